@@ -1,0 +1,137 @@
+package cli
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"text/tabwriter"
+
+	urfave "github.com/urfave/cli/v3"
+	"golang.org/x/term"
+
+	"mothership/internal/finding"
+	"mothership/internal/host"
+	"mothership/internal/jsondoc"
+)
+
+// Flag is an option of a command.
+type Flag = urfave.Flag
+
+// Bool declares a switch.
+func Bool(name, usage string) Flag { return &urfave.BoolFlag{Name: name, Usage: usage, Local: true} }
+
+// String declares an option with a value. A word of the usage in `backquotes` names the value.
+func String(name, usage string) Flag { return &urfave.StringFlag{Name: name, Usage: usage, Local: true} }
+
+// Strings declares an option that may be repeated.
+func Strings(name, usage string) Flag {
+	return &urfave.StringSliceFlag{Name: name, Usage: usage, Local: true}
+}
+
+// Int declares an option with a whole number.
+func Int(name, usage string) Flag {
+	return &urfave.IntFlag{Name: name, Usage: usage, Local: true, HideDefault: true}
+}
+
+// Duration declares an option such as 30s.
+func Duration(name, usage string) Flag {
+	return &urfave.DurationFlag{Name: name, Usage: usage, Local: true, HideDefault: true}
+}
+
+// A Call is one run of a command. Its flags are read with Bool, String, StringSlice, Int, Duration and IsSet.
+type Call struct {
+	*urfave.Command
+	Host   host.Host
+	Stdin  io.Reader
+	Stdout io.Writer
+	// SettingsErr says why the settings are incomplete. Only a command that is Tolerant runs in spite of it.
+	SettingsErr error
+}
+
+// Arg returns a positional argument, or "".
+func (c *Call) Arg(i int) string { return c.Args().Get(i) }
+
+// A Result is what a command prints: as text, or as itself under --json.
+type Result interface{ Text(w io.Writer) }
+
+// Print writes a result to standard output.
+func (c *Call) Print(result Result) error { return c.PrintAs(result, result.Text) }
+
+// PrintAs writes value under --json, and calls text otherwise. Cells that end in a tab are aligned.
+func (c *Call) PrintAs(value any, text func(w io.Writer)) error {
+	if c.Bool("json") {
+		return c.PrintJSON(value)
+	}
+	buffered := bufio.NewWriter(c.Stdout)
+	table := tabwriter.NewWriter(buffered, 0, 0, 2, ' ', 0)
+	text(table)
+	if err := table.Flush(); err != nil {
+		return err
+	}
+	return buffered.Flush()
+}
+
+// PrintJSON writes a result that has no other form.
+func (c *Call) PrintJSON(value any) error {
+	data, err := jsondoc.Format(value)
+	if err == nil {
+		_, err = c.Stdout.Write(data)
+	}
+	return err
+}
+
+// Printf writes a result that is one sentence.
+func (c *Call) Printf(format string, args ...any) error {
+	message := fmt.Sprintf(format, args...)
+	return c.PrintAs(map[string]string{"message": message}, func(w io.Writer) { fmt.Fprintln(w, message) })
+}
+
+// Finish prints a result and ends the command with a code.
+func (c *Call) Finish(result Result, code int) error {
+	if err := c.Print(result); err != nil {
+		return err
+	}
+	return Exit(code)
+}
+
+// Report prints the findings of a validation, and fails if there are errors among them.
+func (c *Call) Report(found finding.List) error {
+	report := found.Report()
+	return c.Finish(report, FailedUnless(report.Errors == 0))
+}
+
+// FailedUnless is the exit code of a result that is good or not.
+func FailedUnless(ok bool) int {
+	if ok {
+		return ExitOK
+	}
+	return ExitFailed
+}
+
+// Confirm asks before something that cannot be undone. The command's --yes answers for a script.
+func (c *Call) Confirm(question string) error {
+	if c.Bool("yes") {
+		return nil
+	}
+	if f, ok := c.Stdin.(*os.File); !ok || !term.IsTerminal(int(f.Fd())) {
+		return fmt.Errorf("%s Nothing was changed: confirm with --yes", question)
+	}
+	fmt.Fprintf(c.Host.Log.Writer(), "%s [y/N] ", question)
+	answer, _ := bufio.NewReader(c.Stdin).ReadString('\n')
+	if answer = strings.ToLower(strings.TrimSpace(answer)); answer != "y" && answer != "yes" {
+		return fmt.Errorf("nothing was changed")
+	}
+	return nil
+}
+
+// Row writes one line of a table inside Text. An empty cell shows as a dash.
+func Row(w io.Writer, cells ...string) {
+	for i, cell := range cells {
+		if cells[i] = strings.Join(strings.Fields(cell), " "); cells[i] == "" {
+			cells[i] = "-"
+		}
+	}
+	fmt.Fprintln(w, strings.Join(cells, "\t"))
+}

@@ -1,0 +1,130 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"mothership/internal/component"
+	"mothership/internal/files"
+	"mothership/internal/finding"
+	"mothership/internal/host"
+)
+
+// A Check is one part of `component test`. Unless it is Deep it is fast and changes nothing.
+type Check struct {
+	Name string
+	// Deep checks work on live systems, under names that start with zztest-, and clean up.
+	Deep bool
+	// Source checks are about the source tree, and never gate an update.
+	Source bool
+	Run    func(ctx context.Context, h host.Host) error
+}
+
+// Absent says that a system is not configured, which skips a check or a service verb and is no failure.
+type Absent string
+
+func (a Absent) Error() string { return string(a) }
+
+// SliceFlags are the flags that select tests; Call.Slice reads them.
+func SliceFlags() []Flag {
+	return []Flag{
+		Bool("deep", "add the live checks (also "+component.DeepVariable+"=1)"),
+		Bool("runtime-only", "drop the checks about the source tree (also "+component.RuntimeOnlyVariable+"=1)"),
+	}
+}
+
+// Slice returns the tests that flags and environment select.
+func (c *Call) Slice() component.Slice {
+	inherited := component.SliceFromEnvironment()
+	return component.Slice{Deep: inherited.Deep || c.Bool("deep"), RuntimeOnly: inherited.RuntimeOnly || c.Bool("runtime-only")}
+}
+
+func (c Component) verbs() *Command {
+	noun := &Command{Name: "component", Summary: "The verbs that every component has"}
+	noun.Commands = []*Command{
+		{Name: "describe", Summary: "Say what this component is, as JSON", Tolerant: true, Run: func(_ context.Context, call *Call) error {
+			return call.PrintJSON(c.describe(noun))
+		}},
+		{Name: "install", Summary: "Set up the component's state", Run: c.setup},
+		{Name: "update", Summary: "Bring the component's state up to date", Run: c.setup},
+		{Name: "test", Summary: "Check that the component works here", Flags: SliceFlags(), Tolerant: true, Run: c.test},
+	}
+	if component.KindOf(c.Name) == component.Manager {
+		noun.Commands = append(noun.Commands, &Command{Name: "validate", Summary: "Check the config that this manager owns", Run: c.validate})
+	}
+	for _, verb := range noun.Commands {
+		verb.Example = c.Name + " component " + verb.Name
+	}
+	return noun
+}
+
+func (c Component) describe(noun *Command) component.Description {
+	d := component.Description{
+		Name: c.Name, Kind: component.KindOf(c.Name), Summary: c.Summary,
+		Services: []string{}, ServiceVerbs: map[string][]component.ServiceVerb{},
+	}
+	for _, verb := range noun.Commands {
+		d.Verbs = append(d.Verbs, verb.Name)
+	}
+	for _, service := range c.Services {
+		d.Services = append(d.Services, service.Name)
+		d.ServiceVerbs[service.Name] = service.verbNames()
+	}
+	return d
+}
+
+func (c Component) setup(ctx context.Context, call *Call) error {
+	if c.Setup != nil {
+		if err := c.Setup(ctx, call.Host); err != nil {
+			return err
+		}
+	}
+	return call.Printf("%s is up to date", c.Name)
+}
+
+func (c Component) validate(ctx context.Context, call *Call) error {
+	var found finding.List
+	if c.Validate != nil {
+		found = c.Validate(ctx, call.Host)
+	}
+	return call.Report(found)
+}
+
+func (c Component) test(ctx context.Context, call *Call) error {
+	slice := call.Slice()
+	checks := append([]Check{
+		{Name: "reads the settings", Run: func(context.Context, host.Host) error { return call.SettingsErr }},
+		{Name: "reads the config root", Run: func(_ context.Context, h host.Host) error {
+			if !files.Exists(h.Config.Dir) {
+				return Absent(h.Config.Dir + " does not exist yet")
+			}
+			_, err := files.Matching(h.Config.Dir, "*")
+			return err
+		}},
+	}, c.Checks...)
+	var results component.Checks
+	for _, check := range checks {
+		if (slice.Deep || !check.Deep) && (!slice.RuntimeOnly || !check.Source) {
+			results = append(results, check.result(ctx, c.Name, call.Host))
+		}
+	}
+	return call.Finish(results, FailedUnless(len(results.Failures()) == 0))
+}
+
+func (check Check) result(ctx context.Context, owner string, h host.Host) component.CheckResult {
+	limit := 30 * time.Second
+	if check.Deep {
+		limit = 30 * time.Minute
+	}
+	ctx, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	result := component.CheckResult{Component: owner, Check: check.Name, Status: component.Passed}
+	if err := check.Run(ctx, h); err != nil {
+		result.Status, result.Detail = component.Failed, err.Error()
+		if errors.As(err, new(Absent)) {
+			result.Status = component.Skipped
+		}
+	}
+	return result
+}

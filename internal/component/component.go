@@ -1,0 +1,127 @@
+// Package component defines the contract that every binary keeps: what it says of itself, and how it is tested.
+package component
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"strings"
+)
+
+// Kind is a component's role.
+type Kind string
+
+// Managers own config, controllers own runtime state, and tools are the rest.
+const (
+	Manager    Kind = "manager"
+	Controller Kind = "controller"
+	Tool       Kind = "tool"
+)
+
+// KindOf derives the kind from a binary's name.
+func KindOf(name string) Kind {
+	for _, kind := range []Kind{Manager, Controller} {
+		if strings.HasSuffix(name, "-"+string(kind)) {
+			return kind
+		}
+	}
+	return Tool
+}
+
+// A Description is the answer to `component describe`.
+type Description struct {
+	Name    string   `json:"name"`
+	Kind    Kind     `json:"kind"`
+	Summary string   `json:"summary"`
+	Verbs   []string `json:"verbs"`
+	// Services are the module services that it provides, as provider:service.
+	Services []string `json:"services"`
+	// ServiceVerbs lists what it can do for each service.
+	ServiceVerbs map[string][]ServiceVerb `json:"serviceVerbs,omitempty"`
+}
+
+// A ServiceVerb is something that a provider does for a module. Its script is VERB-service.sh.
+type ServiceVerb string
+
+// The service verbs. docs/modules.md gives their arguments.
+const (
+	Install     ServiceVerb = "install"
+	Update      ServiceVerb = "update"
+	Test        ServiceVerb = "test"
+	Delete      ServiceVerb = "delete"
+	Snapshot    ServiceVerb = "snapshot"
+	Fingerprint ServiceVerb = "fingerprint"
+)
+
+// ExitAbsent is the status of a component's service verb when the system behind it is not configured.
+const ExitAbsent = 3
+
+// A Slice selects tests. The zero value is the fast slice, which changes nothing.
+type Slice struct {
+	Deep        bool // add live checks
+	RuntimeOnly bool // drop checks about the source tree
+}
+
+// Variables that select a slice, for components and for modules' scripts.
+const (
+	DeepVariable        = "TAPPAAS_TEST_DEEP"
+	RuntimeOnlyVariable = "TAPPAAS_TEST_RUNTIME_ONLY"
+)
+
+// SliceFromEnvironment reads the slice that a parent process selected.
+func SliceFromEnvironment() Slice {
+	return Slice{Deep: os.Getenv(DeepVariable) == "1", RuntimeOnly: os.Getenv(RuntimeOnlyVariable) == "1"}
+}
+
+// Environ selects the slice for a child process, whatever this process inherited.
+func (s Slice) Environ() []string {
+	digit := map[bool]string{false: "=0", true: "=1"}
+	return []string{DeepVariable + digit[s.Deep], RuntimeOnlyVariable + digit[s.RuntimeOnly]}
+}
+
+// Status is the outcome of a check.
+type Status string
+
+// The outcomes of a check.
+const (
+	Passed  Status = "passed"
+	Failed  Status = "failed"
+	Skipped Status = "skipped"
+)
+
+// FailMark starts the report of a failed check, here and in modules' test scripts.
+const FailMark = "✗"
+
+// A CheckResult is one line of a test's result.
+type CheckResult struct {
+	Component string `json:"component"`
+	Check     string `json:"check"`
+	Status    Status `json:"status"`
+	Detail    string `json:"detail,omitempty"`
+}
+
+// Checks is the result of a test.
+type Checks []CheckResult
+
+// Failures names the checks that failed, in a form that stays the same from run to run.
+func (c Checks) Failures() []string {
+	var failures []string
+	for _, check := range c {
+		if check.Status == Failed {
+			failures = append(failures, check.Component+": "+check.Check)
+		}
+	}
+	return failures
+}
+
+// Text prints a line for each check.
+func (c Checks) Text(w io.Writer) {
+	marks := map[Status]string{Passed: "✓", Failed: FailMark, Skipped: "-"}
+	for _, check := range c {
+		line := fmt.Sprintf("%s %s: %s", marks[check.Status], check.Component, check.Check)
+		if check.Detail != "" {
+			line += ": " + check.Detail
+		}
+		fmt.Fprintln(w, line)
+	}
+}

@@ -1,0 +1,73 @@
+// Package process finds the installed components and runs them.
+// Managers do not import it: they change things through control, and read through cluster.
+package process
+
+import (
+	"debug/buildinfo"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+)
+
+// ownDirs are the folders of the running program: the one it was called in, and the one that a link there leads to.
+func ownDirs() []string {
+	var dirs []string
+	if called, err := exec.LookPath(os.Args[0]); err == nil {
+		if dir, err := filepath.Abs(filepath.Dir(called)); err == nil {
+			dirs = append(dirs, dir)
+		}
+	}
+	if self, err := os.Executable(); err == nil {
+		dirs = append(dirs, filepath.Dir(self))
+	}
+	return slices.Compact(dirs)
+}
+
+// SearchPath lists where components are looked for: beside the running program, then on PATH.
+func SearchPath() []string {
+	onPath := slices.DeleteFunc(filepath.SplitList(os.Getenv("PATH")), func(dir string) bool { return !filepath.IsAbs(dir) })
+	return append(ownDirs(), onPath...)
+}
+
+// Find returns the path of a component.
+func Find(name string) (string, error) {
+	for _, dir := range SearchPath() {
+		if path, err := exec.LookPath(filepath.Join(dir, name)); err == nil {
+			return path, nil
+		}
+	}
+	return "", fmt.Errorf("%s is not installed: it is neither beside %s nor on PATH", name, os.Args[0])
+}
+
+var componentName = regexp.MustCompile(`^[a-z0-9][a-z0-9-]*-(manager|controller|portal|tappaas|cicd)$`)
+
+// IsOurs reports whether a file is a binary built from this project, without running it.
+func IsOurs(path string) bool {
+	info, err := buildinfo.ReadFile(path)
+	return err == nil && info.Main.Path == "mothership"
+}
+
+// candidates lists the programs that may be components. Elsewhere than beside the running program they must
+// be built from this project, so that a stranger such as a desktop's window manager is never started.
+func candidates() []string {
+	own := ownDirs()
+	var paths []string
+	seen := map[string]bool{}
+	for _, dir := range SearchPath() {
+		entries, _ := os.ReadDir(dir) // PATH often names folders that do not exist
+		for _, entry := range entries {
+			name, path := entry.Name(), filepath.Join(dir, entry.Name())
+			if seen[name] || !componentName.MatchString(name) {
+				continue
+			}
+			if _, err := exec.LookPath(path); err == nil && (slices.Contains(own, dir) || IsOurs(path)) {
+				seen[name] = true
+				paths = append(paths, path)
+			}
+		}
+	}
+	return paths
+}
