@@ -2,9 +2,11 @@ package cli
 
 import (
 	"bufio"
+	"cmp"
 	"fmt"
 	"io"
 	"os"
+	"os/user"
 	"strings"
 	"text/tabwriter"
 
@@ -23,7 +25,9 @@ type Flag = urfave.Flag
 func Bool(name, usage string) Flag { return &urfave.BoolFlag{Name: name, Usage: usage, Local: true} }
 
 // String declares an option with a value. A word of the usage in `backquotes` names the value.
-func String(name, usage string) Flag { return &urfave.StringFlag{Name: name, Usage: usage, Local: true} }
+func String(name, usage string) Flag {
+	return &urfave.StringFlag{Name: name, Usage: usage, Local: true}
+}
 
 // Strings declares an option that may be repeated.
 func Strings(name, usage string) Flag {
@@ -134,4 +138,12 @@ func Row(w io.Writer, cells ...string) {
 		}
 	}
 	fmt.Fprintln(w, strings.Join(cells, "\t"))
+}
+
+// UserName names whoever runs the command, for the records that say who asked.
+func UserName() string {
+	if account, err := user.Current(); err == nil {
+		return cmp.Or(os.Getenv("SUDO_USER"), account.Username)
+	}
+	return fmt.Sprint("uid ", os.Getuid())
 }

@@ -47,7 +47,9 @@ func WithCode(code int, err error) error {
 }
 
 // Usagef reports a command line that makes no sense.
-func Usagef(format string, args ...any) error { return exitError{ExitUsage, fmt.Errorf(format, args...)} }
+func Usagef(format string, args ...any) error {
+	return exitError{ExitUsage, fmt.Errorf(format, args...)}
+}
 
 func exitCode(err error) int {
 	var exit exitError

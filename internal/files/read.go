@@ -88,3 +88,9 @@ func Exists(path string) bool {
 	_, err := os.Stat(path)
 	return err == nil
 }
+
+// ReadSecret returns a file that holds one value, without the line ending that editors add.
+func ReadSecret(path string) (string, error) {
+	text, err := ReadText(path)
+	return string(bytes.TrimRight(text, "\r\n")), err
+}

@@ -52,11 +52,11 @@ func IsOurs(path string) bool {
 
 // candidates lists the programs that may be components. Elsewhere than beside the running program they must
 // be built from this project, so that a stranger such as a desktop's window manager is never started.
-func candidates() []string {
-	own := ownDirs()
+func candidates(first []string) []string {
+	own := slices.Concat(first, ownDirs())
 	var paths []string
 	seen := map[string]bool{}
-	for _, dir := range SearchPath() {
+	for _, dir := range slices.Concat(first, SearchPath()) {
 		entries, _ := os.ReadDir(dir) // PATH often names folders that do not exist
 		for _, entry := range entries {
 			name, path := entry.Name(), filepath.Join(dir, entry.Name())

@@ -116,8 +116,9 @@ func Describe(ctx context.Context, h host.Host, path string) (component.Descript
 }
 
 // List returns the installed components: managers, then controllers, then tools, each by name.
-func List(ctx context.Context, h host.Host) []Installed {
-	paths := candidates()
+// It looks in the folders first before it looks in the usual places.
+func List(ctx context.Context, h host.Host, first ...string) []Installed {
+	paths := candidates(first)
 	list := make([]Installed, len(paths))
 	var group errgroup.Group
 	group.SetLimit(8)

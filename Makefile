@@ -1,0 +1,43 @@
+PREFIX ?= /usr/local
+TAGS := $(shell cat go.tags)
+COMPONENTS := $(notdir $(wildcard cmd/*))
+JQ_VERSION := v0.12.20
+
+export CGO_ENABLED := 0
+export PATH := $(PATH):$(CURDIR)/.tools
+# The update run builds with the same flags, so both use one build cache.
+GOBUILD := -trimpath -buildvcs=false -tags=$(TAGS)
+
+.PHONY: build demo test bench lint install clean jq
+
+build:
+	go build $(GOBUILD) -ldflags='-s -w' -o bin/ ./cmd/...
+
+demo: build jq
+	examples/demo/demo.sh
+
+# Tests under tests/ run the binaries, which Go's test cache does not know of.
+test: build jq
+	go test $(GOBUILD) ./internal/... ./migrations/...
+	go test $(GOBUILD) -count=1 -parallel=4 ./tests/...
+
+bench: build jq
+	go test $(GOBUILD) -run='^$$' -bench=. -benchtime=1x -timeout=60m ./tests/bench
+
+lint:
+	go vet $(GOBUILD) ./...
+	GOFLAGS=-trimpath golangci-lint run --build-tags=$(TAGS) ./...
+	git ls-files -z '*.sh' .ci/run 'tests/with-*' | xargs -0 shellcheck
+
+install: build
+	install -D -t $(DESTDIR)$(PREFIX)/bin $(addprefix bin/,$(COMPONENTS))
+	install -D -m 644 -t $(DESTDIR)$(PREFIX)/share/mothership/migrations migrations/*.sh
+	install -d $(DESTDIR)$(PREFIX)/share/bash-completion/completions
+	for name in $(COMPONENTS); do bin/$$name completion bash >$(DESTDIR)$(PREFIX)/share/bash-completion/completions/$$name; done
+
+clean:
+	rm -rf bin dist .tools
+
+# Migrations need jq. A machine without it gets gojq, which Go can build.
+jq:
+	@command -v jq >/dev/null || { GOBIN=$(CURDIR)/.tools go install github.com/itchyny/gojq/cmd/gojq@$(JQ_VERSION) && ln -s gojq .tools/jq; }

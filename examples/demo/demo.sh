@@ -1,0 +1,114 @@
+#!/usr/bin/env bash
+# Makes a sample site with real git repositories, and runs real updates on it. `make demo` calls this.
+# Everything lies in $DEMO_DIR (default: .demo), which is made afresh each time.
+set -euo pipefail
+
+here=$(cd "$(dirname "$0")" && pwd)
+project=$(cd "$here/../.." && pwd)
+demo=${DEMO_DIR:-$project/.demo}
+
+say() { printf '\n== %s\n' "$*"; }
+run() { printf '$ %s\n' "$*"; "$@"; }
+fails() { if run "$@"; then echo "demo: that should have failed" >&2; exit 1; fi; }
+
+# publish REPOSITORY MESSAGE commits and pushes, as a module's maintainer would.
+publish() {
+  local git=(env GIT_CONFIG_GLOBAL=/dev/null git -C "$demo/upstream/$1" -c user.name=Demo -c user.email=demo@example.org)
+  if [[ ! -d $demo/remotes/$1.git ]]; then
+    "${git[@]}" init -q -b main
+    "${git[@]}" init -q -b main --bare "$demo/remotes/$1.git"
+    "${git[@]}" remote add origin "$demo/remotes/$1.git"
+  fi
+  "${git[@]}" add -A
+  "${git[@]}" commit -q -m "$2"
+  "${git[@]}" push -q -u origin main
+  echo "pushed to $1: $2"
+}
+release() { cp -R "$here/releases/$1/." "$demo/upstream/modules"; publish modules "$2"; }
+page() { run cat served/website/index.html; }
+
+if [[ -e $demo && ! -e $demo/.mothership-demo && -n $(ls -A "$demo") ]]; then
+  echo "demo: $demo holds other files: name an empty folder in DEMO_DIR" >&2
+  exit 1
+fi
+rm -rf "$demo"
+mkdir -p "$demo"/{config,remotes,upstream/mothership}
+cd "$demo"
+demo=$PWD
+touch .mothership-demo
+
+cat >env <<ENV
+export TAPPAAS_CONFIG="$demo/config" TAPPAAS_SETTINGS="$demo/mothership.toml"
+export PATH="$demo/bin:$project/bin:\$PATH:$project/.tools"
+ENV
+cat >mothership.toml <<TOML
+bin_dir = "$demo/bin"
+run_dir = "$demo/run"
+[update]
+builder = "go"
+[notify]
+sendmail = ["sh", "-c", 'cat >>"\$0"', "$demo/mailbox"]
+TOML
+cat >config/site.json <<JSON
+{
+  "name": "demo",
+  "displayName": "Demo office",
+  "owner": "demo",
+  "defaultEnvironment": "demo",
+  "email": "owner@example.org",
+  "location": {"country": "NL", "timezone": "Europe/Amsterdam"},
+  "updateSchedule": {"frequency": "daily", "hour": 2},
+  "repositories": []
+}
+JSON
+# shellcheck source=/dev/null
+source ./env
+
+say "A site that follows two repositories: Mothership itself, and its modules"
+cp -R "$project"/{go.mod,go.sum,go.tags,cmd,internal,migrations} upstream/mothership
+cp -RP "$here/modules" upstream/modules
+publish mothership "Mothership, as in this folder"
+publish modules "First release"
+run site-manager repository add "file://$demo/remotes/mothership.git"
+run site-manager repository add "file://$demo/remotes/modules.git"
+run update-tappaas migrate --baseline
+run update-tappaas refresh
+hash -r
+for module in webroot website notes; do run module-manager add "$module"; done
+echo "The owner gives the front page a title of their own."
+jq '.title = "Demo office"' config/website.json >website.json && mv website.json config/
+
+say "Night 1: a good release, with a migration"
+cp -R "$here/control-plane/." upstream/mothership
+publish mothership "State how many snapshots are kept"
+release good "website 1.1: show the opening hours"
+run site-manager update --dry-run
+run site-manager update
+page
+
+say "Night 2: a bad release is rolled back, and the owner is told"
+release bad "website 2.0: longer opening hours"
+fails site-manager update
+page
+run cat mailbox
+
+say "Night 3: the fix"
+release fix "website 2.1: mend the title"
+run site-manager update
+page
+run grep ^Subject: mailbox
+run update-tappaas history
+
+cat <<TEXT
+
+The site is in $demo. To try more:
+
+  source "$demo/env"
+  module-manager list
+  update-tappaas status
+  tappaas-cicd test
+  site-manager repository hold modules --reason "just looking"
+
+To publish a release of your own, edit, commit and push in $demo/upstream/modules,
+then run 'site-manager update'.
+TEXT

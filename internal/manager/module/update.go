@@ -1,0 +1,89 @@
+package module
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+
+	"mothership/internal/cli"
+	"mothership/internal/control"
+	"mothership/internal/module"
+	"mothership/internal/runlog"
+)
+
+func updateCommand() *cli.Command {
+	return &cli.Command{
+		Name: "update", Args: "MODULE", Summary: "Update one module from its checkout, with tests and rollback",
+		Example: "module-manager update website\nmodule-manager update tappaas-cicd", Complete: installedNames,
+		Flags: append(outputFlags(),
+			cli.String("environment", "the instance in environment `NAME`"),
+			cli.Bool("force", "also if the release is held, or the tests are fatal beforehand; never permits downtime"),
+			cli.Bool("allow-disruption", "permit downtime"),
+			cli.Bool("no-snapshot", "skip the snapshot and the test before the update")),
+		Run: update,
+	}
+}
+
+func update(ctx context.Context, call *cli.Call) error {
+	if call.Arg(0) == module.ControlPlane {
+		return updateControlPlane(ctx, call)
+	}
+	s, err := call.Host.Config.SiteIfAny()
+	if err != nil {
+		return err
+	}
+	name := module.InstanceName(s, call.Arg(0), call.String("environment"))
+	if _, err := module.Read(call.Host.Config, name); err != nil {
+		return err
+	}
+	release, err := claim(call.Host, name)
+	if err != nil {
+		return err
+	}
+	defer release()
+	session := open(ctx, call, s)
+	defer session.Close()
+	result := session.Update(ctx, name)
+	if result.Fatal {
+		return call.Finish(result, cli.ExitFatal)
+	}
+	return call.Finish(result, cli.FailedUnless(!result.IsFailure() && result.Action != runlog.Held))
+}
+
+// updateControlPlane refreshes before it tests, so that a failing test can never keep out its own fix.
+func updateControlPlane(ctx context.Context, call *cli.Call) error {
+	h := call.Host
+	refreshed, err := control.Run(ctx, h, h.Log.Writer(), "update-tappaas", "refresh")
+	if refreshed != cli.ExitOK && refreshed != cli.ExitStale {
+		return cmp.Or(err, cli.Exit(cli.ExitFailed))
+	}
+	if status, err := control.Run(ctx, h, h.Log.Writer(), "update-tappaas", "migrate"); status != cli.ExitOK {
+		return cmp.Or(err, cli.Exit(cli.ExitFailed))
+	}
+	s, err := h.Config.Site()
+	if err != nil {
+		return err
+	}
+	release, err := claim(h, module.ControlPlane)
+	if err != nil {
+		return err
+	}
+	defer release()
+	var stale []string
+	if refreshed == cli.ExitStale {
+		stale = append(stale, "a component did not build")
+	}
+	for _, outcome := range control.Setup(ctx, h, control.Refreshed(ctx, h), "update") {
+		if outcome.Status != 0 {
+			stale = append(stale, fmt.Sprintf("the update verb of %s failed: %s", outcome.Component, outcome.Detail))
+		}
+	}
+	session := open(ctx, call, s)
+	defer session.Close()
+	result := session.Update(ctx, module.ControlPlane)
+	if result.IsFailure() || stale == nil {
+		return call.Finish(result, cli.FailedUnless(!result.IsFailure()))
+	}
+	return cli.WithCode(cli.ExitStale, fmt.Errorf("the control plane works, but is stale: %s", strings.Join(stale, "; ")))
+}

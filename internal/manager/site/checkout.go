@@ -1,0 +1,194 @@
+package site
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"mothership/internal/cli"
+	"mothership/internal/files"
+	"mothership/internal/host"
+	"mothership/internal/jsondoc"
+	"mothership/internal/module"
+	"mothership/internal/repo"
+	"mothership/internal/runlog"
+	"mothership/internal/site"
+)
+
+type action = func(context.Context, *cli.Call) error
+
+// exclusively keeps update runs away while a command changes the checkouts that they work from.
+func exclusively(do action) action {
+	return func(ctx context.Context, call *cli.Call) error {
+		if _, err := call.Host.Config.Site(); err != nil {
+			return err
+		}
+		lock, err := runlog.LockOutRuns(call.Host)
+		if err != nil {
+			return err
+		}
+		defer lock.Release()
+		return do(ctx, call)
+	}
+}
+
+func addRepository(ctx context.Context, call *cli.Call) error {
+	address := call.Arg(0)
+	if strings.HasPrefix(address, ".") {
+		address, _ = filepath.Abs(address)
+	}
+	if managed := call.String("managed"); !slices.Contains([]string{"", "full", "tracked"}, managed) {
+		return cli.Usagef("--managed is full or tracked, not %q", managed)
+	}
+	entry := jsondoc.New("name", cmp.Or(call.String("name"), repo.NameOf(address)), "url", address, "branch", call.String("branch"))
+	if call.IsSet("path") {
+		path, _ := filepath.Abs(call.String("path"))
+		entry.Set("path", path)
+	}
+	entry.Set("managed", cmp.Or(call.String("managed"), "full"))
+	if call.IsSet("catalog") {
+		entry.Set("catalog", call.String("catalog"))
+	}
+	r, err := follow(ctx, call.Host, entry)
+	if err != nil {
+		return err
+	}
+	modules, err := module.Catalog(r)
+	if err != nil {
+		call.Host.Log.Warnf("%s", err)
+	}
+	return call.Printf("added %s, branch %s, in %s; modules in its catalog: %d", r.Name, r.Branch, r.Path, len(modules))
+}
+
+// follow clones a repository, or takes over a checkout of it that is already in place, and lists it in site.json.
+func follow(ctx context.Context, h host.Host, entry *jsondoc.Object) (site.Repository, error) {
+	r := h.Config.Repository(entry)
+	vacant := func(doc *jsondoc.Object) error {
+		for _, listed := range doc.Objects("repositories") {
+			if other := h.Config.Repository(listed); other.Name == r.Name || other.Path == r.Path {
+				return fmt.Errorf("site.json already lists %q, in %s: give another --name", other.Name, other.Path)
+			}
+		}
+		return nil
+	}
+	s, err := h.Config.Site()
+	if err = cmp.Or(err, site.CheckName("repository", r.Name), vacant(s.Doc)); err != nil {
+		return r, err
+	}
+	if r.Branch, err = repo.Obtain(ctx, r); err != nil {
+		return r, err
+	}
+	entry.Set("branch", r.Branch)
+	entry.Set("path", r.Path)
+	return r, h.Config.Edit(ctx, site.SiteFile, func(doc *jsondoc.Object) error {
+		err := vacant(doc)
+		doc.Set("repositories", append(doc.Array("repositories"), entry))
+		return err
+	})
+}
+
+func modifyRepository(ctx context.Context, call *cli.Call) error {
+	r, err := named(call)
+	if err != nil {
+		return err
+	}
+	r.URL, r.Branch = cmp.Or(call.String("url"), r.URL), cmp.Or(call.String("branch"), r.Branch)
+	synced, err := repo.Sync(ctx, r, repo.SyncOptions{Force: call.Bool("force")})
+	if err != nil {
+		return fmt.Errorf("repository %q is unchanged: %w", r.Name, err)
+	}
+	err = call.Host.Config.Edit(ctx, site.SiteFile, func(doc *jsondoc.Object) error {
+		for _, entry := range doc.Objects("repositories") {
+			for _, key := range []string{"url", "branch"} {
+				if entry.String("name") == r.Name && call.String(key) != "" {
+					entry.Set(key, call.String(key))
+				}
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	message := fmt.Sprintf("%s is at %s", r.Name, repo.Short(synced.To))
+	if synced.SavedOn != "" {
+		message += "; the commits left behind are on branch " + synced.SavedOn
+	}
+	return call.Printf("%s", message)
+}
+
+func deleteRepository(ctx context.Context, call *cli.Call) error {
+	r, err := named(call)
+	if err != nil {
+		return err
+	}
+	modules, _, err := module.List(call.Host.Config)
+	if err != nil {
+		return err
+	}
+	var users []string
+	for _, m := range modules {
+		if strings.HasPrefix(m.Source()+"/", r.Path+"/") {
+			users = append(users, m.Name)
+		}
+	}
+	if users != nil && !call.Bool("force") {
+		return fmt.Errorf("modules come from %q and would get no more updates: %s. Delete them first, or pass --force", r.Name, strings.Join(users, ", "))
+	}
+	err = call.Host.Config.Edit(ctx, site.SiteFile, func(doc *jsondoc.Object) error {
+		doc.Set("repositories", slices.DeleteFunc(doc.Array("repositories"), func(item any) bool {
+			entry, _ := item.(*jsondoc.Object)
+			return entry.String("name") == r.Name
+		}))
+		return nil
+	})
+	if err = errors.Join(err, repo.ReleaseHold(call.Host.Config, r.Name)); err != nil {
+		return err
+	}
+	return call.Printf("%s is no longer followed; its checkout remains in %s", r.Name, r.Path)
+}
+
+type missingCheckouts struct {
+	Missing []string `json:"missing"`
+	Cloned  bool     `json:"cloned"`
+}
+
+func (m missingCheckouts) Text(w io.Writer) {
+	switch names := strings.Join(m.Missing, ", "); {
+	case names == "":
+		fmt.Fprintln(w, "every repository has its checkout")
+	case m.Cloned:
+		fmt.Fprintln(w, "cloned:", names)
+	default:
+		fmt.Fprintf(w, "missing: %s; clone with --apply\n", names)
+	}
+}
+
+func reconcileRepositories(ctx context.Context, call *cli.Call) error {
+	s, err := call.Host.Config.Site()
+	if err != nil {
+		return err
+	}
+	result := missingCheckouts{Missing: []string{}, Cloned: call.Bool("apply")}
+	for _, r := range s.Repositories {
+		if files.Exists(r.Path) {
+			continue
+		}
+		if result.Missing = append(result.Missing, r.Name); result.Cloned {
+			_, problem := repo.Obtain(ctx, r)
+			err = errors.Join(err, problem)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	if len(result.Missing) > 0 && !result.Cloned {
+		return call.Finish(result, cli.ExitPending)
+	}
+	return call.Print(result)
+}

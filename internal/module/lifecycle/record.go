@@ -1,0 +1,70 @@
+package lifecycle
+
+import (
+	"fmt"
+
+	"mothership/internal/files"
+	"mothership/internal/module"
+	"mothership/internal/site"
+)
+
+const recordVersion = 1
+
+// A record is what must be remembered of a module beyond its config. A module with which all is well has none.
+type record struct {
+	Version int `json:"version"`
+	// Attempt is there while an update is under way, and so after one that was killed.
+	Attempt *attempt `json:"attempt,omitempty"`
+	// Installing says that install.sh has yet to succeed.
+	Installing bool `json:"installing,omitempty"`
+	// Wired lists the services that are set up for the module. Nil means those that its config names.
+	Wired []module.Dependency `json:"wired"`
+	// Unsettled says that an update left the module half done or broken. Its failing tests then do not veto the repair.
+	Unsettled bool `json:"unsettled,omitempty"`
+	// Rejected counts the rollbacks of the current release.
+	Rejected *rejection `json:"rejected,omitempty"`
+}
+
+// An attempt holds the files as they were before the merge, and the config as the merge wrote it.
+type attempt struct {
+	Config []byte `json:"config"`
+	Orig   []byte `json:"orig"`
+	Merged []byte `json:"merged"`
+}
+
+func recordFile(root site.Root, name string) string { return root.State("modules", name+".json") }
+
+func readRecord(root site.Root, name string) (r record, err error) {
+	if _, err = files.ReadJSON(recordFile(root, name), &r); err == nil && r.Version > recordVersion {
+		err = fmt.Errorf("%s was written by a later release", recordFile(root, name))
+	}
+	return r, err
+}
+
+func (r record) save(root site.Root, name string) error {
+	if r.Attempt == nil && !r.Installing && r.Wired == nil && !r.Unsettled && r.Rejected == nil {
+		return files.Remove(recordFile(root, name))
+	}
+	r.Version = recordVersion
+	return files.WriteJSON(recordFile(root, name), r, files.Private)
+}
+
+// Condition says in a few words what is amiss with a module, or "".
+func Condition(root site.Root, name string) string {
+	r, err := readRecord(root, name)
+	switch {
+	case err != nil:
+		return err.Error()
+	case r.Installing:
+		return "not fully installed"
+	case r.Attempt != nil:
+		return "being updated, or interrupted"
+	case r.Rejected.holds():
+		return "held: " + r.Rejected.Reason
+	case r.Unsettled:
+		return "left broken by its last update"
+	case r.Rejected != nil:
+		return "rolled back: " + r.Rejected.Reason
+	}
+	return ""
+}

@@ -1,0 +1,96 @@
+package lifecycle
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"mothership/internal/jsondoc"
+	"mothership/internal/module"
+	"mothership/internal/runlog"
+	"mothership/internal/site"
+)
+
+// restoreFiles puts the config and its .orig back together.
+func (u *update) restoreFiles(ctx context.Context, config []byte) error {
+	return u.host.Config.Write(ctx,
+		site.File{Name: module.OrigFile(u.Name), Content: u.record.Attempt.Orig},
+		site.File{Name: module.File(u.Name), Content: config})
+}
+
+// closeAttempt records that the config is the earlier one again.
+func (u *update) closeAttempt() error {
+	u.record.Attempt, u.record.Wired = nil, u.wiredUnlike(u.upgrade.Current)
+	return u.saveRecord()
+}
+
+// abandon ends an update before any script has changed the module.
+// The merge is undone too, so that the config never claims a release that was not applied.
+func (u *update) abandon(ctx context.Context, cause error) error {
+	ctx = context.WithoutCancel(ctx)
+	u.dropSnapshot(ctx)
+	if err := u.restoreFiles(ctx, u.record.Attempt.Config); err != nil {
+		return errors.Join(cause, err)
+	}
+	return errors.Join(cause, u.closeAttempt())
+}
+
+// rollBack restores the config, the services and the snapshots, and tests the result.
+func (u *update) rollBack(ctx context.Context, cause error) error {
+	interrupted := ctx.Err() != nil
+	ctx = context.WithoutCancel(ctx)
+	u.result.Action, u.result.Fatal, u.result.Reason = runlog.RolledBack, true, cause.Error()
+	u.host.Log.For(u.Name).Infof("rolling back: %s", cause)
+
+	restoreErr := u.restoreFiles(ctx, u.record.Attempt.Config)
+	u.Module = u.upgrade.Current
+	err := errors.Join(restoreErr, u.rewire(ctx, u.Module), u.restoreSnapshot(ctx))
+	if err == nil {
+		if len(u.snapshot.taken) > 0 {
+			u.awaitReady(ctx)
+		}
+		retest := u.test(ctx, u.wired(), gate)
+		if fresh := retest.newSince(u.baseline); retest.Status == Fatal || len(fresh) > 0 {
+			err = fmt.Errorf("its tests still fail: %.400s", strings.Join(retest.Failures, "; "))
+		}
+	}
+	u.result.Broken, u.record.Unsettled = err != nil, err != nil
+	if err == nil {
+		u.pruneSnapshots(ctx)
+	} else {
+		err = fmt.Errorf("after the rollback: %w", err)
+	}
+	if restoreErr != nil {
+		return err // the attempt stays on record, and the next update undoes it
+	}
+	if !interrupted {
+		u.reject(ctx)
+	}
+	return errors.Join(err, u.closeAttempt())
+}
+
+// recoverAttempt undoes the merge of an update that was killed. What was edited since is kept.
+func (u *update) recoverAttempt(ctx context.Context, current module.Module) (module.Module, error) {
+	u.host.Log.For(u.Name).Warnf("its last update was interrupted, and starts again")
+	killed := u.record.Attempt
+	restored, err := module.Parse(u.Name, recordFile(u.host.Config, u.Name), killed.Config)
+	if err != nil {
+		return current, err
+	}
+	if !bytes.Equal(current.Raw, killed.Merged) {
+		merged, err := jsondoc.Parse(recordFile(u.host.Config, u.Name), killed.Merged)
+		if err != nil {
+			return current, err
+		}
+		if restored, err = module.FromDoc(u.Name, module.Merge(merged, current.Doc, restored.Doc)); err != nil {
+			return current, err
+		}
+	}
+	if err := u.restoreFiles(ctx, restored.Raw); err != nil {
+		return current, err
+	}
+	u.record.Attempt, u.record.Unsettled = nil, true
+	return restored, u.saveRecord()
+}

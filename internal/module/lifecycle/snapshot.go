@@ -1,0 +1,57 @@
+package lifecycle
+
+import (
+	"context"
+	"errors"
+	"strconv"
+	"time"
+
+	"mothership/internal/component"
+)
+
+// A snapshot is what this update, and no earlier one, can go back to.
+type snapshot struct {
+	name  string
+	taken []service
+}
+
+func (u *update) takeSnapshot(ctx context.Context, services []service) error {
+	u.snapshot.name = time.Now().Format("tappaas-20060102-150405")
+	for _, s := range services {
+		output, ran := u.serve(ctx, s, component.Snapshot, nil, "create", u.snapshot.name)
+		switch err := u.note(output); {
+		case err != nil:
+			return err
+		case ran:
+			u.snapshot.taken = append(u.snapshot.taken, s)
+		case s.IsGuest():
+			u.host.Log.For(u.Name).Warnf("no snapshot is taken: nothing here can snapshot %s", s.Dependency)
+		}
+	}
+	return nil
+}
+
+func (u *update) restoreSnapshot(ctx context.Context) (err error) {
+	for _, s := range u.snapshot.taken {
+		output, _ := u.serve(ctx, s, component.Snapshot, nil, "restore", u.snapshot.name)
+		if err = errors.Join(err, output.Err()); output.Status == 0 {
+			u.result.Restored = append(u.result.Restored, string(s.Dependency))
+		}
+	}
+	return err
+}
+
+// dropSnapshot is for an update that changed nothing. Its snapshot would otherwise push good ones out, night after night.
+func (u *update) dropSnapshot(ctx context.Context) { u.tidySnapshots(ctx, "delete", u.snapshot.name) }
+
+func (u *update) pruneSnapshots(ctx context.Context) {
+	u.tidySnapshots(ctx, "prune", strconv.Itoa(u.site.SnapshotRetention))
+}
+
+func (u *update) tidySnapshots(ctx context.Context, args ...string) {
+	for _, s := range u.snapshot.taken {
+		if output, _ := u.serve(ctx, s, component.Snapshot, nil, args...); output.Status != 0 {
+			u.host.Log.For(u.Name).Warnf("%s", output.Err())
+		}
+	}
+}

@@ -1,0 +1,99 @@
+package lifecycle
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"slices"
+
+	"mothership/internal/component"
+	"mothership/internal/control"
+	"mothership/internal/hook"
+	"mothership/internal/module"
+)
+
+// The statuses of a test. Any other status of a script is fatal too.
+const (
+	Passed = 0
+	Failed = 1
+	Fatal  = 2
+)
+
+// gate is the slice of the tests around an update.
+var gate = component.Slice{RuntimeOnly: true}
+
+// A TestResult sums up the tests of one module.
+type TestResult struct {
+	Module string `json:"module"`
+	Status int    `json:"status"`
+	// Ran counts the scripts, or for the control plane the checks.
+	Ran      int      `json:"ran"`
+	Failures []string `json:"failures"`
+	// Log is the log of the script with the worst status.
+	Log string `json:"log,omitempty"`
+
+	worst error
+}
+
+// Text prints the failures and the verdict.
+func (r TestResult) Text(w io.Writer) {
+	for _, failure := range r.Failures {
+		fmt.Fprintln(w, component.FailMark, failure)
+	}
+	verdict := []string{"passed", "FAILED", "FAILED (fatal)"}[r.Status]
+	if r.Ran == 0 {
+		verdict = "has no tests"
+	}
+	fmt.Fprintf(w, "%s: %s\n", r.Module, verdict)
+	if r.Log != "" {
+		fmt.Fprintln(w, "Log:", r.Log)
+	}
+}
+
+func (r *TestResult) add(output hook.Output) {
+	if output.Script == "" {
+		return
+	}
+	if r.Ran++; output.Status == Passed {
+		return
+	}
+	if status := min(output.Status, Fatal); status > r.Status {
+		r.Status, r.Log, r.worst = status, output.Log, output.Err()
+	}
+	if r.Failures = append(r.Failures, output.Failures...); len(output.Failures) == 0 {
+		r.Failures = append(r.Failures, fmt.Sprintf("%s failed with status %d", output.Script, output.Status))
+	}
+}
+
+// newSince lists the failures that a baseline does not have.
+func (r TestResult) newSince(baseline TestResult) []string {
+	return slices.DeleteFunc(slices.Clone(r.Failures), func(failure string) bool { return slices.Contains(baseline.Failures, failure) })
+}
+
+// Test runs the test of each of a module's services, then its own.
+func (s *Session) Test(ctx context.Context, m module.Module, slice component.Slice) (TestResult, error) {
+	dir, err := m.Dir(s.site)
+	if err != nil {
+		return TestResult{}, fmt.Errorf("module %q: %w", m.Name, err)
+	}
+	t := subject{s, m, dir}
+	if !t.has(".") {
+		return TestResult{}, fmt.Errorf("module %q: its folder %s is missing", m.Name, dir)
+	}
+	return t.test(ctx, t.resolveAll(m.Dependencies()), slice), nil
+}
+
+func (t subject) test(ctx context.Context, services []service, slice component.Slice) TestResult {
+	result := TestResult{Module: t.Name, Failures: []string{}}
+	for _, s := range services {
+		output, _ := t.serve(ctx, s, component.Test, slice.Environ())
+		result.add(output)
+	}
+	result.add(t.own(ctx, hook.Script{Name: "test.sh", Env: slice.Environ()}))
+	return result
+}
+
+// TestControlPlane is the test of the built-in module: every component's smoke test and own checks.
+func (s *Session) TestControlPlane(ctx context.Context, slice component.Slice) component.Checks {
+	return control.Test(ctx, s.host, control.Refreshed(ctx, s.host), slice)
+}

@@ -1,0 +1,271 @@
+package lifecycle
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/cenkalti/backoff/v5"
+
+	"mothership/internal/component"
+	"mothership/internal/files"
+	"mothership/internal/hook"
+	"mothership/internal/jsondoc"
+	"mothership/internal/module"
+	"mothership/internal/runlog"
+	"mothership/internal/site"
+)
+
+// An update is one module on its way through the steps. Its subject is the merged module.
+type update struct {
+	subject
+	upgrade  module.Upgrade
+	services []service
+	record   record
+	result   runlog.ModuleResult
+	baseline TestResult
+	snapshot snapshot
+}
+
+// Update takes one module to its release. The caller keeps other commands away from the module.
+func (s *Session) Update(ctx context.Context, name string) runlog.ModuleResult {
+	started := time.Now()
+	u := &update{subject: subject{Session: s}, result: runlog.ModuleResult{Module: name, Action: runlog.Updated}}
+	u.Name = name
+	var err error
+	if name == module.ControlPlane {
+		err = u.controlPlane(ctx)
+	} else {
+		err = u.ordinary(ctx)
+	}
+	if err != nil {
+		if u.result.Reason != "" {
+			u.result.Reason += "; "
+		}
+		if u.result.Reason += err.Error(); u.result.Action != runlog.RolledBack {
+			u.result.Action = runlog.Failed
+		}
+	}
+	u.result.Seconds = time.Since(started).Round(time.Millisecond).Seconds()
+	return u.result
+}
+
+// controlPlane gates on the smoke test. Building is the refresh's work, and no repository's scripts run for it.
+func (u *update) controlPlane(ctx context.Context) error {
+	checks := slices.DeleteFunc(u.TestControlPlane(ctx, gate), func(c component.CheckResult) bool { return c.Status != component.Failed })
+	if len(checks) > 0 {
+		var text strings.Builder
+		checks.Text(&text)
+		return fmt.Errorf("the smoke test failed: %s", strings.Join(strings.Fields(text.String()), " "))
+	}
+	if !files.Exists(u.host.Config.Path(module.File(u.Name))) {
+		return nil
+	}
+	return u.stamp(ctx)
+}
+
+func (u *update) ordinary(ctx context.Context) error {
+	if proceed, err := u.load(ctx); !proceed {
+		return err
+	}
+	if u.isHeld(ctx) {
+		return u.leaveHeld(ctx)
+	}
+	if err := u.merge(ctx); err != nil {
+		return u.abandon(ctx, err)
+	}
+	if err := u.safeguard(ctx); err != nil {
+		return u.abandon(ctx, err)
+	}
+	if err := u.apply(ctx); err != nil {
+		return u.rollBack(ctx, err)
+	}
+	u.awaitReady(ctx)
+	after := u.test(ctx, u.services, gate)
+	if after.Status == Fatal {
+		u.result.Log = after.Log
+		return u.rollBack(ctx, fmt.Errorf("after the update, %w", after.worst))
+	}
+	return u.keep(ctx, after)
+}
+
+// load reads the module and its release, and reports whether there is anything to update.
+func (u *update) load(ctx context.Context) (proceed bool, err error) {
+	root := u.host.Config
+	if u.record, err = readRecord(root, u.Name); err != nil {
+		return false, err
+	}
+	current, err := module.Read(root, u.Name)
+	if err != nil {
+		return false, err
+	}
+	if reason := current.Dormant(); reason != "" {
+		u.result.Action, u.result.Reason, u.result.Version = runlog.Skipped, reason, current.Version()
+		return false, nil
+	}
+	if u.record.Attempt != nil {
+		if current, err = u.recoverAttempt(ctx, current); err != nil {
+			return false, err
+		}
+	}
+	u.result.Version, u.result.Previous = current.Version(), current.Version()
+	if u.upgrade, err = current.Upgrade(root, u.site, files.Read); err != nil {
+		return false, fmt.Errorf("its release cannot be merged: %w", err)
+	}
+	u.Module, u.dir = u.upgrade.Merged, u.upgrade.Dir
+	u.services = u.resolveAll(u.Dependencies())
+	u.result.Release, u.result.Changed = u.upgrade.Release.Version(), !bytes.Equal(u.upgrade.Orig, u.upgrade.Release.Raw)
+	if u.record.Wired == nil {
+		u.record.Wired = append([]module.Dependency{}, current.Dependencies()...)
+	}
+	return true, nil
+}
+
+func (u *update) leaveHeld(ctx context.Context) error {
+	u.result.Action = runlog.Held
+	u.result.Reason = fmt.Sprintf("this release was rolled back twice (%s); it waits for a change, or for --force", u.record.Rejected.Reason)
+	u.result.Broken = u.record.Unsettled && u.test(ctx, u.wired(), gate).Status == Fatal
+	return nil
+}
+
+// merge writes the merged config, once the way back is on disk.
+func (u *update) merge(ctx context.Context) error {
+	current := u.upgrade.Current
+	u.record.Attempt = &attempt{Config: current.Raw, Orig: u.upgrade.Orig, Merged: u.Raw}
+	if err := u.saveRecord(); err != nil {
+		return err
+	}
+	var changed []site.File
+	if !bytes.Equal(current.Raw, u.Raw) {
+		changed = append(changed, site.File{Name: module.File(u.Name), Content: u.Raw})
+	}
+	if u.result.Changed {
+		changed = append(changed, site.File{Name: module.OrigFile(u.Name), Content: u.upgrade.Release.Raw})
+	}
+	if changed == nil {
+		return nil
+	}
+	return u.host.Config.Write(ctx, changed...)
+}
+
+func (u *update) saveRecord() error { return u.record.save(u.host.Config, u.Name) }
+
+// safeguard takes the snapshots and the baseline of failing tests.
+func (u *update) safeguard(ctx context.Context) error {
+	if u.options.NoSnapshot {
+		return nil
+	}
+	services := u.wired()
+	if err := u.takeSnapshot(ctx, services); err != nil {
+		return fmt.Errorf("it was not updated, since %w", err)
+	}
+	u.baseline = u.test(ctx, services, gate)
+	if u.baseline.Status == Fatal && !u.options.Force && !u.record.Unsettled && !u.record.Installing {
+		u.result.Fatal, u.result.Broken, u.result.Log = true, ctx.Err() == nil, u.baseline.Log
+		return fmt.Errorf("it was not updated, since before the update %w (--force updates it anyway)", u.baseline.worst)
+	}
+	return nil
+}
+
+// note keeps what a script says for the result, and returns how it failed.
+func (u *update) note(output hook.Output) error {
+	u.result.Deferred = append(u.result.Deferred, output.Deferred...)
+	u.result.TestWarnings = append(u.result.TestWarnings, output.Warnings...)
+	if output.Status != 0 {
+		u.result.Log = cmp.Or(u.result.Log, output.Log)
+	}
+	return output.Err()
+}
+
+// apply runs everything that changes the module. Any error calls for a rollback.
+func (u *update) apply(ctx context.Context) error {
+	if err := u.note(u.own(ctx, hook.Script{Name: "pre-update.sh"})); err != nil {
+		return err
+	}
+	if err := u.rewire(ctx, u.Module); err != nil {
+		return err
+	}
+	var args []string
+	if u.mayDisrupt() {
+		args = []string{"--allow-disruption"}
+	}
+	// One failing provider does not keep the others, or the module itself, from converging.
+	var failures []string
+	fail := func(output hook.Output) {
+		if err := u.note(output); err != nil {
+			failures = append(failures, err.Error())
+		}
+	}
+	var applied []service
+	for _, s := range u.services {
+		output, ran := u.serve(ctx, s, component.Update, nil, args...)
+		if fail(output); ran && output.Status == 0 {
+			applied = append(applied, s)
+		} else if !ran && s.provider.Name == "" && u.Requires(s.Dependency) {
+			u.host.Log.For(u.Name).Warnf("%s is skipped: nothing here provides it", s.Dependency)
+		}
+	}
+	script := "update.sh"
+	if !u.has(script) || u.record.Installing && u.has("install.sh") {
+		script = "install.sh"
+	}
+	fail(u.own(ctx, hook.Script{Name: script}))
+	for _, s := range applied {
+		output, _ := u.serve(ctx, s, component.Test, gate.Environ())
+		fail(output)
+	}
+	if failures != nil {
+		return errors.New(strings.Join(failures, "; "))
+	}
+	return nil
+}
+
+// awaitReady polls ready.sh, quickly at first and then every five seconds. The test that follows has the last word.
+func (t subject) awaitReady(ctx context.Context) {
+	if !t.has("ready.sh") {
+		return
+	}
+	limit := max(t.host.Settings.Update.ReadyTimeout.Duration, time.Second)
+	ctx, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	pace := &backoff.ExponentialBackOff{InitialInterval: 100 * time.Millisecond, Multiplier: 2, MaxInterval: 5 * time.Second}
+	_, err := backoff.Retry(ctx, func() (struct{}, error) {
+		return struct{}{}, t.own(ctx, hook.Script{Name: "ready.sh", Args: []string{t.Host()}}).Err()
+	}, backoff.WithBackOff(pace), backoff.WithMaxElapsedTime(0))
+	if err != nil {
+		t.host.Log.For(t.Name).Warnf("not ready after %s", limit)
+	}
+}
+
+// keep ends an update that is not rolled back. Tests that fail for the first time still make it a failure.
+func (u *update) keep(ctx context.Context, after TestResult) error {
+	u.result.Version, u.result.Log = u.Version(), ""
+	if err := u.stamp(ctx); err != nil {
+		u.host.Log.For(u.Name).Warnf("updateTime is not recorded: %s", err)
+	}
+	u.pruneSnapshots(ctx)
+	u.record = record{Wired: u.wiredUnlike(u.Module)}
+	if err := u.saveRecord(); err != nil {
+		return err
+	}
+	if fresh := after.newSince(u.baseline); len(fresh) > 0 {
+		u.result.Broken, u.result.Log = true, after.Log
+		return fmt.Errorf("it was updated, and now fails tests that passed before: %.400s", strings.Join(fresh, "; "))
+	}
+	for _, failure := range after.Failures {
+		u.result.TestWarnings = append(u.result.TestWarnings, fmt.Sprintf("%s: %s (it failed before the update too)", u.Name, failure))
+	}
+	return nil
+}
+
+func (u *update) stamp(ctx context.Context) error {
+	return u.host.Config.Edit(ctx, module.File(u.Name), func(doc *jsondoc.Object) error {
+		doc.Set("updateTime", time.Now().Format(module.TimeLayout))
+		return nil
+	})
+}

@@ -1,0 +1,84 @@
+package lifecycle
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"mothership/internal/component"
+	"mothership/internal/module"
+)
+
+// wired lists the services that are set up for the module now, which a new dependency is not.
+func (u *update) wired() []service {
+	services := make([]service, len(u.record.Wired))
+	for i, d := range u.record.Wired {
+		if known := slices.IndexFunc(u.services, func(s service) bool { return s.Dependency == d }); known >= 0 {
+			services[i] = u.services[known]
+		} else {
+			services[i] = u.resolve(d)
+		}
+	}
+	return services
+}
+
+// wiredUnlike returns the services that are set up, or nil if they are just those that m names.
+func (u *update) wiredUnlike(m module.Module) []module.Dependency {
+	if slices.Equal(slices.Sorted(slices.Values(u.record.Wired)), slices.Sorted(slices.Values(m.Dependencies()))) {
+		return nil
+	}
+	return u.record.Wired
+}
+
+// rewire removes the services that target no longer names, and sets up those that it newly names.
+// Each change is recorded at once, so that none is lost or repeated after a crash.
+// Only a service that target requires can make it fail; the others are tried again at the next update.
+func (u *update) rewire(ctx context.Context, target module.Module) error {
+	wanted := target.Dependencies()
+	var added []service
+	for _, d := range wanted {
+		if !slices.Contains(u.record.Wired, d) {
+			added = append(added, u.resolve(d))
+		}
+	}
+	// Nothing is removed for a release that is bound to fail.
+	for _, s := range added {
+		if err := u.checkInstallable(s); err != nil && target.Requires(s.Dependency) {
+			return err
+		}
+	}
+	for _, s := range slices.Backward(u.wired()) {
+		if !slices.Contains(wanted, s.Dependency) {
+			if err := u.unwire(ctx, s); err != nil {
+				return err
+			}
+		}
+	}
+	for _, s := range added {
+		output, ran := u.serve(ctx, s, component.Install, nil)
+		switch err := u.note(output); {
+		case err != nil && target.Requires(s.Dependency):
+			return err
+		case err != nil:
+			u.host.Log.For(u.Name).Warnf("%s", err)
+		case ran || target.Requires(s.Dependency):
+			u.record.Wired = append(u.record.Wired, s.Dependency)
+			if err := u.saveRecord(); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (u *update) unwire(ctx context.Context, s service) error {
+	if s.IsGuest() {
+		u.result.Deferred = append(u.result.Deferred,
+			fmt.Sprintf("%s no longer names %s; the guest and its data are kept, for you to remove", u.Name, s.Dependency))
+	} else if output, _ := u.serve(ctx, s, component.Delete, nil); output.Status != 0 {
+		u.host.Log.For(u.Name).Warnf("%s", output.Err())
+		return nil
+	}
+	u.record.Wired = slices.DeleteFunc(u.record.Wired, func(d module.Dependency) bool { return d == s.Dependency })
+	return u.saveRecord()
+}

@@ -1,0 +1,66 @@
+package module
+
+import (
+	"errors"
+	"io/fs"
+	"path/filepath"
+
+	"mothership/internal/files"
+	"mothership/internal/jsondoc"
+	"mothership/internal/site"
+)
+
+// An Upgrade is a deployed module beside what its release would make of it.
+type Upgrade struct {
+	Current, Release, Merged Module
+	// Orig is the content of the release last merged, or nil.
+	Orig []byte
+	// Dir holds the release and its scripts.
+	Dir string
+}
+
+// Upgrade merges the module's release into it, in memory. read fetches the release file, and is usually files.Read.
+func (m Module) Upgrade(root site.Root, s site.Site, read func(path string) ([]byte, error)) (Upgrade, error) {
+	path, err := m.ReleaseFile(s)
+	if err != nil {
+		return Upgrade{}, err
+	}
+	u := Upgrade{Current: m, Merged: m, Dir: filepath.Dir(path)}
+	raw, err := read(path)
+	if err != nil {
+		return Upgrade{}, err
+	}
+	if u.Release, err = Parse(m.Name, path, raw); err != nil {
+		return Upgrade{}, err
+	}
+	base, origPath := u.Release.Doc, root.Path(OrigFile(m.Name))
+	if u.Orig, err = files.Read(origPath); err == nil {
+		base, err = jsondoc.Parse(origPath, u.Orig)
+	}
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return Upgrade{}, err
+	}
+	if merged := Merge(base, m.Doc, u.Release.Doc); !jsondoc.Equal(merged, m.Doc) {
+		u.Merged, err = FromDoc(m.Name, merged)
+		return u, err
+	}
+	return u, nil
+}
+
+// FromDoc makes a module of a document that is about to be written.
+func FromDoc(name string, doc *jsondoc.Object) (Module, error) {
+	raw, err := jsondoc.Format(doc)
+	if err != nil {
+		return Module{}, err
+	}
+	return Parse(name, File(name), raw)
+}
+
+// Dir is the folder of the module's scripts.
+func (m Module) Dir(s site.Site) (string, error) {
+	if dir := m.Source(); dir != "" {
+		return dir, nil
+	}
+	path, err := m.ReleaseFile(s)
+	return filepath.Dir(path), err
+}

@@ -1,0 +1,109 @@
+package repo
+
+import (
+	"context"
+	"strings"
+
+	"github.com/go-git/go-git/v5"
+	"github.com/go-git/go-git/v5/plumbing"
+	"github.com/go-git/go-git/v5/plumbing/object"
+	"github.com/go-git/go-git/v5/storage/memory"
+	"github.com/go-git/go-git/v5/storage/transactional"
+
+	"mothership/internal/site"
+)
+
+// A Commit is one line of a log.
+type Commit struct {
+	Hash    string `json:"hash"`
+	Subject string `json:"subject"`
+}
+
+// Incoming is what Sync would bring.
+type Incoming struct {
+	Commits []Commit // newest first
+	tip     *object.Commit
+}
+
+// Preview fetches into memory, so the checkout and its git folder stay exactly as they are.
+// It fails where Sync would refuse.
+func Preview(ctx context.Context, r site.Repository) (Incoming, error) {
+	c, err := open(r)
+	if err != nil {
+		return Incoming{}, err
+	}
+	if err := c.refuseEdits(); err != nil {
+		return Incoming{}, err
+	}
+	if c.git, err = git.Open(transactional.NewStorage(c.git.Storer, memory.NewStorage()), nil); err != nil {
+		return Incoming{}, err
+	}
+	from, err := c.head()
+	if err != nil {
+		return Incoming{}, err
+	}
+	s, err := c.source()
+	if err != nil {
+		return Incoming{}, err
+	}
+	to, err := s.fetch(ctx, c.git)
+	if err != nil {
+		return Incoming{}, err
+	}
+	if orphan, err := c.leftBehind(s, from, to); err != nil {
+		return Incoming{}, err
+	} else if orphan != nil {
+		return Incoming{}, c.notForward(s, orphan)
+	}
+	paths, err := differing(from, to)
+	if err == nil {
+		err = c.refuseOverwrites(from, paths)
+	}
+	if err != nil {
+		return Incoming{}, err
+	}
+	commits, err := between(from, to)
+	return Incoming{Commits: commits, tip: to}, err
+}
+
+func between(from, to *object.Commit) (commits []Commit, err error) {
+	if from.Hash == to.Hash {
+		return nil, nil
+	}
+	have := map[plumbing.Hash]bool{}
+	err = object.NewCommitPreorderIter(from, nil, nil).ForEach(func(commit *object.Commit) error {
+		have[commit.Hash] = true
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	err = object.NewCommitPreorderIter(to, have, nil).ForEach(func(commit *object.Commit) error {
+		subject, _, _ := strings.Cut(commit.Message, "\n")
+		commits = append(commits, Commit{Hash: Short(commit.Hash.String()), Subject: subject})
+		return nil
+	})
+	return commits, err
+}
+
+// File returns the content that a file would have after Sync.
+func (in Incoming) File(path string) (content []byte, found bool) {
+	text := contentAt(in.tip, path)
+	return []byte(text), text != ""
+}
+
+// Folder returns the files that a folder would hold after Sync, by name, or nil if there would be no such folder.
+func (in Incoming) Folder(path string) map[string][]byte {
+	tree, err := in.tip.Tree()
+	if err == nil {
+		tree, err = tree.Tree(path)
+	}
+	if err != nil {
+		return nil
+	}
+	folder := map[string][]byte{}
+	for _, entry := range tree.Entries {
+		folder[entry.Name], _ = in.File(path + "/" + entry.Name)
+	}
+	return folder
+}

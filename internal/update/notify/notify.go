@@ -1,0 +1,112 @@
+// Package notify decides what the owner hears of a run: one notice if it failed, one when that is over, and otherwise nothing.
+package notify
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"mothership/internal/files"
+	"mothership/internal/host"
+	"mothership/internal/notice"
+	"mothership/internal/runlog"
+	"mothership/internal/site"
+)
+
+// told is what the owner has heard so far.
+type told struct {
+	// Run is the last run that has had its notice, or needed none.
+	Run string `json:"run"`
+	// Open holds the problems that have not been reported as over, by subject.
+	Open map[string]string `json:"open"`
+}
+
+// Run tells the owner of a run, unless that was done before. It says what it did.
+func Run(ctx context.Context, h host.Host, result *runlog.Result) (string, error) {
+	path, id := h.Config.State("told.json"), result.ID+" "+result.EndTime
+	state := told{Open: map[string]string{}}
+	if _, err := files.ReadJSON(path, &state); err != nil {
+		h.Log.Warnf("earlier notices are forgotten: %s", err)
+	}
+	if state.Run == id {
+		return "", nil
+	}
+	if result.OK {
+		if err := notice.Heartbeat(ctx, h.Settings.Notify); err != nil {
+			h.Log.Warnf("the heartbeat failed: %s", err)
+		}
+	}
+	message, due := state.next(h, result)
+	var outcome string
+	var err error
+	if due {
+		var routes []string
+		if routes, err = notice.Send(ctx, h, message); len(routes) > 0 {
+			outcome = "notice sent: " + strings.Join(routes, ", ")
+		} else if errors.Is(err, notice.ErrNoRoute) {
+			outcome, err = err.Error(), nil
+		}
+		if message.Urgent {
+			err = errors.Join(err, logFailure(h.Config, result, outcome, err))
+		}
+	}
+	// A notice that no route took is still due: `update-tappaas notify` tries again, and so does a later recovery.
+	if !due || outcome != "" {
+		state.Run = id
+	} else if !message.Urgent {
+		return "", err
+	}
+	return outcome, errors.Join(err, files.WriteJSON(path, state, files.Public))
+}
+
+// next notes the run's problems as open or over, and returns the notice that this calls for.
+func (t *told) next(h host.Host, result *runlog.Result) (message notice.Notice, due bool) {
+	var body strings.Builder
+	if problems := result.Problems(); len(problems) > 0 {
+		for _, problem := range problems {
+			t.Open[problem.Subject] = problem.What
+		}
+		fmt.Fprintf(&body, "The update of %s %s.\n", result.StartTime, result.Verdict())
+		if systemd := os.Getenv("MONITOR_SERVICE_RESULT"); systemd != "" {
+			fmt.Fprintf(&body, "systemd's result: %s\n", systemd)
+		}
+		result.WriteProblems(&body)
+		for _, m := range result.Modules {
+			if m.Action == runlog.NotAttempted && result.Outage == nil {
+				fmt.Fprintf(&body, "Not attempted: %s: %s\n", m.Module, m.Reason)
+			}
+		}
+		fmt.Fprintf(&body, "The whole result: update-tappaas status, or %s\n", h.Config.Path(site.ResultFile))
+		return notice.Notice{Headline: "update sweep FAILED", Body: body.String(), Urgent: true}, true
+	}
+	if !result.OK {
+		return message, false
+	}
+	fmt.Fprintf(&body, "The update of %s went well: %s.\n\nNo longer a problem:\n", result.StartTime, result.Totals())
+	for _, subject := range slices.Sorted(maps.Keys(t.Open)) {
+		if !slices.Contains(result.HeldModules, subject) {
+			fmt.Fprintf(&body, "- %s\n", t.Open[subject])
+			delete(t.Open, subject)
+			due = true
+		}
+	}
+	return notice.Notice{Headline: "update recovered", Body: body.String()}, due
+}
+
+// logFailure keeps a line for each failed run, so that there is a trace even if no notice got out.
+func logFailure(root site.Root, result *runlog.Result, outcome string, sendErr error) error {
+	if outcome == "" {
+		outcome = "notice NOT sent: " + strings.Join(strings.Fields(sendErr.Error()), " ")
+	}
+	f, err := files.Open(root.Path(site.FailuresFile), os.O_WRONLY|os.O_APPEND, files.Public)
+	if err != nil {
+		return err
+	}
+	_, err = fmt.Fprintf(f, "%s %s; %s\n", time.Now().Format(time.RFC3339), result.Verdict(), outcome)
+	return errors.Join(err, f.Close())
+}

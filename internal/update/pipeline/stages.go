@@ -1,0 +1,94 @@
+package pipeline
+
+import (
+	"context"
+	"errors"
+	"os"
+	"slices"
+
+	"mothership/internal/host"
+	"mothership/internal/runlog"
+	"mothership/internal/site"
+	"mothership/internal/update/build"
+	"mothership/internal/update/migrate"
+	"mothership/internal/update/pull"
+	"mothership/internal/update/rebuild"
+	"mothership/internal/update/sweep"
+)
+
+// NoPullVariable, set to 1, makes a refresh work from the checkouts as they are.
+const NoPullVariable = "TAPPAAS_NO_GIT_PULL"
+
+// Refresh pulls, links and builds, and adds what happened to the result. A failed build is no error: it is stale.
+func Refresh(ctx context.Context, h host.Host, s site.Site, result *runlog.Result) (err error) {
+	result.ControlPlane = runlog.RefreshFailed
+	skip := os.Getenv(NoPullVariable) == "1" || result.Request != nil && result.Request.NoGitPull
+	if result.Repositories, err = pull.All(ctx, h, s, skip); err != nil {
+		return err
+	}
+	if err := pull.Link(h, s); err != nil {
+		return err
+	}
+	checkout, ok := h.ControlPlane(s)
+	if !ok {
+		result.ControlPlane = runlog.NotRefreshed
+		h.Log.Infof("control plane: skipped, since site.json lists no repository %q", h.Settings.Update.Repository)
+		return nil
+	}
+	if result.Components, err = build.All(ctx, h, checkout.Path); err != nil {
+		return err
+	}
+	result.ControlPlane = runlog.Refreshed
+	if slices.ContainsFunc(result.Components, func(c runlog.ComponentResult) bool { return c.Action == "failed" }) {
+		result.ControlPlane = runlog.Stale
+	}
+	return nil
+}
+
+// Prepare is the stages prepare and migrate. The refresh comes before any test, so that none can keep out its own fix.
+func (r *Run) Prepare(ctx context.Context) error {
+	s, err := r.enter(runlog.Prepare)
+	if err != nil {
+		r.Result.ControlPlane = runlog.RefreshFailed
+		return err
+	}
+	r.rememberAddress(s)
+	if err := Refresh(ctx, r.host, s, &r.Result); err != nil {
+		return err
+	}
+	if s, err = r.enter(runlog.Migrate); err != nil {
+		return err
+	}
+	applied, err := migrate.Current(r.host, s).Apply(ctx, r.host, r.Result.ID)
+	for _, m := range applied {
+		r.Result.Migrations = append(r.Result.Migrations, m.Name)
+	}
+	if err != nil {
+		return err
+	}
+	return errors.Join(r.mark("control-plane", string(r.Result.ControlPlane)+"\n"), r.mark("prepared", ""))
+}
+
+// Rebuild is the stage rebuild.
+func (r *Run) Rebuild(ctx context.Context) error {
+	if _, err := r.enter(runlog.Rebuild); err != nil {
+		return err
+	}
+	result, err := rebuild.Run(ctx, r.host, r.Result.ControlPlane)
+	if r.Result.Rebuild = &result; err != nil {
+		return err
+	}
+	return r.mark("rebuilt", "")
+}
+
+// Sweep is the stage sweep. jobs may be 0, for the number in the settings.
+func (r *Run) Sweep(ctx context.Context, jobs int) error {
+	s, err := r.enter(runlog.Sweep)
+	if err != nil {
+		return err
+	}
+	if jobs == 0 {
+		jobs = int(r.host.Settings.Update.Jobs)
+	}
+	return sweep.Run(ctx, r.host, s, sweep.Options{Jobs: jobs, Timer: r.Timer}, &r.Result)
+}

@@ -1,0 +1,62 @@
+package pull
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/google/renameio/v2"
+
+	"mothership/internal/files"
+	"mothership/internal/host"
+	"mothership/internal/site"
+)
+
+// sharedFolders hold the scripts that a repository's modules source or call by name.
+var sharedFolders = []string{"scripts", "lib", "src/foundation/tappaas-cicd/scripts", "src/foundation/tappaas-cicd/lib"}
+
+// Link puts a link to each shared script in bin_dir, and removes the links to scripts that are gone.
+// The first repository with a name wins. A file that is not a link, such as a component, is never replaced.
+func Link(h host.Host, s site.Site) error {
+	bin := h.Settings.BinDir
+	linked := map[string]bool{}
+	for _, r := range s.Repositories {
+		for _, folder := range sharedFolders {
+			scripts, _ := files.Matching(filepath.Join(r.Path, folder), "*.sh") // such a name may well be a plain file
+			for _, script := range scripts {
+				if path := filepath.Join(bin, filepath.Base(script)); !linked[path] {
+					linked[path] = true
+					if err := link(h, script, path); err != nil {
+						return err
+					}
+				}
+			}
+		}
+	}
+	present, err := files.Matching(bin, "*.sh")
+	for _, path := range present {
+		target, _ := os.Readlink(path)
+		ours := slices.ContainsFunc(s.Repositories, func(r site.Repository) bool { return strings.HasPrefix(target, r.Path+"/") })
+		if ours && !files.Exists(path) {
+			err = errors.Join(err, files.Remove(path))
+		}
+	}
+	return err
+}
+
+func link(h host.Host, script, path string) error {
+	switch current, err := os.Readlink(path); {
+	case current == script:
+		return nil
+	case err != nil && !errors.Is(err, fs.ErrNotExist):
+		h.Log.Warnf("%s is not linked, since %s is a file of its own", script, path)
+		return nil
+	}
+	if err := files.MakeDir(filepath.Dir(path), 0o755); err != nil {
+		return err
+	}
+	return renameio.Symlink(script, path)
+}

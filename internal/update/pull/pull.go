@@ -1,0 +1,64 @@
+// Package pull brings the site's checkouts up to date, and links their shared scripts into bin_dir.
+package pull
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"mothership/internal/host"
+	"mothership/internal/repo"
+	"mothership/internal/runlog"
+	"mothership/internal/site"
+)
+
+// All pulls every repository that is not held, side by side. One that fails does not stop the others.
+func All(ctx context.Context, h host.Host, s site.Site, skip bool) ([]runlog.RepositoryResult, error) {
+	results := make([]runlog.RepositoryResult, len(s.Repositories))
+	var group errgroup.Group
+	group.SetLimit(4)
+	for i, r := range s.Repositories {
+		group.Go(func() error {
+			defer h.Log.Start("pull " + r.Name)()
+			results[i] = one(ctx, h, r, skip)
+			return nil
+		})
+	}
+	err := group.Wait()
+	for _, result := range results {
+		if result.Action == "failed" {
+			err = errors.Join(err, fmt.Errorf("repository %q: %s", result.Name, result.Reason))
+		} else {
+			h.Log.Infof("repository %s", result)
+		}
+	}
+	return results, err
+}
+
+func one(ctx context.Context, h host.Host, r site.Repository, skip bool) runlog.RepositoryResult {
+	if skip {
+		return runlog.RepositoryResult{Name: r.Name, Action: "skipped", Reason: "no pull was asked for"}
+	}
+	hold, err := repo.ReadHold(h.Config, r.Name)
+	if hold.Active(time.Now()) {
+		return runlog.RepositoryResult{Name: r.Name, Action: "held", Reason: hold.String()}
+	}
+	if hold != nil {
+		err = repo.ReleaseHold(h.Config, r.Name)
+	}
+	if err != nil {
+		h.Log.Warnf("the hold on %s is ignored: %s", r.Name, err)
+	}
+	synced, err := repo.Sync(ctx, r, repo.SyncOptions{})
+	result := runlog.RepositoryResult{Name: r.Name, Action: "pulled", From: synced.From, To: synced.To}
+	switch {
+	case err != nil:
+		result.Action, result.Reason = "failed", err.Error()
+	case synced.From == synced.To:
+		result.Action = "current"
+	}
+	return result
+}
