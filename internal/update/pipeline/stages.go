@@ -16,7 +16,7 @@ import (
 	"mothership/internal/update/sweep"
 )
 
-// NoPullVariable, set to 1, makes a refresh work from the checkouts as they are.
+// NoPullVariable makes a refresh work from the checkouts as they are, if it is 1.
 const NoPullVariable = "TAPPAAS_NO_GIT_PULL"
 
 // Refresh pulls, links and builds, and adds what happened to the result. A failed build is no error: it is stale.
