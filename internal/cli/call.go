@@ -147,3 +147,11 @@ func UserName() string {
 	}
 	return fmt.Sprint("uid ", os.Getuid())
 }
+
+// GivenFlags repeats the command's own flags that were given, and --json, for a component that does the work in its place.
+func (c *Call) GivenFlags() (args []string) {
+	for _, name := range c.LocalFlagNames() {
+		args = append(args, fmt.Sprintf("--%s=%v", name, c.Value(name)))
+	}
+	return append(args, fmt.Sprint("--json=", c.Bool("json")))
+}

@@ -67,12 +67,6 @@ func validate(h host.Host, path string) (found finding.List) {
 }
 
 func update(ctx context.Context, call *cli.Call) error {
-	args := []string{"run"}
-	for _, flag := range []string{"dry-run", "force", "allow-disruption", "no-git-pull", "json"} {
-		if call.Bool(flag) {
-			args = append(args, "--"+flag)
-		}
-	}
-	status, err := control.Run(ctx, call.Host, call.Stdout, "update-tappaas", args...)
+	status, err := control.Run(ctx, call.Host, call.Stdout, "update-tappaas", append([]string{"run"}, call.GivenFlags()...)...)
 	return cmp.Or(err, cli.Exit(status))
 }

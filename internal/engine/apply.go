@@ -1,0 +1,163 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"sync/atomic"
+
+	"mothership/internal/dag"
+	"mothership/internal/progress"
+)
+
+// Options steer Apply.
+type Options struct {
+	Log progress.Log
+	// Jobs bounds the steps under way (default 8). Waiting for readiness does not count.
+	Jobs int
+	// Tries bounds the tries of a step with a transient fault (default 6, which spans 15 seconds).
+	Tries int
+	// StopEarly starts no step once any has failed or needs a person, for a caller that will undo the rest.
+	// Otherwise a failure blocks only its dependants.
+	StopEarly bool
+	// AwaitAll also waits for objects that need no change and that no step needs.
+	AwaitAll bool
+}
+
+// Apply does the steps. Each starts as soon as what it needs is ready. Deletions come last, and only if all else
+// went well, so that an old way is never removed before the new one works.
+func (p *Plan[S]) Apply(ctx context.Context, options Options) Result {
+	a := &application[S]{Plan: p, Options: options, slots: make(chan struct{}, cmp.Or(options.Jobs, 8))}
+	nodes, deletions := p.work[:p.nodes], p.work[p.nodes:]
+	a.check(ctx, nodes)
+	a.run(ctx, nodes, p.needs[:p.nodes])
+	a.verify(ctx, nodes)
+	if slices.ContainsFunc(nodes, Work[S].unfinished) {
+		for i := range deletions {
+			deletions[i].block("nothing is removed until the other steps succeed")
+		}
+	}
+	a.StopEarly = false
+	a.run(ctx, deletions, p.needs[p.nodes:])
+	result := p.Result()
+	result.Applied = true
+	return result
+}
+
+type application[S any] struct {
+	*Plan[S]
+	Options
+	slots   chan struct{}
+	trouble atomic.Bool
+}
+
+func (w Work[S]) unfinished() bool { return w.Action != "" && w.Status != Done }
+
+func (w *Work[S]) block(reason string) {
+	if w.Action != "" && w.Status == "" {
+		w.Status, w.Error = Blocked, reason
+	}
+}
+
+func (a *application[S]) fail(w *Work[S], err error) {
+	w.Action, w.Status, w.Error, w.Fault = cmp.Or(w.Action, Wait), Failed, err.Error(), FaultOf(err)
+	a.trouble.Store(true)
+}
+
+// try retries a call to the driver, and holds a slot only while that runs.
+func (a *application[S]) try(ctx context.Context, w *Work[S], call func(context.Context, Work[S]) error) error {
+	told := func(err error) { a.Log.For(w.Name).Warnf("%s; trying again", err) }
+	return Retry(ctx, cmp.Or(a.Tries, 6), told, func() error {
+		a.slots <- struct{}{}
+		defer func() { <-a.slots }()
+		return call(ctx, *w)
+	})
+}
+
+func (a *application[S]) check(ctx context.Context, list []Work[S]) {
+	checker, can := a.driver.(Checker[S])
+	dag.Run(make([][]int, len(list)), len(list), func(i int) {
+		switch w := &list[i]; {
+		case w.Action == Manual:
+			w.block("it needs a person")
+			a.trouble.Store(true)
+		case can && w.Action != "" && w.Status == "":
+			if err := a.try(ctx, w, checker.Check); err != nil {
+				a.fail(w, err)
+			}
+		}
+	})
+}
+
+func (a *application[S]) run(ctx context.Context, list []Work[S], needs [][]int) {
+	// needed marks the objects that some step needs, directly or not. Needs point backwards in the list.
+	needed := make([]bool, len(list))
+	for i, w := range slices.Backward(list) {
+		for _, need := range needs[i] {
+			needed[need] = needed[need] || needed[i] || w.Action != "" && w.Status == ""
+		}
+	}
+	// cause names the step that keeps an object, and so its dependants, from being ready.
+	cause := make([]string, len(list))
+	dag.Run(needs, len(list), func(i int) {
+		w := &list[i]
+		for _, need := range needs[i] {
+			cause[i] = cmp.Or(cause[i], cause[need])
+		}
+		if cause[i] != "" {
+			w.block(fmt.Sprintf("it waits for %s", cause[i]))
+			return
+		}
+		if w.Status == "" {
+			a.step(ctx, w, a.AwaitAll || needed[i])
+		}
+		if w.unfinished() {
+			cause[i] = w.Name
+		}
+	})
+}
+
+func (a *application[S]) step(ctx context.Context, w *Work[S], needed bool) {
+	if w.Action == "" && !needed {
+		return
+	}
+	var err error
+	started := false
+	if w.Action != "" {
+		err = a.try(ctx, w, func(ctx context.Context, w Work[S]) error {
+			if !started && (ctx.Err() != nil || a.StopEarly && a.trouble.Load()) {
+				return nil
+			}
+			started = true
+			defer a.Log.Start(fmt.Sprint(w.Action, " ", w.Name))()
+			return a.driver.Do(ctx, w)
+		})
+	}
+	if !started && (w.Action != "" || ctx.Err() != nil || a.StopEarly && a.trouble.Load()) {
+		w.block("the apply stopped before it")
+		return
+	}
+	if waiter, can := a.driver.(Waiter[S]); can && err == nil && w.Action != Delete {
+		err = waiter.Await(ctx, *w)
+	}
+	if err != nil {
+		a.fail(w, err)
+	} else if started {
+		w.Status = Done
+	}
+}
+
+func (a *application[S]) verify(ctx context.Context, list []Work[S]) {
+	verifier, can := a.driver.(Verifier[S])
+	done := slices.DeleteFunc(slices.Clone(list), func(w Work[S]) bool { return w.Status != Done })
+	if !can || len(done) == 0 || a.StopEarly && a.trouble.Load() {
+		return
+	}
+	faults := verifier.Verify(ctx, done)
+	for i := range list {
+		if err := faults[list[i].ID]; err != nil {
+			a.fail(&list[i], err)
+		}
+	}
+}

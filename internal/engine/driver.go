@@ -1,0 +1,62 @@
+package engine
+
+import "context"
+
+// An Object is something that exists. S is the driver's own view of it.
+type Object[S any] struct {
+	Key
+	// Owner is whom it is recorded as belonging to, or "" if it is foreign. A name or a prefix is no claim.
+	Owner string
+	// Needs lists the objects that must outlast it when pruning.
+	Needs []Key
+	// Keep exempts it from pruning, as befits anything that holds data.
+	Keep bool
+	// Shared lets another owner adopt it too.
+	Shared bool
+	State  S
+}
+
+// A Change is what a node needs. The zero value means that it is as desired.
+type Change struct {
+	Action Action
+	// Reasons say why, and never hold a secret.
+	Reasons []string
+	// Fault is the reason, such as "volume-missing", under which a manual step is an alarm.
+	Fault string
+}
+
+// Work is a step with what a driver needs to do it. Live is nil if the object is absent; a deletion has no Node.
+type Work[S any] struct {
+	Step
+	Node Node
+	Live *Object[S]
+}
+
+// A Driver is a controller's knowledge of one system.
+type Driver[S any] interface {
+	// Kinds lists the kinds of object that it writes.
+	Kinds() []string
+	// Observe lists the objects that the graph names or its owners own. It may list more.
+	// What is unreachable, partial or unparseable is an error, never an empty list.
+	Observe(ctx context.Context, g Graph) ([]Object[S], error)
+	// Diff compares, and has no side effects.
+	Diff(node Node, live *Object[S]) Change
+	// Do makes one change. It is called from several goroutines, and again after a transient fault.
+	Do(ctx context.Context, work Work[S]) error
+}
+
+// A Checker is a driver that can tell, before anything is changed, that a step would fail.
+type Checker[S any] interface {
+	Check(ctx context.Context, work Work[S]) error
+}
+
+// A Waiter is a driver whose objects take time to become ready. Nothing that needs one starts before it is.
+type Waiter[S any] interface {
+	Await(ctx context.Context, work Work[S]) error
+}
+
+// A Verifier is a driver that takes a last look at the steps that were done, before anything is pruned.
+// It returns the faults that it finds, by the id of their step.
+type Verifier[S any] interface {
+	Verify(ctx context.Context, done []Work[S]) map[string]error
+}

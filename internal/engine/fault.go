@@ -1,0 +1,82 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"time"
+)
+
+// Class says whether trying again can help.
+type Class string
+
+// The classes of fault.
+const (
+	Transient Class = "transient"
+	Permanent Class = "permanent" // not until the spec changes, or an operator applies again
+)
+
+// A Fault is an error that a driver has classified. Any other error counts as transient.
+type Fault struct {
+	Class  Class  `json:"class"`
+	Reason string `json:"reason"`
+	// Final marks a transient fault that is not worth another try within the same apply.
+	Final bool  `json:"-"`
+	Err   error `json:"-"`
+}
+
+func (f *Fault) Error() string { return f.Err.Error() }
+func (f *Fault) Unwrap() error { return f.Err }
+
+// PermanentFault marks an error as hopeless.
+func PermanentFault(reason string, err error) error {
+	return &Fault{Class: Permanent, Reason: reason, Err: err}
+}
+
+// TransientFault marks an error as one that may pass within seconds.
+func TransientFault(reason string, err error) error {
+	return &Fault{Class: Transient, Reason: reason, Err: err}
+}
+
+// FinalFault marks an error as one that may pass, but not while an operator waits.
+func FinalFault(reason string, err error) error {
+	return &Fault{Class: Transient, Reason: reason, Final: true, Err: err}
+}
+
+// FaultOf classifies any error.
+func FaultOf(err error) *Fault {
+	var fault *Fault
+	if errors.As(err, &fault) {
+		return fault
+	}
+	return &Fault{Class: Transient, Reason: "error", Err: err}
+}
+
+// Backoff is the pause after so many failures running: none after the first, then from a second up to a minute.
+func Backoff(failures int) time.Duration {
+	if failures < 2 {
+		return 0
+	}
+	return min(time.Second<<min(failures-2, 6), time.Minute)
+}
+
+// Retry calls do until it succeeds, its fault is not worth another try, or it has had its tries.
+// told, which may be nil, hears of each fault that is tried again.
+func Retry(ctx context.Context, tries int, told func(error), do func() error) error {
+	for failures := 1; ; failures++ {
+		err := do()
+		if err == nil {
+			return nil
+		}
+		if fault := FaultOf(err); failures >= tries || fault.Class == Permanent || fault.Final || ctx.Err() != nil {
+			return err
+		}
+		if told != nil {
+			told(err)
+		}
+		select {
+		case <-time.After(Backoff(failures)):
+		case <-ctx.Done():
+			return err
+		}
+	}
+}

@@ -1,0 +1,137 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"mothership/internal/dag"
+)
+
+// A Plan is the steps that take what a driver observed to a graph. It is applied once.
+type Plan[S any] struct {
+	driver Driver[S]
+	name   string
+	// work has an entry for every node, with or without an action, and after those one for each deletion.
+	work  []Work[S]
+	needs [][]int
+	nodes int
+}
+
+// NewPlan observes and compares, and changes nothing. With adopt, foreign objects in the way are taken over.
+func NewPlan[S any](ctx context.Context, driver Driver[S], g Graph, adopt bool) (*Plan[S], error) {
+	nodes, needs, err := g.Sorted()
+	if err != nil {
+		return nil, err
+	}
+	for _, node := range nodes {
+		if !slices.Contains(driver.Kinds(), node.Kind) {
+			return nil, fmt.Errorf("node %q is of kind %q, and this controller knows only %v", node.ID, node.Kind, driver.Kinds())
+		}
+	}
+	objects, err := driver.Observe(ctx, g)
+	if err != nil {
+		return nil, err
+	}
+	unclaimed := make(map[Key]*Object[S], len(objects))
+	for i := range objects {
+		unclaimed[objects[i].Key] = &objects[i]
+	}
+	p := &Plan[S]{driver: driver, name: g.Name, needs: needs, nodes: len(nodes)}
+	for _, node := range nodes {
+		node.Owner = cmp.Or(node.Owner, g.Name)
+		p.work = append(p.work, p.compare(node, unclaimed[node.Key()], adopt))
+		delete(unclaimed, node.Key())
+	}
+	var surplus []*Object[S]
+	for _, object := range unclaimed {
+		if g.speaksFor(object.Owner) && !object.Keep {
+			surplus = append(surplus, object)
+		}
+	}
+	p.addDeletions(surplus)
+	return p, nil
+}
+
+func (p *Plan[S]) compare(node Node, live *Object[S], adopt bool) Work[S] {
+	work := Work[S]{Step: Step{ID: node.ID, Kind: node.Kind, Name: node.Name}, Node: node, Live: live}
+	var change Change
+	switch {
+	case live == nil || live.Owner == node.Owner:
+		change = p.driver.Diff(node, live)
+	case live.Owner != "" && !live.Shared:
+		change = Change{Manual, []string{fmt.Sprintf("this %s belongs to %q: choose another name, or remove it there", node.Kind, live.Owner)}, "foreign"}
+	case !adopt && live.Owner != "":
+		change = Change{Manual, []string{fmt.Sprintf("this %s belongs to %q: choose another name, or share it with --adopt", node.Kind, live.Owner)}, "foreign"}
+	case !adopt:
+		change = Change{Manual, []string{fmt.Sprintf("a %s of this name exists and is not ours: choose another name, or take it over with --adopt", node.Kind)}, "foreign"}
+	default:
+		if change = p.driver.Diff(node, live); change.Action != Manual {
+			change.Action, change.Reasons, work.Adopt = cmp.Or(change.Action, Update), append([]string{"adopted"}, change.Reasons...), true
+		}
+	}
+	work.Action, work.Reasons = change.Action, change.Reasons
+	if change.Fault != "" {
+		work.Fault = &Fault{Class: Permanent, Reason: change.Fault}
+	}
+	return work
+}
+
+// addDeletions orders them in reverse: an object goes once all that needed it have gone.
+func (p *Plan[S]) addDeletions(surplus []*Object[S]) {
+	slices.SortFunc(surplus, func(a, b *Object[S]) int { return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Name, b.Name)) })
+	index := map[Key]int{}
+	for i, object := range surplus {
+		index[object.Key] = i
+	}
+	users := make([][]int, len(surplus))
+	for i, object := range surplus {
+		for _, key := range object.Needs {
+			if need, ok := index[key]; ok {
+				users[need] = append(users[need], i)
+			}
+		}
+	}
+	order, _ := dag.Order(users) // objects that need each other go in any order
+	position := map[int]int{}
+	for _, i := range order {
+		var after []int
+		for _, user := range users[i] {
+			if at, ok := position[user]; ok {
+				after = append(after, at)
+			}
+		}
+		object := surplus[i]
+		position[i], p.needs = len(p.work)-p.nodes, append(p.needs, after)
+		p.work = append(p.work, Work[S]{Live: object, Step: Step{
+			ID: object.Kind + "/" + object.Name, Kind: object.Kind, Name: object.Name, Action: Delete,
+			Reasons: []string{object.Kind + " is no longer declared"},
+		}})
+	}
+}
+
+// Work lists the steps, with their nodes and objects.
+func (p *Plan[S]) Work() []Work[S] {
+	return slices.DeleteFunc(slices.Clone(p.work), func(w Work[S]) bool { return w.Action == "" })
+}
+
+// Hold keeps the steps that why gives a reason for, and all that need them, from being applied.
+func (p *Plan[S]) Hold(why func(Work[S]) string) {
+	for i := range p.work {
+		if work := &p.work[i]; work.Action != "" {
+			if reason := why(*work); reason != "" {
+				work.Status, work.Error = Blocked, reason
+			}
+		}
+	}
+}
+
+// Result is the plan as data.
+func (p *Plan[S]) Result() Result {
+	result := Result{Version: Protocol, Graph: p.name, Steps: []Step{}}
+	for _, work := range p.Work() {
+		result.Steps = append(result.Steps, work.Step)
+	}
+	return result
+}

@@ -1,0 +1,138 @@
+package engine
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+)
+
+// Action is what a step does.
+type Action string
+
+// The actions.
+const (
+	Create  Action = "create"
+	Update  Action = "update"
+	Replace Action = "replace"
+	Delete  Action = "delete"
+	Manual  Action = "manual" // work for a person; it blocks what needs it
+	Wait    Action = "wait"   // in a result only: an object that needed no change and did not become ready
+)
+
+// Status is what became of a step. In a plan it is empty.
+type Status string
+
+// The statuses.
+const (
+	Done    Status = "done"
+	Failed  Status = "failed"
+	Blocked Status = "blocked"
+)
+
+// A Step is one change, as data: the terminal, --json and the history all show this value.
+type Step struct {
+	ID      string   `json:"id"`
+	Kind    string   `json:"kind"`
+	Name    string   `json:"name"`
+	Action  Action   `json:"action"`
+	Reasons []string `json:"reasons"`
+	// Adopt says that the object is foreign, and is being taken over.
+	Adopt  bool   `json:"adopt,omitempty"`
+	Status Status `json:"status,omitempty"`
+	Error  string `json:"error,omitempty"`
+	Fault  *Fault `json:"fault,omitempty"`
+}
+
+// Destroys reports whether the step stops or removes something that exists.
+func (s Step) Destroys() bool { return s.Action == Replace || s.Action == Delete }
+
+// Protocol is the version of Request and Result. It changes only if an older reader would misread them.
+const Protocol = 1
+
+// A Request is what a manager sends a controller.
+type Request struct {
+	Version int   `json:"version"`
+	Graph   Graph `json:"graph"`
+	Adopt   bool  `json:"adopt,omitempty"`
+	// Options are the controller's own.
+	Options json.RawMessage `json:"options,omitempty"`
+}
+
+// ReadRequest reads a request, and refuses one that is of another protocol or has a field that it would have to ignore.
+func ReadRequest(r io.Reader) (request Request, err error) {
+	decoder := json.NewDecoder(r)
+	decoder.DisallowUnknownFields()
+	if err := decoder.Decode(&request); err != nil {
+		return request, fmt.Errorf("read the request on standard input: %w", err)
+	}
+	return request, CheckProtocol(request.Version)
+}
+
+// CheckProtocol explains a message from a component of another release.
+func CheckProtocol(version int) error {
+	if version != Protocol {
+		return fmt.Errorf("the other component speaks version %d and this one %d: bring both up to date with 'update-tappaas refresh'", version, Protocol)
+	}
+	return nil
+}
+
+// A Result is a plan, or what became of one.
+type Result struct {
+	Version int    `json:"version"`
+	Graph   string `json:"graph"`
+	Applied bool   `json:"applied"`
+	Steps   []Step `json:"steps"`
+	// Notes are sentences for the operator.
+	Notes []string `json:"notes,omitempty"`
+	// RolledBack says that the steps that were done have been undone.
+	RolledBack bool `json:"rolledBack,omitempty"`
+}
+
+// OK reports whether nothing is left to do: a plan is empty, or every step was done.
+func (r Result) OK() bool {
+	return !slices.ContainsFunc(r.Steps, func(s Step) bool { return s.Status != Done })
+}
+
+// Problems has a line for each step that failed or needs a person.
+func (r Result) Problems() (lines []string) {
+	for _, s := range r.Steps {
+		if s.Status == Failed {
+			lines = append(lines, s.Name+": "+s.Error)
+		} else if s.Action == Manual {
+			lines = append(lines, s.Name+": "+strings.Join(s.Reasons, "; "))
+		}
+	}
+	return lines
+}
+
+// Text prints a line for each step, then the notes and the totals.
+func (r Result) Text(w io.Writer) {
+	count := map[Status]int{}
+	for _, s := range r.Steps {
+		detail := strings.Join(s.Reasons, "; ")
+		switch count[s.Status]++; {
+		case s.Status == Failed:
+			detail = "FAILED: " + s.Error
+		case s.Status == Blocked && s.Action != Manual:
+			detail = "blocked: " + s.Error
+		}
+		fmt.Fprintf(w, "%s\t%s\t%s\n", s.Action, s.Name, strings.Join(strings.Fields(detail), " "))
+	}
+	for _, note := range r.Notes {
+		fmt.Fprintln(w, note)
+	}
+	switch {
+	case len(r.Steps) == 0:
+		fmt.Fprintf(w, "%s: no changes\n", r.Graph)
+	case !r.Applied:
+		fmt.Fprintf(w, "%s: %d to do\n", r.Graph, len(r.Steps))
+	case r.OK():
+		fmt.Fprintf(w, "%s: %d done\n", r.Graph, count[Done])
+	case r.RolledBack:
+		fmt.Fprintf(w, "%s: %d failed, %d blocked, %d undone: it is as it was before\n", r.Graph, count[Failed], count[Blocked], count[Done])
+	default:
+		fmt.Fprintf(w, "%s: %d done, %d failed, %d blocked\n", r.Graph, count[Done], count[Failed], count[Blocked])
+	}
+}

@@ -1,0 +1,224 @@
+package topology
+
+import (
+	"cmp"
+	"math"
+	"net/url"
+	"path"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/distribution/reference"
+	"github.com/docker/go-units"
+	"go.yaml.in/yaml/v3"
+)
+
+// OwnLabelPrefix starts the labels by which the controller knows its objects.
+const OwnLabelPrefix = "mothership."
+
+// containerFields are the keys that every type of container takes. imageKey says whether the image is required.
+func containerFields(imageKey string) []field[Container] {
+	type f = field[Container]
+	return []f{
+		{imageKey, "The image. One under localhost/ is never pulled.", textSchema, readImage},
+		{"followTag", "Let the nightly update take a moved tag, even though the topology has volumes.", booleanSchema,
+			func(_ *draft, s *Container, v value) { s.FollowTag = v.boolean() }},
+		{"command", "Replaces the image's command.", listOf(textSchema), func(_ *draft, s *Container, v value) { s.Command = v.texts() }},
+		{"env", "Environment variables: text, {file: PATH} or {generate: NAME}.", mapOf(valueSchema), readEnv},
+		{"ports", "Container port (53/udp too) to host port or \"address:port\".", mapOf(anyOf(textSchema, listOf(textSchema))), readPorts},
+		{"volumeMounts", "A volume's name to a path (PATH:ro for read-only), or the other way round.", mapOf(textSchema), readMounts},
+		{"files", "A path in the container to a file beside the topology, {content: TEXT} or {generate: NAME}.",
+			mapOf(anyOf(valueSchema, record("content*", textSchema))), readFiles},
+		{"health", "How to tell that it is ready: one of command, tcp and http, and how long that may take.",
+			record("command", listOf(textSchema), "tcp", textSchema, "http", record("port*", textSchema, "path", textSchema), "timeout", textSchema), readHealth},
+		{"user", "USER or USER:GROUP.", textSchema, func(_ *draft, s *Container, v value) { s.User = v.text() }},
+		{"memory", "Its limit, such as 512m or 2g.", textSchema, readMemory},
+		{"cpus", "Its limit, such as 0.5.", textSchema, readCPUs},
+		{"labels", "Labels of the container.", mapOf(textSchema), readLabels},
+		{"readOnly", "Make the image's files read-only.", booleanSchema, func(_ *draft, s *Container, v value) { s.ReadOnly = v.boolean() }},
+		{"capAdd", "Capabilities to add.", listOf(textSchema), func(_ *draft, s *Container, v value) { s.CapAdd = v.capabilities() }},
+		{"capDrop", "Capabilities to drop, or ALL.", listOf(textSchema), func(_ *draft, s *Container, v value) { s.CapDrop = v.capabilities() }},
+		{"stopTimeout", "How long it may take to stop before it is killed (default: 10s).", textSchema, func(_ *draft, s *Container, v value) {
+			if seconds := uint(math.Ceil(v.duration().Seconds())); seconds != DefaultStopTimeout {
+				s.StopTimeout = &seconds
+			}
+		}},
+	}
+}
+
+func readImage(_ *draft, s *Container, v value) {
+	s.Image = strings.TrimSpace(v.text())
+	if _, err := reference.ParseAnyReference(s.Image); err != nil {
+		v.errorf("%q is not an image such as registry.example/shop:1.4: %s", s.Image, err)
+	}
+}
+
+func readEnv(_ *draft, s *Container, v value) {
+	for key, item := range v.entries() {
+		if name := key.text(); name == "" || strings.ContainsAny(name, "= \x00") {
+			key.errorf("cannot be the name of a variable")
+		}
+		s.setEnv(key, key.text(), item.envValue())
+	}
+}
+
+func (s *Container) setEnv(at value, name string, content Value) {
+	if _, taken := s.Env[name]; taken {
+		at.errorf("sets %s, and so does env: keep one", name)
+	}
+	if s.Env == nil {
+		s.Env = map[string]Value{}
+	}
+	s.Env[name] = content
+}
+
+func (v value) envValue() Value {
+	if v.is(yaml.MappingNode) {
+		return v.secret("file", "generate")
+	}
+	if v.node != nil && !v.present() {
+		return Value{Text: v.node.Value} // null and ~ are kept as written, like any other word
+	}
+	return Value{Text: v.text()}
+}
+
+// secret reads a map with exactly one of the keys.
+func (v value) secret(keys ...string) Value {
+	fields := v.fields(keys...)
+	switch {
+	case len(fields) != 1:
+	case fields["file"].present():
+		return fields["file"].fileValue()
+	case fields["generate"].present():
+		return Value{Generate: fields["generate"].name("secret"), Secret: true}
+	case fields["content"].present():
+		return Value{Text: fields["content"].text(), Secret: true}
+	}
+	v.errorf("must have one of %s", strings.Join(keys, ", "))
+	return Value{}
+}
+
+func (v value) fileValue() Value {
+	file := v.text()
+	if !filepath.IsAbs(file) {
+		file, _ = filepath.Abs(filepath.Join(filepath.Dir(v.file), file))
+	}
+	return Value{File: file, Secret: true}
+}
+
+func readFiles(_ *draft, s *Container, v value) {
+	s.Files = map[string]Value{}
+	for key, item := range v.entries() {
+		target := key.containerPath(key.text())
+		switch {
+		case item.is(yaml.MappingNode):
+			s.Files[target] = item.secret("file", "content", "generate")
+		case strings.Contains(item.text(), "\n"):
+			s.Files[target] = Value{Text: item.text(), Secret: true}
+		case item.text() == "":
+			item.errorf("must name a file, or have {content: TEXT}")
+		default:
+			s.Files[target] = item.fileValue()
+		}
+	}
+}
+
+func (v value) containerPath(text string) string {
+	if !path.IsAbs(text) || path.Clean(text) == "/" {
+		v.errorf("%q is not a path in the container, such as /data", text)
+	}
+	return path.Clean(text)
+}
+
+func readMounts(d *draft, s *Container, v value) {
+	for key, item := range v.entries() {
+		volume, target := key, item
+		if path.IsAbs(key.text()) {
+			volume, target = item, key
+		}
+		if path.IsAbs(volume.text()) || strings.HasPrefix(volume.text(), ".") {
+			key.errorf("a folder of the host cannot be mounted: use a container:volume, or files")
+			continue
+		}
+		text, readOnly := strings.CutSuffix(strings.TrimSuffix(target.text(), ":rw"), ":ro")
+		mount := Mount{volume.text(), target.containerPath(text), readOnly}
+		if slices.ContainsFunc(s.Mounts, func(other Mount) bool { return other.Path == mount.Path }) {
+			target.errorf("another volume is mounted at %s", mount.Path)
+		}
+		s.Mounts, d.volumesAt[mount.Volume] = append(s.Mounts, mount), volume
+	}
+	slices.SortFunc(s.Mounts, func(a, b Mount) int { return cmp.Compare(a.Path, b.Path) })
+}
+
+func readHealth(_ *draft, s *Container, v value) {
+	fields := v.fields("command", "tcp", "http", "timeout")
+	health := cmp.Or(s.Health, &Health{Timeout: time.Minute})
+	if timeout := fields["timeout"]; timeout.present() {
+		if health.Timeout = timeout.duration(); health.Timeout == 0 {
+			timeout.errorf("must be longer than 0")
+		}
+	}
+	delete(fields, "timeout")
+	if len(fields) > 0 {
+		s.HealthCommand = fields["command"].texts()
+	}
+	if tcp := fields["tcp"]; tcp.present() {
+		health.Port = tcp.port()
+	}
+	if fields["http"].present() {
+		http := fields["http"].fields("port*", "path")
+		health.Port, health.Path = http["port"].port(), "/"+strings.TrimPrefix(http["path"].text(), "/")
+		if _, err := url.ParseRequestURI(health.Path); err != nil {
+			http["path"].errorf("%q is not the path of a URL", health.Path)
+		}
+	}
+	if len(fields) > 1 || len(s.HealthCommand) == 0 && !fields["tcp"].present() && !fields["http"].present() && !fields["command"].is(yaml.ScalarNode) {
+		v.errorf("must have one of command, tcp and http")
+	}
+	s.Health = health
+}
+
+func readMemory(_ *draft, s *Container, v value) {
+	text := strings.TrimSpace(v.text())
+	if strings.HasSuffix(text, "i") { // as Kubernetes writes it
+		text += "B"
+	}
+	var err error
+	if s.Memory, err = units.RAMInBytes(text); err != nil || s.Memory != 0 && s.Memory < 6<<20 {
+		v.errorf("%q is not a size of 6m or more, such as 512m or 2g", v.text())
+	}
+}
+
+func readCPUs(_ *draft, s *Container, v value) {
+	cpus, err := strconv.ParseFloat(strings.TrimSpace(v.text()), 64)
+	if err == nil && (cpus == 0 || cpus >= 0.01 && cpus <= 4096) {
+		s.CPUs = cpus
+	} else {
+		v.errorf("%q is not a number of cores, such as 0.5", v.text())
+	}
+}
+
+func readLabels(_ *draft, s *Container, v value) {
+	s.Labels = map[string]string{}
+	for key, item := range v.entries() {
+		if s.Labels[key.text()] = item.text(); strings.HasPrefix(key.text(), OwnLabelPrefix) {
+			key.errorf("labels that start with %q are the controller's own", OwnLabelPrefix)
+		}
+	}
+}
+
+var capability = regexp.MustCompile(`^[A-Z_]+$`)
+
+func (v value) capabilities() (names []string) {
+	for _, item := range v.list() {
+		name := strings.TrimPrefix(strings.ToUpper(item.text()), "CAP_")
+		if names = append(names, name); !capability.MatchString(name) {
+			item.errorf("%q is not a capability such as NET_ADMIN", item.text())
+		}
+	}
+	return slices.Compact(slices.Sorted(slices.Values(names)))
+}

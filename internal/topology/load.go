@@ -1,0 +1,154 @@
+package topology
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"maps"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+
+	"go.yaml.in/yaml/v3"
+
+	"mothership/internal/engine"
+	"mothership/internal/files"
+	"mothership/internal/finding"
+	"mothership/internal/jsondoc"
+	"mothership/internal/site"
+)
+
+// The limits of one topology, with its imports.
+const (
+	maxFileSize   = 1 << 20
+	maxNodes      = 5000
+	maxCopies     = 1000
+	maxMergeDepth = 16
+	maxFindings   = 1000
+	// budget bounds the size, in bytes, of all that is read, each time that it is read. A value costs nodeCost and its length.
+	budget   = 32 << 20
+	nodeCost = 32
+)
+
+// A compiler gathers the nodes of one topology.
+type compiler struct {
+	name       string
+	found      finding.List
+	spent      int
+	iterations map[string]iteration
+	templates  map[string]*template
+	drafts     []*draft
+}
+
+// Load compiles the topology in a file. overrides, which may be nil, replace its variables or add to them.
+// The graph is of use only if the findings hold no error.
+func Load(path string, overrides *jsondoc.Object) (engine.Graph, finding.List) {
+	c := &compiler{templates: map[string]*template{}, iterations: map[string]iteration{}}
+	root, ok := c.open(path)
+	if !ok {
+		return engine.Graph{}, c.found
+	}
+	top := root.fields(topKeys...)
+	variables := c.variables(top["variables"], overrides)
+
+	identity := top["desiredState"].in(variables).fields("namespace*", "name*")
+	c.name = identity["name"].name("topology")
+	absolute, _ := filepath.Abs(path)
+	g := engine.Graph{Name: c.name, Labels: map[string]string{LabelNamespace: identity["namespace"].text(), LabelFile: absolute}}
+
+	for key, item := range top["iterations"].in(variables).entries() {
+		c.iterations[key.text()] = readIteration(item)
+	}
+	for _, item := range top["imports"].in(variables).list() {
+		c.importModule(item, variables)
+	}
+	c.addNodes(top["nodes"].in(variables), "", always)
+	if len(c.templates) == 0 && c.found.Err() == nil {
+		root.errorf("it has no nodes; to take a topology down, use 'container-manager remove'")
+	}
+	c.applyFaultPolicy(top["faultPolicy"].in(variables))
+	g.Nodes = c.link(top["orderingConstraints"])
+	return g, c.found
+}
+
+var topKeys = []string{"desiredState*", "variables", "nodes", "iterations", "imports", "faultPolicy", "orderingConstraints"}
+
+var syntaxError = regexp.MustCompile(`(?s)^yaml: (?:line (\d+): )?(.*)`)
+
+// open parses a file that holds one YAML document.
+func (c *compiler) open(path string) (root value, ok bool) {
+	text, err := files.ReadText(path)
+	if err != nil {
+		c.found.Add(err)
+		return root, false
+	}
+	if len(text) > maxFileSize {
+		c.found.Errorf(path, "", "larger than the limit of %d MiB: use forEach, or split it", maxFileSize>>20)
+		return root, false
+	}
+	var documents []*yaml.Node
+	for decoder := yaml.NewDecoder(bytes.NewReader(text)); ; {
+		var document yaml.Node
+		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
+			break
+		} else if err != nil {
+			problem := finding.Finding{File: path, Severity: finding.Error, Message: "not valid YAML: " + err.Error()}
+			if parts := syntaxError.FindStringSubmatch(err.Error()); parts != nil {
+				problem.Line, _ = strconv.Atoi(parts[1])
+				problem.Message = "not valid YAML: " + parts[2]
+			}
+			c.found = append(c.found, problem)
+			return root, false
+		}
+		if content := document.Content[0]; content.ShortTag() != "!!null" {
+			documents = append(documents, content)
+		}
+	}
+	if len(documents) != 1 {
+		c.found.Errorf(path, "", "holds %d YAML documents, and must hold one", len(documents))
+		return root, false
+	}
+	return value{file: path, c: c}.at("", documents[0]), true
+}
+
+func (c *compiler) variables(declared value, overrides *jsondoc.Object) *scope {
+	s := new(scope).inner()
+	for key, item := range declared.entries() {
+		s.values["var."+key.text()] = item.node
+	}
+	for name, override := range overrides.All() {
+		if text, ok := jsondoc.Scalar(override); ok {
+			s.setText("var."+name, text)
+			continue
+		}
+		var document yaml.Node
+		if text, err := jsondoc.Format(override); err == nil && yaml.Unmarshal(text, &document) == nil {
+			s.values["var."+name] = document.Content[0]
+		}
+	}
+	return s
+}
+
+// name reads a name that Podman, DNS and a file system all accept.
+func (v value) name(what string) string {
+	text := v.text()
+	if err := site.CheckName(what, text); err != nil && v.present() {
+		v.errorf("%s", err)
+	}
+	return text
+}
+
+// oneOf reads a word from a fixed set.
+func (v value) oneOf(what string, known []string) string {
+	text := v.text()
+	if v.present() && !slices.Contains(known, text) {
+		if hint := finding.Suggest(text, known); hint != "" {
+			v.errorf("no %s %q%s", what, text, hint)
+		}
+		v.errorf("no %s %q; there are %v", what, text, known[:min(len(known), 10)])
+	}
+	return text
+}
+
+func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }

@@ -1,0 +1,69 @@
+package topology
+
+import (
+	"fmt"
+	"path/filepath"
+	"strings"
+
+	"mothership/internal/cli"
+	"mothership/internal/files"
+	"mothership/internal/host"
+	"mothership/internal/site"
+)
+
+// The commands on a topology that has been applied.
+const (
+	Logs    = "logs"
+	Restart = "restart"
+	Pause   = "pause"
+	Resume  = "resume"
+	Remove  = "remove"
+	Purge   = "purge"
+)
+
+// Operations declares those commands, without their Run. The controller does them and the manager passes them on.
+func Operations(program string) []*cli.Command {
+	commands := []*cli.Command{
+		{
+			Name: Logs, Args: "NAME [CONTAINER...]", Summary: "Show what a topology's containers, or one container, printed", Example: "shop shop-db --tail 20",
+			Flags: []cli.Flag{cli.Bool("follow", "keep showing new lines"), cli.Int("tail", "only the last `N` lines of each")},
+		},
+		{Name: Restart, Args: "NAME [CONTAINER...]", Summary: "Restart a topology's containers, in order", Example: "shop"},
+		{Name: Pause, Args: "NAME", Summary: "Stop healing a topology; its containers are left as they are", Example: "shop"},
+		{Name: Resume, Args: "NAME", Summary: "Heal a topology again", Example: "shop"},
+		{
+			Name: Remove, Args: "NAME", Summary: "Remove a topology's containers and networks; its volumes stay", Example: "shop",
+			Flags: []cli.Flag{cli.Bool("force", "also if it belongs to a module, whose next update brings it back")},
+		},
+		{
+			Name: Purge, Args: "VOLUME", Summary: "Delete a volume and its data for good, or give up one that has vanished", Example: "shop-db-data",
+			Flags: []cli.Flag{cli.Bool("yes", "do not ask")},
+		},
+	}
+	for _, command := range commands {
+		if command.Example = fmt.Sprint(program, " ", command.Name, " ", command.Example); command.Name != Purge {
+			command.Complete = func(h host.Host) []string {
+				names, _ := Applied(h.Config)
+				return names
+			}
+		}
+	}
+	return commands
+}
+
+// PurgeQuestion is asked before a volume is deleted.
+func PurgeQuestion(volume string) string {
+	return fmt.Sprintf("Delete the volume %q and all its data for good?", volume)
+}
+
+// RecordDir is where the controller keeps a file for each applied topology.
+func RecordDir(root site.Root) string { return root.State("topologies") }
+
+// Applied lists the topologies that have been applied.
+func Applied(root site.Root) (names []string, err error) {
+	paths, err := files.Matching(RecordDir(root), "*.json")
+	for _, path := range paths {
+		names = append(names, strings.TrimSuffix(filepath.Base(path), ".json"))
+	}
+	return names, err
+}

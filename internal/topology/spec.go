@@ -1,0 +1,135 @@
+// Package topology compiles a topology's YAML into a graph for podman-controller. docs/topologies.md is the format.
+//
+// All mistakes in a file are reported in one pass, each with its line. Nothing in a file is ignored.
+package topology
+
+import (
+	"fmt"
+	"net"
+	"time"
+)
+
+// The kinds of node in a compiled graph.
+const (
+	KindNetwork   = "network"
+	KindVolume    = "volume"
+	KindContainer = "container"
+)
+
+// Labels of a compiled graph.
+const (
+	LabelNamespace = "namespace"
+	LabelFile      = "file"
+)
+
+// Options are what container-manager asks of podman-controller beyond the graph.
+type Options struct {
+	// Pull also takes images whose tag has moved.
+	Pull bool `json:"pull,omitempty"`
+	// Settle is how long a replaced container must stay up.
+	Settle time.Duration `json:"settle,omitempty"`
+}
+
+// A Volume is the spec of a node of KindVolume.
+type Volume struct {
+	Driver  string            `json:"driver"`
+	Options map[string]string `json:"options,omitempty"`
+}
+
+// A Container is the spec of a node of KindContainer.
+type Container struct {
+	Definition
+	Image string `json:"image"`
+	// ImageID pins the image, once the controller has applied it.
+	ImageID   string  `json:"imageId,omitempty"`
+	FollowTag bool    `json:"followTag,omitempty"`
+	Health    *Health `json:"health,omitempty"`
+	// Postgres marks a database, whose data directory is always on a volume.
+	Postgres bool `json:"postgres,omitempty"`
+	// NoticeAt lists the numbers of failures running at which the owner is told, if not three.
+	NoticeAt []int `json:"noticeAt,omitempty"`
+}
+
+// A Definition holds what a container has to be replaced for. Each field is hashed by its JSON name,
+// so a name must never change, and a default must be the zero value and left out.
+type Definition struct {
+	Command     []string          `json:"command,omitempty"`
+	User        string            `json:"user,omitempty"`
+	Memory      int64             `json:"memory,omitempty"`
+	CPUs        float64           `json:"cpus,omitempty"`
+	Labels      map[string]string `json:"labels,omitempty"`
+	ReadOnly    bool              `json:"readOnly,omitempty"`
+	CapAdd      []string          `json:"capAdd,omitempty"`
+	CapDrop     []string          `json:"capDrop,omitempty"`
+	StopTimeout *uint             `json:"stopTimeout,omitempty"` // in seconds; nil is DefaultStopTimeout
+	Env         map[string]Value  `json:"env,omitempty"`
+	Files       map[string]Value  `json:"files,omitempty"`
+	Ports       []Port            `json:"ports,omitempty"`
+	Mounts      []Mount           `json:"mounts,omitempty"`
+	DataVolume  string            `json:"dataVolume,omitempty"`
+	Networks    []string          `json:"networks,omitempty"`
+	// HealthCommand is here, and not in Health, since Podman keeps it in the container.
+	HealthCommand []string `json:"healthCommand,omitempty"`
+}
+
+// DefaultStopTimeout is how many seconds a container gets to stop before it is killed.
+const DefaultStopTimeout = 10
+
+// A Value is plain text, or content that travels as a Podman secret.
+type Value struct {
+	Text     string `json:"text,omitempty"`
+	File     string `json:"file,omitempty"` // absolute
+	Generate string `json:"generate,omitempty"`
+	Secret   bool   `json:"secret,omitempty"`
+	// Digest is a keyed hash, which stands for the content once the controller has read it.
+	Digest string `json:"digest,omitempty"`
+}
+
+// A Port of a container is published on the host.
+type Port struct {
+	Container uint16 `json:"container"`
+	Protocol  string `json:"protocol"`
+	Address   string `json:"address,omitempty"` // "" is every address
+	Host      uint16 `json:"host"`
+}
+
+// Clashes reports whether the two cannot be published at once.
+func (p Port) Clashes(other Port) bool {
+	everywhere := func(address string) bool { return address == "" || net.ParseIP(address).IsUnspecified() }
+	return p.Host == other.Host && p.Protocol == other.Protocol && (p.Address == other.Address || everywhere(p.Address) || everywhere(other.Address))
+}
+
+// HostSide names the port on the host.
+func (p Port) HostSide() string {
+	if p.Address == "" {
+		return fmt.Sprintf("%d/%s", p.Host, p.Protocol)
+	}
+	return net.JoinHostPort(p.Address, fmt.Sprint(p.Host)) + "/" + p.Protocol
+}
+
+// A Mount puts a volume at a path.
+type Mount struct {
+	Volume   string `json:"volume"`
+	Path     string `json:"path"`
+	ReadOnly bool   `json:"readOnly,omitempty"`
+}
+
+// Health says how to tell that a container is ready: by HealthCommand, else by connecting to Port.
+type Health struct {
+	Port uint16 `json:"port,omitempty"`
+	// Path, if there is one, is asked for over HTTP.
+	Path string `json:"path,omitempty"`
+	// Timeout is how long it may take to become ready.
+	Timeout time.Duration `json:"timeout"`
+}
+
+// Volumes lists the declared volumes that a container mounts.
+func (d Definition) Volumes() (names []string) {
+	for _, mount := range d.Mounts {
+		names = append(names, mount.Volume)
+	}
+	if d.DataVolume != "" {
+		names = append(names, d.DataVolume)
+	}
+	return names
+}

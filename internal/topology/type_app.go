@@ -1,0 +1,5 @@
+package topology
+
+var _ = declare("container:app", KindContainer, "A container.",
+	func() *Container { return &Container{} },
+	containerFields("image*")...)
