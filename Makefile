@@ -1,6 +1,7 @@
 PREFIX ?= /usr/local
 TAGS := $(shell cat go.tags)
 COMPONENTS := $(notdir $(wildcard cmd/*))
+BENCH ?= .
 JQ_VERSION := v0.12.20
 
 export CGO_ENABLED := 0
@@ -8,7 +9,7 @@ export PATH := $(PATH):$(CURDIR)/.tools
 # The update run builds with the same flags, so both use one build cache.
 GOBUILD := -trimpath -buildvcs=false -tags=$(TAGS)
 
-.PHONY: build demo test bench lint install clean jq
+.PHONY: build demo test test-podman bench lint install clean jq
 
 build:
 	go build $(GOBUILD) -ldflags='-s -w' -o bin/ ./cmd/...
@@ -21,8 +22,15 @@ test: build jq
 	go test $(GOBUILD) ./internal/... ./migrations/...
 	go test $(GOBUILD) -count=1 -parallel=4 ./tests/...
 
+# Needs root. Nothing can be downloaded beside the private Podman, so the tests are compiled first.
+test-podman: build jq
+	go test $(GOBUILD) -c -o .tools/podman.test ./tests/podman
+	tests/with-podman .tools/podman.test -test.parallel=4 -test.timeout=15m $(TESTFLAGS)
+
 bench: build jq
-	go test $(GOBUILD) -run='^$$' -bench=. -benchtime=1x -timeout=60m ./tests/bench
+	go test $(GOBUILD) -run='^$$' -bench='$(BENCH)' -benchtime=1x -timeout=60m ./tests/bench
+	go test $(GOBUILD) -c -o .tools/podman.test ./tests/podman
+	tests/with-podman .tools/podman.test -test.run='^$$' -test.bench='$(BENCH)' -test.benchtime=1x -test.timeout=60m
 
 lint:
 	go vet $(GOBUILD) ./...

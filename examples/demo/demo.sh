@@ -19,6 +19,8 @@ publish() {
     "${git[@]}" init -q -b main --bare "$demo/remotes/$1.git"
     "${git[@]}" remote add origin "$demo/remotes/$1.git"
   fi
+  # Podman's names are the whole machine's, so those of this demo get a number.
+  [[ $1 != modules ]] || sed -i "s/@SITE@/$$/" "$demo/upstream/modules/worker/worker.json"
   "${git[@]}" add -A
   "${git[@]}" commit -q -m "$2"
   "${git[@]}" push -q -u origin main
@@ -30,6 +32,9 @@ page() { run cat served/website/index.html; }
 if [[ -e $demo && ! -e $demo/.mothership-demo && -n $(ls -A "$demo") ]]; then
   echo "demo: $demo holds other files: name an empty folder in DEMO_DIR" >&2
   exit 1
+fi
+if [[ -e $demo/config/.state/topologies/worker.json ]]; then
+  TAPPAAS_SETTINGS=$demo/mothership.toml "$project/bin/container-manager" --config-dir "$demo/config" remove worker --force >/dev/null || true
 fi
 rm -rf "$demo"
 mkdir -p "$demo"/{config,remotes,upstream/mothership}
@@ -46,6 +51,8 @@ bin_dir = "$demo/bin"
 run_dir = "$demo/run"
 [update]
 builder = "go"
+[podman]
+settle = "3s"
 [notify]
 sendmail = ["sh", "-c", 'cat >>"\$0"', "$demo/mailbox"]
 TOML
@@ -75,6 +82,14 @@ run update-tappaas migrate --baseline
 run update-tappaas refresh
 hash -r
 for module in webroot website notes; do run module-manager add "$module"; done
+socket=$(podman-controller socket)
+if [[ $socket == unix://* ]] && CGO_ENABLED=0 go build -C "$project" -trimpath -buildvcs=false -o "$demo/app" ./examples/demo/app &&
+  ./app import "${socket#unix://}" localhost/mothership-demo:1 2>/dev/null; then
+  run module-manager add worker
+  containers=$'\n  container-manager status\n  podman-controller watch                    # then kill the container\n  container-manager remove worker --force    # when you are done'
+else
+  echo "No Podman answers at $socket, so the module with a container is left out."
+fi
 echo "The owner gives the front page a title of their own."
 jq '.title = "Demo office"' config/website.json >website.json && mv website.json config/
 
@@ -107,7 +122,7 @@ The site is in $demo. To try more:
   module-manager list
   update-tappaas status
   tappaas-cicd test
-  site-manager repository hold modules --reason "just looking"
+  site-manager repository hold modules --reason "just looking"${containers:-}
 
 To publish a release of your own, edit, commit and push in $demo/upstream/modules,
 then run 'site-manager update'.

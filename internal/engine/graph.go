@@ -5,6 +5,7 @@
 package engine
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -29,6 +30,16 @@ type Key struct{ Kind, Name string }
 
 // Key identifies the node's object.
 func (n Node) Key() Key { return Key{n.Kind, n.Name} }
+
+// Decode reads the node's spec. A field that spec lacks, as when a newer manager sent it, is an error.
+func (n Node) Decode(spec any) error {
+	decoder := json.NewDecoder(bytes.NewReader(n.Spec))
+	decoder.DisallowUnknownFields()
+	if err := decoder.Decode(spec); err != nil {
+		return fmt.Errorf("the spec of node %q: %w", n.ID, err)
+	}
+	return nil
+}
 
 // A Graph is everything that its owners want. What they own and is not in it is pruned.
 type Graph struct {

@@ -48,6 +48,17 @@ type Step struct {
 // Destroys reports whether the step stops or removes something that exists.
 func (s Step) Destroys() bool { return s.Action == Replace || s.Action == Delete }
 
+// Problem says why the step failed or needs a person, or is "".
+func (s Step) Problem() string {
+	switch {
+	case s.Status == Failed:
+		return s.Error
+	case s.Action == Manual:
+		return strings.Join(s.Reasons, "; ")
+	}
+	return ""
+}
+
 // Protocol is the version of Request and Result. It changes only if an older reader would misread them.
 const Protocol = 1
 
@@ -98,10 +109,8 @@ func (r Result) OK() bool {
 // Problems has a line for each step that failed or needs a person.
 func (r Result) Problems() (lines []string) {
 	for _, s := range r.Steps {
-		if s.Status == Failed {
-			lines = append(lines, s.Name+": "+s.Error)
-		} else if s.Action == Manual {
-			lines = append(lines, s.Name+": "+strings.Join(s.Reasons, "; "))
+		if problem := s.Problem(); problem != "" {
+			lines = append(lines, s.Name+": "+problem)
 		}
 	}
 	return lines

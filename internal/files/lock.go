@@ -24,7 +24,7 @@ const (
 // It excludes goroutines as well as processes.
 type Lock struct{ File *os.File }
 
-// Release gives the lock up.
+// Release gives the lock up. It does nothing to the zero Lock.
 func (l Lock) Release() { _ = l.File.Close() }
 
 // TryLock takes a lock, or returns ErrLocked at once.
@@ -34,6 +34,9 @@ func TryLock(path string, mode LockMode) (Lock, error) {
 
 // WaitLock takes a lock as soon as it is free.
 func WaitLock(ctx context.Context, path string, mode LockMode) (Lock, error) {
+	if held, err := TryLock(path, mode); !errors.Is(err, ErrLocked) {
+		return held, err
+	}
 	type attempt struct {
 		lock Lock
 		err  error

@@ -50,11 +50,16 @@ func add(ctx context.Context, call *cli.Call) error {
 		}
 	}
 	in.Instance = cmp.Or(call.String("instance"), module.InstanceName(s, in.Release.Name, in.Environment))
-	release, err := claim(call.Host, in.Instance)
+	runs, err := lockOutRuns(call.Host, in.Instance)
 	if err != nil {
 		return err
 	}
-	defer release()
+	defer runs.Release()
+	lock, err := module.Lock(ctx, call.Host.Config, in.Instance)
+	if err != nil {
+		return err
+	}
+	defer lock.Release()
 	session := open(ctx, call, s)
 	defer session.Close()
 	m, err := session.Install(ctx, in)

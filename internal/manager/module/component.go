@@ -52,22 +52,13 @@ func open(ctx context.Context, call *cli.Call, s site.Site) *lifecycle.Session {
 	return lifecycle.Open(ctx, call.Host, s, runlog.NewID(time.Now()), options)
 }
 
-// claim keeps update runs and other commands away from a module until release is called.
-func claim(h host.Host, name string) (release func(), err error) {
+// lockOutRuns keeps update runs away while a command works on a module.
+func lockOutRuns(h host.Host, name string) (files.Lock, error) {
 	if err := module.CheckName(name); err != nil {
-		return nil, err
+		return files.Lock{}, err
 	}
-	var runs files.Lock
-	// A module's script may install or update another module, under the lock of whatever runs that script.
-	if caller := os.Getenv(hook.OwnerVariable); caller == "" || caller == name {
-		if runs, err = runlog.LockOutRuns(h); err != nil {
-			return nil, err
-		}
+	if os.Getenv(hook.OwnerVariable) != "" {
+		return files.Lock{}, nil // a module's script may work on another module, under the lock of whatever runs that script
 	}
-	own, err := lifecycle.Lock(h.Config, name)
-	if err != nil {
-		runs.Release()
-		return nil, err
-	}
-	return func() { own.Release(); runs.Release() }, nil
+	return runlog.LockOutRuns(h)
 }

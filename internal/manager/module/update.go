@@ -37,11 +37,11 @@ func update(ctx context.Context, call *cli.Call) error {
 	if _, err := module.Read(call.Host.Config, name); err != nil {
 		return err
 	}
-	release, err := claim(call.Host, name)
+	runs, err := lockOutRuns(call.Host, name)
 	if err != nil {
 		return err
 	}
-	defer release()
+	defer runs.Release()
 	session := open(ctx, call, s)
 	defer session.Close()
 	result := session.Update(ctx, name)
@@ -65,11 +65,11 @@ func updateControlPlane(ctx context.Context, call *cli.Call) error {
 	if err != nil {
 		return err
 	}
-	release, err := claim(h, module.ControlPlane)
+	runs, err := lockOutRuns(h, module.ControlPlane)
 	if err != nil {
 		return err
 	}
-	defer release()
+	defer runs.Release()
 	var stale []string
 	if refreshed == cli.ExitStale {
 		stale = append(stale, "a component did not build")

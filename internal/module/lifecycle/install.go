@@ -42,7 +42,7 @@ func (in Installation) deployed(s site.Site) (module.Module, error) {
 	return module.FromDoc(in.Instance, doc)
 }
 
-// Install deploys a module: its config, its services in order, then install.sh. The caller holds the module's Lock.
+// Install deploys a module: its config, its services in order, then install.sh. The caller holds module.Lock.
 // If that fails, the services are removed again and so is the config. An installation that was killed is resumed.
 func (s *Session) Install(ctx context.Context, in Installation) (module.Module, error) {
 	root := s.host.Config

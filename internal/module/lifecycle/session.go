@@ -5,8 +5,6 @@ package lifecycle
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"path/filepath"
 	"sync"
 
@@ -55,15 +53,6 @@ func Open(ctx context.Context, h host.Host, s site.Site, id string, options Opti
 
 // Close ends the session.
 func (s *Session) Close() { s.scripts.Close() }
-
-// Lock keeps two commands from working on one module.
-func Lock(root site.Root, name string) (files.Lock, error) {
-	lock, err := files.TryLock(root.LockFile("module-"+name), files.Exclusive)
-	if errors.Is(err, files.ErrLocked) {
-		err = fmt.Errorf("another command is working on module %q: wait for it to end", name)
-	}
-	return lock, err
-}
 
 // A subject is a module that scripts are run for.
 type subject struct {

@@ -32,15 +32,18 @@ type update struct {
 	snapshot snapshot
 }
 
-// Update takes one module to its release. The caller keeps other commands away from the module.
+// Update takes one module to its release, under its lock. The caller keeps update runs away.
 func (s *Session) Update(ctx context.Context, name string) runlog.ModuleResult {
 	started := time.Now()
 	u := &update{subject: subject{Session: s}, result: runlog.ModuleResult{Module: name, Action: runlog.Updated}}
 	u.Name = name
-	var err error
-	if name == module.ControlPlane {
+	lock, err := module.Lock(ctx, s.host.Config, name)
+	defer lock.Release()
+	switch {
+	case err != nil:
+	case name == module.ControlPlane:
 		err = u.controlPlane(ctx)
-	} else {
+	default:
 		err = u.ordinary(ctx)
 	}
 	if err != nil {

@@ -1,0 +1,79 @@
+package api
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/containers/podman/v5/pkg/bindings/images"
+	"github.com/containers/podman/v5/pkg/domain/entities/types"
+
+	"mothership/internal/engine"
+)
+
+// An Image is what the controller needs to know of one.
+type Image struct {
+	ID      string
+	Names   []string
+	Volumes []string
+	Env     map[string]string
+}
+
+// Image looks an image up by name or id, and returns nil if Podman does not have it.
+func (c *Client) Image(ctx context.Context, reference string) (*Image, error) {
+	report, err := ask(ctx, c, callLimit, func(ctx context.Context) (*types.ImageInspectReport, error) {
+		return images.GetImage(ctx, reference, nil)
+	})
+	if err != nil {
+		return nil, unlessMissing(err)
+	}
+	if report.ImageData == nil || report.ID == "" {
+		return nil, fmt.Errorf("podman's description of image %s is incomplete", reference)
+	}
+	image := &Image{ID: report.ID, Names: report.RepoTags, Env: map[string]string{}}
+	if config := report.Config; config != nil {
+		for _, volume := range slices.Sorted(maps.Keys(config.Volumes)) {
+			image.Volumes = append(image.Volumes, path.Clean(volume))
+		}
+		for _, pair := range config.Env {
+			name, value, _ := strings.Cut(pair, "=")
+			image.Env[name] = value
+		}
+	}
+	return image, nil
+}
+
+// IsLocal reports whether an image exists on this machine alone, and is never pulled.
+func IsLocal(reference string) bool { return strings.HasPrefix(reference, "localhost/") }
+
+// ErrShortName means that Podman knows no registry for a name without one.
+var ErrShortName = errors.New("write its registry in front, such as docker.io/library/")
+
+// Pull fetches an image. A registry's refusal arrives as text in a successful reply, so that is what classifies it.
+func (c *Client) Pull(ctx context.Context, reference string) error {
+	if IsLocal(reference) {
+		return engine.PermanentFault("image-missing", fmt.Errorf("image %s does not exist, and one under localhost/ is never pulled: build it", reference))
+	}
+	ids, err := ask(ctx, c, time.Hour, func(ctx context.Context) ([]string, error) {
+		return images.Pull(ctx, reference, new(images.PullOptions).WithQuiet(true).WithRetry(0))
+	})
+	if err == nil && len(ids) == 0 {
+		err = errors.New("the pull was cut short")
+	}
+	switch {
+	case err == nil || errors.As(err, new(*engine.Fault)):
+		return err
+	case mentions(err, "short-name"):
+		return engine.PermanentFault("image-missing", fmt.Errorf("image %s names no registry: %w", reference, ErrShortName))
+	case mentions(err, "manifest unknown", "name unknown", "statuscode: 404", "404 not found", "no image found in", "invalid reference"):
+		return engine.PermanentFault("image-missing", fmt.Errorf("image %s does not exist: %w", reference, err))
+	case mentions(err, "unauthorized", "authentication required", "access to the resource is denied", "invalid username/password", "403 forbidden", "denied: "):
+		return engine.PermanentFault("login-refused", fmt.Errorf("the registry of %s refuses the login; try 'podman login': %w", reference, err))
+	}
+	return engine.TransientFault("registry", fmt.Errorf("pull %s: %w", reference, err))
+}

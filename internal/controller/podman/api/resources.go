@@ -1,0 +1,99 @@
+package api
+
+import (
+	"context"
+	"strings"
+
+	"github.com/containers/podman/v5/pkg/bindings/network"
+	"github.com/containers/podman/v5/pkg/bindings/secrets"
+	"github.com/containers/podman/v5/pkg/bindings/volumes"
+	"github.com/containers/podman/v5/pkg/domain/entities/types"
+	networks "go.podman.io/common/libnetwork/types"
+)
+
+// Network and Volume are Podman's descriptions.
+type (
+	Network = networks.Network
+	Volume  = types.VolumeConfigResponse
+)
+
+// Networks lists every network.
+func (c *Client) Networks(ctx context.Context) ([]Network, error) {
+	return ask(ctx, c, callLimit, func(ctx context.Context) ([]Network, error) { return network.List(ctx, nil) })
+}
+
+// CreateNetwork makes a network on which names resolve, unless it exists.
+func (c *Client) CreateNetwork(ctx context.Context, name string, labels map[string]string) error {
+	return rejected(c.change(ctx, callLimit, func(ctx context.Context) error {
+		_, err := network.CreateWithOptions(ctx, &Network{Name: name, Driver: "bridge", DNSEnabled: true, Labels: labels},
+			new(network.ExtraCreateOptions).WithIgnoreIfExists(true))
+		return err
+	}))
+}
+
+// RemoveNetwork removes a network that may be gone. It fails if a container is on it.
+func (c *Client) RemoveNetwork(ctx context.Context, name string) error {
+	return unlessMissing(c.change(ctx, callLimit, func(ctx context.Context) error {
+		reports, err := network.Remove(ctx, name, nil)
+		if err == nil && len(reports) > 0 {
+			return reports[0].Err
+		}
+		return err
+	}))
+}
+
+// Volumes lists every volume, by name.
+func (c *Client) Volumes(ctx context.Context) (map[string]*Volume, error) {
+	rows, err := ask(ctx, c, callLimit, func(ctx context.Context) ([]*types.VolumeListReport, error) { return volumes.List(ctx, nil) })
+	byName := make(map[string]*Volume, len(rows))
+	for _, row := range rows {
+		byName[row.Name] = &row.VolumeConfigResponse
+	}
+	return byName, err
+}
+
+// Volume describes one volume.
+func (c *Client) Volume(ctx context.Context, name string) (*Volume, error) {
+	return ask(ctx, c, callLimit, func(ctx context.Context) (*Volume, error) { return volumes.Inspect(ctx, name, nil) })
+}
+
+// CreateVolume makes a volume, unless it exists.
+func (c *Client) CreateVolume(ctx context.Context, name, driver string, options, labels map[string]string) (volume *Volume, err error) {
+	err = c.change(ctx, callLimit, func(ctx context.Context) (err error) {
+		volume, err = volumes.Create(ctx, types.VolumeCreateOptions{Name: name, Driver: driver, Options: options, Labels: labels, IgnoreIfExists: true}, nil)
+		return err
+	})
+	return volume, rejected(err)
+}
+
+// RemoveVolume deletes a volume that may be gone, with its data. It fails if a container uses it.
+func (c *Client) RemoveVolume(ctx context.Context, name string) error {
+	return unlessMissing(c.change(ctx, callLimit, func(ctx context.Context) error { return volumes.Remove(ctx, name, nil) }))
+}
+
+// Secrets returns the labels of every secret, by its name.
+func (c *Client) Secrets(ctx context.Context) (map[string]map[string]string, error) {
+	rows, err := ask(ctx, c, callLimit, func(ctx context.Context) ([]*types.SecretInfoReport, error) { return secrets.List(ctx, nil) })
+	labels := make(map[string]map[string]string, len(rows))
+	for _, row := range rows {
+		labels[row.Spec.Name] = row.Spec.Labels
+	}
+	return labels, err
+}
+
+// CreateSecret stores a secret.
+func (c *Client) CreateSecret(ctx context.Context, name, content string, labels map[string]string) error {
+	err := c.change(ctx, callLimit, func(ctx context.Context) error {
+		_, err := secrets.Create(ctx, strings.NewReader(content), new(secrets.CreateOptions).WithName(name).WithLabels(labels))
+		return err
+	})
+	if mentions(err, "name in use") { // the name stands for the content
+		return nil
+	}
+	return rejected(err)
+}
+
+// RemoveSecret removes a secret that may be gone.
+func (c *Client) RemoveSecret(ctx context.Context, name string) error {
+	return unlessMissing(c.change(ctx, callLimit, func(ctx context.Context) error { return secrets.Remove(ctx, name) }))
+}

@@ -1,0 +1,188 @@
+// Package converge is the Podman driver of the engine, and the applies, rollbacks and healing that use it.
+package converge
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"mothership/internal/controller/podman/api"
+	"mothership/internal/controller/podman/store"
+	"mothership/internal/engine"
+	"mothership/internal/topology"
+)
+
+// The engine's types for this driver. Only a container has state beyond the driver's own lists.
+type (
+	object = engine.Object[api.Container]
+	work   = engine.Work[api.Container]
+	plan   = engine.Plan[api.Container]
+)
+
+// A driver makes one pass over one topology.
+type driver struct {
+	*Topology
+	graph engine.Graph
+	// specs and previous are the containers of this graph and of the recorded one, by name.
+	specs, previous map[string]*topology.Container
+	volumeSpecs     map[string]topology.Volume
+	secrets         secretSet
+	images          imageSet
+	// restart gives the reason for restarting a container that runs. suspects are restarted if they fail one more probe.
+	restart  map[string]string
+	suspects []string
+	// settle is how long a replaced container, and with settleNew also a new one, must stay up.
+	settle    time.Duration
+	settleNew bool
+
+	// What Observe saw.
+	containers []api.Container
+	volumes    map[string]*api.Volume
+	// outgoing are the containers that the plan replaces or deletes.
+	outgoing []work
+
+	// mu guards the record and the swaps while steps run.
+	mu    sync.Mutex
+	swaps map[string]*swap
+	// disturbed says that a container was stopped to make way for another.
+	disturbed bool
+}
+
+func (t *Topology) newDriver(g engine.Graph) (d *driver, err error) {
+	d = &driver{Topology: t, graph: g, restart: map[string]string{}, swaps: map[string]*swap{}, volumeSpecs: map[string]topology.Volume{}}
+	if d.specs, err = store.Specs(g); err != nil {
+		return nil, err
+	}
+	for _, node := range g.Nodes {
+		if node.Kind == topology.KindVolume {
+			var spec topology.Volume
+			if err := node.Decode(&spec); err != nil {
+				return nil, err
+			}
+			d.volumeSpecs[node.Name] = spec
+		}
+	}
+	d.previous, err = store.Specs(t.Record.Graph)
+	return d, err
+}
+
+func (d *driver) plan(ctx context.Context, adopt bool) (*plan, error) {
+	p, err := engine.NewPlan[api.Container](ctx, d, d.graph, adopt)
+	if err == nil {
+		d.outgoing = slices.DeleteFunc(p.Work(), func(w work) bool { return w.Kind != topology.KindContainer || !w.Destroys() })
+	}
+	return p, err
+}
+
+func (d *driver) Kinds() []string {
+	return []string{topology.KindNetwork, topology.KindVolume, topology.KindContainer}
+}
+
+// Observe takes three lists and a look at each image, all at once, however many containers there are.
+func (d *driver) Observe(ctx context.Context, _ engine.Graph) (objects []object, err error) {
+	var networks []api.Network
+	var group errgroup.Group
+	group.Go(func() (err error) { d.containers, err = d.client.Containers(ctx); return err })
+	group.Go(func() (err error) { networks, err = d.client.Networks(ctx); return err })
+	group.Go(func() (err error) { d.volumes, err = d.client.Volumes(ctx); return err })
+	group.Go(func() error { return d.chooseImages(ctx) })
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+	needs, inUse := d.recordedNeeds(), map[string]bool{}
+	for _, c := range d.containers {
+		o := object{Key: engine.Key{Kind: topology.KindContainer, Name: c.Name()}, Owner: d.key.ContainerOwner(c), State: c}
+		o.Needs = needs[o.Key]
+		for _, network := range c.Networks {
+			o.Needs = append(o.Needs, engine.Key{Kind: topology.KindNetwork, Name: network})
+			inUse[network] = inUse[network] || o.Owner != d.Record.Name
+		}
+		objects = append(objects, o)
+	}
+	for _, network := range networks {
+		o := object{Key: engine.Key{Kind: topology.KindNetwork, Name: network.Name}, Owner: d.key.Owner(network.Labels), Shared: true}
+		if o.Keep = inUse[network.Name]; o.Owner != d.Record.Name && d.Record.AdoptedNetworks[network.Name] {
+			o.Owner, o.Keep = d.Record.Name, true
+		}
+		objects = append(objects, o)
+	}
+	for name, volume := range d.volumes {
+		o := object{Key: engine.Key{Kind: topology.KindVolume, Name: name}, Owner: d.key.Owner(volume.Labels), Keep: true, Shared: true}
+		if d.Record.Volumes[name].Created.Equal(volume.CreatedAt) {
+			o.Owner = d.Record.Name
+		}
+		objects = append(objects, o)
+	}
+	d.examineSuspects(ctx)
+	return objects, nil
+}
+
+// recordedNeeds is the order in which the containers were started, which is what their removal reverses.
+func (d *driver) recordedNeeds() map[engine.Key][]engine.Key {
+	keys, needs := map[string]engine.Key{}, map[engine.Key][]engine.Key{}
+	for _, node := range d.Record.Graph.Nodes {
+		keys[node.ID] = node.Key()
+	}
+	for _, node := range d.Record.Graph.Nodes {
+		for _, id := range node.Needs {
+			needs[node.Key()] = append(needs[node.Key()], keys[id])
+		}
+	}
+	return needs
+}
+
+func (d *driver) Diff(node engine.Node, live *object) engine.Change {
+	switch {
+	case node.Kind == topology.KindContainer:
+		return d.diffContainer(node.Name, live)
+	case node.Kind == topology.KindVolume:
+		return d.diffVolume(node.Name)
+	case live == nil:
+		return creation(node.Kind)
+	}
+	return engine.Change{}
+}
+
+func creation(kind string) engine.Change {
+	return engine.Change{Action: engine.Create, Reasons: []string{kind + " is missing"}}
+}
+
+func manual(fault, format string, args ...any) engine.Change {
+	return engine.Change{Action: engine.Manual, Fault: fault, Reasons: []string{fmt.Sprintf(format, args...)}}
+}
+
+func (d *driver) Do(ctx context.Context, w work) error {
+	switch {
+	case w.Action == engine.Delete:
+		return d.delete(ctx, w)
+	case w.Kind == topology.KindContainer:
+		return d.doContainer(ctx, w)
+	case w.Kind == topology.KindVolume:
+		return d.ensureVolume(ctx, w.Name, d.volumeSpecs[w.Name])
+	case w.Adopt:
+		d.locked(func() { d.Record.AdoptedNetworks[w.Name] = true })
+		return nil
+	}
+	return d.client.CreateNetwork(ctx, w.Name, d.key.Labels(d.Record.Name))
+}
+
+func (d *driver) delete(ctx context.Context, w work) error {
+	if w.Kind == topology.KindContainer {
+		return d.client.Remove(ctx, w.Live.State.ID)
+	}
+	// Deletions come after everything else has proved itself, so the replaced containers, which are on the network, can go.
+	if err := d.discardOld(ctx); err != nil {
+		return err
+	}
+	return d.client.RemoveNetwork(ctx, w.Name)
+}
+
+func (d *driver) locked(do func()) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	do()
+}

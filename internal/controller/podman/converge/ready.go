@@ -1,0 +1,149 @@
+package converge
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"mothership/internal/cluster"
+	"mothership/internal/controller/podman/api"
+	"mothership/internal/dag"
+	"mothership/internal/engine"
+	"mothership/internal/topology"
+)
+
+// pause waits, and reports whether ctx lasted.
+func pause(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-time.After(d):
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}
+
+// Await waits until a container passes its probe. It asks often at first, since most are ready within moments.
+func (d *driver) Await(ctx context.Context, w work) error {
+	if w.Kind != topology.KindContainer {
+		return nil
+	}
+	spec, id := d.specs[w.Name], d.currentID(w)
+	probe := newProbe(d.client, id, spec)
+	if probe == nil {
+		return nil
+	}
+	defer d.host.Log.Start("wait for " + w.Name)()
+	started := time.Now()
+	limited, cancel := context.WithTimeout(ctx, spec.Health.Timeout)
+	defer cancel()
+	last := errors.New("its probe does not answer")
+	for checked := started; ; {
+		err := probe.Run(limited)
+		if err == nil {
+			return nil
+		}
+		if limited.Err() == nil {
+			last = err
+		}
+		if time.Since(checked) > 200*time.Millisecond {
+			if err := d.death(ctx, id); err != nil {
+				return err
+			}
+			checked = time.Now()
+		}
+		if !pause(limited, min(10*time.Millisecond+time.Since(started)/20, time.Second)) {
+			break
+		}
+	}
+	if ctx.Err() != nil {
+		return engine.FinalFault("interrupted", errors.New("the apply was stopped"))
+	}
+	return engine.FinalFault(cluster.Unhealthy, fmt.Errorf("it is not ready after %s: %w", spec.Health.Timeout, last))
+}
+
+// death says why a container is not running. It is nil if it runs, or if Podman cannot be asked just now.
+// It has to be called before a restart, which wipes the mark of an out-of-memory kill.
+func (d *driver) death(ctx context.Context, id string) error {
+	data, err := d.client.Inspect(ctx, id)
+	switch {
+	case api.IsMissing(err):
+		return engine.FinalFault("removed", errors.New("it was removed"))
+	case err != nil || data.State.Running && !data.State.Paused:
+		return nil
+	case data.State.OOMKilled:
+		return engine.FinalFault("oom", errors.New("it ran out of memory"))
+	case data.State.Paused || data.State.StoppedByUser && data.State.ExitCode != 137 || data.State.ExitCode == 0:
+		return engine.FinalFault("stopped", fmt.Errorf("it is %s, with status %d", data.State.Status, data.State.ExitCode))
+	}
+	return engine.FinalFault("crash", fmt.Errorf("it ended with status %d; see 'container-manager logs %s %s'", data.State.ExitCode, d.Record.Name, data.Name))
+}
+
+// Verify checks that what was started still runs, and goes on checking the changed containers for the settle time.
+func (d *driver) Verify(ctx context.Context, done []work) map[string]error {
+	done = slices.DeleteFunc(done, func(w work) bool { return w.Kind != topology.KindContainer })
+	changed := slices.DeleteFunc(slices.Clone(done), func(w work) bool {
+		return w.Action != engine.Replace && (w.Action != engine.Create || !d.settleNew)
+	})
+	faults := d.deaths(ctx, done)
+	if len(changed) == 0 || d.settle == 0 {
+		return faults
+	}
+	defer d.host.Log.Start(fmt.Sprintf("see that %d changed stay up for %s", len(changed), d.settle))()
+	for end := time.Now().Add(d.settle); len(faults) == 0 && time.Now().Before(end); faults = d.deaths(ctx, changed) {
+		if !pause(ctx, min(time.Until(end), 250*time.Millisecond)) {
+			return map[string]error{changed[0].ID: engine.FinalFault("interrupted", errors.New("the apply was stopped"))}
+		}
+	}
+	if len(faults) > 0 {
+		return faults
+	}
+	dag.Run(make([][]int, len(changed)), len(changed), func(i int) {
+		if err := d.Await(ctx, changed[i]); err != nil {
+			d.locked(func() { faults[changed[i].ID] = err })
+		}
+	})
+	return faults
+}
+
+func (d *driver) deaths(ctx context.Context, list []work) map[string]error {
+	faults := map[string]error{}
+	if len(list) == 0 {
+		return faults
+	}
+	var containers []api.Container
+	err := engine.Retry(ctx, 6, nil, func() (err error) { containers, err = d.client.Containers(ctx); return err })
+	if err != nil {
+		return map[string]error{list[0].ID: err}
+	}
+	running := map[string]bool{}
+	for _, c := range containers {
+		running[c.ID] = c.Running()
+	}
+	for _, w := range list {
+		if id := d.currentID(w); !running[id] {
+			if err := d.death(ctx, id); err != nil {
+				faults[w.ID] = err
+			}
+		}
+	}
+	return faults
+}
+
+// examineSuspects probes once more the containers that have been failing, and marks those that still do for a restart.
+func (d *driver) examineSuspects(ctx context.Context) {
+	if len(d.suspects) == 0 {
+		return
+	}
+	dag.Run(make([][]int, len(d.containers)), 16, func(i int) {
+		c := d.containers[i]
+		if spec := d.specs[c.Name()]; spec != nil && c.Running() && slices.Contains(d.suspects, c.Name()) {
+			if probe := newProbe(d.client, c.ID, spec); probe != nil {
+				if err := probe.Run(ctx); err != nil && engine.FaultOf(err).Reason != "socket" && ctx.Err() == nil {
+					d.locked(func() { d.restart[c.Name()] = "unhealthy: " + err.Error() })
+				}
+			}
+		}
+	})
+}

@@ -1,0 +1,146 @@
+package converge
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"sync"
+
+	"mothership/internal/controller/podman/store"
+	"mothership/internal/engine"
+	"mothership/internal/files"
+	"mothership/internal/topology"
+)
+
+// maxSecret is the size of the largest secret that Podman takes.
+const maxSecret = 512000 - 1
+
+// A secretSet holds the contents that this pass has read, which never reach the disk but through Podman.
+//
+// A Podman secret is named after its content and never changes, so a replaced container keeps its own for a rollback.
+type secretSet struct {
+	mu       sync.Mutex
+	contents map[string]string            // by digest
+	inPodman map[string]map[string]string // labels by name; nil until listed
+}
+
+func secretName(v topology.Value) string { return "mothership-" + v.Digest }
+
+// A secretUse is a secret value at its place in a spec.
+type secretUse struct {
+	topology.Value
+	in     map[string]topology.Value
+	key    string
+	isFile bool
+}
+
+func secretsOf(spec *topology.Container) iter.Seq[secretUse] {
+	return func(yield func(secretUse) bool) {
+		for i, values := range []map[string]topology.Value{spec.Env, spec.Files} {
+			for key, value := range values {
+				if value.Secret && !yield(secretUse{value, values, key, i == 1}) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// content reads what a value refers to.
+func (d *driver) content(ctx context.Context, use secretUse, create bool) (text string, err error) {
+	switch text = use.Text; {
+	case use.Generate != "":
+		text, err = store.Generated(ctx, d.host.Config, d.Record.Name, use.Generate, create)
+	case use.File != "" && use.isFile:
+		var raw []byte
+		raw, err = files.Read(use.File)
+		text = string(raw)
+	case use.File != "":
+		text, err = files.ReadSecret(use.File)
+	}
+	switch {
+	case err != nil:
+		return "", err
+	case len(text) > maxSecret:
+		return "", fmt.Errorf("%s is larger than Podman's limit of %d bytes", cmp.Or(use.File, "it"), maxSecret)
+	case text == "" && !use.isFile:
+		return "", fmt.Errorf("%s is empty", cmp.Or(use.File, "it"))
+	}
+	return cmp.Or(text, "\n"), nil // Podman takes no empty secret
+}
+
+// readSecrets puts a digest in place of each secret's content. Without create, nothing is generated for good.
+func (d *driver) readSecrets(ctx context.Context, create bool) (problems error) {
+	d.secrets.contents = map[string]string{}
+	for name, spec := range d.specs {
+		for use := range secretsOf(spec) {
+			if use.Digest != "" {
+				continue
+			}
+			text, err := d.content(ctx, use, create)
+			if err != nil {
+				problems = errors.Join(problems, fmt.Errorf("%s: %s: %w", name, use.key, err))
+				continue
+			}
+			use.Text, use.Digest = "", d.key.Digest("secret", d.Record.Name, text)
+			use.in[use.key], d.secrets.contents[use.Digest] = use.Value, text
+		}
+	}
+	return problems
+}
+
+// ensureSecrets gives Podman the secrets of a container that it lacks. It needs them at every start, not only the first.
+func (d *driver) ensureSecrets(ctx context.Context, spec *topology.Container) (err error) {
+	d.secrets.mu.Lock()
+	defer d.secrets.mu.Unlock()
+	for use := range secretsOf(spec) {
+		if d.secrets.inPodman == nil {
+			if d.secrets.inPodman, err = d.client.Secrets(ctx); err != nil {
+				d.secrets.inPodman = nil
+				return err
+			}
+		}
+		if _, there := d.secrets.inPodman[secretName(use.Value)]; there {
+			continue
+		}
+		text, read := d.secrets.contents[use.Digest]
+		if !read { // healing takes the source only if it is still what was applied
+			if text, _ = d.content(ctx, use, false); d.key.Digest("secret", d.Record.Name, text) != use.Digest {
+				return engine.PermanentFault("secret-missing", fmt.Errorf("the Podman secret for %s is gone: apply the topology again", use.key))
+			}
+		}
+		if err := d.client.CreateSecret(ctx, secretName(use.Value), text, d.key.Labels(d.Record.Name)); err != nil {
+			return err
+		}
+		d.secrets.inPodman[secretName(use.Value)] = nil
+	}
+	return nil
+}
+
+// TidySecrets removes the topology's secrets that neither its graph nor its snapshot uses.
+func (t *Topology) TidySecrets(ctx context.Context) error {
+	graphs, used := []engine.Graph{t.Record.Graph}, map[string]bool{}
+	if t.Record.Snapshot != nil {
+		graphs = append(graphs, t.Record.Snapshot.Graph)
+	}
+	for _, g := range graphs {
+		specs, err := store.Specs(g)
+		if err != nil {
+			return err
+		}
+		for _, spec := range specs {
+			for use := range secretsOf(spec) {
+				used[secretName(use.Value)] = true
+			}
+		}
+	}
+	all, err := t.client.Secrets(ctx)
+	for name, labels := range all {
+		if t.key.Owner(labels) == t.Record.Name && !used[name] {
+			err = errors.Join(err, t.client.RemoveSecret(ctx, name))
+		}
+	}
+	return err
+}

@@ -1,0 +1,218 @@
+package converge
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+
+	"mothership/internal/controller/podman/api"
+	"mothership/internal/controller/podman/store"
+	"mothership/internal/dag"
+	"mothership/internal/engine"
+	"mothership/internal/topology"
+)
+
+// A swap is a new container taking the place of an old one, or of none. It says how far that has got,
+// so that a step can be tried again, and undone. The old one is only stopped and renamed until all has gone well.
+type swap struct {
+	old     *object
+	newID   string
+	vetted  bool // the new one's data has been checked
+	inPlace bool // the new one has the name
+	carried map[string]string
+	// dataVolume and major say which PostgreSQL is about to run on which volume.
+	dataVolume string
+	major      int
+	mounts     []topology.Mount
+}
+
+func (d *driver) doContainer(ctx context.Context, w work) error {
+	spec := d.specs[w.Name]
+	if err := d.ensureSecrets(ctx, spec); err != nil {
+		return err
+	}
+	if w.Action == engine.Update && d.swapOf(w.Name) == nil {
+		if err := d.revive(ctx, w.Live.State, spec); !api.IsMissing(err) {
+			return err
+		}
+	}
+	if w.Action == engine.Update { // it was removed in the meantime
+		w.Live = nil
+	}
+	d.locked(func() { d.swaps[w.Name] = cmp.Or(d.swaps[w.Name], &swap{old: w.Live}) })
+	s := d.swapOf(w.Name)
+	if err := d.create(ctx, w, spec, s); err != nil {
+		return err
+	}
+	if s.old != nil && !s.inPlace {
+		old := s.old.State
+		if err := d.stop(ctx, old); err != nil {
+			return err
+		}
+		if err := d.client.Rename(ctx, old.ID, w.Name+store.Outgoing+old.ID[:8]); err != nil && !api.IsMissing(err) {
+			return err
+		}
+		if err := d.client.Rename(ctx, s.newID, w.Name); err != nil {
+			return err
+		}
+	}
+	s.inPlace = true
+	return d.start(ctx, s.newID, spec)
+}
+
+func (d *driver) swapOf(name string) (s *swap) {
+	d.locked(func() { s = d.swaps[name] })
+	return s
+}
+
+// create makes the new container while the old one still serves.
+func (d *driver) create(ctx context.Context, w work, spec *topology.Container, s *swap) error {
+	if s.vetted {
+		return nil
+	}
+	image, err := d.obtainImage(ctx, spec)
+	if err != nil {
+		return err
+	}
+	if s.newID == "" {
+		if s.mounts, err = d.mounts(ctx, w, spec, image); err != nil {
+			return err
+		}
+		generator := d.generator(w.Name, spec, image, s.mounts)
+		if s.old != nil {
+			generator.Name += store.Incoming + strings.ToLower(rand.Text()[:8])
+		}
+		if s.newID, err = d.client.Create(ctx, generator); err != nil {
+			return err
+		}
+	}
+	err = d.confirmVolumes(ctx, s.newID, s.mounts)
+	if err == nil && spec.Postgres {
+		s.dataVolume, s.major = volumeAt(s.mounts, dataDirectory(spec, image)), imageMajor(spec.Image, image)
+		err = d.checkStoredMajor(ctx, s.newID, spec, image, s.dataVolume)
+	}
+	if s.vetted = err == nil; !s.vetted && d.client.Remove(ctx, s.newID) == nil {
+		s.newID = "" // left in place, it would be started by the next pass
+	}
+	return err
+}
+
+func (d *driver) revive(ctx context.Context, c api.Container, spec *topology.Container) error {
+	if c.State == "paused" {
+		return d.client.Unpause(ctx, c.ID)
+	}
+	if c.Running() || c.State == "stopping" {
+		if err := d.client.Stop(ctx, c.ID); err != nil {
+			return err
+		}
+	}
+	return d.start(ctx, c.ID, spec)
+}
+
+func (d *driver) stop(ctx context.Context, c api.Container) error {
+	if c.State == "paused" {
+		_ = d.client.Unpause(ctx, c.ID) // if that matters, Stop says so
+	}
+	return d.client.Stop(ctx, c.ID)
+}
+
+// start first stops what is on its way out and in the way: the holder of one of its ports,
+// and an earlier self under another name, which would write to the same volume.
+func (d *driver) start(ctx context.Context, id string, spec *topology.Container) error {
+	for _, w := range d.outgoing {
+		other := w.Live.State
+		inTheWay := slices.ContainsFunc(spec.Ports, func(port topology.Port) bool { return publishes(other, port) })
+		if was := d.previous[other.Labels[store.LabelName]]; was != nil && (w.Action == engine.Delete || spec.Postgres && was.Postgres) {
+			inTheWay = inTheWay || slices.ContainsFunc(spec.Volumes(), func(volume string) bool { return slices.Contains(was.Volumes(), volume) })
+		}
+		if inTheWay || w.Action == engine.Delete && d.specs[other.Labels[store.LabelName]] == spec {
+			d.locked(func() { d.disturbed = true })
+			if err := d.stop(ctx, other); err != nil {
+				return err
+			}
+		}
+	}
+	return d.client.Start(ctx, id)
+}
+
+// currentID is the container that now stands for a node.
+func (d *driver) currentID(w work) string {
+	if s := d.swapOf(w.Name); s != nil {
+		return s.newID
+	}
+	return w.Live.State.ID
+}
+
+// forEachSwap calls do side by side, and gathers the errors.
+func (d *driver) forEachSwap(do func(name string, s *swap) error) error {
+	var names []string
+	d.locked(func() { names = slices.Sorted(maps.Keys(d.swaps)) })
+	problems := make([]error, len(names))
+	dag.Run(make([][]int, len(names)), 8, func(i int) { problems[i] = do(names[i], d.swapOf(names[i])) })
+	return errors.Join(problems...)
+}
+
+// discardOld removes the containers that have been replaced, and new ones that never got their place.
+func (d *driver) discardOld(ctx context.Context) error {
+	return d.forEachSwap(func(_ string, s *swap) error {
+		switch {
+		case s.old != nil && s.inPlace:
+			return d.client.Remove(ctx, s.old.State.ID)
+		case s.old != nil && s.newID != "":
+			return d.client.Remove(ctx, s.newID)
+		}
+		return nil
+	})
+}
+
+// putBack removes the new containers and gives the old ones their names again. It starts only those that were
+// being adopted, which no graph describes.
+func (d *driver) putBack(ctx context.Context) error {
+	removed := d.forEachSwap(func(_ string, s *swap) error {
+		if s.newID == "" {
+			return nil
+		}
+		return d.client.Remove(ctx, s.newID)
+	})
+	return errors.Join(removed, d.forEachSwap(func(name string, s *swap) error {
+		if s.old == nil || s.newID == "" {
+			return nil
+		}
+		err := d.client.Rename(ctx, s.old.State.ID, name)
+		if err == nil && s.old.State.Running() && (s.old.Owner == "" || d.previous[name] == nil) {
+			err = d.client.Start(ctx, s.old.State.ID)
+		}
+		if api.IsMissing(err) {
+			return nil // the recorded graph makes it again
+		}
+		return err
+	}))
+}
+
+// recordObjects notes the containers and volumes that now stand for the graph.
+func (d *driver) recordObjects() {
+	for name := range d.volumeSpecs {
+		if volume := d.volumes[name]; volume != nil && d.ownsVolume(volume) {
+			d.recordVolume(volume)
+		}
+	}
+	for _, c := range d.containers {
+		if known := d.Record.Containers[c.Name()]; known.ID == "" && d.specs[c.Name()] != nil && d.key.ContainerOwner(c) == d.Record.Name {
+			d.Record.Containers[c.Name()] = store.Container{ID: c.ID, Carried: known.Carried}
+		}
+	}
+	for name, s := range d.swaps {
+		if !s.inPlace {
+			continue
+		}
+		d.Record.Containers[name] = store.Container{ID: s.newID, Carried: s.carried}
+		if volume, known := d.Record.Volumes[s.dataVolume]; known && s.major != 0 {
+			volume.Postgres = s.major
+			d.Record.Volumes[s.dataVolume] = volume
+		}
+	}
+}

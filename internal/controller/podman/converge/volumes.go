@@ -1,0 +1,210 @@
+package converge
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"mothership/internal/controller/podman/api"
+	"mothership/internal/controller/podman/store"
+	"mothership/internal/engine"
+	"mothership/internal/topology"
+)
+
+// VolumeMissing is the fault of a volume that has existed and is gone. It is never made again unasked.
+const VolumeMissing = "volume-missing"
+
+// Vanished is the message of that fault.
+func Vanished(volume string) string {
+	return fmt.Sprintf("volume %s has vanished with its data: restore it and apply with --adopt, or start empty after 'container-manager purge %[1]s'", volume)
+}
+
+func (d *driver) vanished(name string) bool {
+	_, known := d.Record.Volumes[name]
+	return known && d.volumes[name] == nil
+}
+
+func alarm(volume string) engine.Change { return manual(VolumeMissing, "%s", Vanished(volume)) }
+
+func (d *driver) diffVolume(name string) engine.Change {
+	spec, live := d.volumeSpecs[name], d.volumes[name]
+	switch {
+	case d.vanished(name):
+		return alarm(name)
+	case live == nil:
+		return creation(topology.KindVolume)
+	}
+	options := maps.Clone(live.Options)
+	maps.DeleteFunc(options, func(key, _ string) bool { return key == strings.ToUpper(key) }) // Podman derives these from the others
+	if live.Driver != spec.Driver || !maps.Equal(options, spec.Options) {
+		return manual("volume-changed", "its driver or options differ from the existing volume's, and only deleting its data could change them: "+
+			"put them back, or declare a volume of another name and copy the data")
+	}
+	return engine.Change{}
+}
+
+// guardData refuses a container that would start without its data, or on data that it cannot read.
+func (d *driver) guardData(name string, spec *topology.Container) (refusal engine.Change, refused bool) {
+	carried := d.Record.Containers[name].Carried
+	for _, volume := range append(spec.Volumes(), slices.Sorted(maps.Values(carried))...) {
+		if d.vanished(volume) {
+			return alarm(volume), true
+		}
+	}
+	if err := d.checkData(name, spec, d.images.byID(spec.ImageID)); err != nil {
+		return manual(engine.FaultOf(err).Reason, "%s", err), true
+	}
+	return refusal, false
+}
+
+// checkData is the part of guardData that depends on the image, which may be nil.
+func (d *driver) checkData(name string, spec *topology.Container, image *api.Image) error {
+	if image == nil {
+		return nil
+	}
+	carried := d.Record.Containers[name].Carried
+	mounts := declaredMounts(spec, image)
+	for _, mount := range mounts {
+		if volume := carried[mount.Path]; volume != "" && volume != mount.Volume {
+			return engine.PermanentFault("data-hidden", fmt.Errorf("its data at %s is in volume %s, which mounting %s there would hide: "+
+				"give the topology's volume that name, or copy the data and remove the topology first", mount.Path, volume, mount.Volume))
+		}
+	}
+	for at, volume := range carried {
+		mounts = append(mounts, topology.Mount{Volume: volume, Path: at})
+	}
+	if !spec.Postgres {
+		return nil
+	}
+	return refuseMajorChange(d.Record.Volumes[volumeAt(mounts, dataDirectory(spec, image))].Postgres, imageMajor(spec.Image, image), spec.Image)
+}
+
+// declaredMounts are those that the topology asks for, with dataVolume at its place.
+func declaredMounts(spec *topology.Container, image *api.Image) []topology.Mount {
+	mounts := slices.Clone(spec.Mounts)
+	if spec.DataVolume != "" {
+		at := dataDirectory(spec, image)
+		if i := slices.IndexFunc(image.Volumes, func(volume string) bool { return within(at, volume) }); i >= 0 {
+			at = image.Volumes[i]
+		}
+		if mount := (topology.Mount{Volume: spec.DataVolume, Path: at}); !slices.Contains(mounts, mount) {
+			mounts = append(mounts, mount)
+		}
+	}
+	return mounts
+}
+
+func within(inner, outer string) bool { return strings.HasPrefix(inner+"/", path.Clean(outer)+"/") }
+
+// volumeAt names the volume that a path lies on, or "".
+func volumeAt(mounts []topology.Mount, at string) (volume string) {
+	depth := 0
+	for _, mount := range mounts {
+		if within(at, mount.Path) && len(mount.Path) > depth {
+			volume, depth = mount.Volume, len(mount.Path)
+		}
+	}
+	return volume
+}
+
+// mounts adds, to the declared ones, a named volume for every other place where the image keeps data.
+// Podman would make those anonymous, and a new container would then start without what the old one stored.
+func (d *driver) mounts(ctx context.Context, w work, spec *topology.Container, image *api.Image) ([]topology.Mount, error) {
+	mounts := declaredMounts(spec, image)
+	carried := map[string]string{}
+	d.locked(func() { maps.Copy(carried, d.Record.Containers[w.Name].Carried) })
+	places := slices.Concat(image.Volumes, slices.Collect(maps.Keys(carried)))
+	if data := dataDirectory(spec, image); spec.Postgres && volumeAt(mounts, data) == "" && !slices.ContainsFunc(places, func(p string) bool { return within(data, p) }) {
+		places = append(places, data)
+	}
+	var inherited map[string]string
+	if w.Live != nil && len(places) > 0 {
+		var err error
+		if inherited, err = d.volumesOf(ctx, w.Live.State.ID); err != nil {
+			return nil, err
+		}
+	}
+	for _, place := range slices.Compact(slices.Sorted(slices.Values(places))) {
+		if i := slices.IndexFunc(mounts, func(m topology.Mount) bool { return m.Path == place }); i >= 0 {
+			if old := inherited[place]; w.Adopt && old != "" && old != mounts[i].Volume {
+				return nil, engine.PermanentFault("data-hidden", fmt.Errorf("its data at %s is in volume %s: give the topology's volume that name", place, old))
+			}
+			delete(carried, place)
+			continue
+		}
+		carried[place] = cmp.Or(carried[place], inherited[place], w.Name+"-"+strings.Trim(unsafeInName.ReplaceAllString(place, "-"), "-"))
+		if volume := d.volumes[carried[place]]; volume != nil && inherited[place] == "" && !d.ownsVolume(volume) && !w.Adopt {
+			return nil, engine.PermanentFault("foreign", fmt.Errorf("volume %s, which would hold its %s, exists and is not ours: declare and mount it", volume.Name, place))
+		}
+		if err := d.ensureVolume(ctx, carried[place], topology.Volume{}); err != nil {
+			return nil, err
+		}
+		mounts = append(mounts, topology.Mount{Volume: carried[place], Path: place})
+	}
+	d.locked(func() { d.swaps[w.Name].carried = carried })
+	return mounts, nil
+}
+
+func (d *driver) ownsVolume(volume *api.Volume) (owns bool) {
+	d.locked(func() { owns = d.Record.Volumes[volume.Name].Created.Equal(volume.CreatedAt) })
+	return owns || d.key.Owner(volume.Labels) == d.Record.Name
+}
+
+// volumesOf maps each path at which a container has a volume to that volume.
+func (d *driver) volumesOf(ctx context.Context, id string) (map[string]string, error) {
+	data, err := d.client.Inspect(ctx, id)
+	if api.IsMissing(err) {
+		return map[string]string{}, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	volumes := map[string]string{}
+	for _, mount := range data.Mounts {
+		volumes[path.Clean(mount.Destination)] = mount.Name
+	}
+	return volumes, nil
+}
+
+// ensureVolume makes a volume that was not there, and records that it exists.
+func (d *driver) ensureVolume(ctx context.Context, name string, spec topology.Volume) (err error) {
+	volume := d.volumes[name]
+	if volume == nil {
+		if volume, err = d.client.CreateVolume(ctx, name, spec.Driver, spec.Options, d.key.Labels(d.Record.Name)); err != nil {
+			return err
+		}
+	}
+	d.locked(func() { d.recordVolume(volume) })
+	return nil
+}
+
+func (d *driver) recordVolume(volume *api.Volume) {
+	if !d.Record.Volumes[volume.Name].Created.Equal(volume.CreatedAt) {
+		d.Record.Volumes[volume.Name] = store.Volume{Created: volume.CreatedAt}
+	}
+}
+
+// confirmVolumes checks a container that has just been created. Podman quietly makes an empty volume for one that
+// was deleted since it was observed; that one is taken away again, with the container.
+func (d *driver) confirmVolumes(ctx context.Context, id string, mounts []topology.Mount) error {
+	for _, mount := range mounts {
+		seen := d.volumes[mount.Volume]
+		if seen == nil {
+			continue
+		}
+		now, err := d.client.Volume(ctx, mount.Volume)
+		if err != nil {
+			return err
+		}
+		if !now.CreatedAt.Equal(seen.CreatedAt) {
+			return errors.Join(engine.FinalFault(VolumeMissing, errors.New(Vanished(mount.Volume))),
+				d.client.Remove(ctx, id), d.client.RemoveVolume(ctx, mount.Volume))
+		}
+	}
+	return nil
+}

@@ -1,0 +1,114 @@
+package podman
+
+import (
+	"context"
+	"fmt"
+
+	"mothership/internal/cli"
+	"mothership/internal/cluster"
+	"mothership/internal/controller/podman/api"
+	"mothership/internal/controller/podman/converge"
+	"mothership/internal/controller/podman/store"
+	"mothership/internal/controller/podman/view"
+	"mothership/internal/host"
+	"mothership/internal/topology"
+)
+
+var operations = map[string]func(context.Context, *cli.Call) error{
+	topology.Logs: logs, topology.Restart: restart, topology.Remove: remove, topology.Purge: purge,
+	topology.Pause:  setPaused(true, "%s is not healed until it is resumed; its containers are left as they are"),
+	topology.Resume: setPaused(false, "%s is healed again"),
+}
+
+func status(ctx context.Context, call *cli.Call) error {
+	list, err := workloads(ctx, call.Host, call.Arg(0))
+	if err != nil {
+		return err
+	}
+	return call.Print(list)
+}
+
+// workloads lists those of one topology, or with "" of all.
+func workloads(ctx context.Context, h host.Host, name string) (cluster.WorkloadList, error) {
+	var records []*store.Record
+	var err error
+	if name == "" {
+		records, err = store.All(h.Config)
+	} else {
+		records = make([]*store.Record, 1)
+		if records[0], err = store.Read(h.Config, name); err == nil && !records[0].Exists() {
+			err = store.NotApplied(h.Config, name)
+		}
+	}
+	if err != nil || len(records) == 0 {
+		return cluster.WorkloadList{}, err
+	}
+	client, err := api.Connect(ctx, h.Settings.Podman)
+	if err != nil {
+		return nil, err
+	}
+	v, err := view.Read(ctx, h.Config, client, records)
+	return v.Workloads, err
+}
+
+func setPaused(paused bool, message string) func(context.Context, *cli.Call) error {
+	return func(ctx context.Context, call *cli.Call) error {
+		if err := store.Edit(ctx, call.Host, call.Arg(0), func(r *store.Record) error { r.Paused = paused; return nil }); err != nil {
+			return err
+		}
+		return call.Printf(message, call.Arg(0))
+	}
+}
+
+func restart(ctx context.Context, call *cli.Call) error {
+	name, containers, err := selection(call)
+	if err != nil {
+		return err
+	}
+	return with(ctx, call.Host, name, func(t *converge.Topology) error { return call.Converged(t.Restart(ctx, containers)) })
+}
+
+// selection reads NAME [CONTAINER...]. A container's name alone will do, where no topology has that name.
+func selection(call *cli.Call) (name string, containers []string, err error) {
+	records, err := store.All(call.Host.Config)
+	for _, r := range records {
+		if r.Name == call.Arg(0) {
+			return r.Name, call.Args().Tail(), nil
+		}
+		if _, has := r.Containers[call.Arg(0)]; has {
+			name = r.Name
+		}
+	}
+	if name != "" || err != nil {
+		return name, call.Args().Slice(), err
+	}
+	return "", nil, store.NotApplied(call.Host.Config, call.Arg(0))
+}
+
+func remove(ctx context.Context, call *cli.Call) error {
+	return with(ctx, call.Host, call.Arg(0), func(t *converge.Topology) error {
+		if t.Record.Module != "" && !call.Bool("force") {
+			return fmt.Errorf("topology %q belongs to module %q, whose next update would bring it back: delete the module, or pass --force",
+				t.Record.Name, t.Record.Module)
+		}
+		return call.Converged(t.Remove(ctx))
+	})
+}
+
+func purge(ctx context.Context, call *cli.Call) error {
+	name := call.Arg(0)
+	if err := call.Confirm(topology.PurgeQuestion(name)); err != nil {
+		return err
+	}
+	client, err := api.Connect(ctx, call.Host.Settings.Podman)
+	if err != nil {
+		return err
+	}
+	switch deleted, err := converge.Purge(ctx, call.Host, client, name); {
+	case err != nil:
+		return err
+	case deleted:
+		return call.Printf("volume %s is deleted", name)
+	}
+	return call.Printf("volume %s is given up; the next apply, or the watcher, makes an empty one", name)
+}

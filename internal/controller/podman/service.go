@@ -1,0 +1,173 @@
+package podman
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"mothership/internal/cli"
+	"mothership/internal/cluster"
+	"mothership/internal/component"
+	"mothership/internal/controller/podman/converge"
+	"mothership/internal/controller/podman/store"
+	"mothership/internal/engine"
+	"mothership/internal/host"
+	"mothership/internal/module"
+	"mothership/internal/topology"
+)
+
+func service() cli.Service {
+	return cli.Service{Name: topology.Service, Verbs: map[component.ServiceVerb]cli.ServiceFunc{
+		component.Install: installModule, component.Update: updateModule, component.Test: testModule,
+		component.Delete: deleteModule, component.Snapshot: snapshotModule, component.Fingerprint: fingerprintModule,
+	}}
+}
+
+// topologyOf names the applied topology of a module, or "".
+func topologyOf(h host.Host, name string) (string, error) {
+	records, err := store.All(h.Config)
+	for _, r := range records {
+		if r.Module == name {
+			return r.Name, nil
+		}
+	}
+	return "", err
+}
+
+// withRelease compiles the topology that a module's release has now, and opens its record for the module.
+func withRelease(ctx context.Context, h host.Host, name string, do func(*converge.Topology, engine.Graph) error) error {
+	s, err := h.Config.SiteIfAny()
+	if err != nil {
+		return err
+	}
+	m, err := module.Read(h.Config, name)
+	if err != nil {
+		return err
+	}
+	g, found := topology.OfModule(s, m)
+	if err := found.Err(); err != nil {
+		return err
+	}
+	applied, err := topologyOf(h, name)
+	if err != nil {
+		return err
+	}
+	if applied != "" && applied != g.Name {
+		return fmt.Errorf("its topology was %q and is now %q: remove the old one with 'container-manager remove %[1]s --force'", applied, g.Name)
+	}
+	return with(ctx, h, g.Name, func(t *converge.Topology) error {
+		if owner := t.Record.Module; owner != name && owner != "" {
+			return fmt.Errorf("topology %q belongs to module %q: for a second instance, put ${var.instance} in its names", g.Name, owner)
+		}
+		t.Record.Module = name
+		return do(t, g)
+	})
+}
+
+// report prints a result as a module's script would, so that its failures reach the notice.
+func report(call *cli.Call, result engine.Result, err error) error {
+	if err != nil {
+		return err
+	}
+	err = call.PrintAs(result, func(w io.Writer) {
+		result.Text(w)
+		for _, problem := range result.Problems() {
+			fmt.Fprintln(w, component.FailMark, strings.Join(strings.Fields(problem), " "))
+		}
+	})
+	return errors.Join(err, cli.Exit(cli.FailedUnless(result.OK())))
+}
+
+func installModule(ctx context.Context, call *cli.Call, name string, _ []string) error {
+	return withRelease(ctx, call.Host, name, func(t *converge.Topology, g engine.Graph) error {
+		existed := t.Record.Exists()
+		result, err := t.Apply(ctx, g, converge.Options{})
+		if !result.OK() && !existed && t.Record.Exists() {
+			_, problem := t.Remove(context.WithoutCancel(ctx))
+			err = errors.Join(err, problem)
+		}
+		return report(call, result, err)
+	})
+}
+
+func updateModule(ctx context.Context, call *cli.Call, name string, _ []string) error {
+	return withRelease(ctx, call.Host, name, func(t *converge.Topology, g engine.Graph) error {
+		options := converge.Options{Release: true, Options: topology.Options{Settle: call.Host.Settings.Podman.Settle.Duration}}
+		result, err := t.Apply(ctx, g, options)
+		return report(call, result, err)
+	})
+}
+
+func fingerprintModule(ctx context.Context, call *cli.Call, name string, _ []string) error {
+	return withRelease(ctx, call.Host, name, func(t *converge.Topology, g engine.Graph) error {
+		digests, err := t.ImageDigests(ctx, g)
+		if err != nil {
+			return err
+		}
+		return call.Printf("%s", digests)
+	})
+}
+
+// testModule never finds a fatal fault, since an update is what mends a topology that is down.
+func testModule(ctx context.Context, call *cli.Call, name string, _ []string) error {
+	var list cluster.WorkloadList
+	applied, err := topologyOf(call.Host, name)
+	if err == nil && applied == "" {
+		err = errors.New("its topology has not been applied")
+	} else if err == nil {
+		list, err = workloads(ctx, call.Host, applied)
+	}
+	checks := component.Checks{}
+	if err != nil {
+		checks = append(checks, component.CheckResult{Component: name, Check: "containers", Status: component.Failed, Detail: err.Error()})
+	}
+	for _, w := range list {
+		check := component.CheckResult{Component: w.Name, Check: "runs", Status: component.Passed}
+		if w.State != cluster.Running {
+			check.Status = component.Failed
+		}
+		checks = append(checks, check)
+	}
+	return call.Finish(checks, cli.FailedUnless(len(checks.Failures()) == 0))
+}
+
+func deleteModule(ctx context.Context, call *cli.Call, name string, _ []string) error {
+	applied, err := topologyOf(call.Host, name)
+	if err != nil || applied == "" {
+		return err
+	}
+	return with(ctx, call.Host, applied, func(t *converge.Topology) error {
+		result, err := t.Remove(ctx)
+		return report(call, result, err)
+	})
+}
+
+// snapshotModule keeps the graph, with its images by id, for the length of one update. Data is no part of it.
+func snapshotModule(ctx context.Context, call *cli.Call, name string, args []string) error {
+	applied, err := topologyOf(call.Host, name)
+	switch {
+	case err != nil:
+		return err
+	case len(args) != 2:
+		return cli.Usagef("give create, restore or delete and a snapshot's name, or prune and a number")
+	case applied == "":
+		return cli.Absent("its topology has not been applied")
+	}
+	return with(ctx, call.Host, applied, func(t *converge.Topology) error {
+		switch saved := t.Record.Snapshot; {
+		case args[0] == "create":
+			t.Record.Snapshot = &store.Snapshot{Name: args[1], Graph: t.Record.Graph}
+			return t.Record.Save()
+		case args[0] != "restore":
+			t.Record.Snapshot = nil
+			return errors.Join(t.Record.Save(), t.TidySecrets(ctx))
+		case saved == nil || saved.Name != args[1]:
+			return fmt.Errorf("topology %q has no snapshot %s", applied, args[1])
+		default:
+			result, err := t.Apply(ctx, saved.Graph, converge.Options{})
+			return report(call, result, err)
+		}
+	})
+}

@@ -1,0 +1,45 @@
+package store
+
+import (
+	"strings"
+
+	"mothership/internal/controller/podman/api"
+	"mothership/internal/topology"
+)
+
+// The labels that record an object as ours.
+const (
+	LabelSite     = topology.OwnLabelPrefix + "site"
+	LabelTopology = topology.OwnLabelPrefix + "topology"
+	// LabelName is a container's name in its topology, and LabelSpec has a keyed hash of each field of its definition.
+	LabelName = topology.OwnLabelPrefix + "name"
+	LabelSpec = topology.OwnLabelPrefix + "spec"
+)
+
+// While a container is replaced, the old and the new one bear its name with one of these and a few characters after it.
+const (
+	Outgoing = "--old-"
+	Incoming = "--new-"
+)
+
+// Labels marks an object as a topology's.
+func (k Key) Labels(topology string) map[string]string {
+	return map[string]string{LabelSite: k.Digest("site"), LabelTopology: topology}
+}
+
+// Owner returns the topology that an object with these labels belongs to, or "".
+func (k Key) Owner(labels map[string]string) string {
+	if labels[LabelSite] == "" || labels[LabelSite] != k.Digest("site") {
+		return ""
+	}
+	return labels[LabelTopology]
+}
+
+// ContainerOwner is Owner for a container. One under another name is somebody's copy, which inherited the labels.
+func (k Key) ContainerOwner(c api.Container) string {
+	suffix, named := strings.CutPrefix(c.Name(), c.Labels[LabelName])
+	if named && (suffix == "" || strings.HasPrefix(suffix, Outgoing) || strings.HasPrefix(suffix, Incoming)) {
+		return k.Owner(c.Labels)
+	}
+	return ""
+}

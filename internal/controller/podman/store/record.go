@@ -1,0 +1,165 @@
+// Package store holds what the controller remembers of each topology: the graph last applied, what it made for it,
+// and its faults. A record holds no secret, only keyed hashes of them.
+package store
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"time"
+
+	"mothership/internal/engine"
+	"mothership/internal/files"
+	"mothership/internal/finding"
+	"mothership/internal/host"
+	"mothership/internal/site"
+	"mothership/internal/topology"
+)
+
+const version = 1
+
+// A Record is the file of one topology. Whoever changes it holds its Lock.
+type Record struct {
+	Version int    `json:"version"`
+	Name    string `json:"name"`
+	// Module is the module that the topology belongs to, or "".
+	Module string `json:"module,omitempty"`
+	Paused bool   `json:"paused,omitempty"`
+	// Graph is what the watcher keeps up, with images pinned. Proven says that it has been reached once.
+	Graph  engine.Graph `json:"graph"`
+	Proven bool         `json:"proven"`
+	// Snapshot is what the module's update under way would go back to.
+	Snapshot *Snapshot `json:"snapshot,omitempty"`
+
+	Containers map[string]Container `json:"containers"`
+	Volumes    map[string]Volume    `json:"volumes"`
+	// AdoptedNetworks are used and never removed.
+	AdoptedNetworks map[string]bool     `json:"adoptedNetworks"`
+	Troubles        map[string]*Trouble `json:"troubles"`
+
+	path  string
+	saved []byte
+}
+
+// A Snapshot is an earlier graph.
+type Snapshot struct {
+	Name  string       `json:"name"`
+	Graph engine.Graph `json:"graph"`
+}
+
+// Container is what must outlast one container.
+type Container struct {
+	ID string `json:"id"`
+	// Carried maps each path that the image keeps data in, and that the topology mounts nothing at, to its volume.
+	Carried map[string]string `json:"carried,omitempty"`
+}
+
+// A Volume is one that has existed, so that its absence is an alarm.
+type Volume struct {
+	// Created tells it from a later volume of the same name.
+	Created time.Time `json:"created"`
+	// Postgres is the major version that last ran on it, or 0.
+	Postgres int `json:"postgres,omitempty"`
+}
+
+// Read returns a topology's record, which is empty if it has none.
+func Read(root site.Root, name string) (*Record, error) {
+	if err := site.CheckName("topology", name); err != nil {
+		return nil, err
+	}
+	r := &Record{
+		Version: version, Name: name, path: filepath.Join(topology.RecordDir(root), name+".json"),
+		Containers: map[string]Container{}, Volumes: map[string]Volume{}, AdoptedNetworks: map[string]bool{}, Troubles: map[string]*Trouble{},
+	}
+	if _, err := files.ReadJSON(r.path, r); err != nil {
+		return nil, err
+	}
+	if r.Version > version {
+		return nil, fmt.Errorf("%s was written by a later release", r.path)
+	}
+	var err error
+	r.saved, err = json.Marshal(r)
+	return r, err
+}
+
+// All reads every record. With an error it still returns those that it could read.
+func All(root site.Root) (records []*Record, err error) {
+	names, err := topology.Applied(root)
+	for _, name := range names {
+		if r, problem := Read(root, name); problem == nil {
+			records = append(records, r)
+		} else {
+			err = errors.Join(err, problem)
+		}
+	}
+	return records, err
+}
+
+// Exists reports whether the record is on disk.
+func (r *Record) Exists() bool { return files.Exists(r.path) }
+
+// NotApplied is the error for a name that no topology has.
+func NotApplied(root site.Root, name string) error {
+	names, _ := topology.Applied(root)
+	return fmt.Errorf("no topology %q has been applied%s", name, finding.Suggest(name, names))
+}
+
+// Save writes the record if it has changed.
+func (r *Record) Save() error {
+	data, err := json.Marshal(r)
+	if err != nil || string(data) == string(r.saved) {
+		return err
+	}
+	if err = files.Write(r.path, append(data, '\n'), files.Private); err == nil {
+		r.saved = data
+	}
+	return err
+}
+
+// Delete removes the record.
+func (r *Record) Delete() error { return files.Remove(r.path) }
+
+// Lock waits until no apply and no healing works on a topology.
+func Lock(ctx context.Context, h host.Host, name string) (files.Lock, error) {
+	if err := site.CheckName("topology", name); err != nil {
+		return files.Lock{}, err
+	}
+	defer time.AfterFunc(2*time.Second, func() { h.Log.For(name).Infof("waiting for another apply, or the watcher, to finish") }).Stop()
+	return files.WaitLock(ctx, h.Config.LockFile("topology-"+name), files.Exclusive)
+}
+
+// Edit changes the record of an applied topology.
+func Edit(ctx context.Context, h host.Host, name string, change func(*Record) error) error {
+	lock, err := Lock(ctx, h, name)
+	if err != nil {
+		return err
+	}
+	defer lock.Release()
+	r, err := Read(h.Config, name)
+	if err != nil {
+		return err
+	}
+	if !r.Exists() {
+		return NotApplied(h.Config, name)
+	}
+	if err := change(r); err != nil {
+		return err
+	}
+	return r.Save()
+}
+
+// Specs decodes the containers of a graph, by name. A field that this release does not know is an error, not ignored.
+func Specs(g engine.Graph) (map[string]*topology.Container, error) {
+	specs := map[string]*topology.Container{}
+	for _, node := range g.Nodes {
+		if node.Kind == topology.KindContainer {
+			specs[node.Name] = new(topology.Container)
+			if err := node.Decode(specs[node.Name]); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return specs, nil
+}

@@ -1,0 +1,134 @@
+// Package view joins the records with Podman's list of containers into the workloads that status, the portal and the metrics show.
+package view
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"mothership/internal/cluster"
+	"mothership/internal/controller/podman/api"
+	"mothership/internal/controller/podman/converge"
+	"mothership/internal/controller/podman/store"
+	"mothership/internal/engine"
+	"mothership/internal/site"
+	"mothership/internal/topology"
+)
+
+// A View is the workloads of some topologies at one moment.
+type View struct {
+	Workloads cluster.WorkloadList
+	// Containers holds every container that Podman has, by name.
+	Containers map[string]api.Container
+}
+
+// Read asks Podman once, whatever the number of topologies.
+func Read(ctx context.Context, root site.Root, client *api.Client, records []*store.Record) (View, error) {
+	key, err := store.ReadKey(ctx, root, false)
+	if err != nil {
+		return View{}, err
+	}
+	list, err := client.Containers(ctx)
+	if err != nil {
+		return View{}, err
+	}
+	volumes, err := client.Volumes(ctx)
+	if err != nil {
+		return View{}, err
+	}
+	v := View{Workloads: cluster.WorkloadList{}, Containers: map[string]api.Container{}}
+	for _, c := range list {
+		v.Containers[c.Name()] = c
+	}
+	for _, r := range records {
+		if err := v.add(r, key, client, volumes); err != nil {
+			return View{}, err
+		}
+	}
+	v.sort()
+	return v, nil
+}
+
+func (v *View) sort() {
+	slices.SortFunc(v.Workloads, func(a, b cluster.Workload) int {
+		return cmp.Or(cmp.Compare(a.Topology, b.Topology), cmp.Compare(a.Name, b.Name))
+	})
+}
+
+func (v *View) add(r *store.Record, key store.Key, client *api.Client, volumes map[string]*api.Volume) error {
+	specs, err := store.Specs(r.Graph)
+	if err != nil {
+		return err
+	}
+	nodes, needs, err := r.Graph.Sorted()
+	if err != nil {
+		return err
+	}
+	down := make([]bool, len(nodes))
+	for i, node := range nodes {
+		trouble := r.Trouble(node.Kind, node.Name)
+		w := cluster.Workload{
+			Topology: r.Name, Name: node.Name, Kind: node.Kind, Module: r.Module, Paused: r.Paused,
+			State: cluster.Missing, Fault: trouble.Fault, History: trouble.History,
+		}
+		spec := specs[node.Name]
+		if node.Kind != topology.KindContainer {
+			_, known := r.Volumes[node.Name]
+			if vanished := node.Kind == topology.KindVolume && known && volumes[node.Name] == nil; vanished && !trouble.Down {
+				w.Fault = &cluster.Fault{Count: 1, Incident: cluster.Incident{
+					Class: engine.Permanent, Reason: converge.VolumeMissing, Message: converge.Vanished(node.Name), At: time.Now(),
+				}}
+			} else if !trouble.Down {
+				continue
+			}
+		} else {
+			w.Image, w.Labels, w.Published = spec.Image, spec.Labels, published(client, spec)
+			if c, exists := v.Containers[node.Name]; exists && key.ContainerOwner(c) == r.Name {
+				w.State = c.State
+			}
+		}
+		switch {
+		case w.State == cluster.Running && trouble.Is(cluster.Unhealthy):
+			w.State = cluster.Unhealthy
+		case w.State != cluster.Running && slices.ContainsFunc(needs[i], func(need int) bool { return down[need] }):
+			w.State = cluster.Blocked
+		}
+		down[i], v.Workloads = w.State != cluster.Running, append(v.Workloads, w)
+	}
+	return nil
+}
+
+func published(client *api.Client, spec *topology.Container) map[uint16]string {
+	endpoints := map[uint16]string{}
+	for _, port := range spec.Ports {
+		if endpoint := converge.Published(client, spec, port.Container); endpoint != "" {
+			endpoints[port.Container] = endpoint
+		}
+	}
+	return endpoints
+}
+
+// publicLabels start the only labels of a foreign container that are shown. Others may hold anything, passwords included.
+var publicLabels = []string{"zaentrum.io/", "app.kubernetes.io/"}
+
+// AddForeign adds the containers that no topology declares.
+func (v *View) AddForeign() {
+	declared := map[string]bool{}
+	for _, w := range v.Workloads {
+		declared[w.Name] = declared[w.Name] || w.Kind == topology.KindContainer
+	}
+	for name, c := range v.Containers {
+		if declared[name] || declared[c.Labels[store.LabelName]] || c.IsInfra {
+			continue
+		}
+		labels := maps.Clone(c.Labels)
+		maps.DeleteFunc(labels, func(label, _ string) bool {
+			return !slices.ContainsFunc(publicLabels, func(prefix string) bool { return strings.HasPrefix(label, prefix) })
+		})
+		v.Workloads = append(v.Workloads, cluster.Workload{Name: name, Kind: topology.KindContainer, State: c.State, Image: c.Image, Labels: labels})
+	}
+	v.sort()
+}

@@ -1,0 +1,59 @@
+package watch
+
+import (
+	"context"
+	"net/http"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"mothership/internal/cluster"
+	"mothership/internal/runlog"
+)
+
+func gauge(name, help string, labels ...string) *prometheus.Desc {
+	return prometheus.NewDesc("mothership_"+name, help, labels, nil)
+}
+
+var (
+	podmanUp      = gauge("podman_up", "Whether Podman answers.")
+	workloadUp    = gauge("workload_up", "Whether a workload runs and passes its probe.", "topology", "kind", "name")
+	workloadFault = gauge("workload_failures", "Failures running of a workload that has not recovered.", "topology", "kind", "name", "class", "reason")
+	updateOK      = gauge("update_ok", "Whether the last update run was ok.")
+	updateTime    = gauge("update_last_run_timestamp_seconds", "When the last update run began.")
+	updateOverdue = gauge("update_overdue", "Whether a scheduled update run has left no result.")
+)
+
+func (s *server) metrics() http.Handler {
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(s, collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	return promhttp.HandlerFor(registry, promhttp.HandlerOpts{})
+}
+
+// Describe says nothing, which tells the registry that the metrics vary.
+func (s *server) Describe(chan<- *prometheus.Desc) {}
+
+// Collect reads the state afresh for each scrape.
+func (s *server) Collect(out chan<- prometheus.Metric) {
+	set := func(metric *prometheus.Desc, value float64, labels ...string) {
+		out <- prometheus.MustNewConstMetric(metric, prometheus.GaugeValue, value, labels...)
+	}
+	truth := map[bool]float64{true: 1}
+	ctx, cancel := context.WithTimeout(context.Background(), 10*time.Second)
+	defer cancel()
+	v, _, err := s.view(ctx)
+	set(podmanUp, truth[err == nil])
+	for _, w := range v.Workloads {
+		if set(workloadUp, truth[w.State == cluster.Running], w.Topology, w.Kind, w.Name); w.Fault != nil && !w.Fault.Recovered {
+			set(workloadFault, float64(w.Fault.Count), w.Topology, w.Kind, w.Name, string(w.Fault.Class), w.Fault.Reason)
+		}
+	}
+	site, _ := s.host.Config.Site() // without one, the default schedule applies
+	if status, _ := runlog.ReadStatus(s.host.Config, site, time.Now()); status.Last != nil {
+		set(updateOK, truth[status.Last.OK])
+		set(updateTime, float64(status.Last.Started().Unix()))
+		set(updateOverdue, truth[status.Overdue])
+	}
+}

@@ -1,0 +1,101 @@
+package watch
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"os"
+	"sync"
+	"time"
+
+	"mothership/internal/cluster"
+	"mothership/internal/controller/podman/api"
+	"mothership/internal/controller/podman/store"
+	"mothership/internal/controller/podman/view"
+	"mothership/internal/files"
+	"mothership/internal/topology"
+)
+
+// serve opens the read-only socket. It answers GET alone, and no request reaches Podman but to list and inspect.
+func (w *watcher) serve() (stop func(), err error) {
+	path := cluster.WatcherSocket(w.host.Settings.RunDir)
+	if err := errors.Join(files.MakeDir(w.host.Settings.RunDir, 0o755), files.Remove(path)); err != nil {
+		return nil, err
+	}
+	listener, err := new(net.ListenConfig).Listen(context.Background(), "unix", path)
+	if err != nil {
+		return nil, err
+	}
+	if err := os.Chmod(path, 0o660); err != nil {
+		return nil, errors.Join(err, listener.Close())
+	}
+	s := &server{watcher: w}
+	routes := http.NewServeMux()
+	routes.HandleFunc("GET /workloads", s.serveWorkloads)
+	routes.Handle("GET /metrics", s.metrics())
+	httpServer := &http.Server{Handler: routes, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: time.Minute}
+	go func() { _ = httpServer.Serve(listener) }()
+	return func() { _ = httpServer.Close() }, nil
+}
+
+type server struct {
+	*watcher
+	// reading lets one request at a time ask Podman, and guards addresses.
+	reading sync.Mutex
+	// addresses saves inspecting a container again until it is restarted.
+	addresses map[string]string
+}
+
+func (s *server) view(ctx context.Context) (view.View, *api.Client, error) {
+	client := s.client.Load()
+	if client == nil {
+		return view.View{}, nil, errors.New("no answer from Podman")
+	}
+	records, err := store.All(s.host.Config)
+	if err != nil {
+		return view.View{}, nil, err
+	}
+	v, err := view.Read(ctx, s.host.Config, client, records)
+	return v, client, err
+}
+
+func (s *server) serveWorkloads(w http.ResponseWriter, r *http.Request) {
+	s.reading.Lock()
+	v, client, err := s.view(r.Context())
+	if err == nil {
+		if v.AddForeign(); client.Direct {
+			s.addAddresses(r.Context(), client, v)
+		}
+	}
+	s.reading.Unlock()
+	if err != nil {
+		http.Error(w, err.Error(), http.StatusServiceUnavailable)
+		return
+	}
+	w.Header().Set("Content-Type", "application/json")
+	_ = json.NewEncoder(w).Encode(v.Workloads)
+}
+
+func (s *server) addAddresses(ctx context.Context, client *api.Client, v view.View) {
+	current := map[string]string{}
+	for i, workload := range v.Workloads {
+		c := v.Containers[workload.Name]
+		if workload.Kind != topology.KindContainer || workload.State != cluster.Running && workload.State != cluster.Unhealthy {
+			continue
+		}
+		start := fmt.Sprint(c.ID, c.Pid, c.Networks)
+		address, known := s.addresses[start]
+		if !known {
+			data, err := client.Inspect(ctx, c.ID)
+			if err != nil {
+				continue // it has just gone, which the next view shows
+			}
+			address = api.AddressOf(data)
+		}
+		v.Workloads[i].Address, current[start] = address, address
+	}
+	s.addresses = current
+}

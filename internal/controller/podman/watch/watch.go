@@ -1,0 +1,185 @@
+// Package watch keeps every applied topology converged.
+//
+// An event only asks for another pass, which looks at Podman afresh. So events may be lost, late or repeated,
+// and a periodic pass covers a stream that has gone silent.
+package watch
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/coreos/go-systemd/v22/daemon"
+
+	"mothership/internal/controller/podman/api"
+	"mothership/internal/controller/podman/store"
+	"mothership/internal/engine"
+	"mothership/internal/files"
+	"mothership/internal/host"
+	"mothership/internal/notice"
+	"mothership/internal/topology"
+)
+
+// scanInterval is how often the records are looked at for applies, pauses and removals.
+const scanInterval = 500 * time.Millisecond
+
+type watcher struct {
+	host   host.Host
+	client atomic.Pointer[api.Client] // nil until Podman has answered once
+	group  sync.WaitGroup
+
+	mu      sync.Mutex
+	workers map[string]*worker
+}
+
+// Run watches until ctx ends.
+func Run(ctx context.Context, h host.Host) error {
+	lock, err := files.TryLock(h.Config.LockFile("watch"), files.Exclusive)
+	if errors.Is(err, files.ErrLocked) {
+		return errors.New("another watcher is running for this site")
+	} else if err != nil {
+		return err
+	}
+	defer lock.Release()
+	w := &watcher{host: h, workers: map[string]*worker{}}
+	defer w.group.Wait()
+	if stop, err := w.serve(); err != nil {
+		h.Log.Warnf("workloads and metrics are not served: %s; set run_dir in the settings to a folder that this user can write", err)
+	} else {
+		defer stop()
+	}
+	w.group.Go(func() { w.followEvents(ctx) })
+	h.Log.Infof("watching %s", api.Address(h.Settings.Podman))
+	_, _ = daemon.SdNotify(false, daemon.SdNotifyReady) // there may be no systemd to tell
+	interval := scanInterval
+	watchdog, _ := daemon.SdWatchdogEnabled(false)
+	if watchdog > 0 {
+		interval = min(interval, watchdog/3)
+	}
+	for tick := time.Tick(interval); ; {
+		if w.scan(ctx); watchdog > 0 {
+			_, _ = daemon.SdNotify(false, daemon.SdNotifyWatchdog)
+		}
+		select {
+		case <-tick:
+		case <-ctx.Done():
+			return nil
+		}
+	}
+}
+
+// scan keeps one worker for each record, and wakes one whose record has changed.
+func (w *watcher) scan(ctx context.Context) {
+	names, err := topology.Applied(w.host.Config)
+	if err != nil {
+		return
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for _, name := range names {
+		if w.workers[name] == nil {
+			w.workers[name] = w.startWorker(ctx, name)
+		}
+		if info, err := os.Stat(filepath.Join(topology.RecordDir(w.host.Config), name+".json")); err == nil && !info.ModTime().Equal(w.workers[name].modified) {
+			w.workers[name].modified = info.ModTime()
+			w.workers[name].wake()
+		}
+	}
+	for name, worker := range w.workers {
+		if !slices.Contains(names, name) {
+			worker.stop()
+			delete(w.workers, name)
+		}
+	}
+}
+
+// wake asks for a pass over one topology, or with "" over all.
+func (w *watcher) wake(name string) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for _, worker := range w.workers {
+		if name == "" || name == worker.name {
+			worker.wake()
+		}
+	}
+}
+
+// wakingActions are the events after which something may need mending, or have a new address.
+var wakingActions = []string{"died", "remove", "pause", "rename", "disconnect", "connect", "restart"}
+
+func (w *watcher) handle(event api.Event) {
+	switch name := event.Labels[store.LabelTopology]; {
+	case !slices.Contains(wakingActions, event.Action):
+	case event.Type != "container" || event.Action == "rename":
+		w.wake("")
+	case name != "":
+		w.wake(name)
+	}
+}
+
+// outageNotice is how long Podman may be away, as when it is updated, before the owner is told.
+const outageNotice = 2 * time.Minute
+
+func (w *watcher) followEvents(ctx context.Context) {
+	var downSince time.Time
+	told := false
+	for failures := 1; ctx.Err() == nil; failures++ {
+		var opened time.Time
+		client, err := api.Connect(ctx, w.host.Settings.Podman)
+		if err == nil {
+			w.client.Store(client)
+			err = client.Events(ctx, func() {
+				if opened, downSince = time.Now(), (time.Time{}); told {
+					told = false
+					w.send(ctx, notice.Notice{Headline: "Podman recovered", Body: "Podman answers again, and the containers are looked after.\n"})
+				}
+				w.wake("") // whatever happened in the gap
+			}, w.handle)
+		}
+		if ctx.Err() != nil {
+			return
+		}
+		if !opened.IsZero() && time.Since(opened) > time.Second {
+			failures = 1
+		}
+		if downSince.IsZero() {
+			downSince = time.Now()
+			w.host.Log.Warnf("%s; connecting again", err)
+		}
+		if applied, _ := topology.Applied(w.host.Config); !told && len(applied) > 0 && time.Since(downSince) > outageNotice {
+			told = true
+			w.send(ctx, notice.Notice{Headline: "Podman FAILED", Urgent: true, Body: fmt.Sprintf("%s\n  Now:  Containers that run go on running, and none is healed.\n", err)})
+		}
+		// Asking a local socket costs nothing, and nothing is healed meanwhile, so the pause stays short.
+		select {
+		case <-time.After(min(engine.Backoff(failures), 8*time.Second)):
+		case <-ctx.Done():
+		}
+	}
+}
+
+// send delivers a notice without holding up the healing, and keeps trying for some minutes.
+func (w *watcher) send(ctx context.Context, n notice.Notice) {
+	w.group.Go(func() {
+		var routes []string
+		var err error
+		_ = engine.Retry(ctx, 12, nil, func() error {
+			if routes, err = notice.Send(ctx, w.host, n); len(routes) > 0 || errors.Is(err, notice.ErrNoRoute) {
+				return nil
+			}
+			return err
+		})
+		if len(routes) > 0 {
+			w.host.Log.Infof("notice sent: %s", n.Headline)
+		}
+		if err != nil {
+			w.host.Log.Warnf("notice %q: %s", n.Headline, err)
+		}
+	})
+}

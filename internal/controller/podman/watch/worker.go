@@ -1,0 +1,162 @@
+package watch
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"mothership/internal/controller/podman/converge"
+	"mothership/internal/dag"
+	"mothership/internal/engine"
+	"mothership/internal/module"
+)
+
+// patience is how long a container may be in the middle of stopping or being removed before it counts as stuck.
+const patience = 2 * time.Minute
+
+// A worker looks after one topology, so that one which is slow to heal holds up no other.
+type worker struct {
+	*watcher
+	name     string
+	stop     context.CancelFunc
+	wanted   chan struct{}
+	modified time.Time // of the record; the watcher's mutex guards it
+
+	failures    int // passes running that could not look
+	inFluxSince time.Time
+
+	probing  sync.Mutex
+	probes   map[string]*converge.Probe
+	suspects []string
+}
+
+func (w *watcher) startWorker(ctx context.Context, name string) *worker {
+	k := &worker{watcher: w, name: name, wanted: make(chan struct{}, 1)}
+	ctx, k.stop = context.WithCancel(ctx)
+	w.group.Go(func() { k.heal(ctx) })
+	w.group.Go(func() { k.probe(ctx) })
+	return k
+}
+
+// wake asks for a pass. Many requests before it begins make one.
+func (k *worker) wake() {
+	select {
+	case k.wanted <- struct{}{}:
+	default:
+	}
+}
+
+func (k *worker) heal(ctx context.Context) {
+	resync := k.host.Settings.Podman.Resync.Duration
+	timer := time.NewTimer(resync)
+	for {
+		select {
+		case <-k.wanted:
+		case <-timer.C:
+		case <-ctx.Done():
+			return
+		}
+		wait := resync
+		next, err := k.pass(ctx)
+		switch {
+		case err != nil && ctx.Err() == nil:
+			if k.failures++; k.failures == 1 {
+				k.host.Log.For(k.name).Warnf("%s", err)
+			}
+			wait = min(wait, engine.Backoff(k.failures))
+		case !next.IsZero():
+			k.failures, wait = 0, min(wait, time.Until(next))
+		default:
+			k.failures = 0
+		}
+		timer.Reset(wait)
+	}
+}
+
+// pass heals once, and returns when to look again if that is sooner than the resync.
+func (k *worker) pass(ctx context.Context) (next time.Time, err error) {
+	client := k.client.Load()
+	if client == nil {
+		return next, nil // the first connection wakes every worker
+	}
+	t, err := converge.Open(ctx, k.host, client, k.name)
+	if err != nil {
+		return next, err
+	}
+	defer t.Close()
+	suspects := k.swapProbes(nil)
+	switch r := t.Record; {
+	case !r.Exists() || r.Paused:
+		return next, nil
+	case r.Module != "" && module.IsBusy(k.host.Config, r.Module):
+		// Between the steps of its module's update, a container that is down is that update's business.
+		return time.Now().Add(500 * time.Millisecond), nil
+	}
+	healed, err := t.Heal(ctx, converge.Healing{Suspects: suspects, Patient: k.inFluxSince.IsZero() || time.Since(k.inFluxSince) < patience})
+	k.swapProbes(healed.Probes)
+	for _, step := range healed.Steps {
+		if step.Status == engine.Done {
+			k.host.Log.For(k.name).Infof("%s %s: %s", step.Action, step.Name, strings.Join(step.Reasons, "; "))
+		} else if step.Status == engine.Failed {
+			k.host.Log.For(k.name).Warnf("%s: %s", step.Name, step.Error)
+		}
+	}
+	notices := dueNotices(t.Record)
+	if err := errors.Join(err, t.Record.Save()); err != nil {
+		return next, err // unsent, they are due again at the next pass
+	}
+	for _, n := range notices {
+		k.send(ctx, n)
+	}
+	if !healed.InFlux {
+		k.inFluxSince = time.Time{}
+		return healed.Next, nil
+	}
+	if k.inFluxSince.IsZero() {
+		k.inFluxSince = time.Now()
+	}
+	return time.Now().Add(20*time.Millisecond + time.Since(k.inFluxSince)/4), nil
+}
+
+// swapProbes says what to probe from now on, and takes the suspects that probing has found.
+func (k *worker) swapProbes(probes map[string]*converge.Probe) (suspects []string) {
+	k.probing.Lock()
+	defer k.probing.Unlock()
+	suspects, k.suspects, k.probes = k.suspects, nil, probes
+	return suspects
+}
+
+// probe asks the running containers whether they work. One miss is tolerated; after a second, a pass looks into it.
+func (k *worker) probe(ctx context.Context) {
+	missed := map[string]bool{}
+	for tick := time.Tick(k.host.Settings.Podman.ProbeInterval.Duration); ; {
+		select {
+		case <-tick:
+		case <-ctx.Done():
+			return
+		}
+		k.probing.Lock()
+		probes := k.probes
+		k.probing.Unlock()
+		if probes == nil {
+			continue // a pass is under way, or the topology is paused
+		}
+		names := slices.Collect(maps.Keys(probes))
+		failed := make([]bool, len(names))
+		dag.Run(make([][]int, len(names)), 16, func(i int) { failed[i] = probes[names[i]].Run(ctx) != nil })
+		before := missed
+		missed = map[string]bool{}
+		for i, name := range names {
+			if missed[name] = failed[i]; failed[i] && before[name] {
+				k.probing.Lock()
+				k.suspects = append(k.suspects, name)
+				k.probing.Unlock()
+				k.wake()
+			}
+		}
+	}
+}

@@ -1,0 +1,95 @@
+package podmansim
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"net"
+	"net/http"
+	"strings"
+	"time"
+)
+
+// A process is one run of a container, at an address of its own on loopback.
+type process struct {
+	address string
+	ready   bool
+	server  *http.Server
+	ports   []net.Listener
+}
+
+func (c *container) env(name string) string {
+	if value, set := c.spec.Env[name]; set {
+		return value
+	}
+	for _, pair := range c.image.config.Env {
+		if value, set := strings.CutPrefix(pair, name+"="); set {
+			return value
+		}
+	}
+	return ""
+}
+
+func (p *podman) launch(c *container) error {
+	run := &process{address: fmt.Sprintf("127.%d.%d.%d", 1+rand.N(250), rand.N(256), 1+rand.N(250))}
+	run.server = &http.Server{Handler: http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		if !run.ready {
+			panic(http.ErrAbortHandler)
+		}
+		fmt.Fprintln(w, c.env("TAG"))
+	})}
+	for _, port := range c.spec.PortMappings {
+		if port.Protocol == "udp" {
+			continue
+		}
+		// Whatever the mapping says, a simulated container is reached from this machine alone.
+		listener, err := net.Listen("tcp", fmt.Sprint("127.0.0.1:", port.HostPort))
+		if err != nil {
+			run.close()
+			return err
+		}
+		run.serve(listener)
+	}
+	c.process = run
+	after := func(seconds string, do func()) {
+		delay, _ := time.ParseDuration(seconds + "s")
+		time.AfterFunc(delay, func() {
+			p.mu.Lock()
+			defer p.mu.Unlock()
+			if c.process == run {
+				do()
+			}
+		})
+	}
+	after(c.env("READY_AFTER"), func() {
+		if listener, err := net.Listen("tcp", run.address+":8080"); err == nil {
+			run.serve(listener)
+		}
+		run.ready = true
+	})
+	if life := c.env("DIE_AFTER"); life != "" {
+		after(life, func() { p.end(c, 1) })
+	}
+	return nil
+}
+
+func (r *process) serve(listener net.Listener) {
+	r.ports = append(r.ports, listener)
+	go func() { _ = r.server.Serve(listener) }()
+}
+
+func (r *process) close() {
+	for _, listener := range r.ports {
+		_ = listener.Close()
+	}
+}
+
+func (p *podman) end(c *container, status int32) {
+	if c.process == nil {
+		return
+	}
+	c.process.close()
+	c.process, c.state.Status, c.state.Running, c.state.Paused, c.state.ExitCode = nil, "exited", false, false, status
+	p.emitFor(c, "died")
+}

@@ -1,0 +1,132 @@
+package podmansim
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"io"
+	"maps"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/containers/podman/v5/libpod/define"
+	"github.com/containers/podman/v5/pkg/domain/entities/types"
+	networks "go.podman.io/common/libnetwork/types"
+)
+
+func (p *podman) resourceRoutes() map[string]handler {
+	return map[string]handler{
+		"GET /networks/json": func(*http.Request) (int, any) { return http.StatusOK, slices.Collect(maps.Values(p.networks)) },
+		"POST /networks/create": func(r *http.Request) (int, any) {
+			var network networks.Network
+			if err := json.NewDecoder(r.Body).Decode(&network); err != nil {
+				return http.StatusBadRequest, err
+			}
+			if _, exists := p.networks[network.Name]; !exists {
+				network.ID = newID()
+				p.networks[network.Name] = network
+			} else if r.URL.Query().Get("ignoreifexists") != "true" {
+				return http.StatusConflict, fmt.Errorf("network name %s already used", network.Name)
+			}
+			return http.StatusOK, p.networks[network.Name]
+		},
+		"DELETE /networks/{name}": func(r *http.Request) (int, any) {
+			name := r.PathValue("name")
+			if _, exists := p.networks[name]; !exists {
+				return missing("network", name)
+			}
+			if !p.release(r, func(c *container) bool { _, on := c.spec.Networks[name]; return on }) {
+				return refuse("%q has associated containers with it", name)
+			}
+			delete(p.networks, name)
+			p.emit("network", "remove", name, nil)
+			return http.StatusOK, []types.NetworkRmReport{{Name: name}}
+		},
+		"POST /networks/{name}/disconnect": func(r *http.Request) (int, any) {
+			var body struct{ Container string }
+			_ = json.NewDecoder(r.Body).Decode(&body)
+			delete(p.container(body.Container).spec.Networks, r.PathValue("name"))
+			p.emit("network", "disconnect", r.PathValue("name"), nil)
+			return http.StatusOK, nil
+		},
+
+		"GET /volumes/json": func(*http.Request) (int, any) { return http.StatusOK, slices.Collect(maps.Values(p.volumes)) },
+		"GET /volumes/{name}/json": func(r *http.Request) (int, any) {
+			if volume := p.volumes[r.PathValue("name")]; volume != nil {
+				return http.StatusOK, volume
+			}
+			return missing("volume", r.PathValue("name"))
+		},
+		"POST /volumes/create": func(r *http.Request) (int, any) {
+			var options types.VolumeCreateOptions
+			if err := json.NewDecoder(r.Body).Decode(&options); err != nil {
+				return http.StatusBadRequest, err
+			}
+			if p.volumes[options.Name] != nil && !options.IgnoreIfExists {
+				return refuse("volume with name %s already exists", options.Name)
+			}
+			return http.StatusCreated, p.ensureVolume(options)
+		},
+		"DELETE /volumes/{name}": func(r *http.Request) (int, any) {
+			name := r.PathValue("name")
+			if p.volumes[name] == nil {
+				return missing("volume", name)
+			}
+			if !p.release(r, func(c *container) bool {
+				return slices.ContainsFunc(c.mounts, func(m define.InspectMount) bool { return m.Name == name })
+			}) {
+				return http.StatusConflict, fmt.Errorf("volume %s is being used", name)
+			}
+			delete(p.volumes, name)
+			p.emit("volume", "remove", name, nil)
+			return http.StatusNoContent, nil
+		},
+
+		"GET /secrets/json": func(*http.Request) (int, any) {
+			list := []types.SecretInfoReport{}
+			for name, labels := range p.secrets {
+				list = append(list, types.SecretInfoReport{ID: name, Spec: types.SecretSpec{Name: name, Labels: labels}})
+			}
+			return http.StatusOK, list
+		},
+		"POST /secrets/create": func(r *http.Request) (int, any) {
+			name, labels := r.URL.Query().Get("name"), map[string]string{}
+			_ = json.Unmarshal([]byte(r.URL.Query().Get("labels")), &labels)
+			if content, _ := io.ReadAll(r.Body); len(content) == 0 || len(content) >= 512000 {
+				return refuse("secret data must be larger than 0 and less than 512000 bytes")
+			}
+			if p.secrets[name] != nil {
+				return refuse("%s: secret name in use", name)
+			}
+			p.secrets[name] = labels
+			return http.StatusOK, types.SecretCreateReport{ID: name}
+		},
+		"DELETE /secrets/{name}": func(r *http.Request) (int, any) {
+			delete(p.secrets, r.PathValue("name"))
+			return http.StatusNoContent, nil
+		},
+	}
+}
+
+func (p *podman) ensureVolume(options types.VolumeCreateOptions) *types.VolumeConfigResponse {
+	if p.volumes[options.Name] == nil {
+		p.volumes[options.Name] = &types.VolumeConfigResponse{InspectVolumeData: define.InspectVolumeData{
+			Name: options.Name, Driver: cmp.Or(options.Driver, "local"), Options: options.Options, Labels: options.Labels, CreatedAt: time.Now(),
+		}}
+	}
+	return p.volumes[options.Name]
+}
+
+// release removes the containers that use something, if the request has force, and reports whether none is left.
+func (p *podman) release(r *http.Request, uses func(*container) bool) bool {
+	for _, c := range p.containers {
+		if uses(c) {
+			if r.FormValue("force") != "true" {
+				return false
+			}
+			p.remove(c)
+		}
+	}
+	return true
+}

@@ -1,0 +1,138 @@
+// Package podmansim is a Podman that keeps its state in memory and speaks the libpod API, in Podman's own types.
+// tests/podman runs one suite against it and the real one, which is what keeps it honest.
+//
+// Its containers run no program. They act as the suite's image does: after $READY_AFTER seconds they serve HTTP on
+// port 8080 and pass any health command but `false`, and after $DIE_AFTER seconds they exit with status 1.
+package podmansim
+
+import (
+	"crypto/rand"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"net"
+	"net/http"
+	"regexp"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/containers/podman/v5/pkg/domain/entities/types"
+	"github.com/containers/podman/v5/pkg/errorhandling"
+	"github.com/docker/docker/api/types/events"
+	networks "go.podman.io/common/libnetwork/types"
+)
+
+type podman struct {
+	mu         sync.Mutex
+	containers map[string]*container // by id
+	images     []*image
+	networks   map[string]networks.Network
+	volumes    map[string]*types.VolumeConfigResponse
+	secrets    map[string]map[string]string
+	listeners  map[chan types.Event]bool
+}
+
+// A handler returns a status and a body, which is an error for a refusal. It runs under the mutex.
+type handler func(r *http.Request) (int, any)
+
+var versioned = regexp.MustCompile(`^/v[0-9.]+/libpod`)
+
+// Start serves a Podman on a socket until the test ends.
+func Start(t testing.TB, socket string) {
+	p := &podman{
+		containers: map[string]*container{}, networks: map[string]networks.Network{}, volumes: map[string]*types.VolumeConfigResponse{},
+		secrets: map[string]map[string]string{}, listeners: map[chan types.Event]bool{},
+	}
+	routes := http.NewServeMux()
+	routes.HandleFunc("GET /_ping", func(w http.ResponseWriter, _ *http.Request) { w.Header().Set("Libpod-API-Version", "5.8.2") })
+	routes.HandleFunc("GET /events", p.stream)
+	for _, group := range []map[string]handler{p.containerRoutes(), p.imageRoutes(), p.resourceRoutes()} {
+		for pattern, handle := range group {
+			routes.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
+				p.mu.Lock()
+				defer p.mu.Unlock()
+				status, body := handle(r)
+				reply(w, status, body)
+			})
+		}
+	}
+	listener, err := net.Listen("unix", socket)
+	if err != nil {
+		t.Fatal(err)
+	}
+	server := &http.Server{Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		r.URL.Path, r.URL.RawPath = versioned.ReplaceAllString(r.URL.Path, ""), versioned.ReplaceAllString(r.URL.RawPath, "")
+		if _, pattern := routes.Handler(r); pattern == "" {
+			t.Errorf("the simulated Podman has no %s %s", r.Method, r.URL.Path)
+		}
+		routes.ServeHTTP(w, r)
+	})}
+	go func() { _ = server.Serve(listener) }()
+	t.Cleanup(func() {
+		_ = server.Close()
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		for _, c := range p.containers {
+			p.end(c, 137)
+		}
+	})
+}
+
+func reply(w http.ResponseWriter, status int, body any) {
+	w.WriteHeader(status)
+	switch value := body.(type) {
+	case nil:
+	case []byte:
+		_, _ = w.Write(value)
+	case error:
+		_ = json.NewEncoder(w).Encode(errorhandling.ErrorModel{Because: value.Error(), Message: value.Error(), ResponseCode: status})
+	default:
+		_ = json.NewEncoder(w).Encode(value)
+	}
+}
+
+func missing(kind, name string) (int, any) {
+	return http.StatusNotFound, fmt.Errorf("no such %s: %s", kind, name)
+}
+
+func refuse(format string, args ...any) (int, any) {
+	return http.StatusInternalServerError, fmt.Errorf(format, args...)
+}
+
+func newID() string {
+	id := make([]byte, 32)
+	rand.Read(id)
+	return hex.EncodeToString(id)
+}
+
+func (p *podman) emit(kind, action, id string, attributes map[string]string) {
+	event := types.Event{Message: events.Message{
+		Type: events.Type(kind), Action: events.Action(action), Actor: events.Actor{ID: id, Attributes: attributes}, TimeNano: time.Now().UnixNano(),
+	}}
+	for listener := range p.listeners {
+		select {
+		case listener <- event:
+		default:
+		}
+	}
+}
+
+func (p *podman) stream(w http.ResponseWriter, r *http.Request) {
+	listener := make(chan types.Event, 1000)
+	p.mu.Lock()
+	p.listeners[listener] = true
+	p.mu.Unlock()
+	for {
+		_ = http.NewResponseController(w).Flush()
+		select {
+		case event := <-listener:
+			_ = json.NewEncoder(w).Encode(event)
+		case <-r.Context().Done():
+			p.mu.Lock()
+			delete(p.listeners, listener)
+			p.mu.Unlock()
+			return
+		}
+	}
+}
