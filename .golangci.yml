@@ -2,6 +2,7 @@ version: "2"
 
 run:
   timeout: 15m
+  allow-parallel-runners: true
 
 issues:
   max-issues-per-linter: 0
@@ -15,7 +16,7 @@ linters:
   exclusions:
     presets: [std-error-handling]
     rules:
-      - {path: '(_test\.go|^tests/)', linters: [noctx, revive]}
+      - {path: '(_test\.go|^tests/)', linters: [noctx, revive, unparam]}
       - {linters: [errcheck], source: 'fmt\.Fprint'}
   settings:
     revive:

@@ -36,6 +36,7 @@ lint:
 	go vet $(GOBUILD) ./...
 	GOFLAGS=-trimpath golangci-lint run --build-tags=$(TAGS) ./...
 	git ls-files -z '*.sh' .ci/run 'tests/with-*' | xargs -0 shellcheck
+	git ls-files -z '*tsconfig.json' | xargs -0 -r -n 1 tsc --allowJs --checkJs --noEmit --project
 
 install: build
 	install -D -t $(DESTDIR)$(PREFIX)/bin $(addprefix bin/,$(COMPONENTS))

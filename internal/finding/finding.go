@@ -127,6 +127,10 @@ func Suggest(word string, known []string) string {
 			best, bestDistance = candidate, distance
 		}
 	}
+	abbreviates := func(candidate string) bool { return len(candidate) >= 3 && strings.HasPrefix(word, candidate) }
+	if best == "" && slices.ContainsFunc(known, abbreviates) { // env for environment
+		best = slices.Max(slices.DeleteFunc(slices.Clone(known), func(candidate string) bool { return !abbreviates(candidate) }))
+	}
 	if best == "" {
 		return ""
 	}

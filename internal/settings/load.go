@@ -52,7 +52,7 @@ func defaults() Settings {
 		Podman: Podman{
 			Resync: Duration{5 * time.Minute}, ProbeInterval: Duration{30 * time.Second}, Settle: Duration{15 * time.Second},
 		},
-		Portal: Portal{Listen: "127.0.0.1:8600"},
+		Portal: defaultPortal(),
 	}
 }
 

@@ -50,19 +50,6 @@ type Podman struct {
 	Settle        Duration `toml:"settle"`
 }
 
-// Portal configures the web service.
-type Portal struct {
-	Listen string `toml:"listen"`
-}
-
-// A Device is an outside system that is reached over HTTPS.
-type Device struct {
-	URL             string `toml:"url"`
-	CredentialsFile string `toml:"credentials_file"`
-	CAFile          string `toml:"ca_file"`
-	Fingerprint     string `toml:"fingerprint"`
-}
-
 // A Duration is written as "90s" or "5m".
 type Duration struct{ time.Duration }
 

@@ -42,13 +42,15 @@ func TestMistakesAreNamed(t *testing.T) {
 }
 
 func TestEveryKeyIsDocumented(t *testing.T) {
-	page, err := os.ReadFile("../../docs/settings.md")
-	if err != nil {
-		t.Fatal(err)
+	var page []byte
+	paths, _ := filepath.Glob("../../docs/*.md")
+	for _, path := range paths {
+		text, _ := os.ReadFile(path)
+		page = append(page, text...)
 	}
 	for _, key := range Keys() {
 		if name := key[strings.LastIndex(key, ".")+1:]; !strings.Contains(string(page), name+"`") && !strings.Contains(string(page), name+"]`") {
-			t.Errorf("docs/settings.md does not explain %s", key)
+			t.Errorf("no page in docs explains %s", key)
 		}
 	}
 }

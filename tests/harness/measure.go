@@ -17,7 +17,9 @@ func Median(times int, measure func() time.Duration) time.Duration {
 }
 
 // Middle is the median of some times.
-func Middle(times []time.Duration) time.Duration { return slices.Sorted(slices.Values(times))[len(times)/2] }
+func Middle(times []time.Duration) time.Duration {
+	return slices.Sorted(slices.Values(times))[len(times)/2]
+}
 
 // Time returns how long a command, which must succeed, takes.
 func (s *Site) Time(name string, args ...string) time.Duration {

@@ -29,7 +29,9 @@ func Component() cli.Component {
 		},
 		{
 			Name: "socket", Summary: "Print where Podman is looked for", Example: program + " socket",
-			Run: func(_ context.Context, call *cli.Call) error { return call.Printf("%s", api.Address(call.Host.Settings.Podman)) },
+			Run: func(_ context.Context, call *cli.Call) error {
+				return call.Printf("%s", api.Address(call.Host.Settings.Podman))
+			},
 		},
 		{Name: "status", Args: "[NAME]", Summary: "Show each container's state and latest fault", Example: program + " status", Run: status},
 	}

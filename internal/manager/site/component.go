@@ -7,7 +7,6 @@ import (
 	"errors"
 
 	"mothership/internal/cli"
-	"mothership/internal/control"
 	"mothership/internal/files"
 	"mothership/internal/finding"
 	"mothership/internal/host"
@@ -38,16 +37,7 @@ func Component() cli.Component {
 
 func siteVerbs() []*cli.Command {
 	return []*cli.Command{
-		{
-			Name: "update", Summary: "Run the update now", Example: "site-manager update --dry-run\nsite-manager update",
-			Flags: []cli.Flag{
-				cli.Bool("dry-run", "show incoming commits, pending migrations and the order, and change nothing"),
-				cli.Bool("force", "try held releases, and modules whose tests are fatal beforehand; never permits downtime"),
-				cli.Bool("allow-disruption", "permit downtime for modules that say rebootOk"),
-				cli.Bool("no-git-pull", "work from the checkouts as they are"),
-			},
-			Tolerant: true, Run: update,
-		},
+		updateCommand(),
 		{
 			Name: "validate", Args: "[FILE]", Summary: "Check site.json", Example: "site-manager validate",
 			Run: func(_ context.Context, call *cli.Call) error {
@@ -64,9 +54,4 @@ func validate(h host.Host, path string) (found finding.List) {
 		return found
 	}
 	return h.Config.Validate(path, doc)
-}
-
-func update(ctx context.Context, call *cli.Call) error {
-	status, err := control.Run(ctx, call.Host, call.Stdout, "update-tappaas", append([]string{"run"}, call.GivenFlags()...)...)
-	return cmp.Or(err, cli.Exit(status))
 }

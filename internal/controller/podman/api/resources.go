@@ -11,11 +11,11 @@ import (
 	networks "go.podman.io/common/libnetwork/types"
 )
 
-// Network and Volume are Podman's descriptions.
-type (
-	Network = networks.Network
-	Volume  = types.VolumeConfigResponse
-)
+// Network is Podman's description of one.
+type Network = networks.Network
+
+// Volume is Podman's description of one.
+type Volume = types.VolumeConfigResponse
 
 // Networks lists every network.
 func (c *Client) Networks(ctx context.Context) ([]Network, error) {

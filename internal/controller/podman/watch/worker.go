@@ -99,9 +99,10 @@ func (k *worker) pass(ctx context.Context) (next time.Time, err error) {
 	healed, err := t.Heal(ctx, converge.Healing{Suspects: suspects, Patient: k.inFluxSince.IsZero() || time.Since(k.inFluxSince) < patience})
 	k.swapProbes(healed.Probes)
 	for _, step := range healed.Steps {
-		if step.Status == engine.Done {
+		switch step.Status {
+		case engine.Done:
 			k.host.Log.For(k.name).Infof("%s %s: %s", step.Action, step.Name, strings.Join(step.Reasons, "; "))
-		} else if step.Status == engine.Failed {
+		case engine.Failed:
 			k.host.Log.For(k.name).Warnf("%s: %s", step.Name, step.Error)
 		}
 	}
