@@ -51,6 +51,8 @@ const (
 	Delete      ServiceVerb = "delete"
 	Snapshot    ServiceVerb = "snapshot"
 	Fingerprint ServiceVerb = "fingerprint"
+	Plan        ServiceVerb = "plan"
+	Stop        ServiceVerb = "stop"
 )
 
 // ExitAbsent is the status of a component's service verb when the system behind it is not configured.

@@ -1,0 +1,97 @@
+// Package identity is identity-controller: it owns our users, groups, roles and applications in Authentik.
+package identity
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+
+	"mothership/internal/cli"
+	"mothership/internal/component"
+	"mothership/internal/controller/identity/authentik"
+	"mothership/internal/controller/identity/driver"
+	"mothership/internal/engine"
+	"mothership/internal/host"
+	"mothership/internal/identity"
+	"mothership/internal/module"
+)
+
+const program = "identity-controller"
+
+// Component declares identity-controller.
+func Component() cli.Component {
+	return cli.Component{
+		Name: program, Summary: "Keep Authentik's users, groups and applications as declared",
+		Commands: cli.EngineCommands(program, serveRequest),
+		Services: []cli.Service{service(identity.ServiceOIDC), service(identity.ServiceProxy)},
+		Checks: []cli.Check{
+			{Name: "Authentik answers", Run: func(ctx context.Context, h host.Host) error {
+				api, err := authentik.New(h.Settings.Authentik)
+				if err == nil {
+					err = api.Call(ctx, http.MethodGet, "/core/users/me/", nil, new(any))
+				}
+				return err
+			}},
+			{Name: "makes and deletes a group and a user", Deep: true, Run: liveCheck},
+		},
+	}
+}
+
+func serveRequest(ctx context.Context, h host.Host, request engine.Request, apply bool) (engine.Result, error) {
+	api, err := authentik.New(h.Settings.Authentik)
+	if errors.As(err, new(cli.Absent)) {
+		return engine.Result{Version: engine.Protocol, Graph: request.Graph.Name, Applied: apply, Steps: []engine.Step{}, Notes: []string{"skipped: " + err.Error()}}, nil
+	}
+	if err != nil {
+		return engine.Result{}, err
+	}
+	return driver.Converge(ctx, h, api, request.Graph, request.Adopt, apply)
+}
+
+func service(name string) cli.Service {
+	return cli.EngineService(name, func(ctx context.Context, call *cli.Call, owner string, verb component.ServiceVerb) (engine.Result, error) {
+		h, g := call.Host, engine.Graph{Name: owner}
+		api, err := authentik.New(h.Settings.Authentik)
+		if err == nil && verb != component.Delete {
+			g, err = graphOf(h, owner, name)
+		}
+		if err != nil {
+			return engine.Result{}, err
+		}
+		return driver.Converge(ctx, h, api, g, false, cli.Applies(verb))
+	})
+}
+
+func graphOf(h host.Host, name, service string) (engine.Graph, error) {
+	s, err := h.Config.SiteIfAny()
+	if err != nil {
+		return engine.Graph{}, err
+	}
+	m, err := module.Read(h.Config, name)
+	if err != nil {
+		return engine.Graph{}, err
+	}
+	spec, err := identity.ApplicationOf(h.Config, s, m, service)
+	return identity.ApplicationGraph(name, spec), err
+}
+
+func liveCheck(ctx context.Context, h host.Host) error {
+	api, err := authentik.New(h.Settings.Authentik)
+	if err != nil {
+		return err
+	}
+	name := "zztest-" + strings.ToLower(rand.Text()[:8])
+	var group authentik.Group
+	var user authentik.User
+	if err := api.Call(ctx, http.MethodPost, "/core/groups/", authentik.Body{"name": name}, &group); err != nil {
+		return err
+	}
+	err = api.Call(ctx, http.MethodPost, "/core/users/", authentik.Body{"username": name, "name": name, "is_active": false, "groups": []string{group.PK}}, &user)
+	if err == nil {
+		err = api.Call(ctx, http.MethodDelete, fmt.Sprintf("/core/users/%d/", user.PK), nil, nil)
+	}
+	return errors.Join(err, api.Call(ctx, http.MethodDelete, "/core/groups/"+group.PK+"/", nil, nil))
+}

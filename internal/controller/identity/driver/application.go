@@ -1,0 +1,225 @@
+package driver
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"mothership/internal/controller/identity/authentik"
+	"mothership/internal/device"
+	"mothership/internal/engine"
+	"mothership/internal/files"
+	"mothership/internal/host"
+	"mothership/internal/identity"
+)
+
+const (
+	publisherPrefix = "Mothership for " // an application's publisher records whose it is
+	oidcProviders   = "/providers/oauth2/"
+	proxyProviders  = "/providers/proxy/"
+)
+
+// application keeps one module's application, with its bindings and its provider.
+type application struct {
+	api   authentik.Client
+	host  host.Host
+	owner string
+	slug  string
+	spec  identity.ApplicationSpec
+
+	// What read saw. An app or provider without a key is absent.
+	app       authentik.Application
+	providers map[string]authentik.Provider // ours, by collection
+	groups    map[string]authentik.Group
+	bindings  []authentik.Binding
+	scopes    []authentik.Named
+	outpost   authentik.Outpost
+}
+
+func (a *application) Kinds() []string { return []string{identity.KindApplication} }
+
+func (a *application) path() string { return "/core/applications/" + a.slug + "/" }
+
+func (a *application) providerName() string { return a.slug + " (Mothership)" }
+
+func (a *application) collection() string {
+	if a.spec.RedirectURIs != nil {
+		return oidcProviders
+	}
+	return proxyProviders
+}
+
+func (a *application) Observe(ctx context.Context, g engine.Graph) ([]object, error) {
+	a.slug = identity.Slug(a.owner)
+	for _, node := range g.Nodes {
+		if err := node.Decode(&a.spec); err != nil || node.Name != a.slug {
+			return nil, errors.Join(err, fmt.Errorf("the graph of %q holds the application %q alone", a.owner, a.slug))
+		}
+	}
+	if err := a.read(ctx); err != nil || a.app.PK == "" {
+		return nil, err
+	}
+	o := object{Key: engine.Key{Kind: identity.KindApplication, Name: a.slug}}
+	if owner, ours := strings.CutPrefix(a.app.Publisher, publisherPrefix); ours {
+		o.Owner = owner
+	}
+	return []object{o}, nil
+}
+
+// read asks for the application by its slug, since the list of them is filtered and cached.
+func (a *application) read(ctx context.Context) error {
+	a.app, a.bindings, a.providers = authentik.Application{}, nil, map[string]authentik.Provider{}
+	var reads errgroup.Group
+	var oidc, proxies []authentik.Provider
+	reads.Go(func() (err error) {
+		if err = a.api.Call(ctx, http.MethodGet, a.path(), nil, &a.app); err == nil {
+			a.bindings, err = authentik.List[authentik.Binding](ctx, a.api, "/policies/bindings/", url.Values{"target": {a.app.PK}})
+		} else if device.Status(err) == http.StatusNotFound {
+			return nil
+		}
+		return err
+	})
+	reads.Go(func() (err error) { a.groups, err = listGroups(ctx, a.api); return err })
+	reads.Go(func() (err error) {
+		oidc, err = authentik.List[authentik.Provider](ctx, a.api, oidcProviders, nil)
+		return err
+	})
+	reads.Go(func() (err error) {
+		proxies, err = authentik.List[authentik.Provider](ctx, a.api, proxyProviders, nil)
+		return err
+	})
+	reads.Go(func() (err error) {
+		a.scopes, err = authentik.List[authentik.Named](ctx, a.api, "/propertymappings/provider/scope/", nil)
+		return err
+	})
+	reads.Go(func() error { return a.readOutpost(ctx) })
+	if err := reads.Wait(); err != nil {
+		return err
+	}
+	for _, provider := range slices.Concat(oidc, proxies) { // a proxy provider may be listed among the others too
+		a.api.Conceal(provider.ClientSecret)
+		if provider.PK == a.app.Provider || provider.Application == "" && provider.Name == a.providerName() && a.app.Provider == 0 {
+			clear(a.providers)
+			a.providers[map[bool]string{false: oidcProviders, true: proxyProviders}[provider.ExternalHost != ""]] = provider
+		}
+	}
+	return nil
+}
+
+func (a *application) readOutpost(ctx context.Context) error {
+	outposts, err := authentik.List[authentik.Outpost](ctx, a.api, "/outposts/instances/", url.Values{"managed__iexact": {"goauthentik.io/outposts/embedded"}})
+	if len(outposts) > 0 {
+		a.outpost = outposts[0]
+	}
+	return err
+}
+
+// A part is one thing that is not as it should be.
+type part struct {
+	reason string
+	mend   func(context.Context) error
+}
+
+// parts returns all that differs, or why a person is needed. Bindings come before the provider, so the app is never open to all.
+func (a *application) parts() (parts []part, err error) {
+	if a.app.PK == "" || a.app.Publisher != publisherPrefix+a.owner || a.app.LaunchURL != a.spec.URL {
+		parts = append(parts, part{"the application is at " + a.spec.URL, a.writeApplication})
+	}
+	access, err := a.accessParts()
+	provider, problem := a.providerParts()
+	return slices.Concat(parts, access, provider), errors.Join(err, problem)
+}
+
+func (a *application) Diff(_ engine.Node, live *object) engine.Change {
+	parts, err := a.parts()
+	if err != nil {
+		return engine.Change{Action: engine.Manual, Reasons: []string{err.Error()}}
+	}
+	var reasons []string
+	for _, p := range parts {
+		reasons = append(reasons, p.reason)
+	}
+	if live == nil {
+		return engine.Change{Action: engine.Create, Reasons: reasons}
+	}
+	return update(reasons)
+}
+
+// Do mends part after part. Each keeps what it learns, for the next; a second try starts from a new look.
+func (a *application) Do(ctx context.Context, w work) error {
+	if err := a.read(ctx); err != nil {
+		return err
+	}
+	if w.Action == engine.Delete {
+		return a.remove(ctx)
+	}
+	parts, err := a.parts()
+	for _, p := range parts {
+		if err == nil {
+			err = p.mend(ctx)
+		}
+	}
+	return err
+}
+
+func (a *application) writeApplication(ctx context.Context) error {
+	body := authentik.Body{"meta_publisher": publisherPrefix + a.owner, "meta_launch_url": a.spec.URL}
+	if a.app.PK != "" {
+		return a.api.Call(ctx, http.MethodPatch, a.path(), body, &a.app)
+	}
+	body["name"], body["slug"] = a.owner, a.slug
+	return a.api.Call(ctx, http.MethodPost, "/core/applications/", body, &a.app)
+}
+
+func (a *application) accessParts() (parts []part, err error) {
+	wanted := a.spec.Groups
+	if len(wanted) == 0 {
+		wanted = slices.DeleteFunc(slices.Clone(identity.DefaultGroups), func(name string) bool { return a.groups[name].PK == "" })
+	}
+	if len(wanted) == 0 || slices.ContainsFunc(wanted, func(name string) bool { return a.groups[name].PK == "" }) {
+		return nil, fmt.Errorf("the groups that may sign in, %v, are not in Authentik: run 'identity-manager reconcile --apply'", slices.Concat(a.spec.Groups, identity.DefaultGroups)[:max(1, len(a.spec.Groups))])
+	}
+	if admins := a.spec.AdminGroup; admins != "" {
+		if wanted = append(slices.Clone(wanted), admins); a.groups[admins].PK == "" {
+			parts = append(parts, part{"group " + admins + " is made", func(ctx context.Context) (err error) {
+				a.groups[admins], err = ensureGroup(ctx, a.api, admins, "module-admins", authentik.Group{})
+				return err
+			}})
+		}
+	}
+	for i, name := range wanted {
+		if !slices.ContainsFunc(a.bindings, func(b authentik.Binding) bool { return b.Group != "" && b.Group == a.groups[name].PK }) {
+			parts = append(parts, part{name + " may sign in", func(ctx context.Context) error {
+				return a.api.Call(ctx, http.MethodPost, "/policies/bindings/", authentik.Body{"target": a.app.PK, "group": a.groups[name].PK, "order": i}, nil)
+			}})
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(a.groups)) {
+		group := a.groups[name]
+		i := slices.IndexFunc(a.bindings, func(b authentik.Binding) bool { return b.Group == group.PK })
+		if i >= 0 && group.Attributes.Kind() != "" && !slices.Contains(wanted, name) {
+			parts = append(parts, part{name + " may no longer sign in", func(ctx context.Context) error {
+				return a.api.Call(ctx, http.MethodDelete, "/policies/bindings/"+a.bindings[i].PK+"/", nil, nil)
+			}})
+		}
+	}
+	return parts, nil
+}
+
+// remove takes the provider first: the application is what records both as ours.
+func (a *application) remove(ctx context.Context) error {
+	for collection, provider := range a.providers {
+		if err := a.api.Call(ctx, http.MethodDelete, fmt.Sprint(collection, provider.PK, "/"), nil, nil); err != nil {
+			return err
+		}
+	}
+	return errors.Join(a.api.Call(ctx, http.MethodDelete, a.path(), nil, nil),
+		files.Remove(identity.ClientFile(a.host.Config, a.slug, ".env")), files.Remove(identity.ClientFile(a.host.Config, a.slug, ".secret")))
+}

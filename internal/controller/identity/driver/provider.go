@@ -1,0 +1,149 @@
+package driver
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"net/url"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"mothership/internal/controller/identity/authentik"
+	"mothership/internal/engine"
+	"mothership/internal/files"
+	"mothership/internal/identity"
+)
+
+func sorted(list []string) []string { return slices.Sorted(slices.Values(list)) }
+
+func (a *application) providerParts() (parts []part, err error) {
+	have, exists := a.providers[a.collection()]
+	if !exists && a.app.Provider != 0 {
+		return nil, fmt.Errorf("application %s has a provider of another kind: delete that in Authentik", a.slug)
+	}
+	// A proxy provider's mode is sent every time: without it, Authentik validates the request as one of another mode.
+	fields, differs := authentik.Body{"external_host": a.spec.URL, "mode": "forward_single"}, have.ExternalHost != a.spec.URL || have.Mode != "forward_single"
+	if a.collection() == oidcProviders {
+		if fields, differs, err = a.oidcFields(have); err != nil {
+			return nil, err
+		}
+	}
+	if differs {
+		parts = append(parts, part{"its provider is set up", func(ctx context.Context) error { return a.writeProvider(ctx, fields) }})
+	}
+	if !exists || a.app.Provider != have.PK {
+		parts = append(parts, part{"its provider is attached", func(ctx context.Context) error {
+			return a.api.Call(ctx, http.MethodPatch, a.path(), authentik.Body{"provider": a.providers[a.collection()].PK}, nil)
+		}})
+	}
+	switch stored, _ := os.ReadFile(identity.ClientFile(a.host.Config, a.slug, ".env")); {
+	case a.collection() == oidcProviders && string(stored) != a.clientSettings(have):
+		parts = append(parts, part{"its client's secret is stored", a.storeClient})
+	case a.collection() == proxyProviders && a.outpost.PK == "":
+		return nil, errors.New("there is no embedded outpost in Authentik to serve its provider")
+	case a.collection() == proxyProviders && !slices.Contains(a.outpost.Providers, have.PK):
+		parts = append(parts, part{"the outpost serves it", a.joinOutpost})
+	}
+	return parts, nil
+}
+
+func (a *application) oidcFields(have authentik.Provider) (fields authentik.Body, differs bool, err error) {
+	var mappings, uris []string
+	for _, scope := range slices.Concat([]string{"openid", "email", "profile"}, a.spec.Scopes) {
+		i := slices.IndexFunc(a.scopes, func(m authentik.Named) bool { return m.Scope == scope && m.Managed != "" })
+		if i < 0 {
+			i = slices.IndexFunc(a.scopes, func(m authentik.Named) bool { return m.Scope == scope || m.Name == scope })
+		}
+		if i < 0 {
+			return nil, false, fmt.Errorf("there is no scope mapping %q in Authentik", scope)
+		}
+		mappings = append(mappings, a.scopes[i].PK)
+	}
+	for _, uri := range have.RedirectURIs {
+		uris = append(uris, uri.URL)
+	}
+	var redirects []authentik.Body
+	for _, uri := range a.spec.RedirectURIs {
+		redirects = append(redirects, authentik.Body{"matching_mode": "strict", "url": uri})
+	}
+	mappings = slices.Compact(sorted(mappings))
+	differs = !slices.Equal(sorted(uris), sorted(a.spec.RedirectURIs)) || !slices.Equal(sorted(have.Mappings), mappings) || lacksGrants(have)
+	return authentik.Body{"redirect_uris": redirects, "property_mappings": mappings}, differs, nil
+}
+
+func lacksGrants(p authentik.Provider) bool { return p.GrantTypes != nil && len(p.GrantTypes) == 0 }
+
+func (a *application) writeProvider(ctx context.Context, fields authentik.Body) (err error) {
+	provider, exists := a.providers[a.collection()]
+	if !exists {
+		if provider, err = a.createProvider(ctx, fields); err != nil {
+			return err
+		}
+	}
+	if a.collection() == oidcProviders && lacksGrants(provider) {
+		fields["grant_types"], exists = []string{"authorization_code", "refresh_token"}, true
+	}
+	if exists {
+		err = a.api.Call(ctx, http.MethodPatch, fmt.Sprint(a.collection(), provider.PK, "/"), fields, &provider)
+	}
+	a.api.Conceal(provider.ClientSecret)
+	a.providers[a.collection()] = provider
+	return err
+}
+
+func (a *application) createProvider(ctx context.Context, fields authentik.Body) (provider authentik.Provider, err error) {
+	body := authentik.Body{"name": a.providerName()}
+	maps.Copy(body, fields)
+	first := func(field, path, key, value string) {
+		found, problem := authentik.List[authentik.Named](ctx, a.api, path, url.Values{key: {value}})
+		if problem == nil && len(found) == 0 {
+			problem = engine.PermanentFault("refused", fmt.Errorf("there is nothing in Authentik's %s with %s=%s", path, key, value))
+		}
+		if err = errors.Join(err, problem); problem == nil {
+			body[field] = found[max(0, slices.IndexFunc(found, func(n authentik.Named) bool { return n.Name == "authentik Self-signed Certificate" }))].PK
+		}
+	}
+	first("authorization_flow", "/flows/instances/", "slug", "default-provider-authorization-implicit-consent")
+	first("invalidation_flow", "/flows/instances/", "slug", "default-provider-invalidation-flow")
+	if a.collection() == oidcProviders {
+		body["client_type"] = "confidential"
+		first("signing_key", "/crypto/certificatekeypairs/", "has_key", "true")
+	}
+	if err == nil {
+		err = a.api.Call(ctx, http.MethodPost, a.collection(), body, &provider)
+	}
+	return provider, err
+}
+
+func (a *application) clientSettings(p authentik.Provider) string {
+	issuer := fmt.Sprintf("%s/application/o/%s/", a.api.URL(), a.slug)
+	return fmt.Sprintf("OIDC_CLIENT_ID=%s\nOIDC_CLIENT_SECRET=%s\nOIDC_ISSUER=%s\nOIDC_DISCOVERY_URI=%[3]s.well-known/openid-configuration\n", p.ClientID, p.ClientSecret, issuer)
+}
+
+func (a *application) storeClient(context.Context) error {
+	provider, path := a.providers[oidcProviders], identity.ClientFile(a.host.Config, a.slug, ".env")
+	if err := errors.Join(files.MakeDir(a.host.Config.State("secrets"), 0o700), files.MakeDir(filepath.Dir(path), 0o700)); err != nil {
+		return err
+	}
+	if err := files.Write(identity.ClientFile(a.host.Config, a.slug, ".secret"), []byte(provider.ClientSecret+"\n"), files.Private); err != nil {
+		return err
+	}
+	return files.Write(path, []byte(a.clientSettings(provider)), files.Private)
+}
+
+// joinOutpost writes the outpost's whole list, so it reads that afresh, and under a lock against other modules' updates.
+func (a *application) joinOutpost(ctx context.Context) error {
+	lock, err := files.WaitLock(ctx, a.host.Config.LockFile("outpost"), files.Exclusive)
+	if err != nil {
+		return err
+	}
+	defer lock.Release()
+	if err := a.readOutpost(ctx); err != nil {
+		return err
+	}
+	providers := append(a.outpost.Providers, a.providers[proxyProviders].PK)
+	return a.api.Call(ctx, http.MethodPatch, "/outposts/instances/"+a.outpost.PK+"/", authentik.Body{"providers": providers}, nil)
+}

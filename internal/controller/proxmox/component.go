@@ -1,0 +1,145 @@
+// Package proxmox is proxmox-controller: it owns the modules' guests, their HA and backup memberships, and the VLANs of bridges and trunks.
+package proxmox
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+
+	"mothership/internal/cli"
+	"mothership/internal/controller/proxmox/driver"
+	"mothership/internal/engine"
+	"mothership/internal/guest"
+	"mothership/internal/host"
+	"mothership/internal/module"
+	"mothership/internal/zones"
+)
+
+const program = "proxmox-controller"
+
+// Component declares proxmox-controller.
+func Component() cli.Component {
+	return cli.Component{
+		Name: program, Summary: "Run the modules' guests on Proxmox VE",
+		Commands: append([]*cli.Command{
+			{
+				Name: "inventory", Summary: "List the cluster's guests", Example: program + " inventory --json",
+				Flags: []cli.Flag{cli.Bool("backups", "also read the backup jobs, and each guest's newest backup")}, Run: inventory,
+			},
+			{
+				Name: "reconcile", Args: "[MODULE...]", Summary: "Compare the modules' guests with their config", Example: program + " reconcile --apply",
+				Flags: []cli.Flag{
+					cli.Bool("apply", "make the changes"), cli.Bool("allow-disruption", "also those that reboot a guest"),
+					cli.Bool("adopt", "take over a guest that has a module's id and is not marked as that module's"),
+				},
+				Run: reconcile,
+			},
+		}, cli.EngineCommands(program, serveRequest)...),
+		Services: services(),
+		Checks: []cli.Check{
+			{Name: "Proxmox answers", Run: func(ctx context.Context, h host.Host) error {
+				d, err := open(h, driver.Options{})
+				if err == nil {
+					_, err = d.Inventory(ctx, false)
+				}
+				return err
+			}},
+			{Name: "makes, snapshots and destroys a machine", Deep: true, Run: func(ctx context.Context, h host.Host) error {
+				d, err := open(h, driver.Options{})
+				if err == nil {
+					err = d.LiveCheck(ctx)
+				}
+				return err
+			}},
+		},
+	}
+}
+
+func open(h host.Host, options driver.Options) (*driver.Driver, error) {
+	if h.Settings.Proxmox.URL == "" {
+		return nil, cli.Absent("the settings name no Proxmox")
+	}
+	return driver.New(h, options)
+}
+
+func converge(ctx context.Context, h host.Host, options driver.Options, nodes []engine.Node, adopt, apply bool) (engine.Result, error) {
+	d, err := open(h, options)
+	if err != nil {
+		return engine.Result{}, err
+	}
+	return d.Converge(ctx, engine.Graph{Name: "proxmox", Nodes: nodes}, adopt, apply)
+}
+
+func serveRequest(ctx context.Context, h host.Host, request engine.Request, apply bool) (engine.Result, error) {
+	d, err := open(h, driver.Options{})
+	if err != nil {
+		return engine.Result{}, err
+	}
+	return d.Converge(ctx, request.Graph, request.Adopt, apply)
+}
+
+func inventory(ctx context.Context, call *cli.Call) error {
+	d, err := open(call.Host, driver.Options{})
+	if err != nil {
+		return call.UnlessAbsent(err)
+	}
+	all, err := d.Inventory(ctx, call.Bool("backups"))
+	if err != nil {
+		return err
+	}
+	return call.PrintAs(all, func(w io.Writer) {
+		cli.Row(w, "VMID", "NAME", "NODE", "TYPE", "STATUS")
+		for _, g := range all.Guests {
+			cli.Row(w, fmt.Sprint(g.VMID), g.Name, g.Node, g.Type, g.Status)
+		}
+	})
+}
+
+func reconcile(ctx context.Context, call *cli.Call) error {
+	modules, _, err := module.List(call.Host.Config)
+	for _, name := range call.Args().Slice() {
+		_, problem := module.Read(call.Host.Config, name)
+		err = errors.Join(err, problem)
+	}
+	all, _, problem := zones.Read(call.Host.Config)
+	options := driver.Options{AllowDisruption: call.Bool("allow-disruption") || !call.Bool("apply")}
+	var nodes []engine.Node
+	for _, m := range modules {
+		if m.Dormant() != "" || !guest.Has(m) || call.Args().Present() && !slices.Contains(call.Args().Slice(), m.Name) {
+			continue
+		}
+		for _, dependency := range m.Dependencies() {
+			node, wanted, problem := nodeOf(m, string(dependency), all)
+			if err = errors.Join(err, problem); wanted {
+				nodes = append(nodes, node)
+			}
+		}
+	}
+	if err = errors.Join(err, problem); err != nil {
+		return err
+	}
+	for i, node := range nodes { // one operation on a guest at a time
+		if node.Kind != guest.KindGuest {
+			nodes[i].Needs = []string{guest.KindGuest + "/" + node.Owner}
+		}
+	}
+	return call.UnlessAbsent(call.Converged(converge(ctx, call.Host, options, nodes, call.Bool("adopt"), call.Bool("apply"))))
+}
+
+// nodeOf compiles one service of a module. A service that is not this controller's is not wanted.
+func nodeOf(m module.Module, service string, all zones.Zones) (node engine.Node, wanted bool, err error) {
+	switch service {
+	case guest.ServiceVM, guest.ServiceLXC:
+		spec, err := guest.Of(m, all)
+		return spec.AsNode(), true, err
+	case guest.ServiceHA:
+		spec, err := guest.HAOf(m)
+		return spec.AsNode(), true, err
+	case guest.ServiceBackup:
+		spec, wanted, err := guest.BackupOf(m)
+		return spec.AsNode(), wanted, err
+	}
+	return node, false, nil
+}

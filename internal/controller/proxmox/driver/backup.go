@@ -1,0 +1,81 @@
+package driver
+
+import (
+	"context"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+
+	"mothership/internal/controller/proxmox/pve"
+	"mothership/internal/engine"
+	"mothership/internal/files"
+	"mothership/internal/guest"
+)
+
+const (
+	backupJobs = "/cluster/backup"
+	// jobComment marks the site's one backup job, as on existing sites.
+	jobComment = "TAPPaaS-backup-vm-managed"
+)
+
+// A membership is a node of KindBackup. Only the job's list of guests is ever changed; its schedule and retention are the owner's.
+type membership struct{ guest.Backup }
+
+func (m *membership) identity() guest.Identity { return m.Identity }
+
+func (m *membership) observe(d *Driver, read reader) {
+	d.readConfig(read, m.Identity)
+	read(backupJobs, func(ctx context.Context) (err error) { d.jobs, err = d.api.List(ctx, backupJobs, nil); return err })
+}
+
+// covers reports whether a job's selection holds a guest.
+func covers(job pve.Fields, vmid int) bool {
+	id := strconv.Itoa(vmid)
+	return slices.Contains(items(job["vmid"]), id) || job.Bool("all") && !slices.Contains(items(job["exclude"]), id)
+}
+
+func (m *membership) exists(d *Driver) bool {
+	return covers(find(d.jobs, "comment", jobComment), m.VMID)
+}
+
+func (m *membership) diff(d *Driver) engine.Change {
+	job := find(d.jobs, "comment", jobComment)
+	switch change, blocked := d.obstacle(m.Identity); {
+	case blocked:
+		return change
+	case m.exists(d):
+		return engine.Change{}
+	case job == nil && find(d.cluster.Storage, "storage", m.Storage) == nil:
+		return manual("there is no storage %q to back up to: add it in Proxmox, or name yours in the module's pbsStorageName", m.Storage)
+	case job != nil && job["vmid"] == "":
+		return manual("the backup job %s does not pick its guests by id: add this one there", job["id"])
+	}
+	return engine.Change{Action: engine.Create, Reasons: []string{"it is not in the backup job"}}
+}
+
+func (m *membership) do(ctx context.Context, d *Driver, action engine.Action) error {
+	// The job has no digest, and modules are updated side by side.
+	lock, err := files.WaitLock(ctx, d.host.Config.LockFile("backup-job"), files.Exclusive)
+	if err != nil {
+		return err
+	}
+	defer lock.Release()
+	jobs, err := d.api.List(ctx, backupJobs, nil)
+	job, id := find(jobs, "comment", jobComment), strconv.Itoa(m.VMID)
+	ids := slices.DeleteFunc(items(job["vmid"]), func(other string) bool { return other == id })
+	if action != engine.Delete {
+		ids = append(ids, id)
+	}
+	switch {
+	case err != nil || action == engine.Delete && job["vmid"] == "":
+		return err
+	case job == nil:
+		return d.api.Do(ctx, http.MethodPost, backupJobs, pve.Params{
+			"vmid": id, "comment": jobComment, "storage": m.Storage, "schedule": "21:00", "mode": "snapshot", "compress": "zstd", "enabled": "1",
+		})
+	case len(ids) == 0: // Proxmox takes no job without guests
+		return d.api.Do(ctx, http.MethodDelete, backupJobs+"/"+job["id"], nil)
+	}
+	return d.api.Do(ctx, http.MethodPut, backupJobs+"/"+job["id"], pve.Params{"vmid": strings.Join(ids, ",")})
+}

@@ -1,0 +1,176 @@
+// Package driver is the Proxmox driver of the engine, and the work on single guests that is no graph: snapshots and removal.
+//
+// No guest is ever pruned, and none is touched unless it is provably its module's.
+package driver
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"mothership/internal/controller/proxmox/pve"
+	"mothership/internal/device"
+	"mothership/internal/engine"
+	"mothership/internal/guest"
+	"mothership/internal/host"
+)
+
+// The driver keeps what it observed in its own maps, so an object has no state.
+type (
+	object = engine.Object[struct{}]
+	work   = engine.Work[struct{}]
+)
+
+// Options steer one pass.
+type Options struct {
+	// Create lets a missing guest be made. Otherwise it is an alarm, since a new one would lack the data.
+	Create bool
+	// AllowDisruption permits changes that need a reboot. Otherwise they are deferred.
+	AllowDisruption bool
+	// Leaving are memberships to end, as nodes of KindHA and KindBackup.
+	Leaving []engine.Node
+}
+
+// A resource is one node's knowledge of itself. Each kind has a file.
+type resource interface {
+	// observe starts the reads that it needs. One that several need is made once.
+	observe(d *Driver, read reader)
+	// exists says whether its object is there.
+	exists(d *Driver) bool
+	diff(d *Driver) engine.Change
+	do(ctx context.Context, d *Driver, action engine.Action) error
+}
+
+// A Driver makes one pass.
+type Driver struct {
+	Options
+	host      host.Host
+	api       *pve.Client
+	resources map[engine.Key]resource
+	cluster   pve.Cluster
+
+	mu       sync.Mutex
+	configs  map[int]pve.Fields
+	networks map[string]network // by node
+	ha       haState
+	jobs     []pve.Fields
+	deferred []string
+}
+
+// New returns a driver.
+func New(h host.Host, options Options) (*Driver, error) {
+	api, err := pve.New(h)
+	return &Driver{
+		Options: options, host: h, api: api, resources: map[engine.Key]resource{},
+		configs: map[int]pve.Fields{}, networks: map[string]network{},
+	}, err
+}
+
+// Converge plans, and with apply also does the steps. Deferred changes are in the result's notes.
+func (d *Driver) Converge(ctx context.Context, g engine.Graph, adopt, apply bool) (engine.Result, error) {
+	for _, node := range d.Leaving {
+		g.Owners = append(g.Owners, node.Owner)
+	}
+	plan, err := engine.NewPlan[struct{}](ctx, d, g, adopt)
+	if err != nil {
+		return engine.Result{}, err
+	}
+	result := plan.Result()
+	if apply {
+		result = plan.Apply(ctx, engine.Options{Log: d.host.Log, Jobs: 4})
+	}
+	result.Notes = slices.Sorted(slices.Values(d.deferred))
+	return result, nil
+}
+
+// Kinds lists what the driver writes.
+func (d *Driver) Kinds() []string {
+	return []string{guest.KindGuest, guest.KindHA, guest.KindBackup, guest.KindTrunk, guest.KindBridge}
+}
+
+func decode(node engine.Node) (resource, error) {
+	r := map[string]resource{
+		guest.KindGuest: new(machine), guest.KindHA: new(failover), guest.KindBackup: new(membership),
+		guest.KindTrunk: new(trunk), guest.KindBridge: new(bridge),
+	}[node.Kind]
+	return r, node.Decode(r)
+}
+
+// Observe reads the cluster, and then all that the nodes need, at once.
+func (d *Driver) Observe(ctx context.Context, g engine.Graph) (objects []object, err error) {
+	if d.cluster, err = d.api.Cluster(ctx); err != nil {
+		return nil, err
+	}
+	nodes := slices.Concat(g.Nodes, d.Leaving)
+	for _, node := range nodes {
+		if d.resources[node.Key()], err = decode(node); err != nil {
+			return nil, err
+		}
+	}
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(device.Parallel)
+	started := map[string]bool{}
+	for _, r := range d.resources {
+		r.observe(d, func(path string, do func(context.Context) error) {
+			if !started[path] {
+				started[path] = true
+				group.Go(func() error { return do(ctx) })
+			}
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+	for _, node := range nodes {
+		if r := d.resources[node.Key()]; r.exists(d) {
+			objects = append(objects, object{Key: node.Key(), Owner: d.ownerOf(r, node)})
+		}
+	}
+	return objects, nil
+}
+
+// ownerOf gives what is attached to a guest the guest's owner. A guest that cannot be read is left for Diff to report.
+func (d *Driver) ownerOf(r resource, node engine.Node) string {
+	id := r.(interface{ identity() guest.Identity }).identity()
+	if _, exists := d.cluster.Guests[id.VMID]; !exists || d.configs[id.VMID] == nil {
+		return node.Owner
+	}
+	return d.owner(id)
+}
+
+// Diff compares one node.
+func (d *Driver) Diff(node engine.Node, _ *object) engine.Change {
+	return d.resources[node.Key()].diff(d)
+}
+
+// Do makes one change.
+func (d *Driver) Do(ctx context.Context, w work) error {
+	return d.resources[engine.Key{Kind: w.Kind, Name: w.Name}].do(ctx, d, w.Action)
+}
+
+// A reader starts a read, unless one of the same path has been started.
+type reader = func(path string, do func(context.Context) error)
+
+func find(list []pve.Fields, key, value string) pve.Fields {
+	if i := slices.IndexFunc(list, func(item pve.Fields) bool { return item[key] == value }); i >= 0 {
+		return list[i]
+	}
+	return nil
+}
+
+func items(list string) []string { return strings.FieldsFunc(list, guest.IsSeparator) }
+
+func manual(format string, args ...any) engine.Change {
+	return engine.Change{Action: engine.Manual, Reasons: []string{fmt.Sprintf(format, args...)}}
+}
+
+func update(reasons []string) engine.Change {
+	if len(reasons) == 0 {
+		return engine.Change{}
+	}
+	return engine.Change{Action: engine.Update, Reasons: reasons}
+}

@@ -1,0 +1,112 @@
+package driver
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+
+	"mothership/internal/controller/proxmox/pve"
+	"mothership/internal/engine"
+	"mothership/internal/guest"
+	"mothership/internal/module"
+)
+
+// A guest's description records whose it is. Cloning sets that in the same call that takes the id.
+var marker = regexp.MustCompile(`(?m)^Managed by Mothership for module (\S+)$`)
+
+func mark(id guest.Identity) string { return "Managed by Mothership for module " + id.Module }
+
+// markedFor names the module that a guest's description gives, or "".
+func markedFor(config pve.Fields) string {
+	if match := marker.FindStringSubmatch(config["description"]); match != nil {
+		return match[1]
+	}
+	return ""
+}
+
+// owner names the module that the guest with the id belongs to, or "". One that TAPPaaS made has no marker.
+// It counts if a module that is already installed records its id, and it has that module's name and TAPPaaS's tag.
+func (d *Driver) owner(id guest.Identity) string {
+	live, config := d.cluster.Guests[id.VMID], d.configs[id.VMID]
+	switch {
+	case live["type"] != id.Type:
+		return "another " + live["type"] + " guest"
+	case markedFor(config) != "":
+		return markedFor(config)
+	case !d.Create && nameOf(config) == id.Name && slices.Contains(items(strings.ToLower(config["tags"])), "tappaas"):
+		return id.Module
+	}
+	return ""
+}
+
+func nameOf(config pve.Fields) string { return config["name"] + config["hostname"] }
+
+// isMothership reports whether the guest is the one that this runs in, which a snapshot would freeze and a reboot would end.
+func isMothership(id guest.Identity) bool {
+	hostname, _ := os.Hostname()
+	short, _, _ := strings.Cut(hostname, ".")
+	return id.Module == module.ControlPlane || strings.EqualFold(id.Name, short)
+}
+
+func (d *Driver) path(id guest.Identity) string {
+	live := d.cluster.Guests[id.VMID]
+	return pve.Path(live["node"], live["type"], id.VMID)
+}
+
+// configAt reads what a guest runs with, and not what waits for its next start.
+func (d *Driver) configAt(ctx context.Context, path string) (config pve.Fields, err error) {
+	err = d.api.Get(ctx, path+"/config", pve.Params{"current": "1"}, &config)
+	return config, err
+}
+
+// readConfig has a guest's config read into d.configs, if it exists and its node is up.
+func (d *Driver) readConfig(read reader, id guest.Identity) {
+	if live, exists := d.cluster.Guests[id.VMID]; exists && d.cluster.Online(live["node"]) {
+		read(d.path(id), func(ctx context.Context) error {
+			config, err := d.configAt(ctx, d.path(id))
+			d.mu.Lock()
+			defer d.mu.Unlock()
+			d.configs[id.VMID] = config
+			return err
+		})
+	}
+}
+
+// obstacle says why nothing can be attached to a guest, or done to it.
+func (d *Driver) obstacle(id guest.Identity) (change engine.Change, blocked bool) {
+	live, exists := d.cluster.Guests[id.VMID]
+	_, declared := d.resources[engine.Key{Kind: guest.KindGuest, Name: id.Label()}]
+	switch {
+	case !exists && declared && d.Create:
+		return change, false
+	case !exists:
+		return manual("guest %d does not exist, or the token may not see it: restore it from its backup, or reinstall module %q", id.VMID, id.Module), true
+	case d.configs[id.VMID] == nil:
+		return manual("guest %d is on node %s, which is down", id.VMID, live["node"]), true
+	case d.owner(id) != id.Module && !declared:
+		return manual("guest %d is %q, and not module %q's: correct its vmid", id.VMID, live["name"], id.Module), true
+	}
+	return change, false
+}
+
+// ErrNoGuest means that no guest has the id.
+var ErrNoGuest = errors.New("there is no such guest")
+
+// Open finds a module's own guest, for work outside a graph.
+func (d *Driver) Open(ctx context.Context, id guest.Identity) (g Guest, err error) {
+	if d.cluster, err = d.api.Cluster(ctx); err != nil {
+		return g, err
+	}
+	if _, exists := d.cluster.Guests[id.VMID]; !exists {
+		return g, fmt.Errorf("guest %d: %w", id.VMID, ErrNoGuest)
+	}
+	d.readConfig(func(_ string, do func(context.Context) error) { err = do(ctx) }, id)
+	if change, blocked := d.obstacle(id); err == nil && blocked {
+		err = fmt.Errorf("%s; nothing was done to it", change.Reasons[0])
+	}
+	return Guest{d.api, id, d.path(id), d.configs[id.VMID].Bool("template")}, err
+}

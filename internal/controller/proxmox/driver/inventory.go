@@ -1,0 +1,74 @@
+package driver
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"mothership/internal/cluster"
+	"mothership/internal/controller/proxmox/pve"
+)
+
+// Inventory lists guests, nodes and storage, and with backups what is known of each guest's.
+func (d *Driver) Inventory(ctx context.Context, backups bool) (inventory cluster.Inventory, err error) {
+	if d.cluster, err = d.api.Cluster(ctx); err != nil {
+		return inventory, err
+	}
+	var newest map[int]time.Time
+	if backups {
+		if newest, err = d.readBackups(ctx); err != nil {
+			return inventory, err
+		}
+	}
+	inventory = cluster.Inventory{Configured: true, Guests: []cluster.Guest{}, Storage: []cluster.Storage{}}
+	for _, vmid := range slices.Sorted(maps.Keys(d.cluster.Guests)) {
+		g := d.cluster.Guests[vmid]
+		inventory.Guests = append(inventory.Guests, cluster.Guest{
+			VMID: vmid, Name: g["name"], Node: g["node"], Type: g["type"], Status: g["status"], Template: g.Bool("template"),
+			Cores: int(g.Int("maxcpu")), Memory: g.Int("maxmem"), DiskUsed: g.Int("disk"), DiskSize: g.Int("maxdisk"), LastBackup: newest[vmid],
+			InBackupJob: slices.ContainsFunc(d.jobs, func(job pve.Fields) bool {
+				return job["enabled"] != "0" && (covers(job, vmid) || job["pool"] != "" && job["pool"] == g["pool"])
+			}),
+		})
+	}
+	for _, n := range d.cluster.Nodes {
+		inventory.Nodes = append(inventory.Nodes, cluster.Node{Name: n["node"], Online: n["status"] == "online"})
+	}
+	for _, s := range d.cluster.Storage {
+		inventory.Storage = append(inventory.Storage, cluster.Storage{
+			Name: s["storage"], Node: s["node"], Available: s["status"] == "available", Used: s.Int("disk"), Size: s.Int("maxdisk"),
+		})
+	}
+	return inventory, nil
+}
+
+// readBackups reads the jobs, and returns the time of each guest's newest backup on the storage that any of them writes to.
+func (d *Driver) readBackups(ctx context.Context) (newest map[int]time.Time, err error) {
+	if d.jobs, err = d.api.List(ctx, backupJobs, nil); err != nil {
+		return nil, err
+	}
+	newest = map[int]time.Time{}
+	var group errgroup.Group
+	asked := map[string]bool{}
+	for _, s := range d.cluster.Storage {
+		if s["status"] != "available" || find(d.jobs, "storage", s["storage"]) == nil || s.Bool("shared") && asked[s["storage"]] {
+			continue
+		}
+		asked[s["storage"]] = true
+		group.Go(func() error {
+			volumes, err := d.api.List(ctx, "/nodes/"+s["node"]+"/storage/"+s["storage"]+"/content", pve.Params{"content": "backup"})
+			d.mu.Lock()
+			defer d.mu.Unlock()
+			for _, volume := range volumes {
+				if vmid, at := int(volume.Int("vmid")), time.Unix(volume.Int("ctime"), 0); at.After(newest[vmid]) {
+					newest[vmid] = at
+				}
+			}
+			return err
+		})
+	}
+	return newest, group.Wait()
+}

@@ -1,0 +1,164 @@
+package driver
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+
+	"mothership/internal/controller/proxmox/pve"
+	"mothership/internal/engine"
+	"mothership/internal/files"
+	"mothership/internal/guest"
+)
+
+// adjust edits a list of VLANs such as "2-100 210". A range is somebody's own choice, so nothing is cut out of one.
+func adjust(list string, want guest.VLANs, separator string) (adjusted string, added, dropped []int) {
+	parts := slices.DeleteFunc(items(list), func(part string) bool {
+		tag, err := strconv.Atoi(part)
+		if drop := err == nil && slices.Contains(want.Drop, tag) && !slices.Contains(want.Add, tag); !drop {
+			return false
+		}
+		dropped = append(dropped, tag)
+		return true
+	})
+	for _, tag := range want.Add {
+		if !slices.ContainsFunc(parts, func(part string) bool {
+			from, to, _ := strings.Cut(part, "-")
+			low, _ := strconv.Atoi(from)
+			high, _ := strconv.Atoi(cmp.Or(to, from))
+			return low <= tag && tag <= high
+		}) {
+			parts, added = append(parts, strconv.Itoa(tag)), append(added, tag)
+		}
+	}
+	return strings.Join(parts, separator), added, dropped
+}
+
+func vlanChange(added, dropped []int) engine.Change {
+	var reasons []string
+	if len(added) > 0 {
+		reasons = append(reasons, fmt.Sprint("add VLANs ", added))
+	}
+	if len(dropped) > 0 {
+		reasons = append(reasons, fmt.Sprint("drop VLANs ", dropped))
+	}
+	return update(reasons)
+}
+
+// A trunk is a node of KindTrunk. The change takes effect at once, and keeps the card's address, tag and queues.
+type trunk struct{ guest.Trunk }
+
+func (t *trunk) observe(d *Driver, read reader) { d.readConfig(read, t.Identity) }
+func (t *trunk) exists(*Driver) bool            { return false } // obstacle says whether the guest is ours
+func (t *trunk) key() string                    { return fmt.Sprint("net", t.NIC) }
+
+func (t *trunk) diff(d *Driver) engine.Change {
+	if change, blocked := d.obstacle(t.Identity); blocked {
+		return change
+	}
+	nic := pve.Properties(d.configs[t.VMID][t.key()])
+	if nic == "" {
+		return manual("it has no %s: run 'module-manager update %s --allow-disruption'", t.key(), t.Module)
+	}
+	_, added, dropped := adjust(nic.Get("trunks"), t.VLANs, ";")
+	return vlanChange(added, dropped)
+}
+
+func (t *trunk) do(ctx context.Context, d *Driver, _ engine.Action) error {
+	config, err := d.configAt(ctx, d.path(t.Identity))
+	if err != nil {
+		return err
+	}
+	nic := pve.Properties(config[t.key()])
+	trunks, _, _ := adjust(nic.Get("trunks"), t.VLANs, ";")
+	return d.api.Do(ctx, http.MethodPut, d.path(t.Identity)+"/config", pve.Params{t.key(): string(nic.With("trunks", trunks)), "digest": config["digest"]})
+}
+
+// A bridge is a node of KindBridge.
+type bridge struct{ guest.Bridge }
+
+// A network is a node's interfaces. edited says that someone has changed them and not applied that.
+type network struct {
+	interfaces []pve.Fields
+	edited     bool
+}
+
+func (b *bridge) exists(*Driver) bool { return false } // its VLANs are adjusted, and the bridge is never ours
+
+func (b *bridge) observe(d *Driver, read reader) {
+	if d.cluster.Online(b.Node) {
+		read("network of "+b.Node, func(ctx context.Context) (err error) {
+			var n network
+			n.interfaces, n.edited, err = d.api.Network(ctx, b.Node)
+			d.mu.Lock()
+			defer d.mu.Unlock()
+			d.networks[b.Node] = n
+			return err
+		})
+	}
+}
+
+// compare returns the bridge's new list of VLANs, and the change that this is.
+func (b *bridge) compare(n network) (live pve.Fields, vids string, change engine.Change) {
+	live = find(n.interfaces, "iface", b.Name)
+	vids, added, dropped := adjust(cmp.Or(live["bridge_vids"], "2-4094"), b.VLANs, " ")
+	switch change = vlanChange(added, dropped); {
+	case live["type"] != "bridge":
+		change = manual("node %s has no bridge %q", b.Node, b.Name)
+	case !live.Bool("bridge_vlan_aware") && len(b.Add) > 0:
+		change = manual("make bridge %s of node %s VLAN aware, at its console: doing that from here could cut the node off", b.Name, b.Node)
+	case !live.Bool("bridge_vlan_aware") || vids == "": // an empty list would mean every VLAN
+		change = engine.Change{}
+	case n.edited && change.Action != "":
+		change = manual("node %s has network edits that are not applied: apply or revert them in Proxmox", b.Node)
+	}
+	return live, vids, change
+}
+
+func (b *bridge) diff(d *Driver) engine.Change {
+	if !d.cluster.Online(b.Node) {
+		return manual("node %s is down: run this again once it is up", b.Node)
+	}
+	_, _, change := b.compare(d.networks[b.Node])
+	return change
+}
+
+func (b *bridge) do(ctx context.Context, d *Driver, _ engine.Action) error {
+	// A node has one set of staged edits, which applying or discarding takes whole.
+	lock, err := files.WaitLock(ctx, d.host.Config.LockFile("node-network"), files.Exclusive)
+	if err != nil {
+		return err
+	}
+	defer lock.Release()
+	var n network
+	if n.interfaces, n.edited, err = d.api.Network(ctx, b.Node); err != nil {
+		return err
+	}
+	live, vids, change := b.compare(n)
+	if change.Action == engine.Manual {
+		return hopeless("%s", change.Reasons[0])
+	}
+	params := pve.Params{"type": "bridge", "bridge_vlan_aware": "1", "bridge_vids": vids}
+	for _, key := range []string{"cidr", "cidr6", "gateway", "gateway6", "bridge_ports", "autostart"} {
+		if live[key] != "" { // without its address, the interface would lose it
+			params[key] = live[key]
+		}
+	}
+	if live["method"] == "dhcp" {
+		return hopeless("bridge %s of node %s takes its address by DHCP, which an edit from here would end: set its VLANs to %q at its console", b.Name, b.Node, vids)
+	}
+	path := "/nodes/" + url.PathEscape(b.Node) + "/network"
+	if err = d.api.Do(ctx, http.MethodPut, path+"/"+url.PathEscape(b.Name), params); err == nil {
+		err = d.api.Do(ctx, http.MethodPut, path, nil)
+	}
+	if err != nil {
+		return errors.Join(err, d.api.Do(context.WithoutCancel(ctx), http.MethodDelete, path, nil))
+	}
+	return nil
+}

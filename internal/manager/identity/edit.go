@@ -1,0 +1,99 @@
+package identity
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+
+	"mothership/internal/cli"
+	"mothership/internal/files"
+	"mothership/internal/finding"
+	"mothership/internal/identity"
+	"mothership/internal/jsondoc"
+)
+
+// edit changes the directory under the config lock. It writes only if that adds no error and leaves an administrator.
+// Then it pushes; a push that fails keeps the files.
+func edit(ctx context.Context, call *cli.Call, change func(d identity.Directory) error) error {
+	if err := write(ctx, call, change); err != nil {
+		return err
+	}
+	if call.Bool("no-reconcile") {
+		return call.Printf("saved; Authentik follows at the next 'identity-manager reconcile --apply'")
+	}
+	if err := reconcile(ctx, call, true); err != nil {
+		return errors.Join(err, errors.New("the change is saved, and Authentik has not followed it all: run 'identity-manager reconcile --apply'"))
+	}
+	return nil
+}
+
+func write(ctx context.Context, call *cli.Call, change func(d identity.Directory) error) error {
+	root, dir := identity.Locate(call.Host.Config)
+	lock, err := root.Lock(ctx)
+	if err != nil {
+		return err
+	}
+	defer lock.Release()
+	before, found := identity.Read(dir)
+	if err := found.Err(); err != nil {
+		return err
+	}
+	after := identity.Directory{Dir: dir, Entries: map[identity.Kind]map[string]*jsondoc.Object{}}
+	for kind, entries := range before.Entries {
+		after.Entries[kind] = maps.Clone(entries)
+		for name, doc := range entries {
+			after.Entries[kind][name] = doc.Clone()
+		}
+	}
+	if err := change(after); err != nil {
+		return err
+	}
+	if len(before.Administrators(identity.Active)) > 0 && len(after.Administrators(identity.Active)) == 0 {
+		return identity.ErrLastAdministrator
+	}
+	// Errors that were there before must not keep anyone from mending them one at a time.
+	known := before.Validate()
+	if err := slices.DeleteFunc(after.Validate(), func(f finding.Finding) bool { return slices.Contains(known, f) }).Err(); err != nil {
+		return fmt.Errorf("nothing was changed:\n%w", err)
+	}
+	return save(before, after)
+}
+
+// save writes first and removes last, so that a crash in between leaves no reference dangling.
+func save(before, after identity.Directory) error {
+	var gone []string
+	for _, kind := range identity.Kinds {
+		for name, doc := range after.Entries[kind] {
+			if old := before.Entries[kind][name]; old != nil && jsondoc.Equal(old, doc) {
+				continue
+			}
+			if filepath.Base(name) != name {
+				return fmt.Errorf("%q cannot be a name", name)
+			}
+			text, err := jsondoc.Format(doc)
+			if err == nil {
+				err = files.Write(after.Path(kind, name), text, files.Public)
+			}
+			if err != nil {
+				return err
+			}
+		}
+		for name := range before.Entries[kind] {
+			if after.Entries[kind][name] == nil {
+				gone = append(gone, after.Path(kind, name))
+			}
+		}
+	}
+	var err error
+	for _, path := range gone {
+		err = errors.Join(err, files.Remove(path))
+	}
+	return err
+}
+
+func noReconcileFlag() cli.Flag {
+	return cli.Bool("no-reconcile", "change the files, and not yet Authentik")
+}

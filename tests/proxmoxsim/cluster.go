@@ -1,0 +1,101 @@
+package proxmoxsim
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+func (c *Cluster) clusterRoutes() map[string]handler {
+	routes := map[string]handler{
+		"GET /cluster/resources": c.resources,
+		"GET /cluster/nextid": func(request) (any, error) {
+			id := 100
+			for c.Guests[id] != nil {
+				id++
+			}
+			return id, nil
+		},
+	}
+	sections := map[string]string{"/cluster/backup": "id", "/cluster/replication": "id", "/cluster/ha/resources": "sid", "/cluster/ha/groups": "group"}
+	if c.version >= 9 {
+		sections["/cluster/ha/rules"] = "rule"
+	}
+	for path, key := range sections {
+		c.Sections[path] = map[string]Fields{}
+		maps.Copy(routes, c.sectionRoutes(path, key))
+	}
+	return routes
+}
+
+func (c *Cluster) resources(request) (any, error) {
+	var list []any
+	for _, node := range Nodes {
+		list = append(list, object{"id": "node/" + node, "type": "node", "node": node, "status": map[bool]string{false: "online", true: "offline"}[c.Down[node]]})
+		for storage, shared := range map[string]int{"local": 0, "tanka1": 0, "tappaas_backup": 1} {
+			list = append(list, object{
+				"id": "storage/" + node + "/" + storage, "type": "storage", "node": node, "storage": storage, "shared": shared, "disk": 10 << 30, "maxdisk": 100 << 30,
+				"status": map[bool]string{false: "available", true: "unknown"}[c.Down[node]],
+			})
+		}
+	}
+	for vmid, g := range c.Guests {
+		row := object{"id": fmt.Sprint(g.Type, "/", vmid), "type": g.Type, "vmid": vmid, "node": g.Node, "status": "unknown"}
+		if !c.Down[g.Node] {
+			cores, _ := strconv.Atoi(g.Config["cores"])
+			row["name"], row["status"], row["maxcpu"], row["template"] = g.Config["name"]+g.Config["hostname"], g.status(), cores, len(g.Config["template"])
+		}
+		list = append(list, row)
+	}
+	return list, nil
+}
+
+func (c *Cluster) sectionRoutes(path, key string) map[string]handler {
+	section := c.Sections[path]
+	guarded := func(exists bool, do func(r request) error) handler {
+		return func(r request) (any, error) {
+			if c.version >= 9 && r.params["group"] != "" {
+				return nil, fmt.Errorf("ha groups have been migrated to rules")
+			}
+			if (section[r.params[key]] != nil) != exists {
+				return nil, fmt.Errorf("%s %q: exists is not %v", key, r.params[key], exists)
+			}
+			return nil, do(r)
+		}
+	}
+	return map[string]handler{
+		"GET " + path: func(request) (any, error) {
+			if c.version >= 9 && key == "group" {
+				return nil, fmt.Errorf("ha groups have been migrated to rules")
+			}
+			list := []any{}
+			for _, id := range slices.Sorted(maps.Keys(section)) {
+				list = append(list, typed(section[id]))
+			}
+			return list, nil
+		},
+		"POST " + path: guarded(false, func(r request) error {
+			fields := r.params
+			fields[key] = cmp.Or(fields[key], fmt.Sprint("backup-", len(section)))
+			if path == "/cluster/replication" {
+				fields["guest"], fields["jobnum"], _ = strings.Cut(fields["id"], "-")
+				if id, _ := strconv.Atoi(fields["guest"]); c.Guests[id] == nil || c.Guests[id].Node == fields["target"] {
+					return fmt.Errorf("source and target must not be identical")
+				}
+			}
+			if key == "rule" && c.Sections["/cluster/ha/resources"][fields["resources"]] == nil {
+				return fmt.Errorf("cannot use unmanaged resource(s) %s", fields["resources"])
+			}
+			if key == "sid" && fields["group"] != "" && c.Sections["/cluster/ha/groups"][fields["group"]] == nil {
+				return fmt.Errorf("no such ha group")
+			}
+			section[fields[key]] = fields
+			return nil
+		}),
+		"PUT " + path + "/{" + key + "}":    guarded(true, func(r request) error { maps.Copy(section[r.params[key]], r.params); return nil }),
+		"DELETE " + path + "/{" + key + "}": guarded(true, func(r request) error { delete(section, r.params[key]); return nil }),
+	}
+}
