@@ -1,6 +1,7 @@
 PREFIX ?= /usr/local
 TAGS := $(shell cat go.tags)
 COMPONENTS := $(notdir $(wildcard cmd/*))
+DIST ?= dist
 BENCH ?= .
 JQ_VERSION := v0.12.20
 
@@ -9,7 +10,7 @@ export PATH := $(PATH):$(CURDIR)/.tools
 # The update run builds with the same flags, so both use one build cache.
 GOBUILD := -trimpath -buildvcs=false -tags=$(TAGS)
 
-.PHONY: build demo test test-podman bench lint install clean jq
+.PHONY: build demo test test-podman test-deep test-nix bench lint install dist vendor-hash clean jq
 
 build:
 	go build $(GOBUILD) -ldflags='-s -w' -o bin/ ./cmd/...
@@ -27,6 +28,20 @@ test-podman: build jq
 	go test $(GOBUILD) -c -o .tools/podman.test ./tests/podman
 	tests/with-podman .tools/podman.test -test.parallel=4 -test.timeout=15m $(TESTFLAGS)
 
+# Needs root. The machine is emulated, so it only gets the components that the stories use.
+DEEP_COMPONENTS := $(filter update-tappaas tappaas-cicd site-manager module-manager container-manager podman-controller addon-%,$(COMPONENTS))
+test-deep: build
+	$(call pack,.tools/deep/mothership,$(DEEP_COMPONENTS))
+	go test $(GOBUILD) -ldflags='-s -w' -c -o .tools/deep/deep.test ./tests/deep
+	cp tests/deep/debian.sh .tools/deep
+	tests/with-systemd .tools/deep './debian.sh -test.timeout=19m $(TESTFLAGS)'
+
+# Needs Nix, but not nixpkgs.
+test-nix: build
+	git ls-files -z '*.nix' | xargs -0 nix-instantiate --store dummy:// --parse >/dev/null
+	statix check .
+	TAPPAAS_TEST_NIX=1 go test $(GOBUILD) -count=1 -v -run=TestNix ./tests/packaging
+
 bench: build jq
 	go test $(GOBUILD) -run='^$$' -bench='$(BENCH)' -benchtime=1x -timeout=60m ./tests/bench
 	go test $(GOBUILD) -c -o .tools/podman.test ./tests/podman
@@ -39,10 +54,22 @@ lint:
 	git ls-files -z '*tsconfig.json' | xargs -0 -r -n 1 tsc --allowJs --checkJs --noEmit --project
 
 install: build
-	install -D -t $(DESTDIR)$(PREFIX)/bin $(addprefix bin/,$(COMPONENTS))
-	install -D -m 644 -t $(DESTDIR)$(PREFIX)/share/mothership/migrations migrations/*.sh
-	install -d $(DESTDIR)$(PREFIX)/share/bash-completion/completions
-	for name in $(COMPONENTS); do bin/$$name completion bash >$(DESTDIR)$(PREFIX)/share/bash-completion/completions/$$name; done
+	PREFIX='$(PREFIX)' DESTDIR='$(DESTDIR)' modules/host/install.sh $(COMPONENTS)
+
+# pack DIR COMPONENTS lays out what an archive holds.
+define pack
+rm -rf $(1) && mkdir -p $(1)/bin $(1)/migrations
+cp $(addprefix bin/,$(2)) $(1)/bin && cp migrations/*.sh $(1)/migrations && cp -R README.md docs modules modules/host/install.sh $(1)
+endef
+
+dist: build
+	$(call pack,$(DIST)/mothership,$(COMPONENTS))
+	tar -C $(DIST) -cf - mothership | gzip -1 >$(DIST)/mothership-linux-$(shell go env GOARCH).tar.gz
+	rm -rf $(DIST)/mothership
+
+# Run this after a change of go.mod, or of the packages that the code imports.
+vendor-hash:
+	go test $(GOBUILD) -count=1 -run=TestVendorHash ./tests/packaging -rewrite
 
 clean:
 	rm -rf bin dist .tools

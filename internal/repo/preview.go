@@ -50,6 +50,9 @@ func Preview(ctx context.Context, r site.Repository) (Incoming, error) {
 	if err != nil {
 		return Incoming{}, err
 	}
+	if err := refuseUnsigned(r, to); err != nil {
+		return Incoming{}, err
+	}
 	if orphan, err := c.leftBehind(s, from, to); err != nil {
 		return Incoming{}, err
 	} else if orphan != nil {

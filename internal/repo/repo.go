@@ -104,6 +104,9 @@ func clone(ctx context.Context, r site.Repository) (branch string, err error) {
 	if err != nil {
 		return "", fmt.Errorf("clone %s: %w", Redact(address), explain(err, address, r.Branch))
 	}
+	if _, err := TrustedHead(site.Repository{Name: r.Name, Path: staging}); err != nil {
+		return "", err
+	}
 	if err := os.Rename(staging, r.Path); err != nil {
 		return "", err
 	}

@@ -51,6 +51,9 @@ func Sync(ctx context.Context, r site.Repository, options SyncOptions) (Synced, 
 	if err != nil {
 		return Synced{}, err
 	}
+	if err := refuseUnsigned(r, to); err != nil {
+		return Synced{}, err
+	}
 	synced := Synced{From: from.Hash.String(), To: to.Hash.String()}
 	orphan, err := c.leftBehind(s, from, to)
 	switch {

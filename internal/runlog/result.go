@@ -96,12 +96,6 @@ type ComponentResult struct {
 	Reason string `json:"reason,omitempty"`
 }
 
-// RebuildResult is the outcome of the host's rebuild.
-type RebuildResult struct {
-	Action string `json:"action"` // skipped
-	Reason string `json:"reason,omitempty"`
-}
-
 // An Outage is something shared that stopped answering.
 type Outage struct {
 	Failures []ProbeFailure `json:"failures"`

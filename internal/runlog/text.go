@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 )
 
@@ -47,6 +48,11 @@ func (r *Result) Problems() (list []Problem) {
 	return list
 }
 
+// Holds reports whether the subject of an earlier problem is held, and so neither mended nor tried.
+func (r *Result) Holds(subject string) bool {
+	return slices.Contains(r.HeldModules, subject) || subject == "stage "+string(Rebuild) && r.Rebuild != nil && r.Rebuild.Action == RebuildHeld
+}
+
 func (r *Result) stopped() Problem {
 	p := Problem{
 		Subject: "stage " + string(r.Stage), What: fmt.Sprintf("The run stopped at stage %s: %s", r.Stage, r.Note),
@@ -58,6 +64,8 @@ func (r *Result) stopped() Problem {
 		p.Now = "The next run finishes what it left."
 	case r.Stage == Migrate:
 		p.Now, p.Next = "The config is as it was before that migration, and no module was touched.", "update-tappaas migrate"
+	case r.Stage == Rebuild && r.Rebuild != nil:
+		p.Now, p.Next = r.Rebuild.now()
 	case r.Stage == Sweep:
 		p.Now = "Modules that are not listed as updated are unchanged."
 	}
@@ -156,6 +164,9 @@ func (r *Result) Verdict() string {
 
 // Text prints the run.
 func (r *Result) Text(w io.Writer) {
+	if r.Rebuild != nil && r.Rebuild.Commit != "" && r.Stage != Rebuild {
+		r.Rebuild.Text(w)
+	}
 	for _, m := range r.Modules {
 		fmt.Fprintf(w, "%s\t%s\t%s\n", m.Module, m.Action, strings.Join(strings.Fields(m.Detail()), " "))
 	}
@@ -199,6 +210,3 @@ func (r RepositoryResult) String() string {
 	}
 	return fmt.Sprintf("%s: %s: %s", r.Name, r.Action, r.Reason)
 }
-
-// Text prints what became of the rebuild.
-func (r RebuildResult) Text(w io.Writer) { fmt.Fprintf(w, "rebuild: %s: %s\n", r.Action, r.Reason) }

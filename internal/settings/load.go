@@ -46,7 +46,7 @@ func defaults() Settings {
 		BinDir: filepath.Join(Home(), "bin"),
 		RunDir: "/run/tappaas",
 		Update: Update{
-			Repository: "mothership", Jobs: 4,
+			Repository: "mothership", FlakeInput: "mothership", StoreFreeMB: 2048, BootFreeMB: 100, Jobs: 4,
 			ScriptTimeout: Duration{time.Hour}, ReadyTimeout: Duration{3 * time.Minute},
 		},
 		Podman: Podman{

@@ -25,6 +25,10 @@ type Update struct {
 	Repository    string   `toml:"repository"`
 	Builder       string   `toml:"builder"`
 	Flake         string   `toml:"flake"`
+	FlakeInput    string   `toml:"flake_input"`
+	SigningKeys   []string `toml:"signing_keys"`
+	StoreFreeMB   Number   `toml:"store_free_mb"`
+	BootFreeMB    Number   `toml:"boot_free_mb"`
 	Jobs          Number   `toml:"jobs"`
 	Probes        []string `toml:"probes"`
 	ScriptTimeout Duration `toml:"script_timeout"`

@@ -5,11 +5,11 @@ import (
 	"fmt"
 	"os"
 	"strconv"
-	"time"
 
 	"mothership/internal/cli"
 	"mothership/internal/runlog"
 	"mothership/internal/update/pipeline"
+	"mothership/internal/update/privilege"
 	"mothership/internal/update/rebuild"
 )
 
@@ -73,8 +73,12 @@ func selfPrepareCommand() *cli.Command {
 func selfRebuildCommand() *cli.Command {
 	return &cli.Command{
 		Name: "self-rebuild", Summary: "Switch the host to the pulled commit",
-		Example: "update-tappaas self-rebuild", Tolerant: true,
+		Example: "sudo update-tappaas self-rebuild", Tolerant: true,
+		Flags: []cli.Flag{cli.Bool("force", "try a system that is held")},
 		Run: func(ctx context.Context, call *cli.Call) error {
+			if err := privilege.Lower(call.Host.Config.Dir); err != nil {
+				return err
+			}
 			return withRun(ctx, call, func(run *pipeline.Run) error {
 				switch {
 				case !run.Continue():
@@ -99,11 +103,12 @@ func rebuildAlone(ctx context.Context, call *cli.Call) error {
 	if call.SettingsErr != nil {
 		return call.SettingsErr
 	}
-	result, err := rebuild.Run(ctx, call.Host, runlog.NotRefreshed)
+	s, err := call.Host.Config.SiteIfAny()
 	if err != nil {
 		return err
 	}
-	return call.Print(result)
+	result, err := rebuild.Run(ctx, call.Host, s, rebuild.Options{Force: call.Bool("force")})
+	return call.Finish(result, cli.FailedUnless(err == nil))
 }
 
 func sweepCommand() *cli.Command {
@@ -142,14 +147,7 @@ func withRun(ctx context.Context, call *cli.Call, do func(*pipeline.Run) error) 
 }
 
 // request is what the flags ask of the run, or nil.
-func request(call *cli.Call) *runlog.Request {
-	asked := runlog.Request{Force: call.Bool("force"), AllowDisruption: call.Bool("allow-disruption"), NoGitPull: call.Bool("no-git-pull")}
-	if asked == (runlog.Request{}) {
-		return nil
-	}
-	asked.RequestedBy, asked.At = cli.UserName(), time.Now().Format(time.RFC3339)
-	return &asked
-}
+func request(call *cli.Call) *runlog.Request { return runlog.NewRequest(call.Bool, cli.UserName()) }
 
 func offSchedule(call *cli.Call, err error) error {
 	if err != nil {
@@ -160,7 +158,7 @@ func offSchedule(call *cli.Call, err error) error {
 
 func rebuildStage(ctx context.Context, call *cli.Call, run *pipeline.Run) error {
 	err := run.Rebuild(ctx)
-	if err == nil {
+	if err == nil && run.Result.Rebuild.Commit == "" { // any other outcome is part of the result
 		run.Result.Rebuild.Text(call.Host.Log.Writer())
 	}
 	return err
@@ -195,7 +193,7 @@ func preview(ctx context.Context, call *cli.Call, whole bool) error {
 	switch {
 	case err != nil:
 	case whole:
-		p, err = pipeline.PreviewRun(ctx, call.Host, s, call.Bool("no-git-pull") || os.Getenv(pipeline.NoPullVariable) == "1")
+		p, err = pipeline.PreviewRun(ctx, call.Host, s, call.Bool("no-git-pull") || os.Getenv(runlog.NoPullVariable) == "1")
 	default:
 		p, err = pipeline.PreviewSweep(call.Host, s)
 	}

@@ -15,6 +15,7 @@ import (
 	"mothership/internal/update/migrate"
 	"mothership/internal/update/ownership"
 	"mothership/internal/update/pipeline"
+	"mothership/internal/update/privilege"
 )
 
 func refreshCommand() *cli.Command {
@@ -76,6 +77,9 @@ func runMigrate(ctx context.Context, call *cli.Call) error {
 	var list []migrate.Migration
 	do := func(*pipeline.Run) error {
 		s, err := h.Config.SiteIfAny()
+		if err == nil && !call.Bool("list") {
+			err = pipeline.Verify(h, s)
+		}
 		switch set, id := migrate.Current(h, s), runlog.NewID(time.Now()); {
 		case err != nil:
 		case call.Bool("list"):
@@ -144,12 +148,16 @@ func repairOwnership(_ context.Context, call *cli.Call) error {
 	owner := ownership.Owner{Home: account.HomeDir}
 	owner.UID, _ = strconv.Atoi(account.Uid) // always numbers on Linux
 	owner.GID, _ = strconv.Atoi(account.Gid)
-	dirs := []string{call.Host.Config.Dir, call.Host.Settings.BinDir}
-	s, _ := call.Host.Config.Site() // the next step reports a site.json that cannot be read
-	for _, r := range s.Repositories {
-		dirs = append(dirs, r.Path)
+	changed, outside, err := ownership.Repair(owner, []string{call.Host.Config.Dir, call.Host.Settings.BinDir})
+	if err := privilege.Lower(call.Host.Config.Dir); err != nil {
+		return err
 	}
-	changed, outside, err := ownership.Repair(owner, dirs)
+	s, _ := call.Host.Config.Site() // the next step reports a site.json that cannot be read
+	defer privilege.Raise()()
+	for _, r := range s.Repositories {
+		more, left, problem := ownership.Repair(owner, []string{r.Path})
+		changed, outside, err = changed+more, append(outside, left...), errors.Join(err, problem)
+	}
 	for _, dir := range outside {
 		call.Host.Log.Infof("%s is left alone: it is not beneath %s", dir, owner.Home)
 	}

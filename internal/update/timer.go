@@ -1,12 +1,16 @@
 package update
 
 import (
+	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 
 	"mothership/internal/cli"
+	"mothership/internal/files"
 	"mothership/internal/site"
+	"mothership/internal/update/privilege"
 	"mothership/internal/update/schedule"
 )
 
@@ -42,8 +46,28 @@ func (t timer) Text(w io.Writer) {
 	}
 }
 
+// runSchedule goes round until site.json stands still, since systemd does not watch the file while this runs.
 func runSchedule(ctx context.Context, call *cli.Call) error {
+	if call.Bool("apply") {
+		if err := privilege.Lower(call.Host.Config.Dir); err != nil {
+			return err
+		}
+	}
+	for path := call.Host.Config.Path(site.SiteFile); ; {
+		before, _ := files.Read(path) // renderSchedule reports a file that cannot be read
+		err := renderSchedule(ctx, call)
+		if after, _ := files.Read(path); bytes.Equal(before, after) {
+			return err
+		}
+	}
+}
+
+func renderSchedule(ctx context.Context, call *cli.Call) error {
 	s, err := call.Host.Config.Site()
+	if errors.Is(err, site.ErrNoSite) && call.Bool("apply") {
+		return call.Printf("There is no site yet, so no update is scheduled. As user tappaas, create %s: the timer then follows by itself.",
+			call.Host.Config.Path(site.SiteFile))
+	}
 	if s.Doc == nil { // a fault elsewhere in the file must not stop the runs that would report it
 		return err
 	}
@@ -61,6 +85,7 @@ func runSchedule(ctx context.Context, call *cli.Call) error {
 		result.Changed = new(bool)
 		*result.Changed, err = schedule.Write(call.String("unit-dir"), result.Unit)
 	case call.Bool("apply"):
+		defer privilege.Raise()()
 		result.Changed = new(bool)
 		*result.Changed, err = schedule.Apply(ctx, result.Unit)
 	}

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 
@@ -16,8 +17,36 @@ import (
 	"mothership/internal/component/process"
 	"mothership/internal/files"
 	"mothership/internal/host"
+	"mothership/internal/repo"
 	"mothership/internal/runlog"
+	"mothership/internal/site"
+	"mothership/internal/update/nix"
 )
+
+// rootsFolder, in the recorded state, keeps what Nix built from its garbage collector.
+const rootsFolder = "gcroots"
+
+// recordName, in the recorded state, holds what was built.
+const recordName = "builds.json"
+
+type builder interface {
+	// inputs identifies all that a component is built from.
+	inputs(ctx context.Context, name string) (string, error)
+	// build puts the binary, or a link to it, at output.
+	build(ctx context.Context, name, output string) error
+}
+
+func builderFor(h host.Host, checkout site.Repository) (builder, error) {
+	_, noNix := exec.LookPath("nix")
+	chosen := h.Settings.Update.Builder
+	if chosen == "go" || chosen == "" && (noNix != nil || !files.Exists(filepath.Join(checkout.Path, "flake.nix"))) {
+		return &goTree{dir: checkout.Path, env: h.Environ()}, nil
+	}
+	commit, _, err := repo.Head(checkout)
+	return &nixTree{
+		shell: nix.Shell{Dir: checkout.Path, Env: h.Environ()}, flake: nix.Commit(checkout.Path, commit), roots: h.Config.State(rootsFolder),
+	}, err
+}
 
 // A built binary is remembered by its inputs, and by what shows that nobody has replaced it since.
 type built struct {
@@ -34,18 +63,21 @@ func stamp(path string) string {
 }
 
 // All builds what has changed, and removes the binaries of components that no longer exist.
-func All(ctx context.Context, h host.Host, checkout string) ([]runlog.ComponentResult, error) {
-	names, err := component.InTree(checkout)
+func All(ctx context.Context, h host.Host, checkout site.Repository) ([]runlog.ComponentResult, error) {
+	names, err := component.InTree(checkout.Path)
 	if err != nil || len(names) == 0 {
 		return nil, err
 	}
-	recordFile := h.Config.State("builds.json")
+	recordFile := h.Config.State(recordName)
 	record := map[string]built{}
 	if _, err := files.ReadJSON(recordFile, &record); err != nil {
 		h.Log.Warnf("everything is built afresh: %s", err)
 	}
 	before := maps.Clone(record)
-	tree := &goTree{dir: checkout, env: h.Environ()}
+	tree, err := builderFor(h, checkout)
+	if err != nil {
+		return nil, err
+	}
 	var results []runlog.ComponentResult
 	for _, name := range names {
 		result := runlog.ComponentResult{Name: name, Action: "current"}
@@ -64,20 +96,37 @@ func All(ctx context.Context, h host.Host, checkout string) ([]runlog.ComponentR
 		results = append(results, result)
 	}
 	for name, binary := range record {
-		if target := filepath.Join(h.Settings.BinDir, name); !slices.Contains(names, name) {
-			if delete(record, name); binary.Stamp == stamp(target) {
-				err = errors.Join(err, files.Remove(target))
-			}
+		if !slices.Contains(names, name) {
+			delete(record, name)
+			err = errors.Join(err, binary.remove(filepath.Join(h.Settings.BinDir, name)))
 		}
 	}
 	if !maps.Equal(before, record) {
 		err = errors.Join(err, files.WriteJSON(recordFile, record, files.Public))
 	}
-	return results, errors.Join(err, context.Cause(ctx))
+	return results, errors.Join(err, pruneRoots(h.Config.State(rootsFolder), h.Settings.BinDir), context.Cause(ctx))
+}
+
+// Withdraw takes the built components out of bin_dir, so that the installed ones serve. The next refresh puts them back.
+func Withdraw(h host.Host) error {
+	var record map[string]built
+	_, err := files.ReadJSON(h.Config.State(recordName), &record)
+	for name, binary := range record {
+		err = errors.Join(err, binary.remove(filepath.Join(h.Settings.BinDir, name)))
+	}
+	return err
+}
+
+// remove deletes the binary, unless someone has replaced it.
+func (b built) remove(path string) error {
+	if b.Stamp != stamp(path) {
+		return nil
+	}
+	return files.Remove(path)
 }
 
 // install builds beside the target and renames, so that the target is always a whole binary.
-func install(ctx context.Context, h host.Host, tree *goTree, name, target string) error {
+func install(ctx context.Context, h host.Host, tree builder, name, target string) error {
 	defer h.Log.Start("build " + name)()
 	staging := filepath.Join(filepath.Dir(target), ".building")
 	if err := errors.Join(os.RemoveAll(staging), files.MakeDir(staging, 0o755)); err != nil {
@@ -93,13 +142,6 @@ func install(ctx context.Context, h host.Host, tree *goTree, name, target string
 		if _, oldErr := process.Describe(ctx, h, target); oldErr == nil {
 			return fmt.Errorf("the new binary does not start: %.500w", err)
 		}
-	}
-	binary, err := os.Open(fresh)
-	if err != nil {
-		return err
-	}
-	if err := errors.Join(binary.Sync(), binary.Close()); err != nil {
-		return err
 	}
 	return os.Rename(fresh, target)
 }

@@ -63,8 +63,14 @@ func isChatter(line string) bool {
 }
 
 func (t *goTree) build(ctx context.Context, name, output string) error {
-	_, err := t.run(ctx, "build", "-ldflags=-s -w", "-o", output, "./cmd/"+name)
-	return err
+	if _, err := t.run(ctx, "build", "-ldflags=-s -w", "-o", output, "./cmd/"+name); err != nil {
+		return err
+	}
+	binary, err := os.Open(output)
+	if err != nil {
+		return err
+	}
+	return errors.Join(binary.Sync(), binary.Close())
 }
 
 func (t *goTree) list(ctx context.Context) (err error) {

@@ -24,6 +24,8 @@ type told struct {
 	Run string `json:"run"`
 	// Open holds the problems that have not been reported as over, by subject.
 	Open map[string]string `json:"open"`
+	// Reboot says that the owner knows of the reboot that is due.
+	Reboot bool `json:"reboot,omitempty"`
 }
 
 // Run tells the owner of a run, unless that was done before. It says what it did.
@@ -89,13 +91,29 @@ func (t *told) next(h host.Host, result *runlog.Result) (message notice.Notice, 
 	}
 	fmt.Fprintf(&body, "The update of %s went well: %s.\n\nNo longer a problem:\n", result.StartTime, result.Totals())
 	for _, subject := range slices.Sorted(maps.Keys(t.Open)) {
-		if !slices.Contains(result.HeldModules, subject) {
+		if !result.Holds(subject) {
 			fmt.Fprintf(&body, "- %s\n", t.Open[subject])
 			delete(t.Open, subject)
 			due = true
 		}
 	}
-	return notice.Notice{Headline: "update recovered", Body: body.String()}, due
+	if !due {
+		return t.reboot(result)
+	}
+	return notice.Notice{Headline: "update recovered", Body: body.String()}, true
+}
+
+// reboot tells once of a reboot that is due.
+func (t *told) reboot(result *runlog.Result) (message notice.Notice, due bool) {
+	if result.Rebuild == nil || result.Rebuild.System == "" {
+		return message, false
+	}
+	due, t.Reboot = result.Rebuild.RebootRequired && !t.Reboot, result.Rebuild.RebootRequired
+	var body strings.Builder
+	fmt.Fprintf(&body, "The update of %s went well.\n\n", result.StartTime)
+	result.Rebuild.Text(&body)
+	fmt.Fprintln(&body, "  Next: sudo systemctl reboot   # when it suits you")
+	return notice.Notice{Headline: "reboot required", Body: body.String()}, due
 }
 
 // logFailure keeps a line for each failed run, so that there is a trace even if no notice got out.

@@ -2,6 +2,7 @@
 package ownership
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"os"
@@ -15,7 +16,7 @@ type Owner struct {
 	Home     string
 }
 
-// Repair makes the owner own the folders and all beneath them, and counts what it changed.
+// Repair gives the owner what root owns in and beneath the folders, and counts it. The portal keeps its files and its group.
 // It runs as root on paths that the user can edit, so it never leaves the user's home, by name or by link,
 // and passes over files with a second hard link, which could lie anywhere.
 func Repair(owner Owner, dirs []string) (changed int, outside []string, err error) {
@@ -41,11 +42,12 @@ func Repair(owner Owner, dirs []string) (changed int, outside []string, err erro
 			if err != nil {
 				return err
 			}
-			if stat := info.Sys().(*syscall.Stat_t); int(stat.Uid) == owner.UID || !info.IsDir() && stat.Nlink > 1 {
+			stat := info.Sys().(*syscall.Stat_t)
+			if stat.Uid != 0 || owner.UID == 0 || !info.IsDir() && stat.Nlink > 1 {
 				return nil
 			}
 			changed++
-			return home.Lchown(path, owner.UID, owner.GID)
+			return home.Lchown(path, owner.UID, cmp.Or(int(stat.Gid), owner.GID))
 		}))
 	}
 	return changed, outside, err

@@ -29,7 +29,7 @@ func inheritedLock() (lock files.Lock, ok bool) {
 func (r *Run) successor() string {
 	path := filepath.Join(r.host.Settings.BinDir, "update-tappaas")
 	other, err := os.Stat(path)
-	if err != nil || r.handedOver || r.Result.Rebuild != nil && r.Result.Rebuild.Action != "skipped" {
+	if rebuilt := r.Result.Rebuild; err != nil || r.handedOver || rebuilt != nil && rebuilt.Action != runlog.RebuildSkipped && rebuilt.Action != runlog.RebuildStaged {
 		return ""
 	}
 	if self, err := os.Stat("/proc/self/exe"); err == nil && os.SameFile(self, other) {

@@ -148,6 +148,7 @@ func (r *Run) ReportInterrupted(ctx context.Context) *runlog.Interruption {
 // enter records the stage, and reads the site as the stage before left it.
 func (r *Run) enter(stage runlog.Stage) (site.Site, error) {
 	r.Stage, r.Waiting = stage, false
+	r.host.Log.SetStage(string(stage))
 	if err := errors.Join(r.save(), r.mark("invocation", r.Invocation), r.settingsErr, migrate.Mend(r.host)); err != nil {
 		return site.Site{}, err
 	}

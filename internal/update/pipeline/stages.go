@@ -3,10 +3,12 @@ package pipeline
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"slices"
 
 	"mothership/internal/host"
+	"mothership/internal/repo"
 	"mothership/internal/runlog"
 	"mothership/internal/site"
 	"mothership/internal/update/build"
@@ -16,14 +18,14 @@ import (
 	"mothership/internal/update/sweep"
 )
 
-// NoPullVariable makes a refresh work from the checkouts as they are, if it is 1.
-const NoPullVariable = "TAPPAAS_NO_GIT_PULL"
-
 // Refresh pulls, links and builds, and adds what happened to the result. A failed build is no error: it is stale.
 func Refresh(ctx context.Context, h host.Host, s site.Site, result *runlog.Result) (err error) {
 	result.ControlPlane = runlog.RefreshFailed
-	skip := os.Getenv(NoPullVariable) == "1" || result.Request != nil && result.Request.NoGitPull
+	skip := os.Getenv(runlog.NoPullVariable) == "1" || result.Request != nil && result.Request.NoGitPull
 	if result.Repositories, err = pull.All(ctx, h, s, skip); err != nil {
+		return err
+	}
+	if err := Verify(h, s); err != nil {
 		return err
 	}
 	if err := pull.Link(h, s); err != nil {
@@ -35,12 +37,24 @@ func Refresh(ctx context.Context, h host.Host, s site.Site, result *runlog.Resul
 		h.Log.Infof("control plane: skipped, since site.json lists no repository %q", h.Settings.Update.Repository)
 		return nil
 	}
-	if result.Components, err = build.All(ctx, h, checkout.Path); err != nil {
+	if result.Components, err = build.All(ctx, h, checkout); err != nil {
 		return err
 	}
 	result.ControlPlane = runlog.Refreshed
 	if slices.ContainsFunc(result.Components, func(c runlog.ComponentResult) bool { return c.Action == "failed" }) {
 		result.ControlPlane = runlog.Stale
+	}
+	return nil
+}
+
+// Verify refuses a control plane whose checkout is not a signed commit, if the settings name signing keys.
+func Verify(h host.Host, s site.Site) error {
+	checkout, ok := h.ControlPlane(s)
+	if !ok {
+		return nil
+	}
+	if err := repo.Verify(checkout); err != nil {
+		return fmt.Errorf("repository %q: %w", checkout.Name, err)
 	}
 	return nil
 }
@@ -71,10 +85,19 @@ func (r *Run) Prepare(ctx context.Context) error {
 
 // Rebuild is the stage rebuild.
 func (r *Run) Rebuild(ctx context.Context) error {
-	if _, err := r.enter(runlog.Rebuild); err != nil {
+	s, err := r.enter(runlog.Rebuild)
+	if err != nil {
 		return err
 	}
-	result, err := rebuild.Run(ctx, r.host, r.Result.ControlPlane)
+	result, err := rebuild.Run(ctx, r.host, s, rebuild.Options{
+		ControlPlane: r.Result.ControlPlane, Force: r.Result.Request != nil && r.Result.Request.Force,
+		Pulled: slices.ContainsFunc(r.Result.Repositories, func(pulled runlog.RepositoryResult) bool {
+			return pulled.Name == r.host.Settings.Update.Repository && pulled.To != ""
+		}),
+	})
+	if result.Action == runlog.RebuildRolledBack || result.Action == runlog.RebuildHeld {
+		err = errors.Join(err, build.Withdraw(r.host)) // they are of the commit that failed
+	}
 	if r.Result.Rebuild = &result; err != nil {
 		return err
 	}

@@ -31,6 +31,7 @@ func Render(s site.Schedule) (string, error) {
 	text, err := io.ReadAll(unit.Serialize([]*unit.UnitOption{
 		unit.NewUnitOption("Unit", "Description", "Scheduled update of the site, from updateSchedule in site.json"),
 		unit.NewUnitOption("Timer", "OnCalendar", s.OnCalendar()),
+		unit.NewUnitOption("Timer", "AccuracySec", "1s"),
 		// A missed run is not made up for at boot, when people are likely to be at work.
 		unit.NewUnitOption("Timer", "Persistent", "false"),
 		unit.NewUnitOption("Timer", "Unit", "update-tappaas.service"),

@@ -1,0 +1,58 @@
+# All of Mothership, installed as `make install` does it. `components` has a package for each folder of cmd.
+{
+  lib,
+  callPackage,
+  runCommand,
+  gitMinimal,
+  jq,
+}:
+let
+  sources = import ./sources.nix { inherit lib; };
+  buildGo = callPackage ./go.nix { inherit sources; };
+
+  component =
+    name: _:
+    buildGo {
+      pname = name;
+      subPackages = [ "cmd/${name}" ];
+      meta = {
+        description = "${name}, a component of Mothership";
+        mainProgram = name;
+      };
+    };
+  components = lib.mapAttrs component (lib.filterAttrs (_: type: type == "directory") (builtins.readDir ../cmd));
+
+  tests = {
+    unit = buildGo {
+      pname = "mothership-unit-tests";
+      src = sources.everything;
+      subPackages = [ "migrations" ];
+      doCheck = true;
+      nativeCheckInputs = [
+        gitMinimal
+        jq
+      ];
+      checkPhase = ''HOME=$TMPDIR go test -tags="$(cat go.tags)" ./internal/... ./migrations/...'';
+    };
+    deep = buildGo {
+      pname = "mothership-deep";
+      src = sources.deep;
+      buildPhase = "go test -c -o $GOPATH/bin/deep.test ./tests/deep";
+    };
+  };
+in
+runCommand "mothership-0"
+  {
+    passthru = { inherit components tests; };
+    meta = {
+      description = "The control plane of a self-hosted site";
+      mainProgram = "site-manager";
+      platforms = lib.platforms.linux;
+    };
+  }
+  ''
+    cp -r --no-preserve=mode ${sources.install}/. .
+    mkdir bin
+    ln -s ${toString (map lib.getExe (lib.attrValues components))} bin
+    PREFIX=$out sh modules/host/install.sh
+  ''

@@ -1,0 +1,196 @@
+// Package deep is the deep slice: it drives the installed units on real systemd, Nix and Podman.
+//
+// It rewrites the machine that it runs on, clock and all. `make test-deep` and tests/vm give it one to throw away.
+package deep
+
+import (
+	"embed"
+	"encoding/json"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"strings"
+	"testing"
+	"time"
+
+	"mothership/internal/files"
+	"mothership/internal/runlog"
+	"mothership/tests/harness"
+)
+
+//go:embed testdata
+var testdata embed.FS
+
+const (
+	config   = "/home/tappaas/config"
+	mailbox  = "/home/tappaas/mail"
+	upstream = "/srv/deep"
+	// patience is long, since the machine may be emulated on a busy one. Nothing waits it out unless it fails.
+	patience = 5 * time.Minute
+)
+
+const settings = `[update]
+flake = "/srv/deep/host#deep"
+ready_timeout = "0s"
+store_free_mb = 100
+boot_free_mb = 10
+[podman]
+settle = "0s"
+[notify]
+sendmail = ["sh", "-c", "cat >>/home/tappaas/mail"]
+`
+
+type machine struct{ *testing.T }
+
+// firstBoot is what the schedule's unit said before there was a site.
+var firstBoot string
+
+// boot skips the test on a machine that anyone cares for, and gives the first test a site at release 1.
+func boot(t *testing.T) machine {
+	if os.Getenv("TAPPAAS_THROW_AWAY_MACHINE") != "1" {
+		t.Skip("skipped: this needs a machine of its own; run 'make test-deep'")
+	}
+	m := machine{t}
+	if !files.Exists(upstream) {
+		m.furnish()
+	}
+	return m
+}
+
+func (m machine) furnish() {
+	m.await("journalctl -u update-tappaas-schedule -o cat | grep -q site")
+	firstBoot = m.sh("journalctl -u update-tappaas-schedule -o cat")
+	tree, err := fs.Sub(testdata, "testdata")
+	harness.Must(m, err)
+	harness.Must(m, os.CopyFS(upstream, tree))
+	if files.Exists("/etc/NIXOS") {
+		m.keepOffTheRealSystem()
+	}
+	m.sh(`rm -f /etc/tappaas/mothership.toml; install -m 666 /dev/null /var/lib/deep-writable
+		git config --global user.name Test; git config --global user.email test@example.org
+		printf '{"system": "%s-linux", "bin": "%s", "PATH": "%s"}' $(uname -m) $(dirname $(command -v site-manager)) $PATH >plane/machine.json
+		printf 1 >plane/cmd/tappaas-cicd/release; echo 'systemctl start sshd' >plane/activate`)
+	m.write("/etc/tappaas/mothership.toml", settings)
+	m.write("/run/systemd/system/sshd.service", "[Service]\nExecStart=/bin/sh -c 'PATH="+os.Getenv("PATH")+" exec sleep infinity'\n")
+	m.write(config+"/site.json", strings.Replace(harness.SiteJSON, "{", `{"updateSchedule": {"frequency": "none"},`, 1))
+	m.release("1", "")
+	m.publish("modules")
+	m.sh(`mkdir -p $TAPPAAS_SYSTEM_ROOT/{run,boot,nix/var/nix/profiles}; systemctl daemon-reload
+		sh plane/nixos-rebuild.sh switch --flake $PWD/host#deep`)
+	m.user(`git config --global safe.directory '*'
+		site-manager repository add file:///srv/deep/plane --name mothership; site-manager repository add file:///srv/deep/modules
+		module-manager add shop`)
+}
+
+// keepOffTheRealSystem gives the generations a root of their own on NixOS, whose real ones cannot be built without a network.
+func (m machine) keepOffTheRealSystem() {
+	const root = "/var/lib/deep-system"
+	harness.Must(m, os.Setenv("TAPPAAS_SYSTEM_ROOT", root))
+	path := root + "/run/current-system/sw/bin:/run/current-system/sw/bin"
+	m.write("/run/systemd/system/update-tappaas.service.d/zz-deep.conf",
+		fmt.Sprintf("[Service]\nExecSearchPath=\nExecSearchPath=%s\nEnvironment=PATH=%[1]s TAPPAAS_SYSTEM_ROOT=%s\n", path, root))
+}
+
+func (m machine) write(path, content string) {
+	m.Helper()
+	harness.Must(m, files.Write(path, []byte(content), files.Public))
+}
+
+func (m machine) read(path string) string {
+	content, _ := os.ReadFile(path)
+	return string(content)
+}
+
+func (m machine) try(script string, before ...string) harness.Output {
+	m.Helper()
+	argv := append(before, "bash", "-ec", script)
+	cmd := exec.Command(argv[0], argv[1:]...)
+	if files.Exists(upstream) {
+		cmd.Dir = upstream
+	}
+	return harness.Capture(m, cmd)
+}
+
+var asUser = []string{"setpriv", "--reuid=tappaas", "--regid=tappaas", "--init-groups", "env", "HOME=/home/tappaas", "USER=tappaas"}
+
+// sh runs a script as root, which must succeed, and returns its output.
+func (m machine) sh(script string, before ...string) string {
+	m.Helper()
+	out := m.try(script, before...)
+	if out.Status != 0 {
+		m.fail("%s: %s", script, out)
+	}
+	return strings.TrimSpace(out.Stdout)
+}
+
+// user is sh, as tappaas.
+func (m machine) user(script string) string {
+	m.Helper()
+	return m.sh(script, asUser...)
+}
+
+// await waits until a script succeeds.
+func (m machine) await(script string) {
+	m.Helper()
+	if !harness.Within(patience, func() bool { time.Sleep(200 * time.Millisecond); return m.try(script).Status == 0 }) {
+		m.fail("timed out: %s", script)
+	}
+}
+
+func (m machine) fail(format string, args ...any) {
+	m.Helper()
+	m.Fatalf(format+"\n%s", append(args, m.try("journalctl -n 25 -o cat -u 'update-tappaas*' -u 'podman-controller*' -u 'addon-*'").Stdout)...)
+}
+
+func (m machine) equal(what string, got, want any) {
+	m.Helper()
+	if fmt.Sprint(got) != fmt.Sprint(want) {
+		m.fail("%s: got %v, want %v", what, got, want)
+	}
+}
+
+func (m machine) publish(repository string) string {
+	m.Helper()
+	return m.sh("set -- " + repository + "; " + harness.PublishScript + "; git rev-parse HEAD")
+}
+
+// release publishes a control plane, whose system runs the given commands when it is switched to.
+func (m machine) release(version, activate string) (commit string) {
+	m.Helper()
+	m.write(upstream+"/plane/cmd/update-tappaas/release", version)
+	m.write(upstream+"/plane/activate", "systemctl start sshd\n"+activate)
+	return m.publish("plane")
+}
+
+// update is the owner's `site-manager update`, which must end with the status. Earlier mail and traces are gone by then.
+func (m machine) update(status int, flags ...string) (result runlog.Result, out harness.Output) {
+	m.Helper()
+	out = m.try("rm -f ~/mail ~/swept; site-manager update --json "+strings.Join(flags, " "), asUser...)
+	if out.Status != status {
+		m.fail("site-manager update: want status %d, got %s", status, out)
+	}
+	_ = json.Unmarshal([]byte(out.Stdout), &result) // a run that was killed has no result
+	m.settle()
+	return result, out
+}
+
+func (m machine) settle() { m.await("! systemctl list-jobs --no-legend | grep -q tappaas") }
+
+func (m machine) running() string {
+	return m.sh("readlink -f $TAPPAAS_SYSTEM_ROOT/run/current-system")
+}
+
+func (m machine) nextBoot() string {
+	return m.sh("readlink -f $TAPPAAS_SYSTEM_ROOT/nix/var/nix/profiles/system")
+}
+
+func (m machine) swept() string { return strings.TrimSpace(m.read("/home/tappaas/swept")) }
+
+// notice requires that exactly one mail went out, with these parts.
+func (m machine) notice(parts ...string) {
+	m.Helper()
+	mail := strings.NewReplacer("=\r\n", "", "=\n", "").Replace(m.read(mailbox))
+	m.equal("notices in "+mail, strings.Count(mail, "Subject:"), 1)
+	harness.Contains(m, mail, parts...)
+}

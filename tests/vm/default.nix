@@ -1,0 +1,41 @@
+# The deep slice on NixOS, under the real module: one machine for each test in tests/deep.
+{
+  pkgs,
+  mothership,
+  module,
+}:
+let
+  inherit (pkgs) lib;
+  stories = lib.concatMap (
+    file: lib.flatten (lib.filter lib.isList (builtins.split "\nfunc Test([A-Za-z]+)" (builtins.readFile ../deep/${file})))
+  ) (lib.filter (lib.hasSuffix "_test.go") (lib.attrNames (builtins.readDir ../deep)));
+
+  test =
+    story:
+    pkgs.testers.runNixOSTest {
+      name = "mothership-${lib.toLower story}";
+      nodes.machine = {
+        imports = [ module ];
+        services.tappaas.enable = true;
+        virtualisation = {
+          memorySize = 2048;
+          diskSize = 4096;
+          writableStore = true;
+        };
+        # The flakes of the slice have no nixpkgs, so their builders use this machine's shell.
+        nix.settings = {
+          sandbox = false;
+          substituters = lib.mkForce [ ];
+          flake-registry = "";
+        };
+      };
+      testScript = ''
+        machine.wait_for_unit("multi-user.target")
+        machine.succeed(
+            "HOME=/root PATH=/run/current-system/sw/bin TAPPAAS_THROW_AWAY_MACHINE=1 BUSYBOX=${pkgs.pkgsStatic.busybox}/bin/busybox"
+            " ${mothership.tests.deep}/bin/deep.test -test.v -test.run='^Test${story}$' >&2"
+        )
+      '';
+    };
+in
+lib.listToAttrs (map (story: lib.nameValuePair "vm-${lib.toLower story}" (test story)) stories)
