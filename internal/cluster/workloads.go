@@ -39,10 +39,12 @@ type Workload struct {
 	Kind   string `json:"kind"`
 	Module string `json:"module,omitempty"`
 	Image  string `json:"image,omitempty"`
+	// Platform says that its module is a foundation module.
+	Platform bool `json:"platform,omitempty"`
 	// Paused says that its topology is not being healed.
 	Paused bool              `json:"paused,omitempty"`
 	Labels map[string]string `json:"labels,omitempty"`
-	// Address is its own IP address, where this machine can reach that. The watcher's view alone has it.
+	// Address is its own IP address, where this machine can reach that. Only a view of Everything has it.
 	Address string `json:"address,omitempty"`
 	// Published maps a TCP port of the container to the host:port at which this machine reaches it.
 	Published map[uint16]string `json:"published,omitempty"`
@@ -69,6 +71,9 @@ type Fault struct {
 
 // Troubled reports whether the workload is not running, or has failed and not yet stayed up.
 func (w Workload) Troubled() bool { return w.State != Running || w.Fault != nil && !w.Fault.Recovered }
+
+// Up reports whether the workload has a process, be it well or not.
+func (w Workload) Up() bool { return w.State == Running || w.State == Unhealthy }
 
 // Endpoint returns the host:port at which this machine reaches a TCP port of the workload.
 func (w Workload) Endpoint(port uint16) (string, bool) {
@@ -102,6 +107,17 @@ func (l WorkloadList) Text(w io.Writer) {
 		}
 		fmt.Fprintf(w, "%s\t%s\t%s\t%s\n", workload.Topology, workload.Name, state, fault)
 	}
+}
+
+// Everything stands for every container, foreign ones included, where a topology's name is expected.
+const Everything = "*"
+
+// Containers lists every container: as the watcher sees it, or, if none runs, by asking the controller.
+func Containers(ctx context.Context, h host.Host) (WorkloadList, error) {
+	if list, err := Watched(ctx, h.Settings.RunDir); err == nil {
+		return list, nil
+	}
+	return Workloads(ctx, h, Everything)
 }
 
 // Workloads lists the containers of one topology, or with "" of all.

@@ -28,11 +28,11 @@ func status(ctx context.Context, call *cli.Call) error {
 	return call.Print(list)
 }
 
-// workloads lists those of one topology, or with "" of all.
+// workloads lists those of one topology, with "" those of all, and with cluster.Everything foreign containers too.
 func workloads(ctx context.Context, h host.Host, name string) (cluster.WorkloadList, error) {
 	var records []*store.Record
 	var err error
-	if name == "" {
+	if name == "" || name == cluster.Everything {
 		records, err = store.All(h.Config)
 	} else {
 		records = make([]*store.Record, 1)
@@ -40,7 +40,7 @@ func workloads(ctx context.Context, h host.Host, name string) (cluster.WorkloadL
 			err = store.NotApplied(h.Config, name)
 		}
 	}
-	if err != nil || len(records) == 0 {
+	if err != nil || len(records) == 0 && name != cluster.Everything {
 		return cluster.WorkloadList{}, err
 	}
 	client, err := api.Connect(ctx, h.Settings.Podman)
@@ -48,6 +48,9 @@ func workloads(ctx context.Context, h host.Host, name string) (cluster.WorkloadL
 		return nil, err
 	}
 	v, err := view.Read(ctx, h.Config, client, records)
+	if err == nil && name == cluster.Everything {
+		v.Complete(ctx, client, nil)
+	}
 	return v.Workloads, err
 }
 

@@ -4,9 +4,7 @@ package view
 import (
 	"cmp"
 	"context"
-	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"mothership/internal/cluster"
@@ -14,6 +12,7 @@ import (
 	"mothership/internal/controller/podman/converge"
 	"mothership/internal/controller/podman/store"
 	"mothership/internal/engine"
+	"mothership/internal/module"
 	"mothership/internal/site"
 	"mothership/internal/topology"
 )
@@ -44,12 +43,22 @@ func Read(ctx context.Context, root site.Root, client *api.Client, records []*st
 		v.Containers[c.Name()] = c
 	}
 	for _, r := range records {
-		if err := v.add(r, key, client, volumes); err != nil {
+		if err := v.add(r, key, client, volumes, isPlatform(root, r.Module)); err != nil {
 			return View{}, err
 		}
 	}
 	v.sort()
 	return v, nil
+}
+
+// isPlatform goes by the module's name alone if its file cannot be read.
+func isPlatform(root site.Root, name string) bool {
+	if name == "" {
+		return false
+	}
+	m, _, _ := module.Find(root, name)
+	m.Name = name
+	return m.IsFoundation()
 }
 
 func (v *View) sort() {
@@ -58,7 +67,7 @@ func (v *View) sort() {
 	})
 }
 
-func (v *View) add(r *store.Record, key store.Key, client *api.Client, volumes map[string]*api.Volume) error {
+func (v *View) add(r *store.Record, key store.Key, client *api.Client, volumes map[string]*api.Volume, platform bool) error {
 	specs, err := store.Specs(r.Graph)
 	if err != nil {
 		return err
@@ -71,7 +80,7 @@ func (v *View) add(r *store.Record, key store.Key, client *api.Client, volumes m
 	for i, node := range nodes {
 		trouble := r.Trouble(node.Kind, node.Name)
 		w := cluster.Workload{
-			Topology: r.Name, Name: node.Name, Kind: node.Kind, Module: r.Module, Paused: r.Paused,
+			Topology: r.Name, Name: node.Name, Kind: node.Kind, Module: r.Module, Platform: platform, Paused: r.Paused,
 			State: cluster.Missing, Fault: trouble.Fault, History: trouble.History,
 		}
 		spec := specs[node.Name]
@@ -109,26 +118,4 @@ func published(client *api.Client, spec *topology.Container) map[uint16]string {
 		}
 	}
 	return endpoints
-}
-
-// publicLabels start the only labels of a foreign container that are shown. Others may hold anything, passwords included.
-var publicLabels = []string{"zaentrum.io/", "app.kubernetes.io/"}
-
-// AddForeign adds the containers that no topology declares.
-func (v *View) AddForeign() {
-	declared := map[string]bool{}
-	for _, w := range v.Workloads {
-		declared[w.Name] = declared[w.Name] || w.Kind == topology.KindContainer
-	}
-	for name, c := range v.Containers {
-		if declared[name] || declared[c.Labels[store.LabelName]] || c.IsInfra {
-			continue
-		}
-		labels := maps.Clone(c.Labels)
-		maps.DeleteFunc(labels, func(label, _ string) bool {
-			return !slices.ContainsFunc(publicLabels, func(prefix string) bool { return strings.HasPrefix(label, prefix) })
-		})
-		v.Workloads = append(v.Workloads, cluster.Workload{Name: name, Kind: topology.KindContainer, State: c.State, Image: c.Image, Labels: labels})
-	}
-	v.sort()
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"net"
 	"net/http"
 	"os"
@@ -16,7 +15,6 @@ import (
 	"mothership/internal/controller/podman/store"
 	"mothership/internal/controller/podman/view"
 	"mothership/internal/files"
-	"mothership/internal/topology"
 )
 
 // serve opens the read-only socket. It answers GET alone, and no request reaches Podman but to list and inspect.
@@ -44,9 +42,8 @@ func (w *watcher) serve() (stop func(), err error) {
 type server struct {
 	*watcher
 	// reading lets one request at a time ask Podman, and guards addresses.
-	reading sync.Mutex
-	// addresses saves inspecting a container again until it is restarted.
-	addresses map[string]string
+	reading   sync.Mutex
+	addresses view.Addresses
 }
 
 func (s *server) view(ctx context.Context) (view.View, *api.Client, error) {
@@ -66,9 +63,7 @@ func (s *server) serveWorkloads(w http.ResponseWriter, r *http.Request) {
 	s.reading.Lock()
 	v, client, err := s.view(r.Context())
 	if err == nil {
-		if v.AddForeign(); client.Direct {
-			s.addAddresses(r.Context(), client, v)
-		}
+		s.addresses = v.Complete(r.Context(), client, s.addresses)
 	}
 	s.reading.Unlock()
 	if err != nil {
@@ -77,25 +72,4 @@ func (s *server) serveWorkloads(w http.ResponseWriter, r *http.Request) {
 	}
 	w.Header().Set("Content-Type", "application/json")
 	_ = json.NewEncoder(w).Encode(v.Workloads)
-}
-
-func (s *server) addAddresses(ctx context.Context, client *api.Client, v view.View) {
-	current := map[string]string{}
-	for i, workload := range v.Workloads {
-		c := v.Containers[workload.Name]
-		if workload.Kind != topology.KindContainer || workload.State != cluster.Running && workload.State != cluster.Unhealthy {
-			continue
-		}
-		start := fmt.Sprint(c.ID, c.Pid, c.Networks)
-		address, known := s.addresses[start]
-		if !known {
-			data, err := client.Inspect(ctx, c.ID)
-			if err != nil {
-				continue // it has just gone, which the next view shows
-			}
-			address = api.AddressOf(data)
-		}
-		v.Workloads[i].Address, current[start] = address, address
-	}
-	s.addresses = current
 }

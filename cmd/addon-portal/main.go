@@ -1,0 +1,9 @@
+// Command addon-portal is described in README.md beside this file.
+package main
+
+import (
+	"mothership/internal/cli"
+	"mothership/internal/portal"
+)
+
+func main() { cli.Main(portal.Component()) }

@@ -1,0 +1,257 @@
+package addon
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"mothership/internal/addon/manifest"
+	"mothership/internal/cluster"
+	"mothership/internal/files"
+	"mothership/internal/finding"
+)
+
+// A Request asks to install the addon at an address, or to refresh it.
+type Request struct {
+	ProxyURL       string `json:"proxyUrl"`
+	Space          string `json:"space"`
+	PublicBase     string `json:"publicBase"`
+	DryRun         bool   `json:"dryRun"`
+	ReplaceAddress bool   `json:"replaceAddress"`
+	// Key, if given, is the addon that must answer there.
+	Key string `json:"key"`
+	// Module is the module that asks. Its config is the confirmation of a move.
+	Module string `json:"-"`
+}
+
+// An Outcome is what an install did, or would do.
+type Outcome struct {
+	Key             string           `json:"key"`
+	App             App              `json:"app"`
+	Space           *Space           `json:"space"`
+	Tiles           int              `json:"tiles"`
+	Slots           int              `json:"slots"`
+	Commands        int              `json:"commands"`
+	Checks          int              `json:"checks"`
+	Version         string           `json:"version"`
+	Components      []ComponentState `json:"components"`
+	Setup           *manifest.Setup  `json:"setup"`
+	Refresh         bool             `json:"refresh"`
+	Adopt           bool             `json:"adopt"`
+	PreviousAddress string           `json:"previousAddress"`
+	DryRun          bool             `json:"dryRun"`
+}
+
+// Fetch pulls the manifest that a workload serves.
+func Fetch(ctx context.Context, view cluster.View, at cluster.Address) (manifest.Manifest, error) {
+	raw, err := view.Manifest(ctx, at)
+	if err != nil {
+		return manifest.Manifest{}, err
+	}
+	return manifest.Decode(at.String()+cluster.ManifestPath, raw)
+}
+
+// Install pulls a manifest and registers it. The registry is not locked while the addon is waited for.
+func (g Registry) Install(ctx context.Context, view cluster.View, request Request) (out Outcome, err error) {
+	r, err := g.pull(ctx, view, request)
+	if err != nil {
+		return out, err
+	}
+	if request.DryRun {
+		s, err := g.Read()
+		if err != nil {
+			return out, err
+		}
+		return s.admit(&r, view, request)
+	}
+	err = g.change(ctx, func(s State) error {
+		if out, err = s.admit(&r, view, request); err != nil {
+			return err
+		}
+		return g.save(s, r)
+	})
+	return out, err
+}
+
+func (g Registry) pull(ctx context.Context, view cluster.View, request Request) (r Record, err error) {
+	if strings.TrimSpace(request.ProxyURL) == "" {
+		return r, BadRequest.Errorf("proxyUrl is missing: give the addon's address, such as http://example:8080")
+	}
+	at, err := cluster.ParseAddress(request.ProxyURL)
+	if err == nil {
+		r.Manifest, err = Fetch(ctx, view, at)
+	}
+	switch base := strings.TrimRight(request.PublicBase, "/"); {
+	case errors.Is(err, cluster.ErrUnseen):
+		return r, Refusal{Unseen, err}
+	case err != nil:
+		return r, Refusal{Unreachable, err}
+	case base != "" && !strings.EqualFold(base, g.Origin):
+		return r, BadRequest.Errorf("publicBase %q is not the portal's origin, %s", base, g.Origin)
+	}
+	for _, f := range r.Manifest.Validate("the manifest of "+at.String(), at.Workload(), g.Origin) {
+		if f.Severity == finding.Error {
+			return r, Invalid.Errorf("%s: %s: %s", f.File, f.Field, f.Message)
+		}
+	}
+	if request.Key != "" && request.Key != r.Key() {
+		return r, Conflict.Errorf("%s now serves addon %q, not %q: remove the old one and install the new one", at, r.Key(), request.Key)
+	}
+	now := time.Now().UTC()
+	r.Format, r.Address, r.InstalledAt, r.RefreshedAt = format, at.String(), now, now
+	return r, nil
+}
+
+// replaces reports whether r takes the place of an installed addon. A module has one addon, even if its key changes.
+func (r Record) replaces(old Record) bool {
+	return old.Key() == r.Key() || r.Module != "" && old.Module == r.Module
+}
+
+// admit decides whether r may be registered, and completes it with what it keeps of its predecessor.
+func (s State) admit(r *Record, view cluster.View, request Request) (Outcome, error) {
+	m := r.Manifest
+	out := Outcome{
+		Key: r.Key(), App: r.App(), Space: r.OwnSpace(), Tiles: len(r.Tiles()), Slots: len(r.Extensions()), DryRun: request.DryRun,
+		Commands: len(m.Commands), Checks: len(m.Checks), Version: m.Version, Components: r.Observe(view), Setup: m.Checklist(),
+	}
+	if err := s.whole(); err != nil {
+		return out, err
+	}
+	old, installed := s.Find(r.Key())
+	r.Module, r.Space = cmp.Or(request.Module, old.Module), strings.TrimSpace(request.Space)
+	if app, byHand := find(s.hand.Apps, r.Key()); byHand && !installed {
+		if at, _ := cluster.ParseAddress(app.ProxyURL); at != r.At() || strings.TrimRight(app.BaseURL, "/") != out.App.BaseURL {
+			return out, Conflict.Errorf("the key %q belongs to an app that was registered by hand: delete that app, or rename the addon", r.Key())
+		}
+		out.Adopt = true
+	}
+	if out.Refresh = installed || out.Adopt; installed {
+		r.InstalledAt = old.InstalledAt
+		if old.Module != "" && old.Module != r.Module {
+			return out, Conflict.Errorf("addon %q belongs to module %q: give this one another key", r.Key(), old.Module)
+		}
+		if old.At() != r.At() {
+			out.PreviousAddress = old.Address
+		}
+		if ownMove := request.Module != "" && old.Module != ""; old.At() != r.At() && !request.DryRun && !request.ReplaceAddress && !ownMove {
+			return out, Conflict.Errorf("addon %q is installed at %s: confirm the move to %s with --replace-address (replaceAddress)", r.Key(), old.Address, r.Address)
+		}
+	}
+	if request.Module != "" || request.Key != "" {
+		r.Space = cmp.Or(r.Space, old.Space)
+	}
+	r.Space = cmp.Or(r.Space, s.firstSpace())
+	others := s.without(r.replaces)
+	if err := checkClaims(*r, others.Records, view); err != nil {
+		return out, err
+	}
+	if out.Adopt {
+		others.hand = others.hand.yield(*r)
+	}
+	taken := others.Catalog()
+	return out, cmp.Or(checkFree("tile", r.Tiles(), taken.Tiles), checkFree("slot row", r.Extensions(), taken.Extensions))
+}
+
+// checkClaims goes by workloads' exact names. A label or a prefix is no claim.
+func checkClaims(r Record, others []Record, view cluster.View) error {
+	owners := claims(others)
+	for _, c := range r.Components() {
+		if w, _ := view.Find(c.Workload); w.Platform {
+			return Conflict.Errorf("workload %q is the platform's own (module %q): no addon can claim it", c.Workload, w.Module)
+		}
+		if owner, taken := owners[c.Workload]; taken {
+			return Conflict.Errorf("workload %q already belongs to addon %q: rename it or remove that addon", c.Workload, owner.addon)
+		}
+	}
+	return nil
+}
+
+type claim struct{ addon, component string }
+
+func claims(records []Record) map[string]claim {
+	owners := map[string]claim{}
+	for _, r := range records {
+		for _, c := range r.Components() {
+			owners[c.Workload] = claim{r.Key(), c.Name}
+		}
+	}
+	return owners
+}
+
+// save writes the record first: until the rest is done, it hides what it replaces.
+func (g Registry) save(s State, r Record) error {
+	if err := files.WriteJSON(g.path(r.Key()), r, files.Public); err != nil {
+		return err
+	}
+	for _, old := range s.Records {
+		if r.replaces(old) && old.Key() != r.Key() {
+			if err := files.Remove(g.path(old.Key())); err != nil {
+				return err
+			}
+		}
+	}
+	if _, adopted := find(s.hand.Apps, r.Key()); adopted {
+		return g.saveHand(s.hand.yield(r))
+	}
+	return nil
+}
+
+// Restore puts a record back that a module had before a failed update, unless its place was taken since.
+func (g Registry) Restore(ctx context.Context, r Record) error {
+	return g.change(ctx, func(s State) error {
+		request := Request{Module: r.Module, Space: r.Space}
+		if _, err := s.admit(&r, cluster.View{}, request); err != nil {
+			return err
+		}
+		r.RefreshedAt = time.Now().UTC()
+		return g.save(s, r)
+	})
+}
+
+// A Removal is what the removal of an addon took away, and what it left.
+type Removal struct {
+	Removed struct {
+		Tiles int    `json:"tiles"`
+		Rows  int    `json:"rows"`
+		Space string `json:"space"`
+	} `json:"removed"`
+	RemainingWorkloads []string `json:"remainingWorkloads"`
+	// Module registers the addon again at its next update.
+	Module string `json:"module,omitempty"`
+}
+
+// Remove deletes an addon's record, and with it all that was derived from it. No workload is touched.
+func (g Registry) Remove(ctx context.Context, view cluster.View, key string) (out Removal, err error) {
+	out.RemainingWorkloads = []string{}
+	err = g.change(ctx, func(s State) error {
+		r, err := s.Get(key)
+		if err != nil {
+			return err
+		}
+		out.Module, out.Removed.Tiles, out.Removed.Rows = r.Module, len(r.Tiles()), len(r.Extensions())
+		for _, c := range r.Components() {
+			if _, exists := view.Find(c.Workload); exists || view.Err != nil {
+				out.RemainingWorkloads = append(out.RemainingWorkloads, c.Workload)
+			}
+		}
+		if space := r.OwnSpace(); space != nil {
+			left := s.without(r.replaces).Catalog()
+			_, declared := find(left.Spaces, space.Key)
+			switch used := slices.ContainsFunc(left.Tiles, func(t Tile) bool { return t.Space == space.Key }); {
+			case declared:
+			case !used:
+				out.Removed.Space = space.Key
+			case s.whole() == nil:
+				s.hand.Spaces = append(s.hand.Spaces, Space{Space: space.Space})
+				if err := g.saveHand(s.hand); err != nil {
+					return err
+				}
+			}
+		}
+		return files.Remove(g.path(key))
+	})
+	return out, err
+}

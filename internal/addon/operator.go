@@ -1,0 +1,61 @@
+package addon
+
+import (
+	"strings"
+
+	"mothership/internal/cluster"
+)
+
+// An Instance is a workload as the operator console shows it.
+type Instance struct {
+	Name            string         `json:"name"`
+	Image           string         `json:"image"`
+	Module          string         `json:"module,omitempty"`
+	DesiredReplicas int            `json:"desiredReplicas"`
+	ReadyReplicas   int            `json:"readyReplicas"`
+	Restarts        int            `json:"restarts"`
+	Phase           string         `json:"phase"`
+	Reason          string         `json:"reason"`
+	Fault           *cluster.Fault `json:"fault"`
+	// Group is platform, addon or other. Addon and Component come from a manifest if Declared, and else from labels.
+	Group     string `json:"group"`
+	Addon     string `json:"addon,omitempty"`
+	Component string `json:"component,omitempty"`
+	Declared  bool   `json:"declared"`
+}
+
+// Operator is every workload, or why none can be seen.
+type Operator struct {
+	Available bool       `json:"available"`
+	Operator  string     `json:"operator"`
+	Instances []Instance `json:"instances"`
+	Error     string     `json:"error,omitempty"`
+}
+
+// Operator groups the workloads.
+func (s State) Operator(view cluster.View) Operator {
+	out := Operator{Available: view.Err == nil, Operator: "podman-controller", Instances: []Instance{}}
+	if view.Err != nil {
+		out.Error = view.Err.Error()
+	}
+	owners := claims(s.Records)
+	for _, w := range view.Containers {
+		c := conditionOf(w)
+		in := Instance{
+			Name: w.Name, Image: w.Image, Module: w.Module, Fault: w.Fault, Group: "addon",
+			DesiredReplicas: *c.Desired, ReadyReplicas: *c.Ready, Restarts: *c.Restarts, Phase: *c.Phase, Reason: *c.Reason,
+		}
+		switch owner, declared := owners[w.Name]; {
+		case w.Platform:
+			in.Group = "platform"
+		case declared:
+			in.Addon, in.Component, in.Declared = owner.addon, owner.component, true
+		case w.Labels["zaentrum.io/addon"] != "":
+			in.Addon, in.Component = w.Labels["zaentrum.io/addon"], w.Labels["zaentrum.io/component"]
+		case !strings.HasSuffix(w.Labels["app.kubernetes.io/part-of"], "-addons"):
+			in.Group = "other"
+		}
+		out.Instances = append(out.Instances, in)
+	}
+	return out
+}

@@ -1,0 +1,99 @@
+package view
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"net"
+	"slices"
+	"strings"
+	"time"
+
+	"mothership/internal/cluster"
+	"mothership/internal/controller/podman/api"
+	"mothership/internal/controller/podman/store"
+	"mothership/internal/engine"
+	"mothership/internal/topology"
+)
+
+// Addresses saves inspecting a container again until it is restarted.
+type Addresses map[string]string
+
+// Complete adds the foreign containers, and every container's address. It returns the addresses for the next call.
+func (v *View) Complete(ctx context.Context, client *api.Client, known Addresses) Addresses {
+	v.addForeign(client)
+	current := Addresses{}
+	for i, workload := range v.Workloads {
+		if !client.Direct || workload.Kind != topology.KindContainer || !workload.Up() {
+			continue
+		}
+		c := v.Containers[workload.Name]
+		start := fmt.Sprint(c.ID, c.Pid, c.Networks)
+		address, ok := known[start]
+		if !ok {
+			data, err := client.Inspect(ctx, c.ID)
+			if err != nil {
+				continue // it has just gone, which the next view shows
+			}
+			address = api.AddressOf(data)
+		}
+		v.Workloads[i].Address, current[start] = address, address
+	}
+	return current
+}
+
+// publicLabels start the only labels of a foreign container that are shown. Others may hold anything, passwords included.
+var publicLabels = []string{"zaentrum.io/", "app.kubernetes.io/"}
+
+// addForeign adds the containers that no topology declares.
+func (v *View) addForeign(client *api.Client) {
+	declared := map[string]bool{}
+	for _, w := range v.Workloads {
+		declared[w.Name] = declared[w.Name] || w.Kind == topology.KindContainer
+	}
+	for name, c := range v.Containers {
+		if declared[name] || declared[c.Labels[store.LabelName]] || c.IsInfra {
+			continue
+		}
+		labels := maps.Clone(c.Labels)
+		maps.DeleteFunc(labels, func(label, _ string) bool {
+			return !slices.ContainsFunc(publicLabels, func(prefix string) bool { return strings.HasPrefix(label, prefix) })
+		})
+		v.Workloads = append(v.Workloads, cluster.Workload{
+			Name: name, Kind: topology.KindContainer, State: c.State, Image: c.Image, Labels: labels,
+			Published: foreignPorts(client, c), Fault: foreignFault(c),
+		})
+	}
+	v.sort()
+}
+
+func foreignPorts(client *api.Client, c api.Container) map[uint16]string {
+	endpoints := map[uint16]string{}
+	for _, port := range c.Ports {
+		host := port.HostIP
+		if ip := net.ParseIP(host); ip == nil || ip.IsUnspecified() {
+			host = client.Host
+		} else if ip.IsLoopback() && !client.Local {
+			continue
+		}
+		if port.Protocol == "tcp" {
+			endpoints[port.ContainerPort] = net.JoinHostPort(host, fmt.Sprint(port.HostPort))
+		}
+	}
+	return endpoints
+}
+
+// steadyAfter is how long a foreign container must stay up after Podman restarted it, to count as well again.
+const steadyAfter = 30 * time.Second
+
+// foreignFault shows a crash loop under Podman's own restart policy, in which a container is mostly "running".
+func foreignFault(c api.Container) *cluster.Fault {
+	if c.Restarts == 0 {
+		return nil
+	}
+	started := time.Unix(c.StartedAt, 0)
+	return &cluster.Fault{
+		Incident: cluster.Incident{Class: engine.Transient, Reason: "crash", Message: "Podman restarted it", At: started},
+		Count:    int(c.Restarts), Recovered: c.Running() && time.Since(started) > steadyAfter,
+	}
+}

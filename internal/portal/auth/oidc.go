@@ -1,0 +1,119 @@
+package auth
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"crypto/tls"
+	"crypto/x509"
+	"fmt"
+	"net/http"
+	"sync/atomic"
+	"time"
+
+	"github.com/coreos/go-oidc/v3/oidc"
+	"golang.org/x/oauth2"
+
+	"mothership/internal/addon"
+	"mothership/internal/addon/bearer"
+	"mothership/internal/files"
+	"mothership/internal/portal/wire"
+	"mothership/internal/settings"
+)
+
+// A provider runs the code flow with PKCE. The browser tab keeps the state and the verifier, so the portal keeps no session.
+type provider struct {
+	settings   settings.Portal
+	secret     string
+	client     *http.Client
+	discovered atomic.Pointer[oidc.Provider]
+}
+
+func newProvider(s settings.Portal) (p *provider, err error) {
+	p = &provider{settings: s, client: &http.Client{Timeout: 10 * time.Second}}
+	if s.ClientSecretFile != "" {
+		if p.secret, err = files.ReadSecret(s.ClientSecretFile); err != nil {
+			return nil, fmt.Errorf("portal.client_secret_file: %w", err)
+		}
+	}
+	if s.CAFile != "" {
+		roots := x509.NewCertPool()
+		text, err := files.ReadText(s.CAFile)
+		if err != nil {
+			return nil, fmt.Errorf("portal.ca_file: %w", err)
+		}
+		if !roots.AppendCertsFromPEM(text) {
+			return nil, fmt.Errorf("portal.ca_file: %s holds no PEM certificate", s.CAFile)
+		}
+		p.client.Transport = &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots}}
+	}
+	return p, nil
+}
+
+func (p *provider) discover(ctx context.Context) (*oidc.Provider, error) {
+	if known := p.discovered.Load(); known != nil {
+		return known, nil
+	}
+	found, err := oidc.NewProvider(oidc.ClientContext(ctx, p.client), p.settings.Issuer)
+	if err != nil {
+		return nil, addon.Unreachable.Errorf("the sign-in provider cannot be used: %.300w; 'addon-manager token' works without it", err)
+	}
+	p.discovered.Store(found)
+	return found, nil
+}
+
+func (p *provider) verify(ctx context.Context, token string) (claims bearer.Claims, err error) {
+	found, err := p.discover(ctx)
+	if err != nil {
+		return claims, err
+	}
+	verified, err := found.Verifier(&oidc.Config{ClientID: cmp.Or(p.settings.Audience, p.settings.ClientID)}).Verify(ctx, token)
+	if err == nil {
+		err = verified.Claims(&claims)
+	}
+	return claims, err
+}
+
+func (p *provider) config(ctx context.Context) (*oauth2.Config, error) {
+	found, err := p.discover(ctx)
+	if err != nil {
+		return nil, err
+	}
+	config := &oauth2.Config{
+		ClientID: p.settings.ClientID, ClientSecret: p.secret, Endpoint: found.Endpoint(),
+		RedirectURL: p.settings.Origin() + "/portal/callback", Scopes: []string{oidc.ScopeOpenID, "profile"},
+	}
+	if p.secret == "" {
+		config.Endpoint.AuthStyle = oauth2.AuthStyleInParams
+	}
+	return config, nil
+}
+
+func (p *provider) start(r *http.Request) (any, error) {
+	config, err := p.config(r.Context())
+	if err != nil {
+		return nil, err
+	}
+	state, verifier := rand.Text(), oauth2.GenerateVerifier()
+	return map[string]string{"url": config.AuthCodeURL(state, oauth2.S256ChallengeOption(verifier)), "state": state, "verifier": verifier}, nil
+}
+
+// redeem trades a code for the access token. It hands out no refresh token, so a sign-in ends when that does.
+func (p *provider) redeem(r *http.Request) (any, error) {
+	var grant struct{ Code, Verifier string }
+	if err := wire.Read(r, &grant); err != nil {
+		return nil, err
+	}
+	config, err := p.config(r.Context())
+	if err != nil {
+		return nil, err
+	}
+	token, err := config.Exchange(oidc.ClientContext(r.Context(), p.client), grant.Code, oauth2.VerifierOption(grant.Verifier))
+	if err != nil {
+		return nil, addon.BadRequest.Errorf("the provider did not complete the sign-in: %.300w", err)
+	}
+	if _, err := p.verify(r.Context(), token.AccessToken); err != nil {
+		return nil, addon.Unreachable.Errorf("the provider's access token is refused: %w; it must be a signed JWT with the portal's audience", err)
+	}
+	return map[string]string{"token": token.AccessToken}, nil
+}

@@ -1,0 +1,76 @@
+// Package portal is addon-portal, the web service. It can change the addon registry, and nothing else.
+package portal
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/coreos/go-systemd/v22/daemon"
+
+	"mothership/internal/addon/manifest"
+	"mothership/internal/cli"
+	"mothership/internal/host"
+	"mothership/internal/portal/api"
+	"mothership/internal/portal/auth"
+	"mothership/internal/portal/live"
+	"mothership/internal/portal/proxy"
+	"mothership/internal/portal/web"
+)
+
+// Component declares addon-portal.
+func Component() cli.Component {
+	return cli.Component{
+		Name: "addon-portal", Summary: "Show the site's addons, workloads and updates in a browser",
+		Commands: []*cli.Command{{
+			Name: "serve", Summary: "Serve the portal", Example: "addon-portal serve",
+			Run: func(ctx context.Context, call *cli.Call) error { return serve(ctx, call.Host) },
+		}},
+		Checks: []cli.Check{{Name: "its settings are complete", Run: func(_ context.Context, h host.Host) error { return h.Settings.Portal.Check() }}},
+	}
+}
+
+func serve(ctx context.Context, h host.Host) error {
+	settings := h.Settings.Portal
+	if err := settings.Check(); err != nil {
+		return err
+	}
+	guard, err := auth.New(h)
+	if err != nil {
+		return err
+	}
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", settings.Listen)
+	if err != nil {
+		return fmt.Errorf("%w; set portal.listen in the settings", err)
+	}
+	server := &http.Server{Handler: handler(h, guard), ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10}
+	// Streams never end by themselves, and every write is atomic, so there is nothing to wait for.
+	context.AfterFunc(ctx, func() { _ = server.Close() })
+	h.Log.Infof("serving %s; 'addon-manager token --link' prints a link that signs in", settings.Origin())
+	_, _ = daemon.SdNotify(false, daemon.SdNotifyReady) // there may be no systemd to tell
+	if err := server.Serve(listener); ctx.Err() == nil {
+		return err
+	}
+	return nil
+}
+
+func handler(h host.Host, guard *auth.Guard) http.Handler {
+	source := live.New(h)
+	routes := http.NewServeMux()
+	guard.Route(routes)
+	api.Route(routes, h, source, guard)
+	web.Route(routes)
+	own, apps := http.NewCrossOriginProtection().Handler(routes), proxy.New(source, guard, h.Settings.Portal.Origin())
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("X-Content-Type-Options", "nosniff")
+		if rest, ok := strings.CutPrefix(r.URL.Path, manifest.ProxyPrefix); ok && strings.Contains(rest, "/") {
+			apps.ServeHTTP(w, r)
+			return
+		}
+		w.Header().Set("Cache-Control", "no-store")
+		own.ServeHTTP(w, r)
+	})
+}

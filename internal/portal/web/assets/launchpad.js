@@ -1,0 +1,36 @@
+import { draw, h, heading, muted } from "./dom.js";
+import { verdict } from "./setup.js";
+
+/** Icons that a manifest can name. Any other shows the title's first letter. */
+const icons = new Map(Object.entries({
+  download: "↓", upload: "↑", inbox: "✉", mail: "✉", settings: "⚙", star: "★", heart: "♥", home: "⌂", list: "☰", music: "♪", play: "▶", clock: "◷",
+}));
+
+/**
+ * @param {Tile} tile
+ * @param {Addon | undefined} addon is known to admins only.
+ */
+function tileLink(tile, addon) {
+  return h("a", { class: "card tile", id: `tile-${tile.url}`, href: /^(\/|https?:)/.test(tile.url) && tile.url },
+    h("span", { class: "icon", "aria-hidden": "true" }, icons.get(tile.icon) ?? [...tile.title][0]),
+    h("div", {}, h("strong", {}, tile.title), muted(tile.description), addon && verdict(addon)));
+}
+
+/**
+ * @param {User} user
+ * @returns {Page}
+ */
+export function launchpadPage(user) {
+  const spaces = h("div");
+  const empty = () => h("div", { class: "card empty" }, h("h2", {}, "Nothing here yet"),
+    user.admin ? h("a", { href: "/portal/settings/addons" }, "Install an addon") : muted("Apps appear here once an admin has installed them."));
+  return {
+    title: "Launchpad",
+    node: h("div", {}, heading("Launchpad", "Everything that this site offers."), spaces),
+    update({ launchpad, addons = [] }) {
+      draw(spaces, launchpad.spaces.length === 0 && empty(), launchpad.spaces.map((space) =>
+        h("section", {}, h("h2", { class: "space" }, space.title),
+          h("div", { class: "tiles" }, space.tiles.map((tile) => tileLink(tile, addons.find((addon) => addon.key === tile.addon)))))));
+    },
+  };
+}

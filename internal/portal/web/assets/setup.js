@@ -1,0 +1,69 @@
+// Setup status. This browser asks each addon for it with the admin's own bearer, and keeps it in memory only.
+import { badge } from "./dom.js";
+import { send } from "./session.js";
+
+const askEvery = 10_000;
+const timeLimit = 5000;
+/** A browser has six connections to one host. Slow addons must leave some for the rest of the page. */
+const atOnce = 4;
+
+/** @type {Map<string, {basis: string, asked: number, busy: boolean, slow: boolean, status?: SetupStatus}>} */
+const known = new Map();
+
+/** @param {unknown} state */
+const stateOf = (state) => (state === "ready" || state === "degraded" || state === "needs-setup" ? state : "unknown");
+
+/**
+ * @param {Addon} addon
+ * @returns {Promise<SetupStatus>}
+ */
+async function fetchStatus(addon) {
+  const body = await send(`/apps/${addon.key}${addon.setup?.path}`, { signal: AbortSignal.timeout(timeLimit), redirect: "error" })
+    .then((reply) => (reply.ok ? reply.json() : null))
+    .catch(() => null);
+  const sections = new Map();
+  for (const entry of Array.isArray(body?.sections) ? body.sections : []) {
+    const summary = typeof entry?.summary === "string" ? [...entry.summary.slice(0, 400)].slice(0, 200).join("") : "";
+    if (typeof entry?.key === "string") sections.set(entry.key, { state: stateOf(entry.state), summary });
+  }
+  return { state: stateOf(body?.state), sections };
+}
+
+/**
+ * Asks the addons whose answer is old, or whose workloads or manifest have changed since. Those that were slow go last.
+ * @param {Addon[]} addons
+ * @param {() => void} answered
+ */
+export function askAddons(addons, answered) {
+  let free = atOnce - [...known.values()].filter((entry) => entry.busy).length;
+  const slowLast = addons.toSorted((a, b) => Number(known.get(a.key)?.slow ?? 0) - Number(known.get(b.key)?.slow ?? 0));
+  for (const addon of slowLast) {
+    const basis = addon.refreshedAt + addon.running;
+    const entry = known.get(addon.key) ?? { basis, asked: 0, busy: false, slow: false };
+    if (!addon.setup || entry.busy || (entry.basis === basis && Date.now() - entry.asked < askEvery) || free-- <= 0) continue;
+    const started = Date.now();
+    known.set(addon.key, Object.assign(entry, { basis, busy: true }));
+    fetchStatus(addon).then((status) => {
+      Object.assign(entry, { status, busy: false, asked: Date.now(), slow: Date.now() - started > 1000 });
+      answered();
+    });
+  }
+}
+
+/** Makes every answer old, as after a visit to a console. */
+export const expireAnswers = () => known.forEach((entry) => (entry.asked = 0));
+
+/** @param {Addon} addon */
+export const statusOf = (addon) => (addon.setup ? known.get(addon.key)?.status : undefined);
+
+/**
+ * Says in a word whether an addon works. Its workloads are heard before the addon itself.
+ * @param {Addon} addon
+ */
+export function verdict(addon) {
+  const setup = addon.setup ? statusOf(addon)?.state : "ready";
+  if (addon.health === "degraded" || setup === "degraded") return badge("failed", "Not working");
+  if (addon.health === "unknown" || setup === "unknown") return badge("unknown", "Unknown");
+  if (setup === "needs-setup") return badge(setup, "Needs setup");
+  return setup ? badge("ready", "Working") : badge("unknown", "Checking");
+}

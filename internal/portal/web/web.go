@@ -1,0 +1,28 @@
+// Package web serves the portal's pages: one document and its scripts, embedded as they are written.
+package web
+
+import (
+	"embed"
+	"net/http"
+)
+
+//go:embed index.html assets
+var content embed.FS
+
+// policy makes the browser refuse any string that a script would turn into markup.
+const policy = "default-src 'self'; base-uri 'none'; object-src 'none'; form-action 'none'; frame-ancestors 'none'; " +
+	"require-trusted-types-for 'script'; trusted-types 'none'"
+
+// Route adds the pages and their assets.
+func Route(routes *http.ServeMux) {
+	page := func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Security-Policy", policy)
+		w.Header().Set("Referrer-Policy", "no-referrer")
+		w.Header().Set("Cross-Origin-Opener-Policy", "same-origin")
+		index, _ := content.ReadFile("index.html")
+		_, _ = w.Write(index)
+	}
+	routes.HandleFunc("GET /{$}", page)
+	routes.HandleFunc("GET /portal/", page)
+	routes.Handle("GET /assets/{file}", http.FileServerFS(content))
+}
