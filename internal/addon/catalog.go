@@ -40,13 +40,22 @@ func find[T Entry](entries []T, key string) (entry T, found bool) {
 	return entry, false
 }
 
+func ownersOf[T Entry](entries []T) map[string]string {
+	owners := make(map[string]string, len(entries))
+	for _, entry := range entries {
+		key, owner := entry.identity()
+		owners[key] = owner
+	}
+	return owners
+}
+
 func checkFree[T Entry](what string, wanted, taken []T) error {
+	owners := ownersOf(taken)
 	for _, entry := range wanted {
 		key, _ := entry.identity()
-		if other, found := find(taken, key); found {
-			if _, owner := other.identity(); owner != "" {
-				return Conflict.Errorf("the %s %q belongs to addon %q: change it in that addon's manifest", what, key, owner)
-			}
+		if owner, found := owners[key]; owner != "" {
+			return Conflict.Errorf("the %s %q belongs to addon %q: change it in that addon's manifest", what, key, owner)
+		} else if found {
 			return Conflict.Errorf("the %s %q was registered by hand: delete it first", what, key)
 		}
 	}
@@ -59,9 +68,10 @@ func (c Catalog) yield(r Record) Catalog {
 }
 
 func except[T Entry](entries, unwanted []T) []T {
+	owners := ownersOf(unwanted)
 	return slices.DeleteFunc(slices.Clone(entries), func(entry T) bool {
 		key, _ := entry.identity()
-		_, found := find(unwanted, key)
+		_, found := owners[key]
 		return found
 	})
 }

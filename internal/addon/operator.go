@@ -45,6 +45,9 @@ func (s State) Operator(view cluster.View) Operator {
 			Name: w.Name, Image: w.Image, Module: w.Module, Fault: w.Fault, Group: "addon",
 			DesiredReplicas: *c.Desired, ReadyReplicas: *c.Ready, Restarts: *c.Restarts, Phase: *c.Phase, Reason: *c.Reason,
 		}
+		if last := len(w.History) - 1; w.Fault == nil && last >= 0 { // it was mended by a new definition
+			in.Fault = &cluster.Fault{Incident: w.History[last], Count: 1, Recovered: true}
+		}
 		switch owner, declared := owners[w.Name]; {
 		case w.Platform:
 			in.Group = "platform"

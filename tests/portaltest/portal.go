@@ -31,11 +31,16 @@ func FreeAddress(t testing.TB) string {
 
 // Serve starts the portal of a site, with further lines in its [portal] table.
 func Serve(s *harness.Site, settings string) *Portal {
+	return ServeBy(s, settings, "addon-portal", "serve")
+}
+
+// ServeBy is Serve with a command line of the test's own.
+func ServeBy(s *harness.Site, settings, program string, args ...string) *Portal {
 	address := FreeAddress(s.T)
 	s.Write("mothership.toml", fmt.Sprintf("%s\n[portal]\nlisten = %q\n%s\n", s.Read("mothership.toml"), address, settings))
 	p := &Portal{Site: s, URL: "http://" + address, Token: strings.TrimSpace(s.Run("addon-manager", "token").Stdout)}
-	p.Process = s.Start("addon-portal", "serve")
-	harness.Eventually(s.T, "the portal serves", func() bool { return strings.Contains(s.Read("addon-portal.log"), "serving") })
+	p.Process = s.Start(program, args...)
+	harness.Eventually(s.T, "the portal serves", func() bool { return strings.Contains(s.Read(program+".log"), "serving") })
 	return p
 }
 

@@ -70,10 +70,14 @@ func register(ctx context.Context, call *cli.Call, name string, _ []string) erro
 	return call.Printf("addon %s is registered at %s", out.Key, out.App.ProxyURL)
 }
 
+// recordOf fails on any unreadable file. That stops an update at its snapshot, so no good release is rolled back for it.
 func recordOf(h host.Host, name string) (addon.Record, bool, error) {
 	s, err := addon.Open(h).Read()
+	if err = errors.Join(append(s.Problems(), err)...); err != nil {
+		return addon.Record{}, false, err
+	}
 	r, found := s.OfModule(name)
-	return r, found, err
+	return r, found, nil
 }
 
 // testModule never finds a fatal fault, since an update is what registers the addon again.

@@ -56,7 +56,8 @@ func (s *Source) View(maxAge time.Duration) cluster.View {
 		// It serves every reader, so it does not end with the request that began it.
 		ctx, cancel := context.WithTimeout(context.Background(), viewTimeout)
 		defer cancel()
-		s.view, s.viewRead = cluster.NewView(cluster.Watched(ctx, s.runDir)), time.Now()
+		s.viewRead = time.Now()
+		s.view = cluster.NewView(cluster.Watched(ctx, s.runDir))
 	}
 	return s.view
 }

@@ -4,8 +4,9 @@ import { send } from "./session.js";
 
 const askEvery = 10_000;
 const timeLimit = 5000;
-/** A browser has six connections to one host. Slow addons must leave some for the rest of the page. */
+/** A browser has six connections to one host. Some are left for the rest of the page, and slow addons leave some for quick ones. */
 const atOnce = 4;
+const leftBySlow = 2;
 
 /** @type {Map<string, {basis: string, asked: number, busy: boolean, slow: boolean, status?: SetupStatus}>} */
 const known = new Map();
@@ -40,7 +41,9 @@ export function askAddons(addons, answered) {
   for (const addon of slowLast) {
     const basis = addon.refreshedAt + addon.running;
     const entry = known.get(addon.key) ?? { basis, asked: 0, busy: false, slow: false };
-    if (!addon.setup || entry.busy || (entry.basis === basis && Date.now() - entry.asked < askEvery) || free-- <= 0) continue;
+    if (!addon.setup || entry.busy || (entry.basis === basis && Date.now() - entry.asked < askEvery)) continue;
+    if (free <= (entry.slow ? leftBySlow : 0)) break;
+    free--;
     const started = Date.now();
     known.set(addon.key, Object.assign(entry, { basis, busy: true }));
     fetchStatus(addon).then((status) => {

@@ -1,0 +1,97 @@
+package bench
+
+import (
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"mothership/tests/harness"
+	"mothership/tests/portaltest"
+)
+
+func portalOf(b *testing.B, addons int) (*portaltest.Portal, *portaltest.World) {
+	s := harness.NewSite(b, "")
+	p, w := portaltest.Serve(s, ""), portaltest.NewWorld(s)
+	for i := range addons {
+		name := fmt.Sprint("addon", i)
+		w.Addon(name, fmt.Sprintf(`{"service": %q, "ui": {"console": true}, "setup": {"path": "/setup", "sections": [{"key": "a"}]}}`, name))
+		p.Want(200, portaltest.Install(name))
+	}
+	return p, w
+}
+
+// reportPeak reports the portal's largest resident size so far. Its rusage would count this process's, from before the exec.
+func reportPeak(b *testing.B, p *portaltest.Portal) {
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", p.Process.Process.Pid))
+	harness.Must(b, err)
+	var kilobytes float64
+	_, peak, _ := strings.Cut(string(status), "VmHWM:")
+	_, err = fmt.Sscan(peak, &kilobytes)
+	harness.Must(b, err)
+	b.ReportMetric(kilobytes/1024, "MB")
+}
+
+func BenchmarkPortalListing(b *testing.B) {
+	const times = 101
+	small, _ := portalOf(b, 20)
+	large, world := portalOf(b, 200)
+	list := func(p *portaltest.Portal) time.Duration {
+		return harness.Median(times, func() time.Duration {
+			start := time.Now()
+			p.Want(200, "GET /addons")
+			return time.Since(start)
+		})
+	}
+	before := world.Reads.Load()
+	b.ReportMetric(harness.Ratio(list(large), list(small)), "x-for-10x-addons")
+	b.ReportMetric(float64(world.Reads.Load()-before)/times, "view-reads/list")
+	b.ReportMetric(harness.Ratio(median(large.Site, "addon-manager", "list"), median(small.Site, "addon-manager", "list")), "x-for-10x-addons-cli")
+	reportPeak(b, large)
+}
+
+// load is the time of 4000 requests, 8 at a time.
+func load(b *testing.B, url, token string) time.Duration {
+	transport := &http.Transport{MaxIdleConnsPerHost: 8}
+	defer transport.CloseIdleConnections()
+	var sent atomic.Int32
+	var clients sync.WaitGroup
+	start := time.Now()
+	for range 8 {
+		clients.Go(func() {
+			request, _ := http.NewRequest(http.MethodGet, url, nil)
+			request.Header.Set("Authorization", "Bearer "+token)
+			for sent.Add(1) <= 4000 {
+				reply, err := transport.RoundTrip(request)
+				if err != nil || reply.StatusCode != http.StatusOK {
+					b.Error(url, reply, err)
+					return
+				}
+				_, _ = io.Copy(io.Discard, reply.Body)
+				_ = reply.Body.Close()
+			}
+		})
+	}
+	clients.Wait()
+	return time.Since(start)
+}
+
+// The example addon's API checks the bearer and reads its settings. Its manifest is a file in memory, the hardest case for a proxy.
+func BenchmarkPortalProxy(b *testing.B) {
+	p, w := portalOf(b, 20)
+	address := w.Example(p)
+	for name, path := range map[string]string{"api": "/api/setup", "static": "/.well-known/zaentrum-capability.json"} {
+		var direct, proxied []time.Duration
+		for range 7 {
+			direct = append(direct, load(b, "http://"+address+path, p.Token))
+			proxied = append(proxied, load(b, p.URL+"/api/portal/apps/heartbeat"+path, p.Token))
+		}
+		b.ReportMetric(harness.Ratio(harness.Middle(direct), harness.Middle(proxied)), "of-direct-rate-"+name)
+	}
+	reportPeak(b, p)
+}

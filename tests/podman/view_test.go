@@ -1,0 +1,49 @@
+package podman
+
+import (
+	"context"
+	"encoding/json"
+	"syscall"
+	"testing"
+
+	"mothership/internal/cluster"
+	"mothership/tests/harness"
+)
+
+// everything is the view that addon-manager gets when no watcher runs.
+func (f *fixture) everything() cluster.View {
+	var list cluster.WorkloadList
+	harness.Must(f.T, json.Unmarshal([]byte(f.Run("podman-controller", "status", "--json", cluster.Everything).Stdout), &list))
+	return cluster.NewView(list, nil)
+}
+
+func TestAFoundationModulesContainersAreThePlatforms(t *testing.T) {
+	f := newFixture(t, `settle = "0s"`)
+	f.release("1", app("web", ""))
+	f.installShop()
+	if w, found := f.everything().Find(f.own("@-web")); !found || w.Platform {
+		t.Fatalf("%+v", w)
+	}
+	f.Run("sed", "-i", `s/"version"/"tier": "foundation", &/`, "config/shop.json")
+	f.watch()
+	if w, _ := cluster.NewView(cluster.Watched(context.Background(), f.Path("run"))).Find(f.own("@-web")); !w.Platform {
+		t.Fatalf("%+v", w)
+	}
+}
+
+func TestAForeignContainerHasAnAddressAndShowsItsCrashLoop(t *testing.T) {
+	needsReal(t)
+	f, address := newFixture(t, ""), freePort(t)
+	t.Cleanup(func() { f.request("DELETE", "/containers/@-foreign?force=true&timeout=0", nil) })
+	f.Run("podman", "--remote", "run", "-d", "--name", f.own("@-foreign"), "--restart=always", "-p", address+":8080", f.own("localhost/@:1"))
+	w, _ := f.everything().Find(f.own("@-foreign"))
+	if w.Troubled() || w.Published[8080] != address {
+		t.Fatalf("%+v", w)
+	}
+	f.awaitPage(w.Address+":8080", "1")
+	harness.Must(t, syscall.Kill(f.inspect("foreign").State.Pid, syscall.SIGKILL)) // Podman does not restart what it has killed itself
+	harness.Eventually(t, "it runs again, and does not count as well", func() bool {
+		w, _ := f.everything().Find(f.own("@-foreign"))
+		return w.Up() && w.Troubled()
+	})
+}
