@@ -1,4 +1,4 @@
-// Package cicd is tappaas-cicd: it runs a verb on every component, and knows none of them by name.
+// Package cicd is tappaas-cicd: it runs a verb on every component, and tells how the site and this machine are doing.
 package cicd
 
 import (
@@ -18,6 +18,8 @@ func Component() cli.Component {
 	return cli.Component{
 		Name: "tappaas-cicd", Summary: "Install, update, test and validate every component of the control plane",
 		Commands: []*cli.Command{
+			{Name: "status", Summary: "Show the site on one screen; exit 1 if something is wrong", Example: "tappaas-cicd status", Run: showStatus},
+			{Name: "doctor", Summary: "Check this machine, and give the remedy for each failure", Example: "tappaas-cicd doctor", Tolerant: true, Run: doctor},
 			{Name: "components", Summary: "List the installed components", Example: "tappaas-cicd components", Run: list},
 			setupCommand("install", "Set up the state of every component"),
 			setupCommand("update", "Bring the state of every component up to date"),

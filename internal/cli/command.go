@@ -35,6 +35,8 @@ type Command struct {
 	// Tolerant commands run even if the settings are faulty, in order to report that.
 	Tolerant bool
 	Hidden   bool
+	// OtherFlags names a Strings flag that collects each undeclared `--key value` as key=value.
+	OtherFlags string
 }
 
 func (c *Command) build() *urfave.Command {

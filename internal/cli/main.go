@@ -34,7 +34,7 @@ func Main(c Component) {
 	// The first signal asks the command to stop in good order; a second one ends it at once.
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	context.AfterFunc(ctx, stop)
-	err := c.Root().Run(ctx, os.Args)
+	err := c.Root().Run(ctx, collectOtherFlags(c.Commands, os.Args))
 	var found finding.List
 	switch {
 	case err == nil || err.Error() == "":
@@ -50,7 +50,7 @@ func Main(c Component) {
 func (c Component) Root() *urfave.Command {
 	root := (&Command{
 		Name: c.Name, Summary: c.Summary,
-		Commands: slices.Concat(c.Commands, []*Command{c.verbs()}, c.serviceCommands()),
+		Commands: slices.Concat(c.Commands, []*Command{c.verbs(), c.referenceCommand()}, c.serviceCommands()),
 		Flags: []Flag{
 			&urfave.StringFlag{Name: "config-dir", Usage: "the config root `DIR` (default: $TAPPAAS_CONFIG, $CONFIG_DIR or /home/tappaas/config)"},
 			&urfave.BoolFlag{Name: "json", Usage: "print the result as JSON"},

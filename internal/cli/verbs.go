@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"time"
 
 	"mothership/internal/component"
@@ -22,9 +21,7 @@ type Check struct {
 }
 
 // Absent says that a system is not configured, which skips a check or a service verb and is no failure.
-type Absent string
-
-func (a Absent) Error() string { return string(a) }
+type Absent = component.Absent
 
 // SliceFlags are the flags that select tests; Call.Slice reads them.
 func SliceFlags() []Flag {
@@ -119,12 +116,5 @@ func (check Check) result(ctx context.Context, owner string, h host.Host) compon
 	}
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
-	result := component.CheckResult{Component: owner, Check: check.Name, Status: component.Passed}
-	if err := check.Run(ctx, h); err != nil {
-		result.Status, result.Detail = component.Failed, err.Error()
-		if errors.As(err, new(Absent)) {
-			result.Status = component.Skipped
-		}
-	}
-	return result
+	return component.ResultOf(owner, check.Name, check.Run(ctx, h))
 }

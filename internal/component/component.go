@@ -2,6 +2,7 @@
 package component
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -100,6 +101,23 @@ type CheckResult struct {
 	Check     string `json:"check"`
 	Status    Status `json:"status"`
 	Detail    string `json:"detail,omitempty"`
+}
+
+// Absent says that a system is not configured, which skips a check or a service verb and is no failure.
+type Absent string
+
+func (a Absent) Error() string { return string(a) }
+
+// ResultOf is the result of a check that ended with err.
+func ResultOf(owner, check string, err error) CheckResult {
+	result := CheckResult{Component: owner, Check: check, Status: Passed}
+	if err != nil {
+		result.Status, result.Detail = Failed, err.Error()
+		if errors.As(err, new(Absent)) {
+			result.Status = Skipped
+		}
+	}
+	return result
 }
 
 // Checks is the result of a test.

@@ -44,6 +44,8 @@ type Script struct {
 	Args  []string
 	Dir   string
 	Env   []string
+	// Stdout takes the standard output of a script whose output is an answer. The log then has only its errors.
+	Stdout io.Writer
 	// Limit shortens the time limit of the settings.
 	Limit time.Duration
 }
@@ -116,7 +118,7 @@ func (r *Runner) run(ctx context.Context, script Script, output io.Writer) error
 		return err
 	}
 	cmd := exec.Command(argv[0], append(argv[1:], script.Args...)...) //nolint:noctx // the whole group is stopped below
-	cmd.Dir, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = script.Dir, output, output, straggle
+	cmd.Dir, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = script.Dir, cmp.Or(script.Stdout, output), output, straggle
 	cmd.Env = append(append(r.env[:len(r.env):len(r.env)], OwnerVariable+"="+script.Owner, "PWD="+script.Dir), script.Env...)
 	// A session of its own also keeps a script from prompting on the terminal.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Pdeathsig: syscall.SIGKILL}

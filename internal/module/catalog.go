@@ -23,17 +23,25 @@ type Entry struct {
 	Doc        *jsondoc.Object
 }
 
-// Catalog reads the entries of one repository. A repository without a catalog has none.
-func Catalog(r site.Repository) (entries []Entry, err error) {
+// CatalogFile finds the catalog of a repository, or returns "".
+func CatalogFile(r site.Repository) string {
 	candidates := []string{"src/module-catalog.json", "src/modules.json"}
 	if r.Catalog != "" {
 		candidates = slices.Insert(candidates, 0, r.Catalog)
 	}
 	i := slices.IndexFunc(candidates, func(name string) bool { return files.Exists(filepath.Join(r.Path, name)) })
 	if i < 0 {
+		return ""
+	}
+	return filepath.Join(r.Path, candidates[i])
+}
+
+// Catalog reads the entries of one repository. A repository without a catalog has none.
+func Catalog(r site.Repository) (entries []Entry, err error) {
+	path := CatalogFile(r)
+	if path == "" {
 		return nil, nil
 	}
-	path := filepath.Join(r.Path, candidates[i])
 	doc, err := jsondoc.Read(path)
 	var found finding.List
 	for _, section := range []string{"foundationModules", "applicationModules"} {

@@ -1,11 +1,16 @@
 package module
 
 import (
+	"slices"
+
 	"mothership/internal/jsondoc"
 )
 
 // siteOwned fields record the installation, and never follow a release.
-var siteOwned = []string{"moduleSource", "moduleFile", "environment", "installTime", "updateTime", "location", "variant", "releaseDate"}
+var siteOwned = []string{"moduleSource", "moduleFile", "environment", "installTime", "updateTime", "location", "variant", "releaseDate", PinField}
+
+// IsSiteOwned reports whether a field records the installation.
+func IsSiteOwned(key string) bool { return slices.Contains(siteOwned, key) }
 
 // Merge returns local with the changes between the releases base and next, except where the site has set a value itself.
 // It works on each leaf of the flattened forms, with lists taken whole, and keeps the layout of local.

@@ -169,10 +169,38 @@ func (m Module) Host() string {
 	return fmt.Sprintf("%s.%s.internal", cmp.Or(m.Fields.String("vmname"), m.Name), cmp.Or(m.Fields.String("zone0"), "mgmt"))
 }
 
-// Dormant returns why updates pass the module by, or "".
+// PinField holds the reason, or just true, while a module is kept out of the sweep.
+const PinField = "pinned"
+
+// Pin returns why the module is kept out of the sweep, or "".
+func (m Module) Pin() string {
+	if !m.Doc.Bool(PinField, true) {
+		return ""
+	}
+	return m.Doc.String(PinField)
+}
+
+func (m Module) status() string { return strings.ToLower(strings.TrimSpace(m.Fields.String("status"))) }
+
+// Archived reports whether the module was deleted, with its config and data kept.
+func (m Module) Archived() bool { return m.status() == "archived" }
+
+// Managed reports whether the module should run, under our care.
+func (m Module) Managed() bool { return !m.Archived() && m.status() != "external" }
+
+// HasGuest reports whether the module lives in a virtual machine or a system container.
+func (m Module) HasGuest() bool { return slices.ContainsFunc(m.Dependencies(), Dependency.IsGuest) }
+
+// VMID is the number of the module's guest, or 0.
+func (m Module) VMID() int { return m.Fields.Int("vmid", 0) }
+
+// Dormant returns why the sweep passes the module by, or "".
 func (m Module) Dormant() string {
-	if status := strings.ToLower(strings.TrimSpace(m.Fields.String("status"))); status == "archived" || status == "external" {
-		return "its status is " + status
+	switch {
+	case !m.Managed():
+		return "its status is " + m.status()
+	case m.Pin() != "":
+		return "it is pinned: " + m.Pin()
 	}
 	return ""
 }

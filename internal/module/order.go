@@ -26,7 +26,7 @@ type Step struct {
 func Order(modules []Module) (steps []Step, cycles []string) {
 	modules = slices.Clone(modules)
 	slices.SortFunc(modules, func(a, b Module) int { return cmp.Or(a.rank()-b.rank(), cmp.Compare(a.Name, b.Name)) })
-	providers := providersOf(modules)
+	providers := Providers(modules)
 	needs := slices.Clone(providers)
 	for i, m := range modules {
 		if m.rank() < len(foundationOrder) {
@@ -77,8 +77,19 @@ func (m Module) rank() int {
 	return len(foundationOrder) + 1
 }
 
-// providersOf lists, for each module, the others among modules that it depends on.
-func providersOf(modules []Module) [][]int {
+// Dependants lists the modules, archived ones aside, that cannot do without the named one.
+func Dependants(modules []Module, name string) (names []string) {
+	modules = slices.DeleteFunc(slices.Clone(modules), func(m Module) bool { return m.Archived() && m.Name != name })
+	for i, providers := range Providers(modules) {
+		if slices.ContainsFunc(providers, func(provider int) bool { return modules[provider].Name == name }) {
+			names = append(names, modules[i].Name)
+		}
+	}
+	return names
+}
+
+// Providers lists, for each module, the positions of the others among modules that it depends on.
+func Providers(modules []Module) [][]int {
 	index := make(map[string]int, len(modules))
 	for i, m := range modules {
 		index[m.Name] = i

@@ -21,6 +21,16 @@ func (r Root) Validate(path string, doc *jsondoc.Object) finding.List {
 	} else if err := CheckEmail(email); err != nil {
 		found.Errorf(path, "email", "%s", err)
 	}
+	seen := map[string]bool{}
+	for i, node := range doc.Object("hardware").Objects("nodes") {
+		if seen[node.String("name")] {
+			found.Errorf(path, fmt.Sprintf("hardware.nodes[%d].name", i), "%q is listed twice: keep one", node.String("name"))
+		}
+		seen[node.String("name")] = true
+	}
+	if primary, places := doc.String("primaryLocation"), doc.Object("locations"); primary != "" && !places.Has(primary) {
+		found.Errorf(path, "primaryLocation", "%q is not among locations%s", primary, finding.Suggest(primary, places.Keys()))
+	}
 	if !doc.Has("defaultEnvironment") {
 		found.Warnf(path, "defaultEnvironment", "is missing: the next update sets it to the owner")
 	}

@@ -22,6 +22,7 @@ func service() cli.Service {
 	return cli.Service{Name: topology.Service, Verbs: map[component.ServiceVerb]cli.ServiceFunc{
 		component.Install: installModule, component.Update: updateModule, component.Test: testModule,
 		component.Delete: deleteModule, component.Snapshot: snapshotModule, component.Fingerprint: fingerprintModule,
+		component.Plan: planModule,
 	}}
 }
 
@@ -36,18 +37,32 @@ func topologyOf(h host.Host, name string) (string, error) {
 	return "", err
 }
 
-// withRelease compiles the topology that a module's release has now, and opens its record for the module.
-func withRelease(ctx context.Context, h host.Host, name string, do func(*converge.Topology, engine.Graph) error) error {
+// releaseGraph compiles the topology that a module's release has now.
+func releaseGraph(h host.Host, name string) (engine.Graph, error) {
 	s, err := h.Config.SiteIfAny()
 	if err != nil {
-		return err
+		return engine.Graph{}, err
 	}
 	m, err := module.Read(h.Config, name)
 	if err != nil {
-		return err
+		return engine.Graph{}, err
 	}
 	g, found := topology.OfModule(s, m)
-	if err := found.Err(); err != nil {
+	return g, found.Err()
+}
+
+func planModule(ctx context.Context, call *cli.Call, name string, _ []string) error {
+	g, err := releaseGraph(call.Host, name)
+	if err != nil {
+		return err
+	}
+	return call.Converged(serveRequest(ctx, call.Host, engine.Request{Graph: g}, false))
+}
+
+// withRelease opens, for a module, the record of the topology that its release has now.
+func withRelease(ctx context.Context, h host.Host, name string, do func(*converge.Topology, engine.Graph) error) error {
+	g, err := releaseGraph(h, name)
+	if err != nil {
 		return err
 	}
 	applied, err := topologyOf(h, name)
@@ -150,6 +165,8 @@ func snapshotModule(ctx context.Context, call *cli.Call, name string, args []str
 	switch {
 	case err != nil:
 		return err
+	case len(args) == 1 && args[0] == "list":
+		return cli.Absent("a topology keeps a snapshot only for the length of an update")
 	case len(args) != 2:
 		return cli.Usagef("give create, restore or delete and a snapshot's name, or prune and a number")
 	case applied == "":

@@ -3,14 +3,19 @@ package module
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
+	"strconv"
 	"strings"
 
 	"mothership/internal/cli"
 	"mothership/internal/files"
+	"mothership/internal/finding"
 	"mothership/internal/host"
+	"mothership/internal/jsondoc"
 	"mothership/internal/module"
 	"mothership/internal/module/lifecycle"
 	"mothership/internal/site"
@@ -18,10 +23,13 @@ import (
 
 func addCommand() *cli.Command {
 	return &cli.Command{
-		Name: "add", Args: "MODULE", Summary: "Install a module from the working folder or a catalog", Example: "module-manager add website",
+		Name: "add", Args: "MODULE", Summary: "Install a module from the working folder or a catalog",
+		Example: "module-manager add website\nmodule-manager add website --environment lab --memory 8192", OtherFlags: "field",
 		Flags: append(outputFlags(),
 			cli.String("environment", "install it in environment `NAME` (default: the site's default)"),
-			cli.String("instance", "call it `NAME`")),
+			cli.String("instance", "call it `NAME`"), cli.String("variant", "the older spelling of --environment `NAME`"),
+			cli.Strings("field", "override a known field, as `FIELD=VALUE`; --FIELD VALUE is the same"),
+			cli.Strings("set", "set any field, as `FIELD=VALUE`"), forkFlag()),
 		Complete: func(h host.Host) (names []string) {
 			s, _ := h.Config.Site()
 			entries, _ := module.Catalogs(s)
@@ -39,34 +47,76 @@ func add(ctx context.Context, call *cli.Call) error {
 	if err != nil {
 		return err
 	}
+	name := cmp.Or(call.String("instance"), module.InstanceName(s, call.Arg(0), cmp.Or(call.String("environment"), call.String("variant"))))
+	if m, found, _ := module.Find(call.Host.Config, name); found && m.Archived() {
+		return revive(ctx, call, name)
+	}
 	in, err := findRelease(call.Host.Config, s, call.Arg(0))
 	if err != nil {
 		return err
 	}
-	in.Environment = cmp.Or(call.String("environment"), s.DefaultEnvironment)
+	in.Environment = cmp.Or(call.String("environment"), call.String("variant"), s.DefaultEnvironment)
 	if in.Release.IsFoundation() {
-		if in.Environment = cmp.Or(call.String("environment"), "mgmt"); in.Environment != "mgmt" {
+		if in.Environment = cmp.Or(call.String("environment"), call.String("variant"), "mgmt"); in.Environment != "mgmt" {
 			return fmt.Errorf("%q is a foundation module, and lives in the environment mgmt only", in.Release.Name)
 		}
 	}
 	in.Instance = cmp.Or(call.String("instance"), module.InstanceName(s, in.Release.Name, in.Environment))
-	runs, err := lockOutRuns(call.Host, in.Instance)
+	if in.Release.IsFoundation() && in.Instance != in.Release.Name && in.Release.Fields.String("kind") != "machine" {
+		return fmt.Errorf("%q is a foundation module, and has one instance only", in.Release.Name)
+	}
+	release, err := lock(ctx, call.Host, in.Instance)
 	if err != nil {
 		return err
 	}
-	defer runs.Release()
-	lock, err := module.Lock(ctx, call.Host.Config, in.Instance)
-	if err != nil {
-		return err
-	}
-	defer lock.Release()
+	defer release()
 	session := open(ctx, call, s)
 	defer session.Close()
+	in.Adjust = func(fields *jsondoc.Object) error { return adjust(call, in, fields) }
 	m, err := session.Install(ctx, in)
 	if err != nil {
 		return err
 	}
 	return call.Printf("installed %s", strings.TrimSpace(m.Name+" "+m.Version()))
+}
+
+func revive(ctx context.Context, call *cli.Call, name string) error {
+	if call.IsSet("field") || call.IsSet("set") {
+		return fmt.Errorf("module %q is archived, and comes back with the config it had: change that with 'module-manager modify %[1]s'", name)
+	}
+	return changeInstance(ctx, call, name, func(session *lifecycle.Session, m module.Module) error {
+		if err := session.Revive(ctx, m); err != nil {
+			return err
+		}
+		return call.Printf("brought %s back from the archive", name)
+	})
+}
+
+// adjust gives a new instance its zone, its guest's number and the overrides, and refuses what would not validate.
+func adjust(call *cli.Call, in lifecycle.Installation, fields *jsondoc.Object) error {
+	c, err := newChecker(call.Host, call.Bool("allow-fork"))
+	if err != nil {
+		return err
+	}
+	m := module.Module{Name: in.Instance, Doc: fields, Fields: fields}
+	if zone := c.zoneOf(m); zone != "" && fields.String("zone0") == "" {
+		fields.Set("zone0", zone)
+	}
+	if vmid := m.VMID(); in.Instance != in.Release.Name && vmid != 0 {
+		for vmid++; c.sharing(m.Name, vmid) != ""; vmid++ {
+		}
+		fields.Set("vmid", json.Number(strconv.Itoa(vmid)))
+	}
+	known := append(module.KnownFields(), fields.Keys()...)
+	for _, override := range call.StringSlice("field") {
+		if key, _, _ := strings.Cut(override, "="); fields.GetPath(key) == nil && !slices.Contains(known, key) {
+			return cli.Usagef("--%s is no option, and no field of %s%s; --set makes a new field", key, in.Release.Name, finding.Suggest(key, known))
+		}
+	}
+	if err := assign(fields, append(call.StringSlice("field"), call.StringSlice("set")...), nil); err != nil {
+		return err
+	}
+	return c.checkNew(in.Path, m).NewErrors(nil)
 }
 
 // findRelease prefers a release in the working folder, which is how a module is tried before it is published.

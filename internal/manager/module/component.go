@@ -22,9 +22,13 @@ func Component() cli.Component {
 	return cli.Component{
 		Name: "module-manager", Summary: "Install, update and test the site's modules",
 		Commands: cli.WithOptionalNoun("module", func() []*cli.Command {
-			return []*cli.Command{listCommand(), showCommand(), addCommand(), updateCommand(), testCommand(), validateCommand()}
+			return []*cli.Command{
+				listCommand(), showCommand(), resolveCommand(), searchCommand(), graphCommand(), validateCommand(),
+				addCommand(), updateCommand(), modifyCommand(), pinCommand(), unpinCommand(), deleteCommand(),
+				driftCommand(), reconcileCommand(), testCommand(), snapshotCommand(),
+			}
 		}),
-		Validate: func(_ context.Context, h host.Host) finding.List { return validate(h, "") },
+		Validate: func(ctx context.Context, h host.Host) finding.List { return validateSite(ctx, h, "", true) },
 		Checks: []cli.Check{{Name: "lists the modules", Run: func(_ context.Context, h host.Host) error {
 			_, _, err := module.List(h.Config)
 			return err
@@ -49,6 +53,11 @@ func open(ctx context.Context, call *cli.Call, s site.Site) *lifecycle.Session {
 			options.Env = append(options.Env, variable+"=1")
 		}
 	}
+	for flag, variable := range map[string]string{"vmid": "TAPPAAS_VMID_OVERRIDE", "zone0": "TAPPAAS_ZONE0_OVERRIDE"} {
+		if value := call.String(flag); value != "" {
+			options.Env = append(options.Env, variable+"="+value)
+		}
+	}
 	return lifecycle.Open(ctx, call.Host, s, runlog.NewID(time.Now()), options)
 }
 
@@ -61,4 +70,60 @@ func lockOutRuns(h host.Host, name string) (files.Lock, error) {
 		return files.Lock{}, nil // a module's script may work on another module, under the lock of whatever runs that script
 	}
 	return runlog.LockOutRuns(h)
+}
+
+// lock keeps update runs and other commands away from a module, until release is called.
+func lock(ctx context.Context, h host.Host, name string) (release func(), err error) {
+	runs, err := lockOutRuns(h, name)
+	if err != nil {
+		return nil, err
+	}
+	own, err := module.Lock(ctx, h.Config, name)
+	if err != nil {
+		runs.Release()
+		return nil, err
+	}
+	return func() { own.Release(); runs.Release() }, nil
+}
+
+func environmentFlag() cli.Flag {
+	return cli.String("environment", "the instance in environment `NAME`")
+}
+
+// named reads the module that the first argument and --environment name.
+func named(call *cli.Call) (site.Site, module.Module, error) {
+	s, err := call.Host.Config.SiteIfAny()
+	if err != nil {
+		return s, module.Module{}, err
+	}
+	m, err := module.Read(call.Host.Config, module.InstanceName(s, call.Arg(0), call.String("environment")))
+	return s, m, err
+}
+
+// change runs do on the named module, under its lock.
+func change(ctx context.Context, call *cli.Call, do func(*lifecycle.Session, module.Module) error) error {
+	_, m, err := named(call)
+	if err != nil {
+		return err
+	}
+	return changeInstance(ctx, call, m.Name, do)
+}
+
+func changeInstance(ctx context.Context, call *cli.Call, name string, do func(*lifecycle.Session, module.Module) error) error {
+	s, err := call.Host.Config.SiteIfAny()
+	if err != nil {
+		return err
+	}
+	release, err := lock(ctx, call.Host, name)
+	if err != nil {
+		return err
+	}
+	defer release()
+	m, err := module.Read(call.Host.Config, name)
+	if err != nil {
+		return err
+	}
+	session := open(ctx, call, s)
+	defer session.Close()
+	return do(session, m)
 }

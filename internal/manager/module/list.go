@@ -3,26 +3,44 @@ package module
 import (
 	"context"
 	"io"
-	"strings"
+	"slices"
 
 	"mothership/internal/cli"
+	"mothership/internal/cluster"
+	"mothership/internal/diagram"
 	"mothership/internal/jsondoc"
 	"mothership/internal/module"
+	"mothership/internal/module/drift"
 	"mothership/internal/module/lifecycle"
 )
 
 func listCommand() *cli.Command {
-	return &cli.Command{Name: "list", Summary: "List the installed modules", Example: "module-manager list", Run: list}
+	return &cli.Command{
+		Name: "list", Summary: "List the installed modules", Example: "module-manager list --diff", Run: list,
+		Flags: []cli.Flag{cli.Bool("diff", "show the fields in which release, config and guest differ")},
+	}
 }
 
-func list(_ context.Context, call *cli.Call) error {
-	root := call.Host.Config
-	modules, unreadable, err := module.List(root)
+// readable lists the modules, and warns of the files that cannot be read.
+func readable(call *cli.Call) ([]module.Module, error) {
+	modules, unreadable, err := module.List(call.Host.Config)
+	for _, file := range unreadable {
+		call.Host.Log.Warnf("%s", file.Err)
+	}
+	return modules, err
+}
+
+func list(ctx context.Context, call *cli.Call) error {
+	modules, err := readable(call)
 	if err != nil {
 		return err
 	}
-	for _, file := range unreadable {
-		call.Host.Log.Warnf("%s", file.Err)
+	if call.Bool("diff") {
+		comparer, err := newComparer(ctx, call)
+		if err != nil {
+			return err
+		}
+		return call.Print(comparer.Table(modules, call.Host.Log.Warnf))
 	}
 	rows := []*jsondoc.Object{}
 	for _, m := range modules {
@@ -30,8 +48,12 @@ func list(_ context.Context, call *cli.Call) error {
 		for _, key := range []string{"vmname", "vmid", "node", "zone0", "tier", "status", "environment", "version", "updateTime"} {
 			row.Set(key, m.Fields.Get(key))
 		}
-		if row.Set("condition", nil); lifecycle.Condition(root, m.Name) != "" {
-			row.Set("condition", lifecycle.Condition(root, m.Name))
+		condition := lifecycle.Condition(call.Host.Config, m.Name)
+		if condition == "" && m.Pin() != "" {
+			condition = "pinned: " + m.Pin()
+		}
+		if row.Set("condition", nil); condition != "" {
+			row.Set("condition", condition)
 		}
 		rows = append(rows, row)
 	}
@@ -44,24 +66,49 @@ func list(_ context.Context, call *cli.Call) error {
 	})
 }
 
-func showCommand() *cli.Command {
-	return &cli.Command{
-		Name: "show", Args: "MODULE", Summary: "Show a module's config", Example: "module-manager show website", Complete: installedNames,
-		Run: func(_ context.Context, call *cli.Call) error {
-			m, err := module.Read(call.Host.Config, call.Arg(0))
-			if err != nil {
-				return err
-			}
-			return call.PrintAs(m.Doc, func(w io.Writer) {
-				for key, value := range m.Fields.All() {
-					text, ok := jsondoc.Scalar(value)
-					if !ok {
-						formatted, _ := jsondoc.Format(value)
-						text = string(formatted)
-					}
-					cli.Row(w, key, strings.TrimSpace(text))
-				}
-			})
-		},
+func newComparer(ctx context.Context, call *cli.Call) (drift.Comparer, error) {
+	s, err := call.Host.Config.SiteIfAny()
+	if err != nil {
+		return drift.Comparer{}, err
 	}
+	inventory, err := cluster.Proxmox(ctx, call.Host, false)
+	return drift.New(s, inventory), err
+}
+
+func graphCommand() *cli.Command {
+	return &cli.Command{
+		Name: "graph", Args: "[MODULE]", Summary: "Draw what each module, or one, depends on", Example: "module-manager graph --format mermaid",
+		Flags: cli.DiagramFlags(), Complete: installedNames, Run: graph,
+	}
+}
+
+func graph(_ context.Context, call *cli.Call) error {
+	modules, err := readable(call)
+	if err == nil && call.Arg(0) != "" {
+		_, err = module.Read(call.Host.Config, call.Arg(0))
+	}
+	if err != nil {
+		return err
+	}
+	modules = slices.DeleteFunc(modules, func(m module.Module) bool { return m.Archived() && m.Name != call.Arg(0) })
+	providers, drawn, nodes := module.Providers(modules), map[int]bool{}, []diagram.Node{}
+	var draw func(i int)
+	draw = func(i int) {
+		if drawn[i] {
+			return
+		}
+		drawn[i] = true
+		node := diagram.Node{ID: modules[i].Name, Label: modules[i].Name, Needs: []string{}}
+		for _, provider := range providers[i] {
+			node.Needs = append(node.Needs, modules[provider].Name)
+			draw(provider)
+		}
+		nodes = append(nodes, node)
+	}
+	for i, m := range modules {
+		if call.Arg(0) == "" || call.Arg(0) == m.Name {
+			draw(i)
+		}
+	}
+	return call.Draw(nodes)
 }

@@ -11,7 +11,9 @@ func testCommand() *cli.Command {
 	return &cli.Command{
 		Name: "test", Args: "MODULE", Summary: "Run the tests of a module and of the services it uses",
 		Example: "module-manager test website\nmodule-manager test tappaas-cicd --deep", Complete: installedNames,
-		Flags: append(outputFlags(), cli.SliceFlags()...), Run: test,
+		Flags: append(append(outputFlags(), cli.SliceFlags()...), environmentFlag(),
+			cli.String("vmid", "tell the scripts to test guest `N`"), cli.String("zone0", "tell the scripts that it is in `ZONE`")),
+		Run: test,
 	}
 }
 
@@ -26,7 +28,7 @@ func test(ctx context.Context, call *cli.Call) error {
 	if err != nil {
 		return err
 	}
-	m, err := module.Read(call.Host.Config, call.Arg(0))
+	_, m, err := named(call)
 	if err != nil {
 		return err
 	}

@@ -16,35 +16,46 @@ func updateCommand() *cli.Command {
 	return &cli.Command{
 		Name: "update", Args: "MODULE", Summary: "Update one module from its checkout, with tests and rollback",
 		Example: "module-manager update website\nmodule-manager update tappaas-cicd", Complete: installedNames,
-		Flags: append(outputFlags(),
-			cli.String("environment", "the instance in environment `NAME`"),
-			cli.Bool("force", "also if the release is held, or the tests are fatal beforehand; never permits downtime"),
-			cli.Bool("allow-disruption", "permit downtime"),
-			cli.Bool("no-snapshot", "skip the snapshot and the test before the update")),
-		Run: update,
+		Flags: updateFlags(),
+		Run:   update,
 	}
+}
+
+func updateFlags() []cli.Flag {
+	return append(outputFlags(),
+		environmentFlag(),
+		cli.Bool("force", "also if the release is held, or the tests are fatal beforehand; never permits downtime"),
+		cli.Bool("allow-disruption", "permit downtime"),
+		cli.Bool("no-snapshot", "skip the snapshot and the test before the update"))
 }
 
 func update(ctx context.Context, call *cli.Call) error {
 	if call.Arg(0) == module.ControlPlane {
 		return updateControlPlane(ctx, call)
 	}
-	s, err := call.Host.Config.SiteIfAny()
+	result, err := updateNamed(ctx, call)
 	if err != nil {
 		return err
 	}
-	name := module.InstanceName(s, call.Arg(0), call.String("environment"))
-	if _, err := module.Read(call.Host.Config, name); err != nil {
-		return err
-	}
-	runs, err := lockOutRuns(call.Host, name)
+	return finishUpdate(call, result)
+}
+
+func updateNamed(ctx context.Context, call *cli.Call) (runlog.ModuleResult, error) {
+	s, m, err := named(call)
 	if err != nil {
-		return err
+		return runlog.ModuleResult{}, err
+	}
+	runs, err := lockOutRuns(call.Host, m.Name)
+	if err != nil {
+		return runlog.ModuleResult{}, err
 	}
 	defer runs.Release()
 	session := open(ctx, call, s)
 	defer session.Close()
-	result := session.Update(ctx, name)
+	return session.Update(ctx, m.Name), nil
+}
+
+func finishUpdate(call *cli.Call, result runlog.ModuleResult) error {
 	if result.Fatal {
 		return call.Finish(result, cli.ExitFatal)
 	}

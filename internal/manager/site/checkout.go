@@ -37,11 +37,16 @@ func exclusively(do action) action {
 	}
 }
 
-func addRepository(ctx context.Context, call *cli.Call) error {
-	address := call.Arg(0)
+// absolute makes an address that is a relative path hold from any folder.
+func absolute(address string) string {
 	if strings.HasPrefix(address, ".") {
 		address, _ = filepath.Abs(address)
 	}
+	return address
+}
+
+func addRepository(ctx context.Context, call *cli.Call) error {
+	address := absolute(call.Arg(0))
 	if managed := call.String("managed"); !slices.Contains([]string{"", "full", "tracked"}, managed) {
 		return cli.Usagef("--managed is full or tracked, not %q", managed)
 	}
@@ -65,19 +70,21 @@ func addRepository(ctx context.Context, call *cli.Call) error {
 	return call.Printf("added %s, branch %s, in %s; modules in its catalog: %d", r.Name, r.Branch, r.Path, len(modules))
 }
 
+// vacant refuses a repository whose name or folder is taken.
+func vacant(h host.Host, doc *jsondoc.Object, r site.Repository) error {
+	for _, entry := range doc.Objects("repositories") {
+		if other := h.Config.Repository(entry); other.Name == r.Name || other.Path == r.Path {
+			return fmt.Errorf("site.json already lists %q, in %s: give another --name to 'site-manager repository add'", other.Name, other.Path)
+		}
+	}
+	return nil
+}
+
 // follow clones a repository, or takes over a checkout of it that is already in place, and lists it in site.json.
 func follow(ctx context.Context, h host.Host, entry *jsondoc.Object) (site.Repository, error) {
 	r := h.Config.Repository(entry)
-	vacant := func(doc *jsondoc.Object) error {
-		for _, listed := range doc.Objects("repositories") {
-			if other := h.Config.Repository(listed); other.Name == r.Name || other.Path == r.Path {
-				return fmt.Errorf("site.json already lists %q, in %s: give another --name", other.Name, other.Path)
-			}
-		}
-		return nil
-	}
 	s, err := h.Config.Site()
-	if err = cmp.Or(err, site.CheckName("repository", r.Name), vacant(s.Doc)); err != nil {
+	if err = cmp.Or(err, site.CheckName("repository", r.Name), vacant(h, s.Doc, r)); err != nil {
 		return r, err
 	}
 	if r.Branch, err = repo.Obtain(ctx, r); err != nil {
@@ -86,7 +93,7 @@ func follow(ctx context.Context, h host.Host, entry *jsondoc.Object) (site.Repos
 	entry.Set("branch", r.Branch)
 	entry.Set("path", r.Path)
 	return r, h.Config.Edit(ctx, site.SiteFile, func(doc *jsondoc.Object) error {
-		err := vacant(doc)
+		err := vacant(h, doc, r)
 		doc.Set("repositories", append(doc.Array("repositories"), entry))
 		return err
 	})
@@ -170,9 +177,19 @@ func (m missingCheckouts) Text(w io.Writer) {
 }
 
 func reconcileRepositories(ctx context.Context, call *cli.Call) error {
-	s, err := call.Host.Config.Site()
+	result, err := cloneMissing(ctx, call)
 	if err != nil {
 		return err
+	}
+	return call.Finish(result, result.status())
+}
+
+func (m missingCheckouts) status() int { return cli.PendingIf(len(m.Missing) > 0 && !m.Cloned) }
+
+func cloneMissing(ctx context.Context, call *cli.Call) (missingCheckouts, error) {
+	s, err := call.Host.Config.Site()
+	if err != nil {
+		return missingCheckouts{}, err
 	}
 	result := missingCheckouts{Missing: []string{}, Cloned: call.Bool("apply")}
 	for _, r := range s.Repositories {
@@ -184,11 +201,5 @@ func reconcileRepositories(ctx context.Context, call *cli.Call) error {
 			err = errors.Join(err, problem)
 		}
 	}
-	if err != nil {
-		return err
-	}
-	if len(result.Missing) > 0 && !result.Cloned {
-		return call.Finish(result, cli.ExitPending)
-	}
-	return call.Print(result)
+	return result, err
 }

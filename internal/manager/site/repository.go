@@ -26,7 +26,7 @@ func repositoryCommand() *cli.Command {
 		Commands: []*cli.Command{
 			verb(cli.Command{Name: "list", Summary: "List the repositories", Run: listRepositories}, ""),
 			verb(cli.Command{
-				Name: "add", Args: "URL", Summary: "Clone a repository, and follow it from now on", Run: exclusively(addRepository),
+				Name: "add", Args: "URL", Summary: "Clone a repository, and follow it from now on", Run: linking(exclusively(addRepository)),
 				Flags: []cli.Flag{
 					cli.String("name", "call it `NAME` (default: the end of its address)"),
 					cli.String("branch", "follow `BRANCH` (default: stable, or where there is none the repository's own default)"),
@@ -36,7 +36,7 @@ func repositoryCommand() *cli.Command {
 				},
 			}, " https://git.example/team/modules.git --branch main"),
 			verb(cli.Command{
-				Name: "modify", Args: "NAME", Summary: "Follow another address or branch, and pull", Run: exclusively(modifyRepository),
+				Name: "modify", Args: "NAME", Summary: "Follow another address or branch, and pull", Run: linking(exclusively(modifyRepository)),
 				Flags: []cli.Flag{
 					cli.String("url", "the new `ADDRESS`"), cli.String("branch", "the new `BRANCH`"),
 					cli.Bool("force", "follow the remote where that is no fast-forward; commits left behind are kept on a branch"),
@@ -47,7 +47,7 @@ func repositoryCommand() *cli.Command {
 				Flags: []cli.Flag{cli.Bool("force", "also if installed modules come from it")},
 			}, " modules"),
 			verb(cli.Command{
-				Name: "reconcile", Summary: "Clone the repositories whose checkout is missing", Run: reconcileRepositories,
+				Name: "reconcile", Summary: "Clone the repositories whose checkout is missing", Run: linking(reconcileRepositories),
 				Flags: []cli.Flag{cli.Bool("apply", "do it; without this, only show what is missing")},
 			}, " --apply"),
 			verb(cli.Command{

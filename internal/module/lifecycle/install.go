@@ -10,6 +10,7 @@ import (
 
 	"mothership/internal/files"
 	"mothership/internal/hook"
+	"mothership/internal/jsondoc"
 	"mothership/internal/module"
 	"mothership/internal/site"
 )
@@ -22,6 +23,8 @@ type Installation struct {
 	// Instance is the name that it gets.
 	Instance    string
 	Environment string
+	// Adjust may change the fields that the module starts with, or refuse them.
+	Adjust func(fields *jsondoc.Object) error
 }
 
 // deployed is the config that the installation starts with.
@@ -35,6 +38,11 @@ func (in Installation) deployed(s site.Site) (module.Module, error) {
 		fields.Set("environment", in.Environment)
 	}
 	fields.Set("installTime", time.Now().Format(module.TimeLayout))
+	if in.Adjust != nil {
+		if err := in.Adjust(fields); err != nil {
+			return module.Module{}, err
+		}
+	}
 	doc := module.Arrange(fields, in.Release.Doc, nil)
 	if found, _ := (module.Module{Name: in.Instance, Doc: doc}).ReleaseFile(s); found != in.Path {
 		doc.Set("moduleFile", filepath.Base(in.Path))
@@ -94,6 +102,7 @@ func (u *update) install(ctx context.Context, release module.Module) error {
 	if err := u.rewire(ctx, u.Module); err != nil {
 		return err
 	}
+	u.scriptRan = u.has("install.sh")
 	return u.note(u.own(ctx, hook.Script{Name: "install.sh"}))
 }
 
@@ -108,10 +117,14 @@ func (u *update) undoInstall(ctx context.Context) string {
 	if err == nil && len(u.record.Wired) == 0 {
 		err = u.host.Config.Write(ctx, site.File{Name: module.File(u.Name)}, site.File{Name: module.OrigFile(u.Name)})
 		if err = errors.Join(err, record{}.save(u.host.Config, u.Name)); err == nil {
+			if u.scriptRan {
+				return "Its services and its config were removed again. What install.sh itself did before it failed is not undone."
+			}
 			return "Its services and its config were removed again."
 		}
 	}
-	left := fmt.Sprintf("Its config remains, with the services %v. Run the same command again to finish the installation.", u.record.Wired)
+	left := fmt.Sprintf("Its config remains, with the services %v. Run the same command again to finish the installation, "+
+		"or remove it all with 'module-manager delete %s --remove'.", u.record.Wired, u.Name)
 	if err != nil {
 		left += fmt.Sprintf(" Cleaning up failed: %s", err)
 	}

@@ -68,3 +68,9 @@ func Condition(root site.Root, name string) string {
 	}
 	return ""
 }
+
+// IsHeld reports whether the module's release was rolled back twice, and waits for a change.
+func IsHeld(root site.Root, name string) bool {
+	r, _ := readRecord(root, name) // Condition reports a record that cannot be read
+	return r.Rejected.holds()
+}

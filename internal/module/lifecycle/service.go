@@ -3,9 +3,9 @@ package lifecycle
 import (
 	"context"
 	"fmt"
+	"io"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"mothership/internal/component"
 	"mothership/internal/files"
@@ -29,7 +29,7 @@ func (t subject) resolve(d module.Dependency) service {
 			found.problem = err
 			break
 		}
-		if !ok || strings.EqualFold(provider.Fields.String("status"), "archived") {
+		if !ok || provider.Archived() {
 			continue
 		}
 		found.provider = provider
@@ -52,13 +52,15 @@ func (t subject) resolveAll(dependencies []module.Dependency) []service {
 	return services
 }
 
+var guestVerbs = []component.ServiceVerb{component.Snapshot, component.Stop, component.Plan}
+
 // command finds what does a verb for a service. Scripts win over a component, so that an existing site behaves as before;
-// only a snapshot, which such scripts never took, may still come from a component.
+// only what such scripts never did for a guest (snapshot, stop and plan) may still come from a component.
 func (t subject) command(s service, verb component.ServiceVerb) (script hook.Script, shipper string, ok bool) {
 	script.Name = fmt.Sprintf("%s %s-service.sh", s.Dependency, verb)
 	if s.scripts != "" {
 		script.Path, script.Args = filepath.Join(s.scripts, string(verb)+"-service.sh"), []string{t.Name}
-		if ok = files.Exists(script.Path); ok || verb != component.Snapshot || !s.IsGuest() {
+		if ok = files.Exists(script.Path); ok || !s.IsGuest() || !slices.Contains(guestVerbs, verb) {
 			return script, s.provider.Name, ok
 		}
 	}
@@ -80,11 +82,16 @@ func (t subject) command(s service, verb component.ServiceVerb) (script hook.Scr
 
 // serve does a verb for a service. It reports whether anything could: if not, the output is that of a success.
 func (t subject) serve(ctx context.Context, s service, verb component.ServiceVerb, env []string, args ...string) (hook.Output, bool) {
+	return t.ask(ctx, s, verb, nil, env, args...)
+}
+
+// ask is serve for a verb whose standard output is its answer.
+func (t subject) ask(ctx context.Context, s service, verb component.ServiceVerb, answer io.Writer, env []string, args ...string) (hook.Output, bool) {
 	script, shipper, ok := t.command(s, verb)
 	if !ok {
 		return hook.Output{}, false
 	}
-	script.Args, script.Env = append(script.Args, args...), env
+	script.Args, script.Env, script.Stdout = append(script.Args, args...), env, answer
 	output := t.run(ctx, shipper, script)
 	if shipper == "" && output.Status == component.ExitAbsent {
 		t.host.Log.For(t.Name).Infof("%s is skipped: %s", script.Name, output.LastLine)

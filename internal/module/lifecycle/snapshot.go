@@ -15,8 +15,11 @@ type snapshot struct {
 	taken []service
 }
 
+// SnapshotName names a snapshot that is taken now.
+func SnapshotName() string { return time.Now().Format("tappaas-20060102-150405") }
+
 func (u *update) takeSnapshot(ctx context.Context, services []service) error {
-	u.snapshot.name = time.Now().Format("tappaas-20060102-150405")
+	u.snapshot.name = SnapshotName()
 	for _, s := range services {
 		output, ran := u.serve(ctx, s, component.Snapshot, nil, "create", u.snapshot.name)
 		switch err := u.note(output); {

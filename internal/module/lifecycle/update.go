@@ -30,6 +30,8 @@ type update struct {
 	result   runlog.ModuleResult
 	baseline TestResult
 	snapshot snapshot
+	// scriptRan says that an installation got as far as install.sh.
+	scriptRan bool
 }
 
 // Update takes one module to its release, under its lock. The caller keeps update runs away.
@@ -107,8 +109,8 @@ func (u *update) load(ctx context.Context) (proceed bool, err error) {
 	if err != nil {
 		return false, err
 	}
-	if reason := current.Dormant(); reason != "" {
-		u.result.Action, u.result.Reason, u.result.Version = runlog.Skipped, reason, current.Version()
+	if !current.Managed() { // a pin binds only the sweep, which leaves the module out of its plan
+		u.result.Action, u.result.Reason, u.result.Version = runlog.Skipped, current.Dormant(), current.Version()
 		return false, nil
 	}
 	if u.record.Attempt != nil {
@@ -193,6 +195,11 @@ func (u *update) apply(ctx context.Context) error {
 	if err := u.rewire(ctx, u.Module); err != nil {
 		return err
 	}
+	return u.converge(ctx)
+}
+
+// converge brings the services, then the module itself, in line with its config.
+func (u *update) converge(ctx context.Context) error {
 	var args []string
 	if u.mayDisrupt() {
 		args = []string{"--allow-disruption"}

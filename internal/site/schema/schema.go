@@ -33,6 +33,12 @@ func Named(name string) Schema {
 	})}
 }
 
+// Fields returns the schemas of the top-level keys.
+func (s Schema) Fields() *jsondoc.Object {
+	_, source := s.load()
+	return source.Object("properties")
+}
+
 // must is for the embedded files, which the tests load.
 func must[T any](value T, err error) T {
 	if err != nil {

@@ -1,0 +1,157 @@
+package environment
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+
+	"mothership/internal/cli"
+	"mothership/internal/control"
+	"mothership/internal/environments"
+	"mothership/internal/files"
+	"mothership/internal/jsondoc"
+	"mothership/internal/module"
+	"mothership/internal/site"
+	"mothership/internal/zones"
+)
+
+var settings = []cli.Setting{
+	{Flag: "display", Field: "displayName", Usage: "the `NAME` that people see"},
+	{Flag: "owner", Field: "ownerOrg", Usage: "its `ORGANIZATION` (at first: the site's owner)"},
+	{Flag: "zone", Field: "network.zone", Usage: "its `ZONE` (at first: the one of its name)"},
+	{Flag: "domain", Field: "domains.primary", Usage: "the `DOMAIN` under which its modules are published"},
+	{Flag: "dns-mode", Field: "domains.dnsMode", Usage: "`per-service` or wildcard"},
+}
+
+func add(ctx context.Context, call *cli.Call) error {
+	root, name := call.Host.Config, call.Arg(0)
+	s, err := root.Site()
+	if err != nil {
+		return err
+	}
+	if name == "" {
+		return seed(ctx, call, s)
+	}
+	if err := site.CheckName("environment", name); err != nil {
+		return err
+	}
+	path, doc := root.Path(environments.File(name)), environments.New(s, name)
+	call.ApplySettings(doc, settings)
+	references, found := environments.ReadReferences(root)
+	zone := references.ZoneOf(doc)
+	_, exists := references.Zones.Find(zone)
+	create := call.Bool("create-zone") && !exists && !files.Exists(path)
+	if create {
+		references.Zones = nil
+	}
+	if err := append(found, references.Check(path, doc)...).Err(); err != nil {
+		return err
+	}
+	if create {
+		if status, err := control.Run(ctx, call.Host, call.Host.Log.Writer(), "network-manager", "add", zone); status != cli.ExitOK {
+			return cmp.Or(err, fmt.Errorf("environment %q is not added, since its zone was not", name))
+		}
+	}
+	if err := environments.Create(ctx, root, doc); err != nil {
+		return err
+	}
+	return call.Printf("added environment %s, in zone %s", name, zone)
+}
+
+func seed(ctx context.Context, call *cli.Call, s site.Site) error {
+	for _, setting := range settings {
+		if setting.Flag != "domain" && call.IsSet(setting.Flag) {
+			return cli.Usagef("--%s needs the NAME of an environment", setting.Flag)
+		}
+	}
+	added, err := environments.Seed(ctx, call.Host.Config, s, call.String("domain"))
+	if err != nil {
+		return err
+	}
+	return call.Printf("added: %s", cmp.Or(strings.Join(added, ", "), "nothing, since both exist"))
+}
+
+func modify(ctx context.Context, call *cli.Call) error {
+	root, name := call.Host.Config, call.Arg(0)
+	references, found := environments.ReadReferences(root)
+	if _, err := environments.Read(root, name); cmp.Or(err, found.Err()) != nil {
+		return cmp.Or(err, found.Err())
+	}
+	path := root.Path(environments.File(name))
+	err := root.Edit(ctx, environments.File(name), func(doc *jsondoc.Object) error {
+		before := references.Check(path, doc)
+		if call.ApplySettings(doc, settings) == 0 {
+			return cli.Usagef("give something to change; see '%s --help'", call.FullName())
+		}
+		if doc.Object("domains").Len() == 0 {
+			doc.Delete("domains")
+		}
+		return references.Check(path, doc).NewErrors(before)
+	})
+	if err != nil {
+		return err
+	}
+	return call.Printf("changed environment %s", name)
+}
+
+// members lists the modules of an environment, each after its providers.
+func members(root site.Root, s site.Site, name string) (list []module.Module, err error) {
+	modules, unreadable, err := module.List(root)
+	if unreadable != nil {
+		err = unreadable[0].Err
+	}
+	steps, _ := module.Order(modules)
+	for _, step := range steps {
+		fallback := s.DefaultEnvironment
+		if step.Module.IsFoundation() {
+			fallback = environments.Management
+		}
+		if cmp.Or(step.Module.Environment(), fallback) == name {
+			list = append(list, step.Module)
+		}
+	}
+	return list, err
+}
+
+func remove(ctx context.Context, call *cli.Call) error {
+	root, name := call.Host.Config, call.Arg(0)
+	// A file that cannot be read can still be deleted.
+	if _, err := environments.Read(root, name); err != nil && (site.CheckName("", name) != nil || !files.Exists(root.Path(environments.File(name)))) {
+		return err
+	}
+	if !call.Bool("force") {
+		if err := mayDelete(root, name); err != nil {
+			return fmt.Errorf("environment %q is kept: %w; --force deletes it anyway", name, err)
+		}
+	}
+	if err := root.Write(ctx, site.File{Name: environments.File(name)}); err != nil {
+		return err
+	}
+	return call.Printf("deleted environment %s", name)
+}
+
+func mayDelete(root site.Root, name string) error {
+	s, err := root.SiteIfAny()
+	if err != nil {
+		return err
+	}
+	if name == environments.Management || name == s.DefaultEnvironment {
+		return fmt.Errorf("every site has %s and its default environment", environments.Management)
+	}
+	var users []string
+	modules, err := members(root, s, name)
+	for _, m := range modules {
+		users = append(users, "module "+m.Name)
+	}
+	all, _, zonesErr := zones.Read(root)
+	for _, zone := range all {
+		if zone.Doc.String("serves") == name {
+			users = append(users, "zone "+zone.Name)
+		}
+	}
+	if users != nil {
+		return fmt.Errorf("it is in use by %s", strings.Join(users, ", "))
+	}
+	return cmp.Or(err, zonesErr)
+}

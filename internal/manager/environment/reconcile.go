@@ -1,0 +1,63 @@
+package environment
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"mothership/internal/cli"
+	"mothership/internal/control"
+	"mothership/internal/environments"
+)
+
+func reconcile(ctx context.Context, call *cli.Call) error {
+	h, name := call.Host, call.Arg(0)
+	s, err := h.Config.SiteIfAny()
+	if err != nil {
+		return err
+	}
+	doc, err := environments.Read(h.Config, name)
+	if err != nil {
+		return err
+	}
+	references, found := environments.ReadReferences(h.Config)
+	wanted := references.ZoneOf(doc)
+	zone, exists := references.Zones.Find(wanted)
+	missing := !exists && references.Zones != nil
+	if missing && control.Has("network-manager") { // it is about to be added
+		references.Zones = nil
+	}
+	if err := append(found, references.Check(h.Config.Path(environments.File(name)), doc)...).Err(); err != nil {
+		return err
+	}
+	if kind := zone.Doc.String("type"); kind != "" && name != environments.Management && !strings.EqualFold(kind, "Service") {
+		return fmt.Errorf("environment %q is in zone %q, of type %s: give it a Service zone with 'environment-manager modify %[1]s --zone'", name, wanted, kind)
+	}
+
+	chain := &control.Chain{Apply: call.Bool("apply"), Steps: []control.Link{}}
+	if missing && chain.Apply {
+		if chain.Run(ctx, h, "network-manager", "add", wanted); chain.Status() != cli.ExitOK {
+			return call.Finish(chain, cli.ExitFailed)
+		}
+	} else if missing {
+		chain.Note("zone "+wanted, cli.ExitPending, "it is missing, and would be added")
+	}
+	if missing || !call.Bool("no-network") {
+		chain.Reconcile(ctx, h, "network-manager")
+	}
+	if call.Bool("deep") {
+		modules, err := members(h.Config, s, name)
+		if err != nil {
+			chain.Note("modules", cli.ExitFailed, err.Error())
+		}
+		for _, m := range modules {
+			// A module's scripts are those of its latest release, which a pin is meant to keep out.
+			if reason := m.Dormant(); reason != "" {
+				chain.Note(m.Name, cli.ExitOK, "skipped: "+reason)
+			} else {
+				chain.Reconcile(ctx, h, "module-manager", m.Name)
+			}
+		}
+	}
+	return call.Finish(chain, chain.Status())
+}

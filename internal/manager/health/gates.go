@@ -1,0 +1,150 @@
+package health
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"mothership/internal/cli"
+	"mothership/internal/cluster"
+	"mothership/internal/component"
+	"mothership/internal/environments"
+	"mothership/internal/module"
+	"mothership/internal/site"
+)
+
+// A gate collects the failures of one kind of check.
+type gate struct {
+	name     string
+	checked  int
+	failures component.Checks
+}
+
+func (g *gate) check(subject string, err error) {
+	if g.checked++; err != nil {
+		g.failures = append(g.failures, component.ResultOf(g.name, subject, err))
+	}
+}
+
+func (g *gate) require(subject string, holds bool, format string, args ...any) {
+	if holds {
+		g.check(subject, nil)
+	} else {
+		g.check(subject, fmt.Errorf(format, args...))
+	}
+}
+
+func (g *gate) result() component.Checks {
+	switch {
+	case g.failures != nil:
+		return g.failures
+	case g.checked == 0:
+		return component.Checks{component.ResultOf(g.name, "skipped", cli.Absent("there is nothing to check"))}
+	}
+	return component.Checks{component.ResultOf(g.name, fmt.Sprintf("%d checked", g.checked), nil)}
+}
+
+func validate(ctx context.Context, call *cli.Call) error {
+	threshold := 80
+	if call.IsSet("threshold") {
+		if threshold = call.Int("threshold"); threshold < 1 || threshold > 100 {
+			return cli.Usagef("--threshold is a percentage from 1 to 100")
+		}
+	}
+	v, err := takeSurvey(ctx, call.Host, true)
+	if err != nil {
+		return err
+	}
+	root := call.Host.Config
+	checks := append(append(v.liveness(), v.disks(root, threshold)...), v.backups(root, time.Now())...)
+	if !v.inventory.Configured && v.guestsErr == nil {
+		checks = append(checks, component.ResultOf("guests", "skipped", cli.Absent(noProxmox)))
+	}
+	return call.Finish(checks, cli.FailedUnless(len(checks.Failures()) == 0))
+}
+
+// guests visits the guests that should run.
+func (v survey) guests(visit func(module.Module, cluster.Guest)) {
+	byVMID := v.inventory.ByVMID()
+	for _, m := range v.modules {
+		if guest, ok := byVMID[m.VMID()]; ok && m.Managed() && !guest.Template {
+			visit(m, guest)
+		}
+	}
+}
+
+func (v survey) liveness() component.Checks {
+	g := gate{name: "service-liveness"}
+	if err := errors.Join(v.guestsErr, v.podmanErr); err != nil {
+		g.check("what runs is not known", err)
+	}
+	for _, file := range v.unreadable {
+		g.check(file.Name, file.Err)
+	}
+	for _, node := range v.inventory.Nodes {
+		g.require("node "+node.Name, node.Online, "it is offline")
+	}
+	for _, m := range v.missing() {
+		g.require(m.Name, false, "nothing runs for it; see 'module-manager reconcile %s'", m.Name)
+	}
+	v.guests(func(m module.Module, guest cluster.Guest) {
+		g.require(m.Name, guest.Status == cluster.Running, "guest %d is %s", guest.VMID, guest.Status)
+	})
+	for _, w := range v.workloads {
+		g.require(w.Name, !w.Troubled(), "%s; see 'container-manager status %s'", w.Trouble(), w.Topology)
+	}
+	return g.result()
+}
+
+func (v survey) disks(root site.Root, threshold int) component.Checks {
+	g := gate{name: "disk-threshold"}
+	measure := func(subject string, used, size int64) {
+		if size > 0 {
+			g.require(subject, used*100/size < int64(threshold), "%d%% full: free some space, or enlarge it", used*100/size)
+		}
+	}
+	if used, size, err := cluster.Disk(root.Dir); err != nil {
+		g.check("this machine", err)
+	} else {
+		measure("this machine", used, size)
+	}
+	for _, pool := range v.inventory.Storage {
+		measure(pool.Name+" on "+pool.Node, pool.Used, pool.Size)
+	}
+	v.guests(func(m module.Module, guest cluster.Guest) {
+		if guest.DiskUsed > 0 {
+			measure(m.Name, guest.DiskUsed, guest.DiskSize)
+		}
+	})
+	return g.result()
+}
+
+// backups allows each backup its interval and one day more.
+func (v survey) backups(root site.Root, now time.Time) component.Checks {
+	const day = 24 * time.Hour
+	g := gate{name: "backup-status"}
+	if v.guestsErr != nil {
+		g.check("backups are not known", v.guestsErr)
+	}
+	v.guests(func(m module.Module, guest cluster.Guest) {
+		policy := m.Fields.Object("backup")
+		if !m.Requires("backup:vm") && !guest.InBackupJob || !policy.Bool("enabled", true) {
+			return
+		}
+		environment, _ := environments.Read(root, cmp.Or(m.Environment(), v.site.DefaultEnvironment)) // a site need not have any
+		schedule := cmp.Or(policy.String("schedule"), environment.Object("backup").String("schedule"), v.site.Doc.Object("backup").String("defaultSchedule"))
+		limit := cmp.Or(map[string]time.Duration{"weekly": 7 * day, "monthly": 31 * day}[schedule], day) + day
+		installed, _ := time.ParseInLocation(module.TimeLayout, m.Doc.String("installTime"), time.Local)
+		switch {
+		case !guest.InBackupJob:
+			g.require(m.Name, false, "no backup job covers guest %d; run 'module-manager reconcile %s --apply'", guest.VMID, m.Name)
+		case guest.LastBackup.IsZero():
+			g.require(m.Name, now.Sub(installed) < limit, "it has no backup: look at the backup job's log")
+		default:
+			g.require(m.Name, now.Sub(guest.LastBackup) < limit, "its last backup is from %s: look at the backup job's log", guest.LastBackup.Local().Format(time.DateTime))
+		}
+	})
+	return g.result()
+}

@@ -1,0 +1,74 @@
+package module
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"mothership/internal/cli"
+	"mothership/internal/module"
+	"mothership/internal/module/lifecycle"
+)
+
+func deleteCommand() *cli.Command {
+	return &cli.Command{
+		Name: "delete", Args: "MODULE", Summary: "Archive a module, or with --remove destroy it", Complete: installedNames,
+		Example: "module-manager delete website\nmodule-manager delete website --remove",
+		Flags: append(outputFlags(), environmentFlag(),
+			cli.Bool("archive", "stop it, and keep its config and data; this is the default"),
+			cli.Bool("remove", "run its delete scripts, destroy its guest and drop its config"),
+			cli.Bool("yes", "do not ask before --remove"),
+			cli.Bool("force", "also if others depend on it, it is a foundation module, or removing fails; implies neither --remove nor --yes")),
+		Run: func(ctx context.Context, call *cli.Call) error {
+			if call.Bool("archive") && call.Bool("remove") {
+				return cli.Usagef("give only one of --archive and --remove")
+			}
+			return change(ctx, call, func(session *lifecycle.Session, m module.Module) error { return deleteModule(ctx, call, session, m) })
+		},
+	}
+}
+
+func deleteModule(ctx context.Context, call *cli.Call, session *lifecycle.Session, m module.Module) error {
+	if err := mayDelete(call, m); err != nil {
+		return err
+	}
+	if call.Bool("remove") {
+		if err := call.Confirm(fmt.Sprintf("Remove %s, and destroy its data?", m.Name)); err != nil {
+			return err
+		}
+		kept, err := session.Remove(ctx, m)
+		if err != nil {
+			return err
+		}
+		return call.Printf("removed %s; a copy of its config is in %s", m.Name, kept)
+	}
+	if !m.Managed() {
+		return call.Printf("%s is left as it is, since %s; --remove drops it", m.Name, m.Dormant())
+	}
+	left, err := session.Archive(ctx, m)
+	if err != nil {
+		return err
+	}
+	done := fmt.Sprintf("archived %s: its config and data are kept, and 'module-manager add %[1]s' brings it back", m.Name)
+	return call.Printf("%s", strings.Join(append([]string{done}, left...), "\n"))
+}
+
+func mayDelete(call *cli.Call, m module.Module) error {
+	c, err := newChecker(call.Host, true)
+	switch other, dependants := c.sharing(m.Name, m.VMID()), module.Dependants(c.modules, m.Name); {
+	case err != nil:
+		return err
+	case m.Name == module.ControlPlane:
+		return fmt.Errorf("%s is this machine, and cannot be deleted", m.Name)
+	case other != "" && m.HasGuest() && (call.Bool("remove") || c.byName[other].Managed()):
+		return fmt.Errorf("guest %d is also that of module %q: correct vmid in one of them first", m.VMID(), other)
+	case call.Bool("force"):
+	case dependants != nil:
+		return fmt.Errorf("other modules depend on %q: %s. Delete them first, or pass --force", m.Name, strings.Join(dependants, ", "))
+	case c.unreadable != nil:
+		return fmt.Errorf("a module that may depend on %q cannot be read: %w\nMend it, or pass --force", m.Name, c.unreadable[0].Err)
+	case m.IsFoundation():
+		return fmt.Errorf("%q is a foundation module: deleting it takes --force", m.Name)
+	}
+	return nil
+}

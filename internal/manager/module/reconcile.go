@@ -1,0 +1,87 @@
+package module
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"mothership/internal/cli"
+	"mothership/internal/control"
+	"mothership/internal/module"
+	"mothership/internal/module/drift"
+	"mothership/internal/module/lifecycle"
+)
+
+func driftCommand() *cli.Command {
+	return &cli.Command{
+		Name: "drift", Args: "MODULE", Summary: "Show where a module's guest and services are not as its config says",
+		Example: "module-manager drift website", Complete: installedNames, Run: preview,
+		Flags: []cli.Flag{environmentFlag(), cli.String("service", "only `PROVIDER:SERVICE`")},
+	}
+}
+
+func reconcileCommand() *cli.Command {
+	return &cli.Command{
+		Name: "reconcile", Args: "MODULE", Summary: "Apply a module's config as it stands, with no merge, snapshot or rollback",
+		Example: "module-manager reconcile website --apply", Complete: installedNames, Run: reconcile,
+		Flags: append(outputFlags(), environmentFlag(),
+			cli.Bool("apply", "do it; without this, only show the drift"), cli.Bool("allow-disruption", "permit downtime"),
+			cli.Bool("no-services", "leave its services alone")),
+	}
+}
+
+const unmanaged = "%s is left alone, since %s"
+
+func preview(ctx context.Context, call *cli.Call) error {
+	s, m, err := named(call)
+	only := module.Dependency(call.String("service"))
+	switch {
+	case err != nil:
+		return err
+	case !m.Managed():
+		return call.Printf(unmanaged, m.Name, m.Dormant())
+	case only != "" && !slices.Contains(m.Dependencies(), only):
+		return fmt.Errorf("module %q does not use %s, but %v", m.Name, only, m.Dependencies())
+	}
+	chain := &control.Chain{Steps: []control.Link{}}
+	if only == "" {
+		comparer, err := newComparer(ctx, call)
+		if err != nil {
+			return err
+		}
+		rows, err := comparer.Compare(m)
+		if err != nil {
+			call.Host.Log.Warnf("%s", err)
+		}
+		var table strings.Builder
+		if rows = rows.Only(drift.Edited, drift.Drifted); len(rows) > 0 {
+			rows.Text(&table)
+		}
+		chain.Note(m.Name, cli.PendingIf(len(rows.Only(drift.Drifted)) > 0), table.String())
+	}
+	if !call.Bool("no-services") {
+		session := lifecycle.Open(ctx, call.Host, s, "", lifecycle.Options{})
+		defer session.Close()
+		if err := session.Plan(ctx, chain, m, only); err != nil {
+			return err
+		}
+	}
+	return call.Finish(chain, chain.Status())
+}
+
+func reconcile(ctx context.Context, call *cli.Call) error {
+	if !call.Bool("apply") {
+		return preview(ctx, call)
+	}
+	return change(ctx, call, func(session *lifecycle.Session, m module.Module) error {
+		if !m.Managed() {
+			return call.Printf(unmanaged, m.Name, m.Dormant())
+		}
+		deferred, err := session.Reconcile(ctx, m, !call.Bool("no-services"))
+		if err != nil {
+			return fmt.Errorf("module %q is not reconciled: %w", m.Name, err)
+		}
+		return call.Printf("%s", strings.Join(append([]string{"reconciled " + m.Name}, deferred...), "\ndeferred: "))
+	})
+}

@@ -1,0 +1,101 @@
+package module
+
+import (
+	"cmp"
+	"context"
+	"io"
+	"slices"
+	"strings"
+
+	"mothership/internal/cli"
+	"mothership/internal/environments"
+	"mothership/internal/jsondoc"
+	"mothership/internal/module"
+)
+
+func showCommand() *cli.Command {
+	return &cli.Command{
+		Name: "show", Args: "MODULE", Summary: "Show a module's config", Example: "module-manager show website",
+		Flags: []cli.Flag{environmentFlag()}, Complete: installedNames,
+		Run: func(_ context.Context, call *cli.Call) error {
+			_, m, err := named(call)
+			if err != nil {
+				return err
+			}
+			return call.PrintDocument(m.Doc, m.Fields)
+		},
+	}
+}
+
+func resolveCommand() *cli.Command {
+	return &cli.Command{
+		Name: "resolve", Args: "MODULE", Summary: "Show a module's config flattened, with defaults filled in", Example: "module-manager resolve website",
+		Flags: []cli.Flag{environmentFlag()}, Complete: installedNames, Run: resolve,
+	}
+}
+
+func resolve(_ context.Context, call *cli.Call) error {
+	s, m, err := named(call)
+	if err != nil {
+		return err
+	}
+	c, err := newChecker(call.Host, true)
+	if err != nil {
+		return err
+	}
+	fields := m.Resolved()
+	fill := func(key, value string) {
+		if fields.String(key) == "" && value != "" {
+			fields.Set(key, value)
+		}
+	}
+	fill("zone0", c.zoneOf(m))
+	if m.HasGuest() && len(s.Nodes) > 0 {
+		fill("node", s.Nodes[0])
+	}
+	environment, _ := environments.Read(call.Host.Config, cmp.Or(m.Environment(), s.DefaultEnvironment)) // a site need not have any
+	if domain := environment.Object("domains").String("primary"); domain != "" && fields.Has("proxyPort") {
+		fill("proxyDomain", cmp.Or(fields.String("vmname"), m.Name)+"."+domain)
+	}
+	return call.PrintDocument(fields, fields)
+}
+
+func searchCommand() *cli.Command {
+	return &cli.Command{
+		Name: "search", Aliases: []string{"catalog"}, Args: "[WORD...]", Summary: "List the modules on offer whose entry holds all the words",
+		Example: "module-manager search password", Run: search,
+	}
+}
+
+func search(_ context.Context, call *cli.Call) error {
+	s, err := call.Host.Config.Site()
+	if err != nil {
+		return err
+	}
+	entries, err := module.Catalogs(s)
+	if err != nil {
+		call.Host.Log.Warnf("%s", err)
+	}
+	rows := []*jsondoc.Object{}
+	for _, entry := range entries {
+		release, err := module.ReadFile(entry.Name, entry.Path)
+		description := release.Fields.String("description")
+		text := strings.ToLower(strings.Join([]string{
+			entry.Name, entry.LegacyName, entry.Repository, entry.Doc.String("category"), entry.Doc.String("stack"), description,
+		}, " "))
+		if slices.ContainsFunc(call.Args().Slice(), func(word string) bool { return !strings.Contains(text, strings.ToLower(word)) }) {
+			continue
+		}
+		if err != nil {
+			description = "cannot be added: " + err.Error()
+		}
+		_, installed, _ := module.Find(call.Host.Config, entry.Name)
+		rows = append(rows, jsondoc.New("name", entry.Name, "version", release.Version(), "repository", entry.Repository, "installed", installed, "description", description))
+	}
+	return call.PrintAs(rows, func(w io.Writer) {
+		cli.Row(w, "NAME", "VERSION", "REPOSITORY", "INSTALLED", "DESCRIPTION")
+		for _, row := range rows {
+			cli.Row(w, row.String("name"), row.String("version"), row.String("repository"), map[bool]string{true: "yes"}[row.Bool("installed", false)], row.String("description"))
+		}
+	})
+}

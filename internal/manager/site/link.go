@@ -1,0 +1,43 @@
+package site
+
+import (
+	"context"
+	"path/filepath"
+
+	"mothership/internal/cli"
+	"mothership/internal/control"
+	"mothership/internal/files"
+	"mothership/internal/host"
+	"mothership/internal/site"
+)
+
+// linking follows a change of the checkouts by linking their shell libraries, so that a module can be added at once.
+func linking(do action) action {
+	return func(ctx context.Context, call *cli.Call) error {
+		if err := do(ctx, call); err != nil {
+			return err
+		}
+		if preview := call.Name == "reconcile" && !call.Bool("apply"); preview || !hasUnlinked(call.Host) {
+			return nil
+		}
+		if err := control.LinkShared(ctx, call.Host); err != nil {
+			call.Host.Log.Warnf("shared scripts may not be linked yet; run 'update-tappaas refresh': %s", err)
+		}
+		return nil
+	}
+}
+
+func hasUnlinked(h host.Host) bool {
+	s, _ := h.Config.Site()
+	for _, r := range s.Repositories {
+		for _, folder := range site.SharedFolders {
+			scripts, _ := files.Matching(filepath.Join(r.Path, folder), "*.sh")
+			for _, script := range scripts {
+				if !files.Exists(filepath.Join(h.Settings.BinDir, filepath.Base(script))) {
+					return true
+				}
+			}
+		}
+	}
+	return false
+}

@@ -1,0 +1,132 @@
+package lifecycle
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"mothership/internal/component"
+	"mothership/internal/files"
+	"mothership/internal/hook"
+	"mothership/internal/jsondoc"
+	"mothership/internal/module"
+	"mothership/internal/site"
+)
+
+// Archive stops a module, and keeps its config and data. It returns what is left as it was. The caller holds module.Lock.
+//
+// No delete script runs, since any of them may destroy data. A component's delete verb does not, without --destroy.
+func (s *Session) Archive(ctx context.Context, m module.Module) (left []string, err error) {
+	u, err := s.deployed(m)
+	if err != nil {
+		return nil, err
+	}
+	err = u.own(ctx, hook.Script{Name: "stop.sh"}).Err()
+	for _, service := range slices.Backward(u.wired()) {
+		output, ran := u.serve(ctx, service, component.Stop, nil)
+		if !ran && service.scripts == "" && !service.IsGuest() {
+			if output, ran = u.serve(ctx, service, component.Delete, nil); ran && output.Status == 0 {
+				u.record.Wired = slices.DeleteFunc(u.record.Wired, func(d module.Dependency) bool { return d == service.Dependency })
+			}
+		}
+		switch err = errors.Join(err, output.Err()); {
+		case !ran && service.IsGuest():
+			left = append(left, fmt.Sprintf("its guest was NOT stopped, since nothing here can stop %s: shut it down yourself", service.Dependency))
+		case !ran && service.scripts != "":
+			left = append(left, fmt.Sprintf("%s stays set up", service.Dependency))
+		}
+	}
+	if err = errors.Join(err, u.settle()); err != nil {
+		return nil, fmt.Errorf("module %q is not archived, and may be partly stopped: %w\nTry again, or start it with 'module-manager reconcile %[1]s --apply'", m.Name, err)
+	}
+	_, err = s.Edit(ctx, m.Name, func(fields *jsondoc.Object) error {
+		fields.Set("status", "archived")
+		return nil
+	})
+	return left, err
+}
+
+// Revive takes a module out of the archive, with the config that it had. The caller holds module.Lock.
+func (s *Session) Revive(ctx context.Context, m module.Module) error {
+	u, err := s.deployed(m)
+	if err != nil {
+		return err
+	}
+	for _, needed := range u.resolveAll(m.DependsOn()) {
+		if !slices.Contains(m.ProviderNames(needed.Dependency), m.Name) {
+			err = errors.Join(err, u.checkInstallable(needed))
+		}
+	}
+	if err != nil {
+		return fmt.Errorf("module %q stays archived: %w", m.Name, err)
+	}
+	released, _ := jsondoc.Read(s.host.Config.Path(module.OrigFile(m.Name))) // without it, there is no status to go back to
+	m, err = s.Edit(ctx, m.Name, func(fields *jsondoc.Object) error {
+		if fields.Set("status", released.Get("status")); !released.Has("status") || !(module.Module{Fields: released}).Managed() {
+			fields.Delete("status")
+		}
+		return nil
+	})
+	if err == nil {
+		_, err = s.Reconcile(ctx, m, true)
+	}
+	return err
+}
+
+// Remove destroys a module: delete.sh, its services in reverse, then its config, of which it returns a copy's path.
+// If something that may still run cannot be removed, the config stays, unless the session is forced. The caller holds module.Lock.
+func (s *Session) Remove(ctx context.Context, m module.Module) (kept string, err error) {
+	u, err := s.deployed(m)
+	if err != nil {
+		return "", err
+	}
+	if m.Managed() || m.Archived() { // what is external was never ours to destroy
+		err = u.destroy(ctx)
+	}
+	if err != nil && (!s.options.Force || ctx.Err() != nil) {
+		return "", fmt.Errorf("module %q is not fully removed, so its config stays: %w\nTry again, or pass --force to go on regardless", m.Name, err)
+	} else if err != nil {
+		s.host.Log.For(m.Name).Warnf("left behind: %s", err)
+	}
+	root := s.host.Config
+	kept = root.State("removed", m.Name+time.Now().Format("-20060102-150405")+".json")
+	if err := files.Write(kept, m.Raw, files.Private); err != nil {
+		return "", err
+	}
+	if err := root.Write(ctx, site.File{Name: module.File(m.Name)}, site.File{Name: module.OrigFile(m.Name)}); err != nil {
+		return "", err
+	}
+	return kept, record{}.save(root, m.Name)
+}
+
+func (u *update) destroy(ctx context.Context) error {
+	err := u.own(ctx, hook.Script{Name: "delete.sh"}).Err()
+	if err != nil && !u.options.Force {
+		return err
+	}
+	services := u.wired()
+	if u.Archived() { // what a component took down may still hold data
+		for _, s := range u.services {
+			if s.scripts == "" && !slices.Contains(u.record.Wired, s.Dependency) {
+				services = append(services, s)
+			}
+		}
+	}
+	for _, s := range slices.Backward(services) {
+		var args []string
+		if s.scripts == "" {
+			args = []string{"--destroy"}
+		}
+		switch output, ran := u.serve(ctx, s, component.Delete, nil, args...); {
+		case !ran && s.IsGuest():
+			u.host.Log.For(u.Name).Warnf("its guest remains, since nothing here can delete %s", s.Dependency)
+		case output.Status != 0 && s.scripts != "" && !s.IsGuest():
+			u.host.Log.For(u.Name).Warnf("%s", output.Err())
+		default:
+			err = errors.Join(err, output.Err())
+		}
+	}
+	return err
+}

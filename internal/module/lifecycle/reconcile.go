@@ -1,0 +1,142 @@
+package lifecycle
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"mothership/internal/component"
+	"mothership/internal/control"
+	"mothership/internal/jsondoc"
+	"mothership/internal/module"
+)
+
+// deployed prepares work on a module as it is configured, without its release.
+func (s *Session) deployed(m module.Module) (*update, error) {
+	u := &update{subject: subject{Session: s, Module: m}}
+	var err error
+	if u.record, err = readRecord(s.host.Config, m.Name); err != nil {
+		return nil, err
+	}
+	if u.record.Wired == nil {
+		u.record.Wired = append([]module.Dependency{}, m.Dependencies()...)
+	}
+	// A module whose folder is gone has no scripts, but its providers still serve it.
+	if u.dir, err = m.Dir(s.site); err != nil || !u.has(".") {
+		s.host.Log.For(m.Name).Warnf("its folder is missing, so none of its own scripts runs")
+		u.dir = s.host.Config.State("locks")
+	}
+	u.services = u.resolveAll(m.Dependencies())
+	return u, nil
+}
+
+// settle records the services that are set up, where they are not just those of the config.
+func (u *update) settle() error {
+	u.record.Wired = u.wiredUnlike(u.Module)
+	return u.saveRecord()
+}
+
+// Plan adds to a chain what each service of a module would change; only may name one. It changes nothing.
+// A provider without a plan verb is asked for its test.
+func (s *Session) Plan(ctx context.Context, chain *control.Chain, m module.Module, only module.Dependency) error {
+	u, err := s.deployed(m)
+	if err != nil {
+		return err
+	}
+	for _, d := range u.record.Wired {
+		if only == "" && !slices.Contains(m.Dependencies(), d) {
+			chain.Note(string(d), 2, "it is no longer a dependency, and is still set up")
+		}
+	}
+	for _, service := range u.services {
+		if only == "" || only == service.Dependency {
+			status, text := u.plan(ctx, service)
+			chain.Note(string(service.Dependency), status, text)
+		}
+	}
+	return nil
+}
+
+func (u *update) plan(ctx context.Context, s service) (status int, text string) {
+	if !slices.Contains(u.record.Wired, s.Dependency) && (u.Requires(s.Dependency) || u.checkInstallable(s) == nil) {
+		return 2, "it is not set up yet"
+	}
+	var plan strings.Builder
+	if output, ran := u.ask(ctx, s, component.Plan, &plan, nil); ran {
+		if output.Status != 0 && output.Status != 2 {
+			return 1, plan.String() + output.Err().Error()
+		}
+		return output.Status, plan.String()
+	}
+	switch output, ran := u.serve(ctx, s, component.Test, gate.Environ()); {
+	case !ran:
+		return 0, "not checked: nothing here can preview or test it"
+	case output.Status != 0:
+		return 2, strings.Join(append(output.Failures, output.Err().Error()), "\n")
+	}
+	return 0, "its test passes"
+}
+
+// Reconcile applies a module's config as it stands: no merge, no snapshot and no rollback.
+// It returns what was deferred. The caller holds module.Lock.
+func (s *Session) Reconcile(ctx context.Context, m module.Module, services bool) (deferred []string, err error) {
+	u, err := s.deployed(m)
+	if err != nil || m.Name == module.ControlPlane { // built in: no script runs for it
+		return nil, err
+	}
+	if services {
+		err = u.rewire(ctx, m)
+	} else {
+		u.services = nil
+	}
+	if err == nil {
+		err = u.converge(ctx)
+	}
+	if err == nil && services {
+		u.record.Installing = false
+	}
+	return u.result.Deferred, errors.Join(err, u.settle())
+}
+
+// Edit changes a module's flattened fields, in the file's own layout. The caller holds module.Lock.
+// The services that are set up are recorded first, so that the next update applies a change of dependencies.
+func (s *Session) Edit(ctx context.Context, name string, change func(fields *jsondoc.Object) error) (edited module.Module, err error) {
+	root := s.host.Config
+	err = root.Edit(ctx, module.File(name), func(doc *jsondoc.Object) error {
+		fields := module.Flatten(doc).Clone()
+		if err := change(fields); err != nil {
+			return err
+		}
+		if edited, err = module.FromDoc(name, module.Arrange(fields, doc, nil)); err != nil {
+			return err
+		}
+		r, err := readRecord(root, name)
+		if before := (module.Module{Doc: doc}).Dependencies(); err == nil && r.Wired == nil && !slices.Equal(before, edited.Dependencies()) {
+			r.Wired = append([]module.Dependency{}, before...)
+			err = r.save(root, name)
+		}
+		*doc = *edited.Doc
+		return err
+	})
+	return edited, err
+}
+
+// Snapshot does a snapshot verb on the module's guest, or else on the first service that keeps snapshots, and returns its output.
+func (s *Session) Snapshot(ctx context.Context, m module.Module, args ...string) (string, error) {
+	u, err := s.deployed(m)
+	if err != nil {
+		return "", err
+	}
+	for _, service := range u.services {
+		if m.HasGuest() && !service.IsGuest() || !service.IsGuest() && service.scripts == "" {
+			continue
+		}
+		var answer strings.Builder
+		if output, ran := u.ask(ctx, service, component.Snapshot, &answer, nil, args...); ran {
+			return answer.String(), output.Err()
+		}
+	}
+	return "", fmt.Errorf("nothing here can snapshot module %q: that takes a guest and [proxmox] in the settings, or a snapshot-service.sh", m.Name)
+}

@@ -1,0 +1,28 @@
+package notice
+
+import (
+	"fmt"
+	"os/exec"
+
+	"mothership/internal/host"
+	"mothership/internal/site"
+)
+
+// CheckRoute says why a notice could not even set out. It sends and dials nothing.
+func CheckRoute(h host.Host) error {
+	to, config := recipient(h), h.Settings.Notify
+	switch {
+	case to.Email == "" && config.Webhook == "":
+		return fmt.Errorf("nobody would hear of a failure: set an address with 'site-manager modify --email', or a webhook in the settings")
+	case to.Email == "":
+		return nil
+	}
+	if err := site.CheckEmail(to.Email); err != nil || config.SMTP != "" {
+		return err
+	}
+	program := sendmailCommands(config, to.Nodes)[0][0]
+	if _, err := exec.LookPath(program); err != nil {
+		return fmt.Errorf("mail needs %s, which is not installed: install it, or set smtp under [notify] in the settings", program)
+	}
+	return nil
+}
