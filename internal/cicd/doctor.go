@@ -112,7 +112,7 @@ func (e *exam) credentials() {
 	}
 	if home, err := os.UserHomeDir(); err == nil {
 		for _, pattern := range []string{".*-credentials.txt", ".wlan-secrets.txt"} {
-			usual, _ := files.Matching(home, pattern)
+			usual, _ := filepath.Glob(filepath.Join(home, pattern))
 			paths = append(paths, usual...)
 		}
 	}

@@ -40,7 +40,7 @@ func Read(root site.Root, name string) (*jsondoc.Object, error) {
 func Names(root site.Root) ([]string, error) { return namesIn(root.Path("environments")) }
 
 func namesIn(dir string) (names []string, err error) {
-	paths, err := files.Matching(dir, "[^.]*.json")
+	paths, err := files.Matching(dir, "*.json")
 	for _, path := range paths {
 		names = append(names, strings.TrimSuffix(filepath.Base(path), ".json"))
 	}

@@ -26,7 +26,7 @@ func (s *Session) deployed(m module.Module) (*update, error) {
 	// A module whose folder is gone has no scripts, but its providers still serve it.
 	if u.dir, err = m.Dir(s.site); err != nil || !u.has(".") {
 		s.host.Log.For(m.Name).Warnf("its folder is missing, so none of its own scripts runs")
-		u.dir = s.host.Config.State("locks")
+		u.dir = s.host.Config.Dir
 	}
 	u.services = u.resolveAll(m.Dependencies())
 	return u, nil
