@@ -53,7 +53,7 @@ func doctor(ctx context.Context, call *cli.Call) error {
 	e.add("sockets", "watcher", e.watcher(ctx))
 	e.credentials()
 	for _, r := range e.site.Repositories {
-		e.add("git", r.Name, reach(ctx, r))
+		e.add("git", r.Name, e.reach(ctx, r))
 	}
 	e.add("disk", "space", e.disk())
 	if err == nil {
@@ -75,8 +75,12 @@ func (e *exam) components(checks component.Checks) {
 
 func (e *exam) tools() {
 	needed := [][2]string{{"bash", "modules' scripts need"}, {"jq", "migrations need"}}
-	if _, ok := e.host.ControlPlane(e.site); ok && e.host.Settings.Update.Builder != "" {
-		needed = append(needed, [2]string{e.host.Settings.Update.Builder, "building the control plane needs"})
+	if _, ok := e.host.ControlPlane(e.site); ok {
+		usual := "go"
+		if _, err := exec.LookPath("nix"); err == nil {
+			usual = "nix"
+		}
+		needed = append(needed, [2]string{cmp.Or(e.host.Settings.Update.Builder, usual), "building the control plane needs"})
 	}
 	if e.host.Settings.Update.Flake != "" {
 		needed = append(needed, [2]string{"nixos-rebuild", "the rebuild needs"})
@@ -138,9 +142,13 @@ func checkSecret(path string) error {
 	return nil
 }
 
-func reach(ctx context.Context, r site.Repository) error {
+// reach tries a pull in memory. A held checkout may well be in no state for one, so only its remote is asked.
+func (e *exam) reach(ctx context.Context, r site.Repository) error {
 	if !files.Exists(r.Path) {
 		return fmt.Errorf("%s is missing: run 'site-manager repository reconcile --apply'", r.Path)
+	}
+	if hold, _ := repo.ReadHold(e.host.Config, r.Name); hold.Active(time.Now()) {
+		return repo.Reach(ctx, r)
 	}
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()

@@ -48,7 +48,10 @@ func TestRealModulesSurviveAnEditAndPlanInOrder(t *testing.T) {
 	steps, _ := module.Order(modules)
 	for _, step := range steps {
 		for _, d := range step.Module.DependsOn() {
-			if !step.Module.IsFoundation() && !slices.Contains(order, d.Provider()) {
+			among := func(names []string) bool {
+				return slices.ContainsFunc(step.Module.ProviderNames(d), func(name string) bool { return slices.Contains(names, name) })
+			}
+			if !step.Module.IsFoundation() && among(module.Names(root)) && !among(order) {
 				t.Errorf("%s comes before %s", step.Module.Name, d)
 			}
 		}

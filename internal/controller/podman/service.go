@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"strings"
 
 	"mothership/internal/cli"
 	"mothership/internal/cluster"
@@ -81,20 +79,6 @@ func withRelease(ctx context.Context, h host.Host, name string, do func(*converg
 	})
 }
 
-// report prints a result as a module's script would, so that its failures reach the notice.
-func report(call *cli.Call, result engine.Result, err error) error {
-	if err != nil {
-		return err
-	}
-	err = call.PrintAs(result, func(w io.Writer) {
-		result.Text(w)
-		for _, problem := range result.Problems() {
-			fmt.Fprintln(w, component.FailMark, strings.Join(strings.Fields(problem), " "))
-		}
-	})
-	return errors.Join(err, cli.Exit(cli.FailedUnless(result.OK())))
-}
-
 func installModule(ctx context.Context, call *cli.Call, name string, _ []string) error {
 	return withRelease(ctx, call.Host, name, func(t *converge.Topology, g engine.Graph) error {
 		existed := t.Record.Exists()
@@ -103,7 +87,7 @@ func installModule(ctx context.Context, call *cli.Call, name string, _ []string)
 			_, problem := t.Remove(context.WithoutCancel(ctx))
 			err = errors.Join(err, problem)
 		}
-		return report(call, result, err)
+		return call.Served(result, err)
 	})
 }
 
@@ -111,7 +95,7 @@ func updateModule(ctx context.Context, call *cli.Call, name string, _ []string) 
 	return withRelease(ctx, call.Host, name, func(t *converge.Topology, g engine.Graph) error {
 		options := converge.Options{Release: true, Options: topology.Options{Settle: call.Host.Settings.Podman.Settle.Duration}}
 		result, err := t.Apply(ctx, g, options)
-		return report(call, result, err)
+		return call.Served(result, err)
 	})
 }
 
@@ -155,7 +139,7 @@ func deleteModule(ctx context.Context, call *cli.Call, name string, _ []string) 
 	}
 	return with(ctx, call.Host, applied, func(t *converge.Topology) error {
 		result, err := t.Remove(ctx)
-		return report(call, result, err)
+		return call.Served(result, err)
 	})
 }
 
@@ -184,7 +168,7 @@ func snapshotModule(ctx context.Context, call *cli.Call, name string, args []str
 			return fmt.Errorf("topology %q has no snapshot %s", applied, args[1])
 		default:
 			result, err := t.Apply(ctx, saved.Graph, converge.Options{})
-			return report(call, result, err)
+			return call.Served(result, err)
 		}
 	})
 }

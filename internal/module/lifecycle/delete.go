@@ -69,10 +69,13 @@ func (s *Session) Revive(ctx context.Context, m module.Module) error {
 		}
 		return nil
 	})
-	if err == nil {
-		_, err = s.Reconcile(ctx, m, true)
+	if err != nil {
+		return err
 	}
-	return err
+	if _, err := s.Reconcile(ctx, m, true); err != nil {
+		return fmt.Errorf("module %q is out of the archive, but not up: %w\nFinish with 'module-manager reconcile %[1]s --apply'", m.Name, err)
+	}
+	return nil
 }
 
 // Remove destroys a module: delete.sh, its services in reverse, then its config, of which it returns a copy's path.

@@ -1,0 +1,29 @@
+package podman
+
+import (
+	"testing"
+
+	"mothership/tests/harness"
+)
+
+func TestAModuleDriftsIsArchivedAndComesBack(t *testing.T) {
+	f, address := newFixture(t, `settle = "0s"`), freePort(t)
+	f.release("1", app("web", publish(address)+"env: {TAG: 1}"))
+	f.installShop()
+	f.Run("module-manager", "drift", "shop")
+	f.Run("tappaas-cicd", "status")
+	harness.Contains(t, f.Run("health-manager", "validate", "--threshold", "100").Stdout, "✓ service-liveness")
+
+	f.Write("modules/shop/topology.yaml", f.topologyText(app("web", publish(address)+"env: {TAG: 2}")))
+	harness.Contains(t, f.Expect(2, "module-manager", "drift", "shop").Stdout, "TAG")
+	harness.Contains(t, f.Expect(1, "tappaas-cicd", "status").Stdout, "Drifted")
+	f.Run("module-manager", "reconcile", "shop", "--apply")
+	f.awaitPage(address, "2")
+
+	f.Run("module-manager", "delete", "shop")
+	harness.Contains(t, f.Run("health-manager", "list", "vm", "--json").Stdout, `"rows": []`)
+	f.Run("module-manager", "add", "shop")
+	f.awaitPage(address, "2")
+	f.Run("module-manager", "delete", "shop", "--remove", "--yes")
+	harness.Contains(t, f.Run("health-manager", "list", "vm", "--json").Stdout, `"rows": []`)
+}
