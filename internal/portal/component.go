@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"net"
 	"net/http"
-	"runtime/debug"
 	"strings"
 	"time"
 
@@ -43,8 +42,6 @@ func serve(ctx context.Context, h host.Host) error {
 	if err != nil {
 		return err
 	}
-	// The live heap is a few MB, so by default a busy proxy would collect garbage many times a second.
-	debug.SetGCPercent(200)
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", settings.Listen)
 	if err != nil {
 		return fmt.Errorf("%w; set portal.listen in the settings", err)
