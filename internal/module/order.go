@@ -77,9 +77,9 @@ func (m Module) rank() int {
 	return len(foundationOrder) + 1
 }
 
-// Dependants lists the modules, archived ones aside, that cannot do without the named one.
-func Dependants(modules []Module, name string) (names []string) {
-	modules = slices.DeleteFunc(slices.Clone(modules), func(m Module) bool { return m.Archived() && m.Name != name })
+// Dependants lists the modules that cannot do without the named one. Archived ones count if asked for: it may hold their data.
+func Dependants(modules []Module, name string, archived bool) (names []string) {
+	modules = slices.DeleteFunc(slices.Clone(modules), func(m Module) bool { return !archived && m.Archived() && m.Name != name })
 	for i, providers := range Providers(modules) {
 		if slices.ContainsFunc(providers, func(provider int) bool { return modules[provider].Name == name }) {
 			names = append(names, modules[i].Name)

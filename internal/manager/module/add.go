@@ -102,10 +102,13 @@ func adjust(call *cli.Call, in lifecycle.Installation, fields *jsondoc.Object) e
 	if zone := c.zoneOf(m); zone != "" && fields.String("zone0") == "" {
 		fields.Set("zone0", zone)
 	}
-	if vmid := m.VMID(); in.Instance != in.Release.Name && vmid != 0 {
-		for vmid++; c.sharing(m.Name, vmid) != ""; vmid++ {
+	if in.Instance != in.Release.Name && m.VMID() != 0 {
+		fields.Set("vmid", json.Number(strconv.Itoa(c.nextVMID(m))))
+		for _, key := range []string{"mac0", "mac1"} {
+			if fields.Has(key) { // emptied, since the merge would bring a missing one back
+				fields.Set(key, "")
+			}
 		}
-		fields.Set("vmid", json.Number(strconv.Itoa(vmid)))
 	}
 	known := append(module.KnownFields(), fields.Keys()...)
 	for _, override := range call.StringSlice("field") {
@@ -117,6 +120,17 @@ func adjust(call *cli.Call, in lifecycle.Installation, fields *jsondoc.Object) e
 		return err
 	}
 	return c.checkNew(in.Path, m).NewErrors(nil)
+}
+
+// nextVMID is the first number after the module's own that no module has, installed or on offer.
+func (c checker) nextVMID(m module.Module) int {
+	s, _ := c.host.Config.Site()
+	entries, _ := module.Catalogs(s)
+	for vmid := m.VMID() + 1; ; vmid++ {
+		if c.sharing(m.Name, vmid) == "" && !slices.ContainsFunc(entries, func(e module.Entry) bool { return e.Doc.Int("vmid", 0) == vmid }) {
+			return vmid
+		}
+	}
 }
 
 // findRelease prefers a release in the working folder, which is how a module is tried before it is published.

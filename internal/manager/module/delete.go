@@ -55,7 +55,7 @@ func deleteModule(ctx context.Context, call *cli.Call, session *lifecycle.Sessio
 
 func mayDelete(call *cli.Call, m module.Module) error {
 	c, err := newChecker(call.Host, true)
-	switch other, dependants := c.sharing(m.Name, m.VMID()), module.Dependants(c.modules, m.Name); {
+	switch other, dependants := c.sharing(m.Name, m.VMID()), module.Dependants(c.modules, m.Name, call.Bool("remove")); {
 	case err != nil:
 		return err
 	case m.Name == module.ControlPlane:
