@@ -116,11 +116,6 @@ in
       extraConfig = builtins.readFile ./polkit.rules;
     };
 
-    nix.settings.experimental-features = [
-      "nix-command"
-      "flakes"
-    ];
-
     virtualisation.podman.enable = lib.mkIf cfg.podman.enable true;
     # Containers find each other by asking the host, on the bridge of their network.
     networking.firewall.interfaces = lib.mkIf cfg.podman.enable {

@@ -18,10 +18,11 @@
   users.users.root.openssh.authorizedKeys.keys = [ ];
   users.users.tappaas.openssh.authorizedKeys.keys = [ ];
 
-  # Each update that changes something adds a generation.
-  nix.gc = {
-    automatic = true;
-    options = "--delete-older-than 30d";
+  nix = {
+    settings.experimental-features = "nix-command flakes";
+    # Each update that changes something adds a generation.
+    gc.automatic = true;
+    gc.options = "--delete-older-than 30d";
   };
 
   system.stateVersion = "26.05";

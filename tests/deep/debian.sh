@@ -10,7 +10,6 @@ systemctl restart podman.socket
 systemctl enable --quiet --now update-tappaas-schedule.{path,service} podman-controller-watch.service
 
 units=(/usr/local/lib/systemd/system/*.{service,path})
-[[ -x /usr/local/bin/addon-portal ]] || units=("${units[@]/*addon-portal*/podman.socket}")
 if ! complaints=$(systemd-analyze verify --man=no --recursive-errors=no "${units[@]}" 2>&1) || [[ $complaints ]]; then
   echo "systemd-analyze verify: $complaints"
   exit 1

@@ -45,8 +45,9 @@ func TestWatcher(t *testing.T) {
 	// The store answers two seconds after its start at the earliest.
 	m.equal("web waited for the store", m.startedAt("stack-web").Sub(m.startedAt("stack-store")) > time.Second, true)
 
+	m.sh("systemctl start addon-portal")
+	m.await(`curl -s -H "Authorization: Bearer ` + m.user("addon-manager token") + `" http://127.0.0.1:8600/api/portal/operator | grep -q stack-web`)
 	asPortal := []string{"setpriv", "--reuid=tappaas-portal", "--regid=tappaas-portal", "--init-groups"}
-	m.sh("curl -sf --unix-socket /run/tappaas/workloads.sock http://watcher/workloads | grep -q stack-web", asPortal...)
 	m.equal("the portal's user reaches Podman", m.try(inspect("stack-web", ".Id"), asPortal...).Status == 0, false)
 	m.equal("the watcher's restarts", m.sh("systemctl show --value -p NRestarts podman-controller-watch"), 0)
 }

@@ -24,6 +24,7 @@ let
         };
         # The flakes of the slice have no nixpkgs, so their builders use this machine's shell.
         nix.settings = {
+          experimental-features = "nix-command flakes";
           sandbox = false;
           substituters = lib.mkForce [ ];
           flake-registry = "";

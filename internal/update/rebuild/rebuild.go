@@ -82,7 +82,7 @@ func (r *rebuild) run(ctx context.Context, options Options) (err error) {
 		r.result.Action = runlog.RebuildHeld
 		r.result.Reason = "this system was left before, and is not tried again until it changes, or with 'site-manager update --force'"
 		return nil
-	case built == r.machine.running() && r.state.Trial == nil:
+	case built == r.machine.running() && built == r.machine.resolve(profile) && r.state.Trial == nil:
 		r.result.Action = runlog.RebuildCurrent
 	default:
 		err = r.try(ctx, source, built)
