@@ -9,7 +9,7 @@ import (
 func TestPortal(t *testing.T) {
 	m := boot(t)
 	m.sh("systemctl start addon-portal")
-	m.user("update-tappaas sweep")
+	m.update(0)
 	token := m.user("addon-manager token")
 	ask := func(path, options string) string {
 		t.Helper()
