@@ -170,6 +170,12 @@ func (m machine) update(status int, flags ...string) (result runlog.Result, out 
 	if out.Status != status {
 		m.fail("site-manager update: want status %d, got %s", status, out)
 	}
+	m.Cleanup(func() {
+		if m.Failed() {
+			m.Logf("site-manager update: %s", out)
+		}
+	})
+	result.Rebuild = &runlog.RebuildResult{}
 	_ = json.Unmarshal([]byte(out.Stdout), &result) // a run that was killed has no result
 	m.settle()
 	return result, out

@@ -71,6 +71,8 @@ func failingMigration(m machine) {
 	m.equal("the stage", result.Stage, runlog.Migrate)
 	m.equal("the system and the sweep", m.running()+m.swept(), before)
 	m.notice("stage migrate", "1001")
+	m.equal("restored", strings.Contains(result.Note, "NOT be restored"), false)
+	m.equal("the mode of the registry", m.sh("stat -c %a "+config+"/addons"), 2770)
 }
 
 func failingSystem(m machine) {

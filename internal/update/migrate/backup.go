@@ -105,7 +105,7 @@ func restoreEntry(from, to string) error {
 	}
 	switch {
 	case info.IsDir():
-		if err := errors.Join(files.MakeDir(to, 0o700), os.Chmod(to, 0o700)); err != nil {
+		if err := errors.Join(files.MakeDir(to, 0o700), setMode(to, info.Mode()|0o700)); err != nil {
 			return err
 		}
 		err = restore(from, to, false)
@@ -123,7 +123,15 @@ func restoreEntry(from, to string) error {
 		}
 		return errors.Join(files.Remove(to), os.Symlink(target, to))
 	}
-	return errors.Join(err, os.Chmod(to, info.Mode().Perm()))
+	return errors.Join(err, setMode(to, info.Mode()))
+}
+
+// setMode leaves a mode that is right alone, since the portal's files are another user's.
+func setMode(path string, mode fs.FileMode) error {
+	if info, err := os.Lstat(path); err != nil || info.Mode() == mode {
+		return err
+	}
+	return os.Chmod(path, mode)
 }
 
 // Mend deals with a migration that was killed, and must come before site.json is read.
