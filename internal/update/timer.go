@@ -65,7 +65,7 @@ func runSchedule(ctx context.Context, call *cli.Call) error {
 func renderSchedule(ctx context.Context, call *cli.Call) error {
 	s, err := call.Host.Config.Site()
 	if errors.Is(err, site.ErrNoSite) && call.Bool("apply") {
-		return call.Printf("There is no site yet, so no update is scheduled. As user tappaas, create %s: the timer then follows by itself.",
+		return call.Printf("There is no site yet, so no update is scheduled. As user tappaas, run 'site-manager add', which writes %s. The timer then follows.",
 			call.Host.Config.Path(site.SiteFile))
 	}
 	if s.Doc == nil { // a fault elsewhere in the file must not stop the runs that would report it

@@ -67,20 +67,22 @@ func (m machine) furnish() {
 	if files.Exists("/etc/NIXOS") {
 		m.keepOffTheRealSystem()
 	}
-	m.sh(`rm -f /etc/tappaas/mothership.toml; install -m 666 /dev/null /var/lib/deep-writable
+	m.sh(`date -us '2036-01-01 10:00' # far from the hour of a new site's timer
+		rm -f /etc/tappaas/mothership.toml; install -m 666 /dev/null /var/lib/deep-writable
 		git config --global user.name Test; git config --global user.email test@example.org
 		printf '{"system": "%s-linux", "bin": "%s", "PATH": "%s"}' $(uname -m) $(dirname $(command -v site-manager)) $PATH >plane/machine.json
 		printf 1 >plane/cmd/tappaas-cicd/release; echo 'systemctl start sshd' >plane/activate`)
 	m.write("/etc/tappaas/mothership.toml", settings)
 	m.write("/run/systemd/system/sshd.service", "[Service]\nExecStart=/bin/sh -c 'PATH="+os.Getenv("PATH")+" exec sleep infinity'\n")
-	m.write(config+"/site.json", strings.Replace(harness.SiteJSON, "{", `{"updateSchedule": {"frequency": "none"},`, 1))
 	m.release("1", "")
 	m.publish("modules")
 	m.sh(`mkdir -p $TAPPAAS_SYSTEM_ROOT/{run,boot,nix/var/nix/profiles}; systemctl daemon-reload
 		sh plane/nixos-rebuild.sh switch --flake $PWD/host#deep`)
 	m.user(`git config --global safe.directory '*'
-		site-manager repository add file:///srv/deep/plane --name mothership; site-manager repository add file:///srv/deep/modules
-		module-manager add shop`)
+		site-manager add --name deep --email owner@example.org --control-plane file:///srv/deep/plane
+		site-manager repository add file:///srv/deep/modules; module-manager add shop`)
+	m.await("systemctl is-active update-tappaas.timer")
+	m.schedule(`{"frequency": "none"}`, "")
 }
 
 // keepOffTheRealSystem gives the generations a root of their own on NixOS, whose real ones cannot be built without a network.

@@ -16,7 +16,7 @@ func (m machine) schedule(json, next string) {
 
 func TestTimer(t *testing.T) {
 	m := boot(t)
-	harness.Contains(t, firstBoot, "There is no site yet", config+"/site.json")
+	harness.Contains(t, firstBoot, "There is no site yet", "site-manager add")
 	lastStart := func() string {
 		return m.sh("systemctl show --value -p InactiveExitTimestampMonotonic update-tappaas.service")
 	}
