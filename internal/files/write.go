@@ -1,6 +1,7 @@
 package files
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -20,8 +21,11 @@ const (
 )
 
 // Write replaces the content of path, or of the file it links to, and makes missing folders.
-func Write(path string, data []byte, mode fs.FileMode) error {
-	if err := write(path, data, mode); err != nil {
+func Write(path string, data []byte, mode fs.FileMode) error { return WriteVia("", path, data, mode) }
+
+// WriteVia is Write with the temporary file in another folder of the same file system.
+func WriteVia(temporary, path string, data []byte, mode fs.FileMode) error {
+	if err := write(temporary, path, data, mode); err != nil {
 		var inner *fs.PathError
 		if errors.As(err, &inner) {
 			err = inner.Err // it names the temporary file, which is gone
@@ -31,7 +35,7 @@ func Write(path string, data []byte, mode fs.FileMode) error {
 	return nil
 }
 
-func write(path string, data []byte, mode fs.FileMode) error {
+func write(temporary, path string, data []byte, mode fs.FileMode) error {
 	if target, err := filepath.EvalSymlinks(path); err == nil {
 		path = target
 	}
@@ -40,7 +44,7 @@ func write(path string, data []byte, mode fs.FileMode) error {
 		return err
 	}
 	pending, err := renameio.NewPendingFile(path,
-		renameio.WithTempDir(dir), renameio.WithStaticPermissions(mode), renameio.WithExistingPermissions())
+		renameio.WithTempDir(cmp.Or(temporary, dir)), renameio.WithStaticPermissions(mode), renameio.WithExistingPermissions())
 	if err != nil {
 		return err
 	}

@@ -9,6 +9,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
@@ -36,7 +37,7 @@ func open(r site.Repository) (*checkout, error) {
 	if !files.Exists(r.Path) {
 		return nil, fmt.Errorf("%s does not exist: clone it with 'site-manager repository reconcile --apply'", r.Path)
 	}
-	opened, err := git.PlainOpen(r.Path)
+	opened, err := openAtomic(r.Path)
 	if err != nil {
 		return nil, fmt.Errorf("%s is not a git checkout: %w", r.Path, err)
 	}
@@ -179,7 +180,10 @@ func explain(err error, address, branch string) error {
 	case strings.Contains(text, "knownhosts: key is unknown"):
 		return errors.New("its host key is not known: connect once with ssh, which adds it to known_hosts")
 	case Redact(address) != address:
-		return errors.New(loginInURL.ReplaceAllString(text, "://"))
+		if _, err := url.Parse(address); err != nil { // that error quotes a part of the password
+			return errors.New("the address is no valid URL: write special characters of its login as %XX")
+		}
+		return errors.New(Redact(text))
 	}
 	return err
 }

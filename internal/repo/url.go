@@ -2,7 +2,6 @@ package repo
 
 import (
 	"fmt"
-	"net/url"
 	"path"
 	"regexp"
 	"strings"
@@ -29,7 +28,7 @@ func expand(address string) string {
 func canonical(address string) string {
 	endpoint, err := transport.NewEndpoint(expand(address))
 	if err != nil {
-		return address
+		return Redact(address)
 	}
 	host := strings.ToLower(endpoint.Host)
 	if port := endpoint.Port; port != 0 && port != 22 && port != 80 && port != 443 {
@@ -46,11 +45,9 @@ func NameOf(address string) string { return path.Base(canonical(address)) }
 
 // Redact hides the token or password in an address.
 func Redact(address string) string {
-	if u, err := url.Parse(address); err == nil && u.User != nil && strings.HasPrefix(u.Scheme, "http") {
-		u.User = nil
-		return u.String()
-	}
-	return address
+	return login.ReplaceAllString(address, "$1$2")
 }
 
-var loginInURL = regexp.MustCompile(`://[^/@\s]+@`)
+// login is not left to a URL parser: a password that was pasted in unescaped makes the address invalid, and is still secret.
+// The plain user of an SSH address is not.
+var login = regexp.MustCompile(`(?i)(\w+://)[^/@:\s]*:\S*@|(https?://)[^/\s]+@`)
