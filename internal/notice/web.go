@@ -48,6 +48,14 @@ func Heartbeat(ctx context.Context, config settings.Notify) error {
 	return request(ctx, http.MethodGet, config.Heartbeat, http.Header{}, "")
 }
 
+// client does not follow a redirect that would drop the notice: the page at its end would pass for a delivery.
+var client = &http.Client{CheckRedirect: func(next *http.Request, via []*http.Request) error {
+	if next.Method != via[0].Method || len(via) > 10 {
+		return http.ErrUseLastResponse
+	}
+	return nil
+}}
+
 func request(ctx context.Context, method, address string, header http.Header, body string) error {
 	ctx, cancel := context.WithTimeout(ctx, routeLimit)
 	defer cancel()
@@ -57,7 +65,7 @@ func request(ctx context.Context, method, address string, header http.Header, bo
 			return struct{}{}, backoff.Permanent(err)
 		}
 		req.Header = header
-		reply, err := http.DefaultClient.Do(req)
+		reply, err := client.Do(req)
 		if err != nil {
 			return struct{}{}, err
 		}

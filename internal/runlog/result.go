@@ -63,6 +63,8 @@ type ModuleResult struct {
 	NowHeld      bool     `json:"now_held,omitempty"`
 	Deferred     []string `json:"deferred,omitempty"`
 	TestWarnings []string `json:"test_warnings,omitempty"`
+	// Failing lists the tests that fail after an update that was kept.
+	Failing []string `json:"failing,omitempty"`
 	// Log is the log of the script that failed.
 	Log     string  `json:"log,omitempty"`
 	Seconds float64 `json:"seconds"`

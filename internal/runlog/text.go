@@ -48,10 +48,19 @@ func (r *Result) Problems() (list []Problem) {
 	return list
 }
 
-// Holds reports whether the subject of an earlier problem is held, and so neither mended nor tried.
-func (r *Result) Holds(subject string) bool {
-	return slices.Contains(r.HeldModules, subject) || subject == "stage "+string(Rebuild) && r.Rebuild != nil && r.Rebuild.Action == RebuildHeld
+// Persists reports whether an earlier problem is not mended, though it does not fail this run:
+// its subject is held or skipped, or the tests that it names have become the baseline.
+func (r *Result) Persists(subject, what string) bool {
+	for _, m := range r.Modules {
+		if m.Module == subject {
+			return m.Action != Updated || slices.ContainsFunc(m.Failing, func(test string) bool { return strings.Contains(what, fmt.Sprintf("%.300s", test)) })
+		}
+	}
+	return subject == "stage "+string(Rebuild) && r.Rebuild != nil && r.Rebuild.Action == RebuildHeld
 }
+
+// NotRestored is in the note of a run whose failed migration could not be undone.
+const NotRestored = "the config could NOT be restored"
 
 func (r *Result) stopped() Problem {
 	p := Problem{
@@ -62,6 +71,8 @@ func (r *Result) stopped() Problem {
 	case r.Result == "interrupted":
 		p.What = fmt.Sprintf("The run of %s was interrupted at stage %s: %s", r.StartTime, r.Stage, r.Note)
 		p.Now = "The next run finishes what it left."
+	case strings.Contains(r.Note, NotRestored):
+		p.Now = "The config is half migrated, and no module was touched. The next run restores it, once the cause is gone."
 	case r.Stage == Migrate:
 		p.Now, p.Next = "The config is as it was before that migration, and no module was touched.", "update-tappaas migrate"
 	case r.Stage == Rebuild && r.Rebuild != nil:

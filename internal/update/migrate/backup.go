@@ -1,21 +1,18 @@
 package migrate
 
 import (
-	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/otiai10/copy"
 
 	"mothership/internal/files"
-	"mothership/internal/host"
+	"mothership/internal/runlog"
 	"mothership/internal/site"
 )
 
@@ -38,10 +35,12 @@ func newBackupFolder(root site.Root) (string, error) {
 // underWay is on disk while a migration may have left the config half changed.
 type underWay struct {
 	Backup string `json:"backup"`
-	Failed bool   `json:"failed"`
 }
 
 func underWayFile(root site.Root) string { return root.State("migrating.json") }
+
+// undoingFile is what underWayFile becomes when the migration fails, at that time. A rename works on a full disk too.
+func undoingFile(root site.Root) string { return root.State("undoing-migration.json") }
 
 // guarded copies the config to backup, makes a change, and restores the copy if the change fails.
 func guarded(root site.Root, backup string, change func() error) error {
@@ -56,13 +55,15 @@ func guarded(root site.Root, backup string, change func() error) error {
 		return err
 	}
 	cause := change()
-	if cause != nil {
-		_ = files.WriteJSON(underWayFile(root), underWay{backup, true}, files.Public) // a full disk must not stop the restore
-		if err := restore(backup, dir, true); err != nil {
-			return fmt.Errorf("%w; the config could NOT be restored from %s: %w", cause, backup, err)
-		}
+	if cause == nil {
+		return files.Remove(underWayFile(root))
 	}
-	return errors.Join(cause, files.Remove(underWayFile(root)))
+	now := time.Now()
+	noted := errors.Join(os.Chtimes(underWayFile(root), now, now), os.Rename(underWayFile(root), undoingFile(root)))
+	if err := (restorer{}).folder(backup, dir, true); err != nil {
+		return fmt.Errorf("%w; %s from %s: %w", cause, runlog.NotRestored, backup, errors.Join(err, noted))
+	}
+	return errors.Join(cause, files.Remove(underWayFile(root)), files.Remove(undoingFile(root)))
 }
 
 func copyTree(from, to string) error {
@@ -75,97 +76,3 @@ func copyTree(from, to string) error {
 }
 
 func isSpecial(mode fs.FileMode) bool { return mode.Type()&^(fs.ModeDir|fs.ModeSymlink) != 0 }
-
-// restore makes dir equal to backup, and touches only what differs.
-func restore(backup, dir string, top bool) error {
-	saved, err := os.ReadDir(backup)
-	if err != nil {
-		return err
-	}
-	present, err := os.ReadDir(dir)
-	if err != nil {
-		return err
-	}
-	for _, entry := range present {
-		was, missing := os.Lstat(filepath.Join(backup, entry.Name()))
-		if !isSpecial(entry.Type()) && (!top || !slices.Contains(notConfig, entry.Name())) && (missing != nil || was.Mode().Type() != entry.Type()) {
-			err = errors.Join(err, os.RemoveAll(filepath.Join(dir, entry.Name())))
-		}
-	}
-	for _, entry := range saved {
-		err = errors.Join(err, restoreEntry(filepath.Join(backup, entry.Name()), filepath.Join(dir, entry.Name())))
-	}
-	return err
-}
-
-func restoreEntry(from, to string) error {
-	info, err := os.Lstat(from)
-	if err != nil {
-		return err
-	}
-	switch {
-	case info.IsDir():
-		if err := errors.Join(files.MakeDir(to, 0o700), setMode(to, info.Mode()|0o700)); err != nil {
-			return err
-		}
-		err = restore(from, to, false)
-	case info.Mode().IsRegular():
-		var want []byte
-		if want, err = os.ReadFile(from); err == nil {
-			if have, unreadable := os.ReadFile(to); unreadable != nil || !bytes.Equal(have, want) {
-				err = files.Write(to, want, info.Mode().Perm())
-			}
-		}
-	default:
-		target, err := os.Readlink(from)
-		if have, _ := os.Readlink(to); err != nil || have == target {
-			return err
-		}
-		return errors.Join(files.Remove(to), os.Symlink(target, to))
-	}
-	return errors.Join(err, setMode(to, info.Mode()))
-}
-
-// setMode leaves a mode that is right alone, since the portal's files are another user's.
-func setMode(path string, mode fs.FileMode) error {
-	if info, err := os.Lstat(path); err != nil || info.Mode() == mode {
-		return err
-	}
-	return os.Chmod(path, mode)
-}
-
-// Mend deals with a migration that was killed, and must come before site.json is read.
-// Migrations are idempotent, so running it again finishes it.
-// Restoring the whole backup would undo what was edited since, so only files that it tore are put back.
-func Mend(h host.Host) error {
-	var killed underWay
-	found, err := files.ReadJSON(underWayFile(h.Config), &killed)
-	switch {
-	case !found:
-		return err
-	case !files.Exists(killed.Backup):
-	case killed.Failed:
-		err = restore(killed.Backup, h.Config.Dir, true)
-	default:
-		err = filepath.WalkDir(killed.Backup, func(from string, entry fs.DirEntry, err error) error {
-			if err != nil || !entry.Type().IsRegular() {
-				return err
-			}
-			to := h.Config.Path(strings.TrimPrefix(from, killed.Backup))
-			if !isJSON(from) || !files.Exists(to) || isJSON(to) {
-				return nil
-			}
-			h.Log.Warnf("%s was left torn by an interrupted migration, and is restored", to)
-			return restoreEntry(from, to)
-		})
-	}
-	if err != nil {
-		return fmt.Errorf("mend the interrupted migration from %s: %w", killed.Backup, err)
-	}
-	return files.Remove(underWayFile(h.Config))
-}
-
-func isJSON(path string) bool {
-	text, err := files.ReadText(path)
-	return err == nil && json.Valid(text)
-}

@@ -91,7 +91,7 @@ func (t *told) next(h host.Host, result *runlog.Result) (message notice.Notice, 
 	}
 	fmt.Fprintf(&body, "The update of %s went well: %s.\n\nNo longer a problem:\n", result.StartTime, result.Totals())
 	for _, subject := range slices.Sorted(maps.Keys(t.Open)) {
-		if !result.Holds(subject) {
+		if !result.Persists(subject, t.Open[subject]) {
 			fmt.Fprintf(&body, "- %s\n", t.Open[subject])
 			delete(t.Open, subject)
 			due = true
