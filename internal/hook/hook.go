@@ -94,6 +94,12 @@ func (r *Runner) Run(ctx context.Context, script Script) Output {
 	limit := cmp.Or(script.Limit, r.host.Settings.Update.ScriptTimeout.Duration)
 	ctx, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("it ran past its time limit of %s", limit))
 	defer cancel()
+	if script.Stdout != nil {
+		var stop context.CancelCauseFunc
+		ctx, stop = context.WithCancelCause(ctx)
+		defer stop(nil)
+		script.Stdout = &answer{to: script.Stdout, stop: stop}
+	}
 
 	err := r.run(ctx, script, record)
 	output := record.finish()
@@ -122,6 +128,7 @@ func (r *Runner) run(ctx context.Context, script Script, output io.Writer) error
 	cmd.Env = append(append(r.env[:len(r.env):len(r.env)], OwnerVariable+"="+script.Owner, "PWD="+script.Dir), script.Env...)
 	// A session of its own also keeps a script from prompting on the terminal.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Pdeathsig: syscall.SIGKILL}
+	r.reaper.change(func() {}) // it must be running before there is anything to kill
 	if err := cmd.Start(); err != nil {
 		return err
 	}

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -20,6 +21,7 @@ const (
 	StatusBroken = 125
 
 	maxLog    = 8 << 20 // bytes logged for one script
+	maxAnswer = 1 << 20 // bytes of an answer
 	maxLine   = 2000    // bytes looked at in one line
 	maxMarked = 1000    // lines collected for one mark
 )
@@ -49,6 +51,22 @@ func (o Output) Err() error {
 	return errors.New(message)
 }
 
+// An answer stops a script whose output, which is kept in memory, grows too long.
+type answer struct {
+	to   io.Writer
+	stop func(cause error)
+	size int
+}
+
+func (a *answer) Write(data []byte) (int, error) {
+	if a.size += len(data); a.size > maxAnswer {
+		err := fmt.Errorf("its answer is longer than the limit of %d MiB", maxAnswer>>20)
+		a.stop(err)
+		return 0, err
+	}
+	return a.to.Write(data)
+}
+
 // A recorder logs a script's output and picks out the lines that mean something, in bounded memory and disk.
 type recorder struct {
 	output   Output
@@ -75,6 +93,7 @@ func (r *recorder) Write(data []byte) (int, error) {
 // store never fails: a log that cannot be written is no reason to break a script in the middle of its work.
 func (r *recorder) store(data []byte) {
 	if r.path == "" || r.written >= maxLog {
+		r.written = min(r.written+len(data), maxLog) // the echo has the same limit
 		return
 	}
 	var err error

@@ -12,6 +12,8 @@ import (
 // MaxDepth is the deepest nesting that is read.
 const MaxDepth = 64
 
+var errTooDeep = fmt.Errorf("nested deeper than the limit of %d", MaxDepth)
+
 // Read reads a file that holds one object.
 func Read(path string) (*Object, error) {
 	raw, err := files.Read(path)
@@ -48,13 +50,14 @@ func ParseValue(path string, raw []byte) (any, error) {
 		return fmt.Errorf("%s:%d:%d: %w", path, bytes.Count(before, []byte("\n"))+1,
 			max(1, len(before)-bytes.LastIndexByte(before, '\n')-1), cause)
 	}
-	var syntax *json.SyntaxError
-	if errors.As(json.Unmarshal(text, new(json.RawMessage)), &syntax) {
-		return nil, at(syntax.Offset, fmt.Errorf("not valid JSON: %w", syntax))
-	}
 	decoder := json.NewDecoder(bytes.NewReader(text))
 	decoder.UseNumber()
 	value, err := decode(decoder, 0)
+	// The decoder does not tell where a syntax error is, nor see what follows the value.
+	var syntax *json.SyntaxError
+	if !errors.Is(err, errTooDeep) && errors.As(json.Unmarshal(text, new(json.RawMessage)), &syntax) {
+		return nil, at(syntax.Offset, fmt.Errorf("not valid JSON: %w", syntax))
+	}
 	if err != nil {
 		return nil, at(decoder.InputOffset(), err)
 	}
@@ -67,7 +70,7 @@ func decode(decoder *json.Decoder, depth int) (any, error) {
 		return token, err
 	}
 	if depth == MaxDepth {
-		return nil, fmt.Errorf("nested deeper than the limit of %d", MaxDepth)
+		return nil, errTooDeep
 	}
 	object, items := New(), []any{}
 	for decoder.More() {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 
+	"mothership/internal/environments"
 	"mothership/internal/jsondoc"
 	"mothership/internal/site"
 )
@@ -15,7 +16,7 @@ func (m Module) Domain(root site.Root, s site.Site) (string, error) {
 	if domain := m.Fields.String("proxyDomain"); domain != "" {
 		return domain, nil
 	}
-	path := root.Path("environments", cmp.Or(m.Environment(), s.DefaultEnvironment)+".json")
+	path := root.Path(environments.File(cmp.Or(m.Environment(), s.DefaultEnvironment)))
 	environment, err := jsondoc.Read(path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return "", err

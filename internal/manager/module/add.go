@@ -72,7 +72,7 @@ func add(ctx context.Context, call *cli.Call) error {
 	defer release()
 	session := open(ctx, call, s)
 	defer session.Close()
-	in.Adjust = func(fields *jsondoc.Object) error { return adjust(call, in, fields) }
+	in.Adjust = func(fields *jsondoc.Object, resumed bool) error { return adjust(call, in, fields, resumed) }
 	m, err := session.Install(ctx, in)
 	if err != nil {
 		return err
@@ -93,7 +93,7 @@ func revive(ctx context.Context, call *cli.Call, name string) error {
 }
 
 // adjust gives a new instance its zone, its guest's number and the overrides, and refuses what would not validate.
-func adjust(call *cli.Call, in lifecycle.Installation, fields *jsondoc.Object) error {
+func adjust(call *cli.Call, in lifecycle.Installation, fields *jsondoc.Object, resumed bool) error {
 	c, err := newChecker(call.Host, call.Bool("allow-fork"))
 	if err != nil {
 		return err
@@ -102,7 +102,7 @@ func adjust(call *cli.Call, in lifecycle.Installation, fields *jsondoc.Object) e
 	if zone := c.zoneOf(m); zone != "" && fields.String("zone0") == "" {
 		fields.Set("zone0", zone)
 	}
-	if in.Instance != in.Release.Name && m.VMID() != 0 {
+	if in.Instance != in.Release.Name && m.VMID() != 0 && !resumed {
 		fields.Set("vmid", json.Number(strconv.Itoa(c.nextVMID(m))))
 		for _, key := range []string{"mac0", "mac1"} {
 			if fields.Has(key) { // emptied, since the merge would bring a missing one back

@@ -28,7 +28,7 @@ func (s *Session) Archive(ctx context.Context, m module.Module) (left []string, 
 		output, ran := u.serve(ctx, service, component.Stop, nil)
 		if !ran && service.scripts == "" && !service.IsGuest() {
 			if output, ran = u.serve(ctx, service, component.Delete, nil); ran && output.Status == 0 {
-				u.record.Wired = slices.DeleteFunc(u.record.Wired, func(d module.Dependency) bool { return d == service.Dependency })
+				u.record.forget(service.Dependency)
 			}
 		}
 		switch err = errors.Join(err, output.Err()); {
@@ -94,14 +94,19 @@ func (s *Session) Remove(ctx context.Context, m module.Module) (kept string, err
 		s.host.Log.For(m.Name).Warnf("left behind: %s", err)
 	}
 	root := s.host.Config
-	kept = root.State("removed", m.Name+time.Now().Format("-20060102-150405")+".json")
-	if err := files.Write(kept, m.Raw, files.Private); err != nil {
+	if kept, err = u.keepCopy(m.Raw); err != nil {
 		return "", err
 	}
 	if err := root.Write(ctx, site.File{Name: module.File(m.Name)}, site.File{Name: module.OrigFile(m.Name)}); err != nil {
 		return "", err
 	}
 	return kept, record{}.save(root, m.Name)
+}
+
+// keepCopy saves a config that is about to be removed or replaced, and returns the copy's path.
+func (t subject) keepCopy(config []byte) (string, error) {
+	path := t.host.Config.State("removed", t.Name+time.Now().Format("-20060102-150405.000")+".json")
+	return path, files.Write(path, config, files.Private)
 }
 
 func (u *update) destroy(ctx context.Context) error {

@@ -24,13 +24,22 @@ type Installation struct {
 	Instance    string
 	Environment string
 	// Adjust may change the fields that the module starts with, or refuse them.
-	Adjust func(fields *jsondoc.Object) error
+	// resumed says that they are those of an unfinished installation, and so were adjusted before.
+	Adjust func(fields *jsondoc.Object, resumed bool) error
 }
 
-// deployed is the config that the installation starts with.
-func (in Installation) deployed(s site.Site) (module.Module, error) {
+// deployed is the config that the installation starts with. That of an unfinished one is merged with the release, and so keeps its edits.
+func (in Installation) deployed(root site.Root, s site.Site) (module.Module, error) {
+	earlier, resumed, err := module.Find(root, in.Instance)
+	if err != nil {
+		return module.Module{}, err
+	}
 	fields := in.Release.Fields.Clone()
-	if in.Instance != in.Release.Name && fields.Has("vmname") {
+	if resumed {
+		base, _ := jsondoc.Read(root.Path(module.OrigFile(in.Instance))) // without it, every value counts as edited
+		fields = module.Flatten(module.Merge(base, earlier.Doc, in.Release.Doc)).Clone()
+		fields.Delete("moduleFile")
+	} else if in.Instance != in.Release.Name && fields.Has("vmname") {
 		fields.Set("vmname", in.Instance)
 	}
 	fields.Set("moduleSource", filepath.Dir(in.Path))
@@ -39,7 +48,7 @@ func (in Installation) deployed(s site.Site) (module.Module, error) {
 	}
 	fields.Set("installTime", time.Now().Format(module.TimeLayout))
 	if in.Adjust != nil {
-		if err := in.Adjust(fields); err != nil {
+		if err := in.Adjust(fields, resumed); err != nil {
 			return module.Module{}, err
 		}
 	}
@@ -66,7 +75,13 @@ func (s *Session) Install(ctx context.Context, in Installation) (module.Module, 
 		}
 		u.record = record{Installing: true, Wired: []module.Dependency{}}
 	}
-	if u.Module, err = in.deployed(s.site); err != nil {
+	// Until its config is written, another new instance would be given the same guest.
+	choosing, err := files.WaitLock(ctx, root.LockFile("add"), files.Exclusive)
+	if err != nil {
+		return module.Module{}, err
+	}
+	defer choosing.Release()
+	if u.Module, err = in.deployed(root, s.site); err != nil {
 		return module.Module{}, err
 	}
 	for _, needed := range u.resolveAll(u.DependsOn()) {
@@ -77,24 +92,29 @@ func (s *Session) Install(ctx context.Context, in Installation) (module.Module, 
 	if err != nil {
 		return module.Module{}, fmt.Errorf("module %q was not installed: %w", u.Name, err)
 	}
-	if err := u.install(ctx, in.Release); err != nil {
+	resumed := files.Exists(root.Path(module.File(u.Name)))
+	err = u.writeConfig(ctx, in.Release)
+	if choosing.Release(); err == nil {
+		err = u.install(ctx)
+	}
+	if err != nil {
 		if u.result.Log != "" {
 			err = fmt.Errorf("%w (log: %s)", err, u.result.Log)
 		}
-		return module.Module{}, fmt.Errorf("module %q was not installed: %w\n%s", u.Name, err, u.undoInstall(context.WithoutCancel(ctx)))
+		return module.Module{}, fmt.Errorf("module %q was not installed: %w\n%s", u.Name, err, u.undoInstall(context.WithoutCancel(ctx), resumed))
 	}
 	return u.Module, record{Wired: u.wiredUnlike(u.Module)}.save(root, u.Name)
 }
 
-func (u *update) install(ctx context.Context, release module.Module) error {
+func (u *update) writeConfig(ctx context.Context, release module.Module) error {
 	if err := u.saveRecord(); err != nil {
 		return err
 	}
-	err := u.host.Config.Write(ctx,
+	return u.host.Config.Write(ctx,
 		site.File{Name: module.OrigFile(u.Name), Content: release.Raw}, site.File{Name: module.File(u.Name), Content: u.Raw})
-	if err != nil {
-		return err
-	}
+}
+
+func (u *update) install(ctx context.Context) error {
 	if u.Name == module.ControlPlane { // built in: no script runs for it
 		u.record.Wired = u.Dependencies()
 		return nil
@@ -102,23 +122,27 @@ func (u *update) install(ctx context.Context, release module.Module) error {
 	if err := u.rewire(ctx, u.Module); err != nil {
 		return err
 	}
-	u.scriptRan = u.has("install.sh")
+	u.cutShort = "install.sh"
 	return u.note(u.own(ctx, hook.Script{Name: "install.sh"}))
 }
 
 // undoInstall removes what a failed installation made, short of destroying a guest, and says what remains.
-func (u *update) undoInstall(ctx context.Context) string {
+// The config of a resumed one may hold edits, and stays.
+func (u *update) undoInstall(ctx context.Context, resumed bool) string {
 	var err error
 	for _, s := range slices.Backward(u.wired()) {
 		if !s.IsGuest() {
 			err = errors.Join(err, u.unwire(ctx, s))
 		}
 	}
-	if err == nil && len(u.record.Wired) == 0 {
+	if err == nil && len(u.record.Wired) == 0 && !resumed {
 		err = u.host.Config.Write(ctx, site.File{Name: module.File(u.Name)}, site.File{Name: module.OrigFile(u.Name)})
-		if err = errors.Join(err, record{}.save(u.host.Config, u.Name)); err == nil {
-			if u.scriptRan {
-				return "Its services and its config were removed again. What install.sh itself did before it failed is not undone."
+		if err == nil {
+			err = record{}.save(u.host.Config, u.Name)
+		}
+		if err == nil {
+			if u.cutShort != "" {
+				return fmt.Sprintf("Its services and its config were removed again. What %s itself did before it failed is not undone.", u.cutShort)
 			}
 			return "Its services and its config were removed again."
 		}

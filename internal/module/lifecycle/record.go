@@ -19,6 +19,8 @@ type record struct {
 	Installing bool `json:"installing,omitempty"`
 	// Wired lists the services that are set up for the module. Nil means those that its config names.
 	Wired []module.Dependency `json:"wired"`
+	// Leaving lists those of them whose removal has begun. If one is wanted after all, it is set up again.
+	Leaving []module.Dependency `json:"leaving,omitempty"`
 	// Unsettled says that an update left the module half done or broken. Its failing tests then do not veto the repair.
 	Unsettled bool `json:"unsettled,omitempty"`
 	// Rejected counts the rollbacks of the current release.
@@ -42,7 +44,7 @@ func readRecord(root site.Root, name string) (r record, err error) {
 }
 
 func (r record) save(root site.Root, name string) error {
-	if r.Attempt == nil && !r.Installing && r.Wired == nil && !r.Unsettled && r.Rejected == nil {
+	if r.Attempt == nil && !r.Installing && r.Wired == nil && len(r.Leaving) == 0 && !r.Unsettled && r.Rejected == nil {
 		return files.Remove(recordFile(root, name))
 	}
 	r.Version = recordVersion

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"strings"
 
+	"mothership/internal/files"
 	"mothership/internal/jsondoc"
 	"mothership/internal/module"
 	"mothership/internal/runlog"
@@ -20,6 +21,22 @@ func (u *update) restoreFiles(ctx context.Context, config []byte) error {
 		site.File{Name: module.File(u.Name), Content: config})
 }
 
+// undoMerge restores the config that this update found. If the file was changed meanwhile, nothing tells
+// whether a script or the owner did it, so a copy is kept and the result names it.
+func (u *update) undoMerge(ctx context.Context) error {
+	before := u.record.Attempt
+	now, err := files.Read(u.host.Config.Path(module.File(u.Name)))
+	if err == nil && !bytes.Equal(now, before.Merged) && !bytes.Equal(now, before.Config) {
+		kept, err := u.keepCopy(now)
+		if err != nil {
+			return err
+		}
+		u.result.Deferred = append(u.result.Deferred,
+			fmt.Sprintf("%s was edited during the update, and is restored; if the edit was yours, take it from %s", module.File(u.Name), kept))
+	}
+	return u.restoreFiles(ctx, before.Config)
+}
+
 // closeAttempt records that the config is the earlier one again.
 func (u *update) closeAttempt() error {
 	u.record.Attempt, u.record.Wired = nil, u.wiredUnlike(u.upgrade.Current)
@@ -31,7 +48,7 @@ func (u *update) closeAttempt() error {
 func (u *update) abandon(ctx context.Context, cause error) error {
 	ctx = context.WithoutCancel(ctx)
 	u.dropSnapshot(ctx)
-	if err := u.restoreFiles(ctx, u.record.Attempt.Config); err != nil {
+	if err := u.undoMerge(ctx); err != nil {
 		return errors.Join(cause, err)
 	}
 	return errors.Join(cause, u.closeAttempt())
@@ -44,7 +61,7 @@ func (u *update) rollBack(ctx context.Context, cause error) error {
 	u.result.Action, u.result.Fatal, u.result.Reason = runlog.RolledBack, true, cause.Error()
 	u.host.Log.For(u.Name).Infof("rolling back: %s", cause)
 
-	restoreErr := u.restoreFiles(ctx, u.record.Attempt.Config)
+	restoreErr := u.undoMerge(ctx)
 	u.Module = u.upgrade.Current
 	err := errors.Join(restoreErr, u.rewire(ctx, u.Module), u.restoreSnapshot(ctx))
 	if err == nil {

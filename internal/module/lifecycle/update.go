@@ -30,8 +30,8 @@ type update struct {
 	result   runlog.ModuleResult
 	baseline TestResult
 	snapshot snapshot
-	// scriptRan says that an installation got as far as install.sh.
-	scriptRan bool
+	// cutShort names the script at which an installation failed. Nothing undoes its work.
+	cutShort string
 }
 
 // Update takes one module to its release, under its lock. The caller keeps update runs away.
@@ -263,6 +263,7 @@ func (u *update) keep(ctx context.Context, after TestResult) error {
 	if err := u.saveRecord(); err != nil {
 		return err
 	}
+	u.result.Failing = after.Failures
 	if fresh := after.newSince(u.baseline); len(fresh) > 0 {
 		u.result.Broken, u.result.Log = true, after.Log
 		return fmt.Errorf("it was updated, and now fails tests that passed before: %.400s", strings.Join(fresh, "; "))

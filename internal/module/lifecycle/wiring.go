@@ -37,7 +37,7 @@ func (u *update) rewire(ctx context.Context, target module.Module) error {
 	wanted := target.Dependencies()
 	var added []service
 	for _, d := range wanted {
-		if !slices.Contains(u.record.Wired, d) {
+		if !slices.Contains(u.record.Wired, d) || slices.Contains(u.record.Leaving, d) {
 			added = append(added, u.resolve(d))
 		}
 	}
@@ -58,10 +58,12 @@ func (u *update) rewire(ctx context.Context, target module.Module) error {
 		output, ran := u.serve(ctx, s, component.Install, nil)
 		switch err := u.note(output); {
 		case err != nil && target.Requires(s.Dependency):
+			u.cutShort = output.Script
 			return err
 		case err != nil:
 			u.host.Log.For(u.Name).Warnf("%s", err)
 		case ran || target.Requires(s.Dependency):
+			u.record.forget(s.Dependency)
 			u.record.Wired = append(u.record.Wired, s.Dependency)
 			if err := u.saveRecord(); err != nil {
 				return err
@@ -72,6 +74,12 @@ func (u *update) rewire(ctx context.Context, target module.Module) error {
 }
 
 func (u *update) unwire(ctx context.Context, s service) error {
+	if !slices.Contains(u.record.Leaving, s.Dependency) {
+		u.record.Leaving = append(u.record.Leaving, s.Dependency)
+	}
+	if err := u.saveRecord(); err != nil {
+		return err
+	}
 	if s.IsGuest() {
 		u.result.Deferred = append(u.result.Deferred,
 			fmt.Sprintf("%s no longer names %s; the guest and its data are kept, for you to remove", u.Name, s.Dependency))
@@ -79,6 +87,12 @@ func (u *update) unwire(ctx context.Context, s service) error {
 		u.host.Log.For(u.Name).Warnf("%s", output.Err())
 		return nil
 	}
-	u.record.Wired = slices.DeleteFunc(u.record.Wired, func(d module.Dependency) bool { return d == s.Dependency })
+	u.record.forget(s.Dependency)
 	return u.saveRecord()
+}
+
+// forget records that a service is not set up.
+func (r *record) forget(gone module.Dependency) {
+	isGone := func(d module.Dependency) bool { return d == gone }
+	r.Wired, r.Leaving = slices.DeleteFunc(r.Wired, isGone), slices.DeleteFunc(r.Leaving, isGone)
 }

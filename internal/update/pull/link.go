@@ -15,16 +15,13 @@ import (
 	"mothership/internal/site"
 )
 
-// sharedFolders hold the scripts that a repository's modules source or call by name.
-var sharedFolders = []string{"scripts", "lib", "src/foundation/tappaas-cicd/scripts", "src/foundation/tappaas-cicd/lib"}
-
 // Link puts a link to each shared script in bin_dir, and removes the links to scripts that are gone.
 // The first repository with a name wins. A file that is not a link, such as a component, is never replaced.
 func Link(h host.Host, s site.Site) error {
 	bin := h.Settings.BinDir
 	linked := map[string]bool{}
 	for _, r := range s.Repositories {
-		for _, folder := range sharedFolders {
+		for _, folder := range site.SharedFolders {
 			scripts, _ := files.Matching(filepath.Join(r.Path, folder), "*.sh") // such a name may well be a plain file
 			for _, script := range scripts {
 				if path := filepath.Join(bin, filepath.Base(script)); !linked[path] {
