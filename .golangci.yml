@@ -19,6 +19,8 @@ linters:
       - {path: '(_test\.go|^tests/)', linters: [noctx, revive, unparam]}
       - {linters: [errcheck], source: 'fmt\.Fprint'}
   settings:
+    misspell:
+      ignore-rules: [routeros]
     revive:
       rules:
         - {name: exported, arguments: [disableStutteringCheck, disableChecksOnMethods]}

@@ -30,7 +30,10 @@ func converge(ctx context.Context, h host.Host, controller, verb string, request
 	if err != nil {
 		return result, err
 	}
-	call := process.Call{Path: path, Args: []string{verb, "--json"}, Stdin: bytes.NewReader(input), Stderr: h.Log.Writer()}
+	call := process.Call{Path: path, Args: []string{verb, "--json"}, Stdin: bytes.NewReader(input)}
+	if verb == "apply" { // a plan has no progress to show, so its error says why it failed
+		call.Stderr = h.Log.Writer()
+	}
 	if err := process.Ask(ctx, h, call, &result); err != nil {
 		return result, err
 	}

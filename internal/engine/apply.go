@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"sync/atomic"
@@ -45,6 +46,23 @@ func (p *Plan[S]) Apply(ctx context.Context, options Options) Result {
 	return result
 }
 
+// Converge plans a request, and with apply also does its steps.
+func Converge[S any](ctx context.Context, driver Driver[S], request Request, apply bool, options Options) (Result, error) {
+	plan, err := NewPlan(ctx, driver, request.Graph, request.Adopt)
+	if err != nil {
+		return Result{}, err
+	}
+	if request.AddOnly {
+		plan.SkipDeletions()
+	}
+	if !apply {
+		return plan.Result(), nil
+	}
+	return plan.Apply(ctx, options), nil
+}
+
+const personNeeded = "it needs a person"
+
 type application[S any] struct {
 	*Plan[S]
 	Options
@@ -61,8 +79,13 @@ func (w *Work[S]) block(reason string) {
 }
 
 func (a *application[S]) fail(w *Work[S], err error) {
-	w.Action, w.Status, w.Error, w.Fault = cmp.Or(w.Action, Wait), Failed, err.Error(), FaultOf(err)
 	a.trouble.Store(true)
+	if errors.As(err, new(needsPerson)) {
+		w.Action, w.Reasons = Manual, []string{err.Error()}
+		w.block(personNeeded)
+		return
+	}
+	w.Action, w.Status, w.Error, w.Fault = cmp.Or(w.Action, Wait), Failed, err.Error(), FaultOf(err)
 }
 
 // try retries a call to the driver, and holds a slot only while that runs.
@@ -80,7 +103,7 @@ func (a *application[S]) check(ctx context.Context, list []Work[S]) {
 	dag.Run(make([][]int, len(list)), len(list), func(i int) {
 		switch w := &list[i]; {
 		case w.Action == Manual:
-			w.block("it needs a person")
+			w.block(personNeeded)
 			a.trouble.Store(true)
 		case can && w.Action != "" && w.Status == "":
 			if err := a.try(ctx, w, checker.Check); err != nil {

@@ -1,6 +1,9 @@
 package engine
 
-import "context"
+import (
+	"context"
+	"fmt"
+)
 
 // An Object is something that exists. S is the driver's own view of it.
 type Object[S any] struct {
@@ -23,6 +26,19 @@ type Change struct {
 	Reasons []string
 	// Fault is the reason, such as "volume-missing", under which a manual step is an alarm.
 	Fault string
+}
+
+// UpdateFor is an update with the given reasons, or no change if there are none.
+func UpdateFor(reasons []string) Change {
+	if len(reasons) == 0 {
+		return Change{}
+	}
+	return Change{Action: Update, Reasons: reasons}
+}
+
+// ByHand is a step for a person.
+func ByHand(format string, args ...any) Change {
+	return Change{Action: Manual, Reasons: []string{fmt.Sprintf(format, args...)}}
 }
 
 // Work is a step with what a driver needs to do it. Live is nil if the object is absent; a deletion has no Node.
@@ -60,3 +76,11 @@ type Waiter[S any] interface {
 type Verifier[S any] interface {
 	Verify(ctx context.Context, done []Work[S]) map[string]error
 }
+
+// Unreadable is the step for one device among several that could not be read, so that the others go on.
+func Unreadable(err error) Change {
+	return Change{Action: Manual, Reasons: []string{"it cannot be read, and is left as it is: " + err.Error()}, Fault: FaultUnreadable}
+}
+
+// FaultUnreadable is the fault of such a step.
+const FaultUnreadable = "unreadable"

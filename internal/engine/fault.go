@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 )
 
@@ -40,6 +41,16 @@ func TransientFault(reason string, err error) error {
 // FinalFault marks an error as one that may pass, but not while an operator waits.
 func FinalFault(reason string, err error) error {
 	return &Fault{Class: Transient, Reason: reason, Final: true, Err: err}
+}
+
+// needsPerson is an error that makes its step a manual one.
+type needsPerson string
+
+func (e needsPerson) Error() string { return string(e) }
+
+// NeedsPerson is for a step that turns out, when its time comes, to be work for a person.
+func NeedsPerson(format string, args ...any) error {
+	return PermanentFault("manual", needsPerson(fmt.Sprintf(format, args...)))
 }
 
 // FaultOf classifies any error.

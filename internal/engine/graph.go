@@ -25,6 +25,15 @@ type Node struct {
 	Needs []string        `json:"needs,omitempty"`
 }
 
+// NewNode makes a node whose id is its kind and name. The spec must be plain data.
+func NewNode(kind, name string, spec any, needs ...string) Node {
+	data, err := json.Marshal(spec)
+	if err != nil {
+		panic(err)
+	}
+	return Node{ID: kind + "/" + name, Kind: kind, Name: name, Spec: data, Needs: needs}
+}
+
 // A Key identifies an object on its system.
 type Key struct{ Kind, Name string }
 

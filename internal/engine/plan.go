@@ -111,6 +111,9 @@ func (p *Plan[S]) addDeletions(surplus []*Object[S]) {
 	}
 }
 
+// SkipDeletions takes the deletions out of the plan.
+func (p *Plan[S]) SkipDeletions() { p.work, p.needs = p.work[:p.nodes], p.needs[:p.nodes] }
+
 // Work lists the steps, with their nodes and objects.
 func (p *Plan[S]) Work() []Work[S] {
 	return slices.DeleteFunc(slices.Clone(p.work), func(w Work[S]) bool { return w.Action == "" })

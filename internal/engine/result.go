@@ -67,6 +67,8 @@ type Request struct {
 	Version int   `json:"version"`
 	Graph   Graph `json:"graph"`
 	Adopt   bool  `json:"adopt,omitempty"`
+	// AddOnly leaves out what would remove a path, for a manager that adds on every device first.
+	AddOnly bool `json:"addOnly,omitempty"`
 	// Options are the controller's own.
 	Options json.RawMessage `json:"options,omitempty"`
 }
@@ -99,6 +101,11 @@ type Result struct {
 	Notes []string `json:"notes,omitempty"`
 	// RolledBack says that the steps that were done have been undone.
 	RolledBack bool `json:"rolledBack,omitempty"`
+}
+
+// Skipped is the result for a system that is not configured.
+func Skipped(request Request, applied bool, why error) Result {
+	return Result{Version: Protocol, Graph: request.Graph.Name, Applied: applied, Steps: []Step{}, Notes: []string{"skipped: " + why.Error()}}
 }
 
 // OK reports whether nothing is left to do: a plan is empty, or every step was done.

@@ -56,7 +56,11 @@ func (l *List) Warnf(file, field, format string, args ...any) {
 }
 
 // Add adds an error that already names its place.
-func (l *List) Add(err error) { l.Errorf("", "", "%s", err) }
+func (l *List) Add(err error) {
+	if err != nil {
+		l.Errorf("", "", "%s", err)
+	}
+}
 
 // Err returns the list as an error if it holds more than warnings.
 func (l List) Err() error {

@@ -2,7 +2,6 @@
 package guest
 
 import (
-	"encoding/json"
 	"fmt"
 	"strconv"
 
@@ -98,7 +97,9 @@ type Bridge struct {
 
 // node makes a node. A guest's own nodes are named by its id, which is what Proxmox knows it by.
 func (id Identity) node(kind, suffix string, spec any) engine.Node {
-	return engine.Node{ID: kind + "/" + id.Module + suffix, Kind: kind, Name: id.Label() + suffix, Owner: id.Module, Spec: encode(spec)}
+	node := engine.NewNode(kind, id.Label()+suffix, spec)
+	node.ID, node.Owner = kind+"/"+id.Module+suffix, id.Module
+	return node
 }
 
 // Label names the guest in a plan.
@@ -118,11 +119,5 @@ func (t Trunk) AsNode() engine.Node { return t.node(KindTrunk, fmt.Sprint("/net"
 
 // AsNode is the spec's node in a graph.
 func (b Bridge) AsNode() engine.Node {
-	name := b.Node + "/" + b.Name
-	return engine.Node{ID: KindBridge + "/" + name, Kind: KindBridge, Name: name, Spec: encode(b)}
-}
-
-func encode(spec any) json.RawMessage {
-	data, _ := json.Marshal(spec) // numbers and strings
-	return data
+	return engine.NewNode(KindBridge, b.Node+"/"+b.Name, b)
 }

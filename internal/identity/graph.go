@@ -1,7 +1,6 @@
 package identity
 
 import (
-	"encoding/json"
 	"fmt"
 	"regexp"
 	"slices"
@@ -50,17 +49,12 @@ type ApplicationSpec struct {
 // DefaultGroups may sign in to an app that names none.
 var DefaultGroups = []string{"users", "user", "admin", "root"}
 
-func node(kind, name string, spec any, needs ...string) engine.Node {
-	data, _ := json.Marshal(spec) // strings and lists of them
-	return engine.Node{ID: kind + "/" + name, Kind: kind, Name: name, Spec: data, Needs: needs}
-}
-
 // Graph compiles a valid directory.
 func (d Directory) Graph() engine.Graph {
 	g := engine.Graph{Name: People}
 	for _, kind := range []Kind{Role, Group} {
 		for _, name := range d.Names(kind) {
-			g.Nodes = append(g.Nodes, node(KindGroup, name, GroupSpec{kind, d.Entries[kind][name].String("displayName")}))
+			g.Nodes = append(g.Nodes, engine.NewNode(KindGroup, name, GroupSpec{kind, d.Entries[kind][name].String("displayName")}))
 		}
 	}
 	for _, name := range d.Names(User) {
@@ -78,7 +72,7 @@ func (d Directory) Graph() engine.Graph {
 		for _, group := range spec.Groups {
 			needs = append(needs, KindGroup+"/"+group)
 		}
-		g.Nodes = append(g.Nodes, node(KindUser, name, spec, needs...))
+		g.Nodes = append(g.Nodes, engine.NewNode(KindUser, name, spec, needs...))
 	}
 	return g
 }
@@ -96,7 +90,7 @@ func Slug(name string) string { return notInSlug.ReplaceAllString(name, "-") }
 
 // ApplicationGraph is the graph of one application, which belongs to owner.
 func ApplicationGraph(owner string, spec ApplicationSpec) engine.Graph {
-	return engine.Graph{Name: owner, Nodes: []engine.Node{node(KindApplication, Slug(owner), spec)}}
+	return engine.Graph{Name: owner, Nodes: []engine.Node{engine.NewNode(KindApplication, Slug(owner), spec)}}
 }
 
 // ApplicationOf reads a module's field "identity" for one of the two services.

@@ -177,6 +177,8 @@ func Scalar(value any) (string, bool) {
 		return v, true
 	case json.Number:
 		return v.String(), true
+	case int: // set by a program, and not yet written
+		return strconv.Itoa(v), true
 	case bool:
 		return strconv.FormatBool(v), true
 	}

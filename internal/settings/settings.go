@@ -18,6 +18,7 @@ type Settings struct {
 	Proxmox   Device `toml:"proxmox"`
 	Authentik Device `toml:"authentik"`
 	UniFi     Device `toml:"unifi"`
+	RouterOS  Device `toml:"routeros"`
 }
 
 // Update configures the update run.

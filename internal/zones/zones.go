@@ -2,8 +2,11 @@
 package zones
 
 import (
+	"cmp"
+	"encoding/binary"
 	"errors"
 	"io/fs"
+	"net/netip"
 	"slices"
 	"strings"
 
@@ -70,3 +73,71 @@ func (z Zone) Provisioned() bool { return z.stateIs("active", "mandatory") }
 
 // Live reports whether a module may be in the zone: it is provisioned, or set up by hand.
 func (z Zone) Live() bool { return z.Provisioned() || z.stateIs("manual") }
+
+// The words that stand in a zone's lists beside the names of zones.
+const (
+	Internet = "internet"
+	All      = "all"
+)
+
+// The fields that list other zones.
+const (
+	AccessTo    = "access-to"
+	PinholeFrom = "pinhole-allowed-from"
+)
+
+// Management is the zone of the nodes, and by default of the mothership.
+const Management = "mgmt"
+
+// Subnet is the zone's addresses. It is not valid if the zone has none.
+func (z Zone) Subnet() netip.Prefix {
+	prefix, _ := netip.ParsePrefix(strings.TrimSpace(z.Doc.String("ip")))
+	return prefix.Masked()
+}
+
+// Address is the nth of the subnet. The first is the firewall's.
+func (z Zone) Address(n int) netip.Addr {
+	if !z.Subnet().Addr().Is4() {
+		return netip.Addr{}
+	}
+	bytes := z.Subnet().Addr().As4()
+	binary.BigEndian.PutUint32(bytes[:], binary.BigEndian.Uint32(bytes[:])+uint32(n))
+	return netip.AddrFrom4(bytes)
+}
+
+// DHCP is the first and the last address that the zone hands out.
+func (z Zone) DHCP() (first, last netip.Addr) {
+	return z.Address(z.Doc.Int("DHCP-start", 50)), z.Address(z.Doc.Int("DHCP-end", 250))
+}
+
+// Bridge is the bridge of the nodes, and the interface of the firewall, that carries the zone.
+func (z Zone) Bridge() string { return strings.ToLower(cmp.Or(z.Doc.String("bridge"), "lan")) }
+
+// IsType reports whether the zone is of one of the types.
+func (z Zone) IsType(types ...string) bool {
+	return slices.ContainsFunc(types, func(t string) bool { return strings.EqualFold(t, z.Doc.String("type")) })
+}
+
+// Lists reports whether one of the zone's lists holds a name.
+func (z Zone) Lists(field, name string) bool { return slices.Contains(z.Doc.Strings(field), name) }
+
+// Containing returns the zone that an address lies in, a live one if there is.
+func (all Zones) Containing(address netip.Addr) (zone Zone, found bool) {
+	for _, z := range all {
+		if z.Subnet().Contains(address) && !zone.Live() {
+			zone, found = z, true
+		}
+	}
+	return zone, found
+}
+
+// VLANs lists the tags that the devices should carry, in order.
+func (all Zones) VLANs() (tags []int) {
+	for _, z := range all {
+		if z.Provisioned() && z.VLAN() != 0 {
+			tags = append(tags, z.VLAN())
+		}
+	}
+	slices.Sort(tags)
+	return tags
+}

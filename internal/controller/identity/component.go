@@ -43,7 +43,7 @@ func Component() cli.Component {
 func serveRequest(ctx context.Context, h host.Host, request engine.Request, apply bool) (engine.Result, error) {
 	api, err := authentik.New(h.Settings.Authentik)
 	if errors.As(err, new(cli.Absent)) {
-		return engine.Result{Version: engine.Protocol, Graph: request.Graph.Name, Applied: apply, Steps: []engine.Step{}, Notes: []string{"skipped: " + err.Error()}}, nil
+		return engine.Skipped(request, apply, err), nil
 	}
 	if err != nil {
 		return engine.Result{}, err

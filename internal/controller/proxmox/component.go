@@ -74,7 +74,9 @@ func converge(ctx context.Context, h host.Host, options driver.Options, nodes []
 
 func serveRequest(ctx context.Context, h host.Host, request engine.Request, apply bool) (engine.Result, error) {
 	d, err := open(h, driver.Options{})
-	if err != nil {
+	if errors.As(err, new(cli.Absent)) {
+		return engine.Skipped(request, apply, err), nil
+	} else if err != nil {
 		return engine.Result{}, err
 	}
 	return d.Converge(ctx, request.Graph, request.Adopt, apply)

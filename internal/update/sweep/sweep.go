@@ -45,6 +45,7 @@ func Run(ctx context.Context, h host.Host, s site.Site, options Options, result 
 	watch := newWatch(ctx, h.Settings.Update.Probes)
 	result.Modules = append(updateModules(ctx, h, session, plan, watch, options.Jobs), plan.Outside...)
 	if result.Outage = watch.conclude(result.Modules); result.Outage == nil && ctx.Err() == nil {
+		reportNetwork(ctx, h, result)
 		rebootNodes(ctx, h, session, s, plan, result)
 	}
 	return context.Cause(ctx)

@@ -149,7 +149,7 @@ func (a *application) Diff(_ engine.Node, live *object) engine.Change {
 	if live == nil {
 		return engine.Change{Action: engine.Create, Reasons: reasons}
 	}
-	return update(reasons)
+	return engine.UpdateFor(reasons)
 }
 
 // Do mends part after part. Each keeps what it learns, for the next; a second try starts from a new look.

@@ -31,16 +31,9 @@ func Converge(ctx context.Context, h host.Host, api authentik.Client, g engine.G
 	if g.Name != identity.People {
 		d = &application{api: api, host: h, owner: g.Name}
 	}
-	plan, err := engine.NewPlan(ctx, d, g, adopt)
-	if err != nil {
-		return engine.Result{}, err
-	}
-	result := plan.Result()
-	if apply {
-		result = plan.Apply(ctx, engine.Options{Log: h.Log, Tries: 3})
-	}
+	result, err := engine.Converge(ctx, d, engine.Request{Graph: g, Adopt: adopt}, apply, engine.Options{Log: h.Log, Tries: 3})
 	result.Notes = p.notes
-	return result, nil
+	return result, err
 }
 
 // people prunes nothing: a user is deleted only for a node that says "terminated", and a group never.
@@ -190,14 +183,7 @@ func (p *people) Diff(node engine.Node, live *object) engine.Change {
 			reasons = append(reasons, []string{"joins ", "leaves "}[i]+strings.Join(groups, ", "))
 		}
 	}
-	return update(reasons)
-}
-
-func update(reasons []string) engine.Change {
-	if len(reasons) == 0 {
-		return engine.Change{}
-	}
-	return engine.Change{Action: engine.Update, Reasons: reasons}
+	return engine.UpdateFor(reasons)
 }
 
 // lockout says why a change to a user would shut the owner, or this controller, out. A successor counts once it is in place.

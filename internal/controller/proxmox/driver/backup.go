@@ -47,9 +47,9 @@ func (m *membership) diff(d *Driver) engine.Change {
 	case m.exists(d):
 		return engine.Change{}
 	case job == nil && find(d.cluster.Storage, "storage", m.Storage) == nil:
-		return manual("there is no storage %q to back up to: add it in Proxmox, or name yours in the module's pbsStorageName", m.Storage)
+		return engine.ByHand("there is no storage %q to back up to: add it in Proxmox, or name yours in the module's pbsStorageName", m.Storage)
 	case job != nil && job["vmid"] == "":
-		return manual("the backup job %s does not pick its guests by id: add this one there", job["id"])
+		return engine.ByHand("the backup job %s does not pick its guests by id: add this one there", job["id"])
 	}
 	return engine.Change{Action: engine.Create, Reasons: []string{"it is not in the backup job"}}
 }

@@ -5,7 +5,6 @@ package driver
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 	"sync"
@@ -75,16 +74,9 @@ func (d *Driver) Converge(ctx context.Context, g engine.Graph, adopt, apply bool
 	for _, node := range d.Leaving {
 		g.Owners = append(g.Owners, node.Owner)
 	}
-	plan, err := engine.NewPlan[struct{}](ctx, d, g, adopt)
-	if err != nil {
-		return engine.Result{}, err
-	}
-	result := plan.Result()
-	if apply {
-		result = plan.Apply(ctx, engine.Options{Log: d.host.Log, Jobs: 4})
-	}
+	result, err := engine.Converge[struct{}](ctx, d, engine.Request{Graph: g, Adopt: adopt}, apply, engine.Options{Log: d.host.Log, Jobs: 4})
 	result.Notes = slices.Sorted(slices.Values(d.deferred))
-	return result, nil
+	return result, err
 }
 
 // Kinds lists what the driver writes.
@@ -163,14 +155,3 @@ func find(list []pve.Fields, key, value string) pve.Fields {
 }
 
 func items(list string) []string { return strings.FieldsFunc(list, guest.IsSeparator) }
-
-func manual(format string, args ...any) engine.Change {
-	return engine.Change{Action: engine.Manual, Reasons: []string{fmt.Sprintf(format, args...)}}
-}
-
-func update(reasons []string) engine.Change {
-	if len(reasons) == 0 {
-		return engine.Change{}
-	}
-	return engine.Change{Action: engine.Update, Reasons: reasons}
-}

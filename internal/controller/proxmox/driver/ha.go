@@ -174,13 +174,13 @@ func (f *failover) diff(d *Driver) engine.Change {
 	}
 	calls, err := f.calls(d.cluster, d.ha)
 	if err != nil {
-		return manual("%s", err)
+		return engine.ByHand("%s", err)
 	}
 	var reasons []string
 	for _, c := range calls {
 		reasons = append(reasons, c.reason)
 	}
-	return update(reasons)
+	return engine.UpdateFor(reasons)
 }
 
 func (f *failover) do(ctx context.Context, d *Driver, action engine.Action) error {

@@ -133,7 +133,7 @@ func (m *machine) diff(d *Driver) engine.Change {
 	if e.reboot {
 		e.reasons = append(e.reasons, "this reboots it")
 	}
-	return update(e.reasons)
+	return engine.UpdateFor(e.reasons)
 }
 
 // do looks afresh each time, so that a second try neither repeats nor duplicates anything.

@@ -48,7 +48,7 @@ func vlanChange(added, dropped []int) engine.Change {
 	if len(dropped) > 0 {
 		reasons = append(reasons, fmt.Sprint("drop VLANs ", dropped))
 	}
-	return update(reasons)
+	return engine.UpdateFor(reasons)
 }
 
 // A trunk is a node of KindTrunk. The change takes effect at once, and keeps the card's address, tag and queues.
@@ -64,7 +64,7 @@ func (t *trunk) diff(d *Driver) engine.Change {
 	}
 	nic := pve.Properties(d.configs[t.VMID][t.key()])
 	if nic == "" {
-		return manual("it has no %s: run 'module-manager update %s --allow-disruption'", t.key(), t.Module)
+		return engine.ByHand("it has no %s: run 'module-manager update %s --allow-disruption'", t.key(), t.Module)
 	}
 	_, added, dropped := adjust(nic.Get("trunks"), t.VLANs, ";")
 	return vlanChange(added, dropped)
@@ -110,20 +110,20 @@ func (b *bridge) compare(n network) (live pve.Fields, vids string, change engine
 	vids, added, dropped := adjust(cmp.Or(live["bridge_vids"], "2-4094"), b.VLANs, " ")
 	switch change = vlanChange(added, dropped); {
 	case live["type"] != "bridge":
-		change = manual("node %s has no bridge %q", b.Node, b.Name)
+		change = engine.ByHand("node %s has no bridge %q", b.Node, b.Name)
 	case !live.Bool("bridge_vlan_aware") && len(b.Add) > 0:
-		change = manual("make bridge %s of node %s VLAN aware, at its console: doing that from here could cut the node off", b.Name, b.Node)
+		change = engine.ByHand("make bridge %s of node %s VLAN aware, at its console: doing that from here could cut the node off", b.Name, b.Node)
 	case !live.Bool("bridge_vlan_aware") || vids == "": // an empty list would mean every VLAN
 		change = engine.Change{}
 	case n.edited && change.Action != "":
-		change = manual("node %s has network edits that are not applied: apply or revert them in Proxmox", b.Node)
+		change = engine.ByHand("node %s has network edits that are not applied: apply or revert them in Proxmox", b.Node)
 	}
 	return live, vids, change
 }
 
 func (b *bridge) diff(d *Driver) engine.Change {
 	if !d.cluster.Online(b.Node) {
-		return manual("node %s is down: run this again once it is up", b.Node)
+		return engine.ByHand("node %s is down: run this again once it is up", b.Node)
 	}
 	_, _, change := b.compare(d.networks[b.Node])
 	return change

@@ -1,0 +1,110 @@
+package ap
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"mothership/internal/engine"
+	"mothership/internal/files"
+	"mothership/internal/host"
+	"mothership/internal/lan"
+	"mothership/internal/unifi"
+)
+
+// ownFile lists the SSIDs that have been declared. A WLAN has no field for an owner, so only these are ever deleted.
+const ownFile = "ssids.json"
+
+type (
+	object = engine.Object[unifi.Record]
+	work   = engine.Work[unifi.Record]
+)
+
+type driver struct {
+	host    host.Host
+	addOnly bool
+
+	inventory lan.Inventory
+	own       map[string]bool
+	ssids     map[string]lan.SSID
+	manual    map[string]map[string]lan.SSID
+	wireless  *wireless
+	// unreadable says why the UniFi controller could not be read.
+	unreadable error
+}
+
+func converge(ctx context.Context, h host.Host, request engine.Request, apply bool) (engine.Result, error) {
+	d := &driver{host: h, addOnly: request.AddOnly, own: map[string]bool{}, ssids: map[string]lan.SSID{}, manual: map[string]map[string]lan.SSID{}}
+	if _, err := files.ReadJSON(h.Config.State(ownFile), &d.own); err != nil {
+		return engine.Result{}, err
+	}
+	result, err := engine.Converge[unifi.Record](ctx, d, request, apply, engine.Options{Log: h.Log, Jobs: 1, Tries: 1})
+	if err == nil && apply && d.wireless != nil {
+		err = files.WriteJSON(h.Config.State(ownFile), d.own, files.Public)
+	}
+	return result, err
+}
+
+func (d *driver) Kinds() []string { return []string{lan.KindSSID, lan.KindAP} }
+
+func (d *driver) Observe(ctx context.Context, g engine.Graph) (objects []object, err error) {
+	for _, node := range g.Nodes {
+		var ssid lan.SSID
+		var several map[string]lan.SSID
+		if node.Kind == lan.KindAP {
+			err = node.Decode(&several)
+			d.manual[node.Name] = several
+		} else {
+			err = node.Decode(&ssid)
+			d.ssids[node.Name], d.own[node.Name] = ssid, true
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	if d.inventory, err = lan.Read(d.host.Config); err != nil || len(d.own) == 0 {
+		return nil, err
+	}
+	if d.wireless, d.unreadable = openWireless(ctx, d.host); len(d.ssids) == 0 && d.unreadable != nil {
+		return nil, d.unreadable
+	} else if d.unreadable != nil {
+		return nil, nil
+	}
+	for _, name := range slices.Sorted(maps.Keys(d.own)) {
+		if wlan := unifi.Find(d.wireless.snapshot[unifi.WLANs], "name", name); wlan != nil {
+			objects = append(objects, object{Key: engine.Key{Kind: lan.KindSSID, Name: name}, Owner: g.Name, State: wlan})
+		} else if _, declared := d.ssids[name]; !declared {
+			delete(d.own, name)
+		}
+	}
+	return objects, nil
+}
+
+func (d *driver) Diff(node engine.Node, live *object) engine.Change {
+	switch {
+	case node.Kind == lan.KindAP:
+		return diffByHand(node.Name, d.manual[node.Name], d.inventory, d.addOnly)
+	case d.unreadable != nil:
+		return engine.Unreadable(d.unreadable)
+	case live == nil:
+		return d.wireless.diffMissing(node.Name, d.ssids[node.Name])
+	case d.addOnly: // moving an SSID takes its clients off their path
+		return engine.Change{}
+	}
+	return d.wireless.diff(node.Name, d.ssids[node.Name], live.State)
+}
+
+func (d *driver) Do(ctx context.Context, w work) error {
+	var wlan unifi.Record
+	if w.Live != nil {
+		wlan = w.Live.State
+	}
+	if w.Action != engine.Delete {
+		return d.wireless.write(ctx, w.Name, d.ssids[w.Name], wlan)
+	}
+	err := d.wireless.Delete(ctx, "wlanconf", wlan.String("_id"))
+	if err == nil {
+		delete(d.own, w.Name)
+	}
+	return err
+}

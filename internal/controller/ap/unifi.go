@@ -1,0 +1,137 @@
+package ap
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"mothership/internal/engine"
+	"mothership/internal/files"
+	"mothership/internal/host"
+	"mothership/internal/lan"
+	"mothership/internal/settings"
+	"mothership/internal/unifi"
+)
+
+// wireless is the UniFi controller, with the passphrases. These go to the controller, and into no step, log or error.
+type wireless struct {
+	*unifi.Client
+	snapshot    unifi.Snapshot
+	passphrases map[string]string
+}
+
+func secretsFile() string { return filepath.Join(settings.Home(), ".wlan-secrets.txt") }
+
+func openWireless(ctx context.Context, h host.Host) (*wireless, error) {
+	w := &wireless{passphrases: map[string]string{}}
+	text, err := files.ReadText(secretsFile())
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	for line := range strings.Lines(string(text)) {
+		if name, passphrase, ok := strings.Cut(line, "="); ok {
+			w.passphrases[strings.TrimSpace(name)] = strings.TrimSpace(passphrase)
+		}
+	}
+	if w.Client, err = unifi.New(h); err != nil {
+		return nil, err
+	}
+	w.Conceal(slices.Collect(maps.Values(w.passphrases))...)
+	if w.snapshot, err = w.Read(ctx, unifi.WLANs, unifi.Networks); err != nil {
+		return nil, err
+	}
+	return w, nil
+}
+
+// fields are those of a WLAN that are ours, but for its network. Without a passphrase in the file, it keeps the one that it has.
+func (w *wireless) fields(name string, ssid lan.SSID) map[string]any {
+	fields := map[string]any{"enabled": ssid.Enabled, "is_guest": ssid.CaptivePortal, "security": "wpapsk", "wpa3_support": strings.HasPrefix(ssid.Security, "wpa3")}
+	if ssid.Security == "open" {
+		fields["security"] = "open"
+	} else if strings.HasSuffix(ssid.Security, "enterprise") {
+		fields["security"] = "wpaeap"
+	} else if passphrase := w.passphrases[name]; passphrase != "" {
+		fields["x_passphrase"] = passphrase
+	}
+	return fields
+}
+
+// obstacle is what a person has to supply before a WLAN can have its security.
+func (w *wireless) obstacle(name string, ssid lan.SSID, wlan unifi.Record) engine.Change {
+	switch security, length := w.fields(name, ssid)["security"], len(w.passphrases[name]); {
+	case security == "wpaeap" && wlan.String("security") != security:
+		return engine.ByHand("set it up in UniFi as %s, with its RADIUS profile, and run this again", ssid.Security)
+	case security == "wpapsk" && (length > 0 || wlan.String("security") != security) && (length < 8 || length > 64):
+		return engine.ByHand("write its passphrase, of 8 to 63 characters, into %s (mode 0600) as %s=PASSPHRASE", secretsFile(), name)
+	}
+	return engine.Change{}
+}
+
+func (w *wireless) diffMissing(name string, ssid lan.SSID) engine.Change {
+	if change := w.obstacle(name, ssid, nil); !ssid.Enabled {
+		return engine.Change{}
+	} else if change.Action != "" {
+		return change
+	}
+	return engine.Change{Action: engine.Create, Reasons: []string{fmt.Sprintf("%s, in zone %s, on every UniFi access point", ssid.Security, ssid.Zone)}}
+}
+
+func (w *wireless) diff(name string, ssid lan.SSID, wlan unifi.Record) engine.Change {
+	if change := w.obstacle(name, ssid, wlan); change.Action != "" {
+		return change
+	}
+	var reasons []string
+	if tag := unifi.TagOf(unifi.Find(w.snapshot[unifi.Networks], "_id", wlan.String("networkconf_id"))); tag != ssid.VLAN && ssid.Enabled {
+		reasons = append(reasons, fmt.Sprintf("VLAN: %d -> %d", tag, ssid.VLAN))
+	}
+	fields := w.fields(name, ssid)
+	for _, field := range slices.Sorted(maps.Keys(fields)) {
+		switch have, want := cmp.Or(wlan.String(field), "false"), fmt.Sprint(fields[field]); {
+		case have == want:
+		case field == "x_passphrase":
+			reasons = append(reasons, "its passphrase is not the one in "+secretsFile())
+		default:
+			reasons = append(reasons, fmt.Sprintf("%s: %s -> %s", field, have, want))
+		}
+	}
+	return engine.UpdateFor(reasons)
+}
+
+// initial is what a new WLAN needs besides: the default groups of users and of access points.
+func (w *wireless) initial(ctx context.Context, name string) (map[string]any, error) {
+	users, err := w.List(ctx, "rest/usergroup")
+	groups, failed := w.APGroups(ctx)
+	user, group := unifi.Find(users, "attr_no_delete", "true"), unifi.Find(groups, "attr_no_delete", "true")
+	if err = cmp.Or(err, failed); err == nil && (user == nil || group == nil) {
+		err = errors.New("unifi has no default group of users or of access points")
+	}
+	return map[string]any{"name": name, "wpa_mode": "wpa2", "usergroup_id": user.String("_id"), "ap_group_ids": []string{group.String("_id")}}, err
+}
+
+func (w *wireless) write(ctx context.Context, name string, ssid lan.SSID, wlan unifi.Record) error {
+	fields := w.fields(name, ssid)
+	if fields["wpa3_support"] == true && !wlan.Bool("wpa3_support", false) {
+		fields["pmf_mode"] = "required" // WPA3 does not work without it
+	}
+	if ssid.Enabled {
+		networks, err := w.AddNetworks(ctx, map[int]string{ssid.VLAN: ssid.Zone}, ssid.VLAN)
+		if err != nil {
+			return err
+		}
+		fields["networkconf_id"] = networks[ssid.VLAN]
+	}
+	if wlan == nil {
+		initial, err := w.initial(ctx, name)
+		if err != nil {
+			return err
+		}
+		maps.Copy(fields, initial)
+	}
+	return w.Save(ctx, "wlanconf", wlan.String("_id"), fields)
+}

@@ -1,0 +1,155 @@
+package driver
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"mothership/internal/controller/opnsense/api"
+	"mothership/internal/engine"
+	"mothership/internal/firewall"
+)
+
+func (d *driver) findInterface(is func(api.Interface) bool) api.Interface {
+	if i := slices.IndexFunc(d.interfaces, is); i >= 0 {
+		return d.interfaces[i]
+	}
+	return api.Interface{}
+}
+
+func (d *driver) bridge(name string) api.Interface {
+	return d.findInterface(func(i api.Interface) bool {
+		return i.Identifier != "" && (i.Identifier == name || strings.EqualFold(i.Description, name))
+	})
+}
+
+// deviceOf names the device of a link's VLAN. While its tag is about to change, that is the one with the zone's name.
+func (d *driver) deviceOf(link firewall.Link) (device string) {
+	for _, vlan := range d.items[firewall.KindVLAN] {
+		if vlan["tag"] == strconv.Itoa(link.Tag) {
+			return vlan["vlanif"]
+		}
+		if vlan["descr"] == "Zone "+link.Zone {
+			device = vlan["vlanif"]
+		}
+	}
+	return device
+}
+
+// interfaceOf is the interface of a link. It has no identifier until it is assigned.
+func (d *driver) interfaceOf(link firewall.Link) api.Interface {
+	if link.Tag == 0 {
+		return d.bridge(link.Bridge)
+	}
+	device := d.deviceOf(link)
+	return d.findInterface(func(i api.Interface) bool { return device != "" && i.Device == device })
+}
+
+// vlanOfInterface returns the id of the VLAN that an interface is assigned to, or "".
+func (d *driver) vlanOfInterface(identifier string) string {
+	device := d.findInterface(func(i api.Interface) bool { return identifier != "" && i.Identifier == identifier }).Device
+	for id, vlan := range d.items[firewall.KindVLAN] {
+		if device != "" && vlan["vlanif"] == device {
+			return id
+		}
+	}
+	return ""
+}
+
+// freeDevice names a new VLAN's device. An assigned one cannot be renamed, so an earlier one may still bear this tag's name.
+func (d *driver) freeDevice(tag int) string {
+	name := fmt.Sprint("vlan0.", tag)
+	for _, vlan := range d.items[firewall.KindVLAN] {
+		if vlan["vlanif"] == name {
+			return name + ".1"
+		}
+	}
+	return name
+}
+
+// probeAssignment finds out whether this version, as 26.7 does, can assign interfaces.
+func (d *driver) probeAssignment(ctx context.Context) error {
+	err := d.api.Get(ctx, "interfaces/assignment/search_item", new(any))
+	if d.assignable = err == nil; api.Lacks(err) {
+		return nil
+	}
+	return err
+}
+
+func (d *driver) diffAssignment(link firewall.Link) engine.Change {
+	switch {
+	case d.interfaceOf(link).Identifier != "":
+		return engine.Change{}
+	case !d.assignable:
+		return engine.ByHand("under Interfaces > Assignments, add the device %s with the description %s", cmp.Or(d.deviceOf(link), d.freeDevice(link.Tag)), link.Zone)
+	}
+	return engine.Change{Action: engine.Create, Reasons: []string{"its VLAN is no interface yet"}}
+}
+
+// assign comes after all VLANs are saved, and their devices have to exist for it.
+func (d *driver) assign(ctx context.Context, link firewall.Link) error {
+	if err := d.reload(ctx, subsystems[0]); err != nil {
+		return err
+	}
+	fields := firewall.Fields{"if": d.deviceOf(link), "descr": strings.ReplaceAll(link.Zone, "-", "_")}
+	return d.save(ctx, "assignments", "interfaces/assignment/add_item", map[string]any{"interface": fields})
+}
+
+// diffAddress can only ever ask a person: no version has an API that enables an interface or gives it an address.
+func (d *driver) diffAddress(link firewall.Link, address string) engine.Change {
+	live := d.interfaceOf(link)
+	if live.Enabled && slices.ContainsFunc(live.IPv4, func(ip struct{ IPAddr string }) bool { return ip.IPAddr == address }) {
+		return engine.Change{}
+	}
+	return engine.ByHand("under Interfaces > [%s], enable it with the static IPv4 address %s, apply that, and run this again", cmp.Or(live.Description, link.Zone), address)
+}
+
+// diffListen matters only where Dnsmasq is confined to some interfaces.
+func (d *driver) diffListen(link firewall.Link) engine.Change {
+	if d.listening == "" || slices.Contains(split(d.listening), d.interfaceOf(link).Identifier) {
+		return engine.Change{}
+	}
+	return engine.UpdateFor([]string{"Dnsmasq does not listen on its interface"})
+}
+
+func (d *driver) listen(ctx context.Context, link firewall.Link) error {
+	return d.setListening(ctx, append(split(d.listening), d.interfaceOf(link).Identifier))
+}
+
+func (d *driver) setListening(ctx context.Context, identifiers []string) error {
+	list := strings.Join(identifiers, ",")
+	err := d.save(ctx, "dnsmasq", "dnsmasq/settings/set", map[string]any{"dnsmasq": firewall.Fields{"interface": list}})
+	if err == nil {
+		d.listening = list
+	}
+	return err
+}
+
+// unassign frees a VLAN that is to be deleted. Removing an interface would take anyone's rules on it along.
+func (d *driver) unassign(ctx context.Context, w work) error {
+	device := d.items[firewall.KindVLAN][w.Live.State]["vlanif"]
+	live := d.findInterface(func(i api.Interface) bool { return i.Device == device })
+	if live.Identifier == "" {
+		return nil
+	}
+	for _, rule := range d.items[firewall.KindRule] {
+		if owner, _ := firewall.OwnerOf(firewall.KindRule, rule["description"]); owner != firewall.ZonesOwner && slices.Contains(split(rule["interface"]), live.Identifier) {
+			return engine.NeedsPerson("the rule %q is on its interface: remove that, and run this again", rule["description"])
+		}
+	}
+	if others := slices.DeleteFunc(split(d.listening), func(i string) bool { return i == live.Identifier }); len(others) > 0 && len(others) < len(split(d.listening)) {
+		if err := d.setListening(ctx, others); err != nil {
+			return err
+		}
+	}
+	if !d.assignable {
+		return engine.NeedsPerson("under Interfaces > Assignments, delete %s (%s), and run this again", live.Description, device)
+	}
+	if err := d.save(ctx, "assignments", "interfaces/assignment/set_item/"+live.Identifier, map[string]any{"interface": firewall.Fields{"lock": "0"}}); err != nil {
+		return err
+	}
+	return d.save(ctx, "assignments", "interfaces/assignment/del_item/"+live.Identifier, nil)
+}

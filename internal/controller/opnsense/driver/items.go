@@ -1,0 +1,103 @@
+package driver
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/google/uuid"
+
+	"mothership/internal/controller/opnsense/api"
+	"mothership/internal/engine"
+	"mothership/internal/firewall"
+)
+
+// notYet stands for an interface or an item that an earlier step has yet to make.
+const notYet = "(new)"
+
+// fields are what an item should have, with its interface and references filled in.
+func (d *driver) fields(kind string, item firewall.Item) firewall.Fields {
+	fields := firewall.Fields{}
+	maps.Copy(fields, item.Fields)
+	switch {
+	case kind == firewall.KindVLAN:
+		fields["if"] = cmp.Or(d.bridge(item.On.Bridge).Device, notYet)
+	case item.On != nil:
+		fields["interface"] = cmp.Or(d.interfaceOf(*item.On).Identifier, notYet)
+	}
+	for name, key := range item.Refs {
+		fields[name] = cmp.Or(d.ids[key], notYet)
+	}
+	return fields
+}
+
+// renamed reports whether an item's description no longer says what, or whose, it is.
+func (d *driver) renamed(kind string, item firewall.Item, live *object) bool {
+	c := collections[kind]
+	have := d.items[kind][live.State][c.description]
+	_, zone := firewall.OwnerOf(kind, have)
+	// A VLAN that TAPPaaS described, and an item that is known by its other fields, are as they should be.
+	return live.Owner == "" || c.name == nil && (kind != firewall.KindVLAN || zone != "") && firewall.Identity(have) != firewall.Identity(item.Initial[c.description])
+}
+
+func (d *driver) diffItem(node engine.Node, item firewall.Item, live *object) engine.Change {
+	c, want := collections[node.Kind], d.fields(node.Kind, item)
+	switch {
+	case d.items[node.Kind] == nil:
+		return engine.ByHand("this takes %s; without that, set up by hand: %v", c.needs, item.Fields)
+	case want["if"] == notYet:
+		return engine.ByHand("the firewall has no interface %q to carry it", item.On.Bridge)
+	case want["interface"] == notYet && d.graph.Name != firewall.ZonesOwner:
+		return engine.ByHand("the firewall has no interface for %s yet: run 'network-manager reconcile --apply'", cmp.Or(item.On.Zone, item.On.Bridge))
+	case live == nil:
+		return engine.Change{Action: engine.Create, Reasons: []string{node.Kind + " is missing"}}
+	}
+	var reasons []string
+	have := d.items[node.Kind][live.State]
+	if d.renamed(node.Kind, item, live) {
+		reasons = append(reasons, fmt.Sprintf("it was %q", have[c.description]))
+	}
+	for _, name := range slices.Sorted(maps.Keys(want)) {
+		if normal(have[name]) != normal(want[name]) {
+			reasons = append(reasons, fmt.Sprintf("%s: %s -> %s", name, cmp.Or(have[name], "none"), cmp.Or(want[name], "none")))
+		}
+	}
+	return engine.UpdateFor(reasons)
+}
+
+// write sets an item's fields, and leaves its others. A new one gets an id of our choosing, so a repeated request makes no second.
+func (d *driver) write(ctx context.Context, w work, item firewall.Item) error {
+	c, fields, key := collections[w.Kind], d.fields(w.Kind, item), w.Node.Key()
+	if w.Live == nil || d.renamed(w.Kind, item, w.Live) {
+		maps.Copy(fields, item.Initial)
+	}
+	id := cmp.Or(d.ids[key], uuid.NewString())
+	if w.Kind == firewall.KindVLAN {
+		fields["vlanif"] = cmp.Or(d.items[w.Kind][id]["vlanif"], d.freeDevice(item.On.Tag))
+	}
+	if err := d.save(ctx, c.subsystem, fmt.Sprintf("%s/set_%s/%s", c.controller, c.verb, id), map[string]any{c.key: api.Nest(fields)}); err != nil {
+		return err
+	}
+	d.ids[key], d.items[w.Kind][id] = id, fields
+	return nil
+}
+
+func (d *driver) delete(ctx context.Context, w work) error {
+	c := collections[w.Kind]
+	if w.Kind == firewall.KindVLAN {
+		if err := d.unassign(ctx, w); err != nil {
+			return err
+		}
+	}
+	return d.save(ctx, c.subsystem, fmt.Sprintf("%s/del_%s/%s", c.controller, c.verb, w.Live.State), nil)
+}
+
+// save makes one change, once it is on record that its subsystem needs a reload.
+func (d *driver) save(ctx context.Context, subsystem, path string, body any) error {
+	if err := d.pending.set(subsystem, true); err != nil {
+		return err
+	}
+	return d.api.Post(ctx, path, body)
+}

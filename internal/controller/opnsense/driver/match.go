@@ -1,0 +1,139 @@
+package driver
+
+import (
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"mothership/internal/engine"
+	"mothership/internal/firewall"
+)
+
+// objects names each item, and says whose it is.
+func (d *driver) objects() (objects []object) {
+	for _, kind := range slices.Sorted(maps.Keys(d.items)) {
+		var own []object
+		for _, id := range slices.Sorted(maps.Keys(d.items[kind])) {
+			own = append(own, d.describe(kind, id))
+		}
+		d.followRenames(kind, own)
+		// Of two with one name, ours is the one meant. A second of ours gets a name that nothing wants, and so is pruned.
+		slices.SortStableFunc(own, func(a, b object) int { return strings.Compare(b.Owner, a.Owner) })
+		for _, o := range own {
+			if d.ids[o.Key] != "" {
+				o.Name += " (" + o.State + ")"
+			}
+			d.ids[o.Key], objects = o.State, append(objects, o)
+		}
+	}
+	d.noteUses(objects)
+	return objects
+}
+
+func (d *driver) describe(kind, id string) object {
+	c, fields := collections[kind], d.items[kind][id]
+	description := fields[c.description]
+	o := object{Key: engine.Key{Kind: kind, Name: firewall.Identity(description)}, State: id}
+	if c.name != nil {
+		o.Name = c.name(d, fields)
+	}
+	var zone string
+	switch o.Owner, zone = firewall.OwnerOf(kind, description); {
+	case kind == firewall.KindVLAN:
+		tag, _ := strconv.Atoi(fields["tag"])
+		if known := d.options.Described[tag]; o.Owner == "" && description != "" && slices.Contains(known[:], description) {
+			o.Owner, zone = firewall.ZonesOwner, known[0]
+		}
+		if o.Name = zone; zone == "" {
+			o.Name = "VLAN " + fields["tag"]
+		}
+	case kind == firewall.KindHost && description == o.Name: // as TAPPaaS describes a host by default
+		o.Owner = firewall.Owner(fields["host"], firewall.ServiceDNS)
+	case kind == firewall.KindAlias && o.Owner == "" && strings.HasPrefix(o.Name, "tm_") && strings.HasSuffix(fields["content"], ".internal"):
+		o.Owner, o.Keep = firewall.AliasesOwner, true // TAPPaaS's alias of a module: ours to use, not to remove
+	}
+	o.Keep = o.Keep || slices.Contains(d.options.Untouched, zone)
+	return o
+}
+
+// followRenames gives a wanted name to the item that is that thing under another. For a VLAN the tag comes
+// before the name, and a foreign one is matched too, since the tag is then in the way.
+func (d *driver) followRenames(kind string, objects []object) {
+	c := collections[kind]
+	signature := func(fields firewall.Fields) (text string) {
+		for _, name := range c.same {
+			text += normal(fields[name]) + "|"
+		}
+		return text
+	}
+	present := map[string]bool{}
+	for _, o := range objects {
+		present[o.Name] = true
+	}
+	wanted := map[string]string{}
+	for key, item := range d.specs {
+		if key.Kind == kind && c.same != nil && (!present[key.Name] || kind == firewall.KindVLAN) {
+			wanted[signature(d.fields(kind, item))] = key.Name
+		}
+	}
+	claimed := map[string]int{}
+	for i, o := range objects {
+		_, stillWanted := d.specs[o.Key]
+		mine := o.Owner == d.graph.Name && !stillWanted && !o.Keep
+		if name := wanted[signature(d.items[kind][o.State])]; name != "" && (mine || kind == firewall.KindVLAN) {
+			objects[i].Name, claimed[name] = name, i
+		}
+	}
+	for i, o := range objects {
+		if at, taken := claimed[o.Name]; taken && at != i {
+			objects[i].Name += " (" + o.State + ")"
+		}
+	}
+}
+
+// noteUses orders the deletions, and keeps an alias that anyone else's item uses.
+func (d *driver) noteUses(objects []object) {
+	byReference := map[string]int{}
+	for i, o := range objects {
+		if byReference[o.State] = i; o.Kind == firewall.KindAlias {
+			byReference[o.Name] = i
+		}
+	}
+	for i, o := range objects {
+		fields := d.items[o.Kind][o.State]
+		for name, value := range fields {
+			for _, reference := range split(value) {
+				if used, ok := byReference[reference]; ok && used != i && name != collections[o.Kind].description {
+					objects[i].Needs = append(objects[i].Needs, objects[used].Key)
+					objects[used].Keep = objects[used].Keep || o.Owner != d.graph.Name
+				}
+			}
+		}
+		// A VLAN goes last, after all that is on its interface. A pass to anywhere goes before the blocks that confine it.
+		if vlan := d.vlanOfInterface(fields["interface"]); vlan != "" {
+			objects[i].Needs = append(objects[i].Needs, objects[byReference[vlan]].Key)
+		}
+		if zone, ok := strings.CutSuffix(o.Name, " -> internet"); ok {
+			for _, block := range []string{"rfc1918-10", "rfc1918-172", "rfc1918-192", "other-zones"} {
+				objects[i].Needs = append(objects[i].Needs, engine.Key{Kind: o.Kind, Name: zone + " block " + block})
+			}
+		}
+	}
+}
+
+func split(list string) []string {
+	return strings.FieldsFunc(list, func(r rune) bool { return r == ',' || r == '\n' })
+}
+
+// normal is the same for every spelling of one value: the order of a list, letter case and an unset flag do not count.
+func normal(value string) string {
+	parts := split(strings.ToLower(value))
+	for i := range parts {
+		parts[i] = strings.TrimSuffix(strings.TrimSpace(parts[i]), "/32")
+	}
+	if slices.Sort(parts); len(parts) == 1 && parts[0] == "0" {
+		return ""
+	}
+	return strings.Join(parts, ",")
+}

@@ -1,0 +1,68 @@
+package driver
+
+import (
+	"context"
+	"fmt"
+
+	"mothership/internal/engine"
+	"mothership/internal/files"
+	"mothership/internal/site"
+)
+
+// pending is the subsystems with changes that are saved and not in effect. It is on disk, because the firewall
+// does not tell, and a run that was cut short would otherwise look finished.
+type pending struct {
+	path       string
+	Subsystems map[string]bool `json:"subsystems"`
+}
+
+func readPending(root site.Root) (*pending, error) {
+	p := &pending{path: root.State("opnsense-pending.json"), Subsystems: map[string]bool{}}
+	_, err := files.ReadJSON(p.path, p)
+	return p, err
+}
+
+func (p *pending) set(subsystem string, due bool) error {
+	if p.Subsystems[subsystem] == due {
+		return nil
+	}
+	p.Subsystems[subsystem] = due
+	return files.WriteJSON(p.path, p, files.Public)
+}
+
+func (d *driver) reload(ctx context.Context, s subsystem) error {
+	if !d.pending.Subsystems[s.name] {
+		return nil
+	}
+	if err := d.api.Post(ctx, s.reload, nil); err != nil {
+		return err
+	}
+	if s.status != "" {
+		var reply struct{ Status string }
+		if err := d.api.Get(ctx, s.status, &reply); err != nil {
+			return err
+		}
+		if reply.Status != "running" && reply.Status != "disabled" {
+			return fmt.Errorf("%s is %s after its reload: see its log on the firewall", s.name, reply.Status)
+		}
+	}
+	return d.pending.set(s.name, false)
+}
+
+// reloads has a step for each subsystem that is due, and with apply does them.
+func (d *driver) reloads(ctx context.Context, apply bool) (steps []engine.Step) {
+	for _, s := range subsystems {
+		if !d.pending.Subsystems[s.name] {
+			continue
+		}
+		step := engine.Step{ID: "reload/" + s.name, Kind: "reload", Name: s.name, Action: engine.Update, Reasons: []string{"reload, for its saved changes"}}
+		if apply {
+			step.Status = engine.Done
+			if err := d.reload(ctx, s); err != nil {
+				step.Status, step.Error, step.Fault = engine.Failed, err.Error(), engine.FaultOf(err)
+			}
+		}
+		steps = append(steps, step)
+	}
+	return steps
+}

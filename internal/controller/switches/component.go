@@ -1,0 +1,88 @@
+// Package switches is switch-controller: it keeps the inventory of switches, and the VLANs on the ports that are declared in it.
+package switches
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"mothership/internal/cli"
+	"mothership/internal/host"
+	"mothership/internal/lan"
+	"mothership/internal/network"
+)
+
+const program = "switch-controller"
+
+var (
+	controllers = &lan.Section{File: lan.ActualFile, Key: lan.Controllers, Noun: "controller", Settings: lan.DeviceSettings[:3]}
+	switches    = &lan.Section{
+		File: lan.ActualFile, Key: lan.Switches, Noun: "switch",
+		Settings: append([]cli.Setting{{Flag: "controller", Field: "controller", Usage: "the `NAME` of its controller"}}, lan.DeviceSettings...),
+		Check: func(e lan.Entry) error {
+			if e.Vendor() == lan.MikroTik && e.Address() == "" {
+				return cli.Usagef("a MikroTik switch needs --ip")
+			}
+			return nil
+		},
+	}
+	ports = &lan.Section{
+		File: lan.ActualFile, Key: "ports", Noun: "port", Parent: switches,
+		Settings: []cli.Setting{
+			{Flag: "type", Field: "type", Usage: "`node`, switch, ap or uplink for a trunk; device for a port in one zone"},
+			{Flag: "zone", Field: "zone", Usage: "the `ZONE` of a device"},
+			{Flag: "target", Field: "target", Usage: "the `NAME` of what is plugged in"},
+			{Flag: "target-port", Field: "targetPort", Usage: "the `PORT` at that end"},
+			{Flag: "description", Field: "description", Usage: "any `TEXT`"},
+		},
+		Check: func(e lan.Entry) error {
+			if !slices.Contains(lan.PortTypes, e.Word("type")) {
+				return cli.Usagef("--type is one of %s", strings.Join(lan.PortTypes, ", "))
+			}
+			if e.Word("type") == "device" && e.String("zone") == "" {
+				return cli.Usagef("a device's port needs --zone")
+			}
+			return nil
+		},
+	}
+)
+
+// Component declares switch-controller.
+func Component() cli.Component {
+	commands := []*cli.Command{
+		{Name: "list", Summary: "List the switches", Example: "list", Run: switches.List("vendor", "managed", "managementIp", "model", "location")},
+		{Name: "show", Args: "SWITCH", Summary: "Show a switch", Example: "show core", Run: switches.Show},
+		{Name: "list-ports", Args: "SWITCH", Summary: "List a switch's declared ports", Example: "list-ports core", Run: ports.List("type", "zone", "target", "targetPort")},
+		{
+			Name: "add-controller", Args: "NAME", Summary: "Add a UniFi controller", Example: "add-controller unifi --vendor unifi --ip https://unifi.mgmt.internal",
+			Flags: cli.SettingFlags(controllers.Settings), Run: controllers.Add,
+		},
+		{Name: "remove-controller", Args: "NAME", Summary: "Forget a controller", Example: "remove-controller unifi", Run: controllers.Remove},
+		{
+			Name: "add-switch", Args: "SWITCH", Summary: "Add a switch", Example: "add-switch core --vendor mikrotik --ip 10.0.0.20",
+			Flags: cli.SettingFlags(switches.Settings), Run: switches.Add,
+		},
+		{Name: "remove-switch", Args: "SWITCH", Summary: "Forget a switch, and leave it as it is", Example: "remove-switch core", Run: switches.Remove},
+		{
+			Name: "add-port", Args: "SWITCH PORT", Summary: "Declare a port, which makes its VLANs ours", Example: "add-port core ether2 --type node --target tappaas1",
+			Flags: cli.SettingFlags(ports.Settings), Run: ports.Add,
+		},
+		{
+			Name: "update-port", Args: "SWITCH PORT", Summary: "Change a port", Example: "update-port core ether5 --type device --zone home",
+			Flags: cli.SettingFlags(ports.Settings), Run: ports.Update,
+		},
+		{Name: "remove-port", Args: "SWITCH PORT", Summary: "Forget a port, and leave it as it is", Example: "remove-port core ether5", Run: ports.Remove},
+		{Name: "confirm", Args: "[SWITCH]", Summary: "Record that the printed steps are done on a switch that is set by hand", Example: "confirm attic", Run: confirm},
+	}
+	for _, command := range commands {
+		command.Example = program + " " + command.Example
+	}
+	return cli.Component{
+		Name: program, Summary: "Keep the zones' VLANs on the switches",
+		Commands: append(append(commands, network.ReconcileCommand(network.Switch, converge)), cli.EngineCommands(program, converge)...),
+		Checks: []cli.Check{
+			{Name: "the switches answer", Run: func(ctx context.Context, h host.Host) error { return probe(ctx, h, false) }},
+			{Name: "saves and deletes a record that no port uses", Deep: true, Run: func(ctx context.Context, h host.Host) error { return probe(ctx, h, true) }},
+		},
+	}
+}

@@ -1,0 +1,90 @@
+package switches
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"mothership/internal/cli"
+	"mothership/internal/jsondoc"
+	"mothership/internal/lan"
+	"mothership/internal/network"
+	"mothership/internal/site"
+)
+
+// A manualSwitch is taken to be as it was last confirmed.
+type manualSwitch struct {
+	name string
+	root site.Root
+}
+
+// unconfirmed stands for the untagged VLAN of a port that nobody has confirmed.
+const unconfirmed = -1
+
+func confirmed(port *jsondoc.Object) carried {
+	live := carried{untagged: port.Int("nativeVlan", unconfirmed)}
+	for _, value := range port.Array("taggedVlans") {
+		live.tagged = append(live.tagged, jsondoc.New("tag", value).Int("tag", 0))
+	}
+	return live
+}
+
+func (m manualSwitch) read(context.Context) (map[string]carried, string, error) {
+	inventory, err := lan.Read(m.root)
+	ports := map[string]carried{}
+	for _, port := range lan.Entries(inventory.Actual.Object(lan.Switches).Object(m.name), "ports") {
+		ports[port.Name] = confirmed(port.Object)
+	}
+	return ports, fmt.Sprintf("then run: switch-controller confirm %q", m.name), err
+}
+
+func (manualSwitch) write(context.Context, []edit) error { return errors.New("it is set by hand") }
+
+func confirm(ctx context.Context, call *cli.Call) error {
+	n, err := network.Load(call.Host)
+	if err != nil {
+		return err
+	}
+	plane, err := n.Plane(network.Switch)
+	if err != nil {
+		return err
+	}
+	var names []string
+	err = call.Host.Config.Edit(ctx, lan.ActualFile, func(doc *jsondoc.Object) error {
+		for _, node := range plane.Request.Graph.Nodes {
+			var spec lan.Switch
+			if err := node.Decode(&spec); err != nil {
+				return err
+			}
+			if spec.Vendor == lan.ByHand && (call.Arg(0) == "" || call.Arg(0) == node.Name) {
+				record(lan.Child(lan.Child(doc, lan.Switches), node.Name), spec)
+				names = append(names, node.Name)
+			}
+		}
+		if names == nil {
+			return fmt.Errorf("no switch %swith ports of ours is set by hand; see 'switch-controller list'", call.Arg(0)+" ")
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	return call.Printf("Recorded as set: %q.", names)
+}
+
+func record(entry *jsondoc.Object, spec lan.Switch) {
+	for _, port := range spec.Ports {
+		fields := lan.Child(lan.Child(entry, "ports"), port.Name)
+		live := confirmed(fields)
+		e, tagged := compare(spec, port, live), []any{}
+		for _, tag := range slices.Sorted(slices.Values(append(without(live.tagged, e.drop), e.add...))) {
+			tagged = append(tagged, tag)
+		}
+		fields.Set("taggedVlans", tagged)
+		if fields.Set("mode", "trunk"); port.Access {
+			fields.Set("mode", "access")
+			fields.Set("nativeVlan", port.VLAN)
+		}
+	}
+}

@@ -1,0 +1,85 @@
+package firewall
+
+import (
+	"cmp"
+	"net/netip"
+	"slices"
+	"strconv"
+	"strings"
+
+	"mothership/internal/engine"
+)
+
+// The bands of sequence numbers. Modules' pinholes come before the zones' blocks, which would otherwise shadow them.
+const (
+	proxyBand   = 990
+	ingressBand = 10000
+	egressBand  = 20000
+	zoneBand    = 30000
+)
+
+const anywhere = "any"
+
+// A Rule is a filter rule. The first that matches a packet on its way in decides; without one, the packet is dropped.
+type Rule struct {
+	Description string
+	Sequence    int
+	Block       bool
+	On          *Link // nil is every interface
+	// Source and Destination are "any", an alias, or networks with commas. Except turns the destination around.
+	Source, Destination string
+	Except              bool
+	Protocol, Port      string
+}
+
+func (r Rule) node(needs ...string) engine.Node {
+	item := Item{On: r.On, Initial: Fields{"description": r.Description}, Fields: Fields{
+		"enabled": "1", "sequence": strconv.Itoa(r.Sequence), "action": map[bool]string{false: "pass", true: "block"}[r.Block],
+		"quick": "1", "direction": "in", "ipprotocol": "inet", "interface": "", "interfacenot": "0", "protocol": cmp.Or(r.Protocol, anywhere),
+		"source_net": r.Source, "source_not": "0", "source_port": "", "gateway": "",
+		"destination_net": r.Destination, "destination_not": map[bool]string{false: "0", true: "1"}[r.Except], "destination_port": r.Port,
+	}}
+	return engine.NewNode(KindRule, Identity(r.Description), item, needs...)
+}
+
+// An End is one side of a connection: an address, and the aliases that stand for it.
+type End struct {
+	Address netip.Addr
+	Aliases []string
+}
+
+func (e End) isIn(target string) bool {
+	if target == privateAlias {
+		return e.Address.IsPrivate()
+	}
+	return target == anywhere || slices.Contains(e.Aliases, target) || slices.ContainsFunc(strings.Split(target, ","), func(network string) bool {
+		prefix, err := netip.ParsePrefix(network)
+		return err == nil && prefix.Contains(e.Address) || network == e.Address.String()
+	})
+}
+
+// A Packet is the first of a connection. Port 0 stands for any port, and is matched only by a rule for all.
+type Packet struct {
+	Zone     string // where it comes in; "" is the WAN
+	From, To End
+	Protocol string
+	Port     int
+}
+
+func (r Rule) matches(p Packet) bool {
+	from, to, _ := strings.Cut(r.Port, "-")
+	low, _ := strconv.Atoi(from)
+	high, _ := strconv.Atoi(cmp.Or(to, from))
+	return (r.On == nil || r.On.Zone == p.Zone) && p.From.isIn(r.Source) && p.To.isIn(r.Destination) != r.Except &&
+		(r.Protocol == "" || strings.Contains(r.Protocol, p.Protocol)) && (r.Port == "" || low <= p.Port && p.Port <= high)
+}
+
+// Decide returns the rule that decides a packet, if any does.
+func Decide(rules []Rule, p Packet) (rule Rule, found bool) {
+	for _, r := range rules {
+		if r.matches(p) && (!found || r.Sequence < rule.Sequence) {
+			rule, found = r, true
+		}
+	}
+	return rule, found
+}

@@ -1,0 +1,207 @@
+// Package network is network-manager: it owns zones.json, and brings every plane of the network to it.
+package network
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"strings"
+
+	"mothership/internal/cli"
+	"mothership/internal/files"
+	"mothership/internal/finding"
+	"mothership/internal/host"
+	"mothership/internal/jsondoc"
+	"mothership/internal/lan"
+	"mothership/internal/module"
+	"mothership/internal/network"
+	"mothership/internal/zones"
+)
+
+const program = "network-manager"
+
+// Component declares network-manager.
+func Component() cli.Component {
+	return cli.Component{
+		Name: program, Summary: "Own the zones, and keep the firewall, nodes, switches and access points to them",
+		Commands: cli.WithOptionalNoun("zone", verbs),
+		Validate: func(_ context.Context, h host.Host) finding.List {
+			if !files.Exists(h.Config.Path(zones.File)) {
+				return nil
+			}
+			return validate(h, "", false)
+		},
+		Checks: []cli.Check{{Name: "reads the zones", Run: func(_ context.Context, h host.Host) error {
+			_, _, err := zones.Read(h.Config)
+			return err
+		}}},
+	}
+}
+
+func verbs() []*cli.Command {
+	file := func(more ...cli.Flag) []cli.Flag {
+		return append(more, cli.String("zones-file", "read this `FILE` in place of the site's zones"))
+	}
+	force := func() cli.Flag { return cli.Bool("force", "although modules are in a zone that is not live") }
+	state := func(name, to, summary string) *cli.Command {
+		return &cli.Command{Name: name, Args: "ZONE", Summary: summary, Example: name + " guest", Flags: []cli.Flag{force()}, Run: setState(to)}
+	}
+	commands := []*cli.Command{
+		{
+			Name: "list", Summary: "List the zones", Example: "list --state Active", Run: list,
+			Flags: file(cli.String("state", "only those in a `STATE`"), cli.String("type", "only those of a `TYPE`"), cli.String("tier", "only those of a `TIER`")),
+		},
+		{Name: "show", Args: "ZONE", Summary: "Show a zone", Example: "show home", Flags: file(), Run: show},
+		{Name: "exists", Args: "ZONE", Summary: "Succeed if there is such a zone", Example: "exists home", Flags: file(), Run: exists},
+		{
+			Name: "add", Args: "ZONE", Summary: "Add a zone, with the next free VLAN and subnet", Example: "add cameras --archetype iot-cams", Run: add,
+			Flags: []cli.Flag{
+				cli.String("archetype", "its `KIND`: "+strings.Join(archetypeNames(), ", ")+" (default: service)"), cli.String("type", "the first archetype of this `TYPE`"),
+				cli.Int("typeId", "the first archetype with this `NUMBER`"), cli.String("from-zone", "take its kind and access from this `ZONE`"),
+				cli.Int("vlan", "its `TAG`"), cli.String("serves", "the `ENVIRONMENT` that it serves"), cli.String("description", "any `TEXT`"),
+				cli.Bool("no-activate", "add it as Inactive"), cli.Bool("check", "only show the zone"),
+			},
+		},
+		{
+			Name: "modify", Args: "ZONE", Summary: "Change a zone's fields", Example: "modify home --set access-to=internet,dmz", Run: modify,
+			Flags: []cli.Flag{cli.Strings("set", "`FIELD=VALUE`; a list has commas, and an empty value removes any other field"), force()},
+		},
+		{Name: "delete", Args: "ZONE", Summary: "Delete a zone, and every mention of it in the others", Example: "delete cameras", Flags: []cli.Flag{force()}, Run: remove},
+		state("enable", "Active", "Have the devices carry a zone"),
+		state("disable", "Inactive", "Have a zone removed from the devices"),
+		state("manual", "Manual", "Leave a zone on the devices as it is"),
+		{
+			Name: "bind", Args: "ZONE", Summary: "Have a Client, Guest or IoT zone serve an environment", Example: "bind home --environment family", Run: bind,
+			Flags: []cli.Flag{cli.String("environment", "its `NAME`"), cli.Bool("unbind", "serve none")},
+		},
+		{
+			Name: "init", Args: "[PROFILE]", Summary: "Add the zones of a profile, core or iot, that the site lacks", Example: "init core", Run: initialise,
+			Flags: []cli.Flag{cli.String("name", "the `NAME` of the services' zone (default: the site's default environment)")},
+		},
+		{
+			Name: "merge", Summary: "Follow a release's zones, except where the site has edited them", Example: "merge --diff", Run: merge,
+			Flags: []cli.Flag{cli.Bool("diff", "only show what would change"), cli.String("template", "the release's `FILE` (default: that of the first repository with one)")},
+		},
+		{
+			Name: "validate", Args: "[FILE]", Summary: "Check the zones, the modules' zones and the switch files; or one file on its own", Example: "validate --strict",
+			Flags: file(cli.Bool("strict", "count warnings as errors"), cli.Bool("effective", "check the zones with what they serve worked out")), Run: runValidate,
+		},
+		{
+			Name: "distribute", Summary: "Copy the zones to each node over SSH, for scripts that run there", Example: "distribute --dry-run", Run: distribute,
+			Flags: []cli.Flag{cli.Bool("dry-run", "only list the nodes")},
+		},
+		{
+			Name: "reconcile", Summary: "Show one plan for every device, or apply it", Example: "reconcile --apply", Run: reconcile,
+			Flags: []cli.Flag{cli.Bool("apply", "do it; without this, only show what would change"), cli.String("only", "one `PLANE`: "+strings.Join(network.PlaneNames, ", ")), force()},
+		},
+		{
+			Name: "graph", Summary: "Draw which zone reaches which", Example: "graph --format mermaid", Run: graph,
+			Flags: file(cli.String("format", "`table` or mermaid (default: table)"), cli.Bool("mermaid", "the same as --format mermaid")),
+		},
+		{
+			Name: "explain", Args: "FROM TO [PORT]", Summary: "Say whether traffic passes between zones, modules, addresses or the internet, and by which rule",
+			Example: "explain home nextcloud 443/tcp", Flags: file(), Run: explain,
+		},
+	}
+	for _, command := range commands {
+		if command.Example = program + " " + command.Example; strings.HasPrefix(command.Args, "ZONE") || command.Name == "explain" {
+			command.Complete = func(h host.Host) []string { all, _, _ := zones.Read(h.Config); return all.Names() }
+		}
+	}
+	return commands
+}
+
+func zonesPath(call *cli.Call) string {
+	return cmp.Or(call.String("zones-file"), call.Host.Config.Path(zones.File))
+}
+
+func find(doc *jsondoc.Object, name string) (zones.Zone, error) {
+	all := zones.Of(doc)
+	z, found := all.Find(name)
+	if !found {
+		return z, fmt.Errorf("there is no zone %q%s", name, finding.Suggest(name, all.Names()))
+	}
+	return z, nil
+}
+
+func list(_ context.Context, call *cli.Call) error {
+	doc, err := network.ReadZones(zonesPath(call))
+	if err != nil {
+		return err
+	}
+	var chosen zones.Zones
+	for _, z := range zones.Of(doc) {
+		matches := true
+		for _, field := range []string{"state", "type", "tier"} {
+			matches = matches && (!call.IsSet(field) || strings.EqualFold(call.String(field), z.Doc.String(field)))
+		}
+		if matches {
+			chosen = append(chosen, z)
+		}
+	}
+	return call.PrintAs(append([]string{}, chosen.Names()...), func(w io.Writer) {
+		cli.Row(w, "NAME", "STATE", "TYPE", "VLAN", "SUBNET", "ACCESS TO")
+		for _, z := range chosen {
+			cli.Row(w, z.Name, z.Doc.String("state"), z.Doc.String("type"), z.Doc.String("vlantag"), z.Doc.String("ip"), strings.Join(z.Doc.Strings(zones.AccessTo), ", "))
+		}
+	})
+}
+
+func named(call *cli.Call) (zones.Zone, error) {
+	doc, err := network.ReadZones(zonesPath(call))
+	if err != nil {
+		return zones.Zone{}, err
+	}
+	return find(doc, call.Arg(0))
+}
+
+func show(_ context.Context, call *cli.Call) error {
+	z, err := named(call)
+	if err != nil {
+		return err
+	}
+	return call.PrintDocument(z.Doc, z.Doc)
+}
+
+func exists(_ context.Context, call *cli.Call) error {
+	z, err := named(call)
+	if err != nil {
+		return err
+	}
+	return call.Printf("%s exists", z.Name)
+}
+
+// validate checks a file on its own, or with "" the site's zones and all that refers to them.
+func validate(h host.Host, file string, effectiveView bool) (found finding.List) {
+	path := cmp.Or(file, h.Config.Path(zones.File))
+	doc, err := network.ReadZones(path)
+	if found.Add(err); err != nil {
+		return found
+	}
+	effective, unbound := zones.Effective(h.Config, path, doc)
+	if effectiveView {
+		doc = effective
+	}
+	if found = zones.Validate(path, doc); file != "" && !effectiveView {
+		return found
+	}
+	if found = append(found, unbound...); file != "" {
+		return found
+	}
+	modules, _, err := module.List(h.Config)
+	found.Add(err)
+	inventory, err := lan.Read(h.Config)
+	found.Add(err)
+	return append(append(found, network.CheckModules(h.Config, modules, zones.Of(doc))...), inventory.Check(h.Config, zones.Of(doc))...)
+}
+
+func runValidate(_ context.Context, call *cli.Call) error {
+	found := validate(call.Host, cmp.Or(call.Arg(0), call.String("zones-file")), call.Bool("effective"))
+	for i := range found {
+		if call.Bool("strict") {
+			found[i].Severity = finding.Error
+		}
+	}
+	return call.Report(found)
+}

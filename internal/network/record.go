@@ -1,0 +1,58 @@
+package network
+
+import (
+	"errors"
+	"io/fs"
+	"net/netip"
+	"slices"
+
+	"mothership/internal/files"
+	"mothership/internal/lan"
+	"mothership/internal/site"
+)
+
+const recordFile = "network.json"
+
+// A record lists the segments that have been applied. It is how a VLAN is still known as ours after its zone is deleted or given another tag.
+type record struct {
+	Segments []segment `json:"segments"`
+}
+
+type segment struct {
+	Zone   string       `json:"zone"`
+	Tag    int          `json:"tag"`
+	Subnet netip.Prefix `json:"subnet"`
+}
+
+func isAbsent(err error) bool { return errors.Is(err, fs.ErrNotExist) }
+
+func readRecord(root site.Root) (r record, err error) {
+	_, err = files.ReadJSON(root.State(recordFile), &r)
+	return r, err
+}
+
+// Record notes the provisioned zones before they are applied. Once every plane agrees, it also forgets the earlier ones.
+func (n *Network) Record(agreed bool) error {
+	var r record
+	if !agreed {
+		r.Segments = slices.Clone(n.record.Segments)
+	}
+	for _, z := range n.Zones {
+		if s := (segment{z.Name, z.VLAN(), z.Subnet()}); z.Provisioned() && !slices.Contains(r.Segments, s) {
+			r.Segments = append(r.Segments, s)
+		}
+	}
+	return files.WriteJSON(n.Root.State(recordFile), r, files.Public)
+}
+
+// dropped lists the VLANs that no link should carry: those of zones that are switched off, deleted or retagged.
+func (n *Network) dropped() (tags []int) {
+	for _, z := range n.Zones {
+		tags = append(tags, z.VLAN())
+	}
+	for _, s := range n.record.Segments {
+		tags = append(tags, s.Tag)
+	}
+	live := lan.ZoneNames(n.Zones)
+	return slices.Compact(slices.Sorted(slices.Values(slices.DeleteFunc(tags, func(tag int) bool { return tag == 0 || live[tag] != "" }))))
+}

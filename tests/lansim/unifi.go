@@ -1,0 +1,211 @@
+// Package lansim has a UniFi controller and a RouterOS switch that keep state and have their APIs' traps.
+// Where TAPPAAS_CORPUS is set, the fields that are written are checked against the vendors' lists.
+package lansim
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"net/http"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"mothership/tests/harness"
+)
+
+// UniFiLogin is the content of a credentials file for the controller.
+const UniFiLogin = "username=local\npassword=hush-unifi\n"
+
+// A Record is one of UniFi's.
+type Record = map[string]any
+
+// A UniFi is a controller with the switch "core", of ten ports. Read and change its state inside Edit.
+type UniFi struct {
+	*harness.Device
+	// Records holds device, networkconf, portconf, wlanconf and usergroup.
+	Records map[string][]Record
+	// Logins counts them. More than three are refused, and only the latest session counts.
+	Logins int
+	// Standalone makes it a controller without UniFi OS, and Offline makes every request fail.
+	Standalone, Offline bool
+
+	t      testing.TB
+	ids    int
+	csrf   int
+	fields map[string]bool
+}
+
+// StartUniFi serves a controller until the test ends.
+func StartUniFi(t testing.TB) *UniFi {
+	var ports []any
+	for n := 1; n <= 10; n++ {
+		ports = append(ports, Record{"port_idx": n, "is_uplink": n == 10})
+	}
+	u := &UniFi{t: t, fields: unifiFields(t), Records: map[string][]Record{
+		"device":      {{"_id": "core", "name": "core", "type": "usw", "state": 1, "port_table": ports, "port_overrides": []any{}}},
+		"networkconf": {{"_id": "default", "name": "Default", "purpose": "corporate"}, {"_id": "wan", "name": "Internet", "purpose": "wan"}},
+		"usergroup":   {{"_id": "users", "name": "Default", "attr_no_delete": true}},
+	}}
+	u.Device = harness.ServeDevice(t, u)
+	return u
+}
+
+// plain makes the list's names, which are Terraform's, comparable with those on the wire.
+var plain = strings.NewReplacer("_", "", "networkconf", "network", "portconf", "portprofile")
+
+func unifiFields(t testing.TB) map[string]bool {
+	var list any
+	if !readCorpus(t, &list, "unifi", "classic-fields.json") {
+		return nil
+	}
+	names := map[string]bool{}
+	var walk func(value any)
+	walk = func(value any) {
+		if object, ok := value.(Record); ok {
+			names[plain.Replace(fmt.Sprint(object["name"]))], value = true, slices.Collect(maps.Values(object))
+		}
+		children, _ := value.([]any)
+		for _, child := range children {
+			walk(child)
+		}
+	}
+	walk(list)
+	return names
+}
+
+func readCorpus(t testing.TB, into any, path ...string) bool {
+	if os.Getenv("TAPPAAS_CORPUS") == "" {
+		return false
+	}
+	data, err := os.ReadFile(harness.Corpus(t, append([]string{"devices"}, path...)...))
+	harness.Must(t, cmp.Or(err, json.Unmarshal(data, into)))
+	return true
+}
+
+// Find returns the record with a value in a field, or nil.
+func (u *UniFi) Find(collection, field string, value any) Record {
+	for _, record := range u.Records[collection] {
+		if fmt.Sprint(record[field]) == fmt.Sprint(value) {
+			return record
+		}
+	}
+	return nil
+}
+
+// Override returns the settings of a port of the switch, or nil.
+func (u *UniFi) Override(port int) Record {
+	for _, override := range u.Records["device"][0]["port_overrides"].([]any) {
+		if fmt.Sprint(override.(Record)["port_idx"]) == fmt.Sprint(port) {
+			return override.(Record)
+		}
+	}
+	return nil
+}
+
+// Carries says what a port passes, as "UNTAGGED [TAGGED...]".
+func (u *UniFi) Carries(port int) string {
+	override, tagged := u.Override(port), []string{}
+	excluded, _ := override["excluded_networkconf_ids"].([]any)
+	for _, network := range u.Records["networkconf"] {
+		if id := network["_id"]; network["vlan"] != nil && id != override["native_networkconf_id"] && override["tagged_vlan_mgmt"] != "block_all" &&
+			(override["tagged_vlan_mgmt"] != "custom" || !slices.Contains(excluded, id)) {
+			tagged = append(tagged, fmt.Sprint(network["vlan"]))
+		}
+	}
+	slices.Sort(tagged)
+	return fmt.Sprint(cmp.Or(u.Find("networkconf", "_id", override["native_networkconf_id"])["vlan"], 1), " ", tagged)
+}
+
+func (u *UniFi) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	var body Record
+	_ = json.NewDecoder(r.Body).Decode(&body)
+	prefix, login := "/proxy/network", "/api/auth/login"
+	if u.Standalone {
+		prefix, login = "", "/api/login"
+	}
+	cookie, _ := r.Cookie("TOKEN")
+	path, inside := strings.CutPrefix(r.URL.Path, prefix)
+	switch {
+	case u.Offline:
+		panic(http.ErrAbortHandler)
+	case r.URL.Path == "/" && u.Standalone:
+		http.Redirect(w, r, "/manage", http.StatusFound)
+	case r.URL.Path == "/":
+	case r.URL.Path == login && u.Logins >= 3:
+		w.WriteHeader(http.StatusTooManyRequests)
+	case r.URL.Path == login && body["username"] == "local" && body["password"] == "hush-unifi":
+		u.Logins++
+		http.SetCookie(w, &http.Cookie{Name: "TOKEN", Value: fmt.Sprint("session", u.Logins)})
+		w.Header().Set("X-CSRF-Token", fmt.Sprint(u.csrf))
+	case cookie == nil || cookie.Value != fmt.Sprint("session", u.Logins):
+		w.WriteHeader(http.StatusUnauthorized)
+	case r.Method != http.MethodGet && r.Header.Get("X-CSRF-Token") != fmt.Sprint(u.csrf):
+		w.WriteHeader(http.StatusForbidden)
+	case !inside:
+		w.WriteHeader(http.StatusNotFound)
+	case path == "/v2/api/site/default/apgroups":
+		_ = json.NewEncoder(w).Encode([]Record{{"_id": "all", "name": "All APs", "attr_no_delete": true}})
+	default:
+		if r.Method != http.MethodGet {
+			u.csrf++
+			w.Header().Set("X-Updated-Csrf-Token", fmt.Sprint(u.csrf))
+		}
+		parts := append(strings.Split(strings.TrimPrefix(path, "/api/s/default/"), "/"), "", "")
+		data, refusal := u.serve(r.Method, parts[1], parts[2], body)
+		meta := Record{"rc": "ok"}
+		if refusal != "" { // with HTTP 200, and with what was sent
+			meta = Record{"rc": "error", "msg": refusal, "validationError": body}
+		}
+		_ = json.NewEncoder(w).Encode(Record{"meta": meta, "data": append([]Record{}, data...)})
+	}
+}
+
+func (u *UniFi) serve(method, collection, id string, body Record) (data []Record, refusal string) {
+	record := u.Find(collection, "_id", id)
+	switch {
+	case method == http.MethodGet:
+		return u.Records[collection], ""
+	case method != http.MethodPost && record == nil:
+		return nil, "api.err.IdInvalid"
+	case method == http.MethodDelete:
+		u.Records[collection] = slices.DeleteFunc(u.Records[collection], func(r Record) bool { return r["_id"] == id })
+		return nil, ""
+	}
+	if refusal = u.check(collection, body); refusal != "" {
+		return nil, refusal
+	}
+	if method == http.MethodPut {
+		maps.Copy(record, body)
+		return nil, "" // a change is answered without data
+	}
+	switch {
+	case u.Find(collection, "name", body["name"]) != nil || collection == "networkconf" && u.Find(collection, "vlan", body["vlan"]) != nil:
+		return nil, "api.err.VlanUsed"
+	case collection == "wlanconf" && (body["usergroup_id"] != "users" || body["ap_group_ids"] == nil):
+		return nil, "api.err.ApGroupMissing"
+	}
+	u.ids++
+	body["_id"], u.Records[collection] = fmt.Sprintf("%024x", u.ids), append(u.Records[collection], body)
+	return []Record{body}, ""
+}
+
+func (u *UniFi) check(collection string, body Record) string {
+	overrides, _ := body["port_overrides"].([]any)
+	for _, override := range overrides {
+		if refusal := u.check(collection, override.(Record)); refusal != "" {
+			return refusal
+		}
+	}
+	for field, value := range body {
+		if u.fields != nil && !u.fields[plain.Replace(field)] {
+			u.t.Errorf("UniFi has no field %s in %s", field, collection)
+		}
+		if strings.HasSuffix(field, "networkconf_id") && u.Find("networkconf", "_id", value) == nil || field == "x_passphrase" && strings.Contains(value.(string), "é") {
+			return "api.err.InvalidPayload"
+		}
+	}
+	return ""
+}

@@ -1,0 +1,86 @@
+package network
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"mothership/tests/harness"
+	"mothership/tests/lansim"
+	"mothership/tests/opnsim"
+)
+
+const wiki = `"zone0": "test", "ip": "10.2.0.20", "proxyDomain": "wiki.example.org", "proxyPort": "8080",
+	"dependsOn": ["network:rules", "network:proxy", "network:dns", "network:nat", "mqtt:broker"],
+	"ingress": [{"from": "dmz", "ports": [8080, "9000:9010"], "description": "the proxy"}], "egress": [{"to": "internet", "ports": [25]}],
+	"natRules": [{"externalPort": 2222, "internalPort": 22}]`
+
+func (s site) service(status int, verb, service string) string {
+	s.T.Helper()
+	return s.Expect(status, "opnsense-controller", "service", "network:"+service, verb, "wiki").Stdout
+}
+
+func TestAModuleGetsItsServicesAndTakesThemAlong(t *testing.T) {
+	for _, version := range opnsim.Versions {
+		t.Run(version, func(t *testing.T) {
+			t.Parallel()
+			s := site{lansim.NewSite(t, version)}
+			s.Run(manager, "init", "iot")
+			s.Converge()
+			f := s.Firewall
+			before := fmt.Sprint(f.Items)
+			s.Deploy("mqtt", `"zone0": "iotLocal", "provides": ["broker"]`, nil)
+			s.Write("src/mqtt/services/broker/pinhole.json", `{"ports": [{"port": 1883, "protocol": "TCP"}]}`)
+			s.Deploy("wiki", wiki, nil)
+			services := []string{"rules", "proxy", "dns", "nat"}
+			if version < "26" {
+				harness.Contains(t, s.service(2, "plan", "nat"), "this takes OPNsense 26.1")
+				services = services[:3]
+			}
+			for _, service := range services {
+				s.service(1, "test", service)
+				s.service(0, "install", service)
+				s.service(0, "test", service)
+			}
+			pinhole := f.Find("rule", "description", "tappaas-svcdep:wiki:broker:mqtt:1883")
+			equal(t, "the pinhole", pinhole["source_net"]+" "+pinhole["destination_net"], "tm_wiki tm_mqtt")
+			equal(t, "the upstream", f.Find("handler", "ToPort", "8080")["ToDomain"], "wiki.test.internal")
+			equal(t, "the proxy is closed to guests", strings.Contains(f.Find("accesslist", "accesslistName", "tappaas-wiki")["clientIps"], "10.5."), false)
+			s.Run(manager, "reconcile")
+
+			for question, answer := range map[string]string{
+				"wiki mqtt 1883": "passes: by the rule \"tappaas-svcdep:wiki", "wiki mqtt 1883/udp": "blocked: by the rule \"Zone test block rfc1918-10", "dmz wiki 9005": "passes",
+				"internet wiki 2222": "port forward", "internet wiki 22": "blocked: no rule", "10.2.0.20 dmz": "Zone test -> dmz", "iotLocal internet": "blocked", "mgmt guest": "Manual",
+			} {
+				harness.Contains(t, s.Run(manager, append([]string{"explain"}, strings.Fields(question)...)...).Stdout, answer)
+			}
+
+			pinhole["destination_port"] = "1"
+			harness.Contains(t, s.service(2, "plan", "rules"), "destination_port: 1 -> 1883")
+			f.Find("handler", "ToPort", "8080")["ToPort"], f.Stopped["caddy"] = "1", true
+			harness.Contains(t, s.service(1, "update", "proxy"), "caddy is stopped after its reload")
+			f.Stopped["caddy"] = false
+			s.service(1, "test", "proxy")
+			for _, service := range services {
+				s.service(0, "delete", service)
+			}
+			equal(t, "the firewall", fmt.Sprint(f.Items), before)
+		})
+	}
+}
+
+func TestAPinholeNeedsItsZonesConsent(t *testing.T) {
+	s := converged(t)
+	s.Deploy("wiki", `"zone0": "test", "dependsOn": ["network:rules"], "ingress": [{"from": "guest", "ports": [80]}]`, nil)
+	harness.Contains(t, s.Expect(1, "opnsense-controller", "service", "network:rules", "install", "wiki").String(), `ingress[0].from`, `allows no pinhole from "guest"`)
+	equal(t, "writes", len(s.writes()), 0)
+}
+
+func TestAnUnknownCertificateIsExplained(t *testing.T) {
+	s := converged(t)
+	s.Write("mothership.toml", strings.ReplaceAll(s.Read("mothership.toml"), "fingerprint", "#"))
+	out := s.Expect(1, manager, "reconcile", "--apply").Stdout
+	for _, table := range []string{"opnsense", "proxmox", "unifi", "routeros"} {
+		harness.Contains(t, out, "under ["+table+"] in the settings: fingerprint = ")
+	}
+}
