@@ -42,7 +42,7 @@ cd "$demo"
 demo=$PWD
 touch .mothership-demo
 
-cat >env <<ENV
+cat >./env <<ENV
 export TAPPAAS_CONFIG="$demo/config" TAPPAAS_SETTINGS="$demo/mothership.toml"
 export PATH="$demo/bin:$project/bin:\$PATH:$project/.tools"
 ENV

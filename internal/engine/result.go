@@ -99,13 +99,15 @@ type Result struct {
 	Steps   []Step `json:"steps"`
 	// Notes are sentences for the operator.
 	Notes []string `json:"notes,omitempty"`
+	// Skipped says that the system is not configured, so nothing was compared.
+	Skipped bool `json:"skipped,omitempty"`
 	// RolledBack says that the steps that were done have been undone.
 	RolledBack bool `json:"rolledBack,omitempty"`
 }
 
 // Skipped is the result for a system that is not configured.
 func Skipped(request Request, applied bool, why error) Result {
-	return Result{Version: Protocol, Graph: request.Graph.Name, Applied: applied, Steps: []Step{}, Notes: []string{"skipped: " + why.Error()}}
+	return Result{Version: Protocol, Graph: request.Graph.Name, Applied: applied, Steps: []Step{}, Skipped: true, Notes: []string{request.Graph.Name + ": skipped: " + why.Error()}}
 }
 
 // OK reports whether nothing is left to do: a plan is empty, or every step was done.
@@ -140,6 +142,7 @@ func (r Result) Text(w io.Writer) {
 		fmt.Fprintln(w, note)
 	}
 	switch {
+	case r.Skipped:
 	case len(r.Steps) == 0:
 		fmt.Fprintf(w, "%s: no changes\n", r.Graph)
 	case !r.Applied:

@@ -133,8 +133,8 @@ func (o *Object) Strings(key string) []string {
 
 // Int returns a whole number, in quotes or not, or the fallback.
 func (o *Object) Int(key string, fallback int) int {
-	if n, err := strconv.Atoi(strings.TrimSpace(o.String(key))); err == nil {
-		return n
+	if n, err := strconv.ParseFloat(strings.TrimSpace(o.String(key)), 64); err == nil && n == float64(int(n)) { // a schema takes 310.0 as whole
+		return int(n)
 	}
 	return fallback
 }

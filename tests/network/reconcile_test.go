@@ -133,9 +133,9 @@ func TestANewZoneReachesEveryPlaneAndNoForeignTrunk(t *testing.T) {
 	d := s.UniFi.Records["device"][0]
 	d["port_overrides"] = append(d["port_overrides"].([]any), lansim.Record{"port_idx": 7, "tagged_vlan_mgmt": "custom", "excluded_networkconf_ids": []any{}})
 	s.Run("switch-controller", "add-switch", "attic", "--vendor", "netgear")
-	s.Run("switch-controller", "add-port", "attic", "8", "--type", "uplink")
-	s.Run("switch-controller", "confirm")
 	s.Run("ap-controller", "add", "shed", "--vendor", "other")
+	s.Run("ap-controller", "link", "shed", "--switch", "attic", "--port", "8")
+	s.Run("switch-controller", "confirm")
 	s.Run(manager, "add", "lab")
 	s.Run("ap-controller", "ssid", "shed", "add", "Lab", "--zone", "lab")
 	harness.Contains(t, s.Expect(2, manager, "reconcile").Stdout, "add VLANs [260]", "port ether1: add tagged [260]", "port 8: add tagged [260]",

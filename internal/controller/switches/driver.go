@@ -77,7 +77,7 @@ func (d *driver) Observe(ctx context.Context, g engine.Graph) ([]engine.Object[s
 		case lan.MikroTik:
 			u.vendor = &routerOS{name: node.Name, spec: u.spec, settings: d.host.Settings.RouterOS}
 		default:
-			u.vendor = manualSwitch{node.Name, d.host.Config}
+			u.vendor = manualSwitch{node.Name, u.spec, d.host.Config}
 		}
 		reads.Go(func() { u.ports, u.byHand, u.err = u.vendor.read(ctx) })
 	}

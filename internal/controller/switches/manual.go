@@ -16,6 +16,7 @@ import (
 // A manualSwitch is taken to be as it was last confirmed.
 type manualSwitch struct {
 	name string
+	spec lan.Switch
 	root site.Root
 }
 
@@ -33,8 +34,8 @@ func confirmed(port *jsondoc.Object) carried {
 func (m manualSwitch) read(context.Context) (map[string]carried, string, error) {
 	inventory, err := lan.Read(m.root)
 	ports := map[string]carried{}
-	for _, port := range lan.Entries(inventory.Actual.Object(lan.Switches).Object(m.name), "ports") {
-		ports[port.Name] = confirmed(port.Object)
+	for _, port := range m.spec.Ports {
+		ports[port.Name] = confirmed(inventory.Actual.Object(lan.Switches).Object(m.name).Object("ports").Object(port.Name))
 	}
 	return ports, fmt.Sprintf("then run: switch-controller confirm %q", m.name), err
 }

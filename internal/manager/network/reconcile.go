@@ -182,6 +182,8 @@ func (o *outcome) listWhatWaits(ctx context.Context, h host.Host) {
 func (r *report) conclude() int {
 	behind, failed := strings.Join(r.behind(), ", "), slices.ContainsFunc(r.Planes, (*outcome).failed)
 	switch r.Agrees = behind == ""; {
+	case r.Agrees && slices.ContainsFunc(r.Planes, func(o *outcome) bool { return o.Skipped }):
+		r.Summary = "There is nothing to do on the devices that are configured."
 	case r.Agrees:
 		r.Summary = "The devices agree with the zones."
 	case r.Applied:
