@@ -23,7 +23,7 @@ const OwnLabelPrefix = "mothership."
 // containerFields are the keys that every type of container takes. imageKey says whether the image is required.
 func containerFields(imageKey string) []field[Container] {
 	type f = field[Container]
-	return []f{
+	return slices.Concat([]f{
 		{imageKey, "The image. One under localhost/ is never pulled.", textSchema, readImage},
 		{"followTag", "Let the nightly update take a moved tag, even though the topology has volumes.", booleanSchema,
 			func(_ *draft, s *Container, v value) { s.FollowTag = v.boolean() }},
@@ -33,10 +33,13 @@ func containerFields(imageKey string) []field[Container] {
 		{"volumeMounts", "A volume's name to a path (PATH:ro for read-only), or the other way round.", mapOf(textSchema), readMounts},
 		{"files", "A path in the container to a file beside the topology, {content: TEXT} or {generate: NAME}.",
 			mapOf(anyOf(valueSchema, record("content*", textSchema))), readFiles},
+		{"bindMounts", "A path in the container to a whole path on the host (PATH:ro for read-only), which must exist.", mapOf(textSchema), readBinds},
+		{"tmpfs", "A path in the container that is kept in memory, to its options, such as size=64m, or to nothing.",
+			mapOf(anyOf(textSchema, object{"type": "null"})), readTmpfs},
 		{"health", "How to tell that it is ready: one of command, tcp and http, and how long that may take.",
 			record("command", listOf(textSchema), "tcp", textSchema, "http", record("port*", textSchema, "path", textSchema), "timeout", textSchema), readHealth},
 		{"user", "USER or USER:GROUP.", textSchema, func(_ *draft, s *Container, v value) { s.User = v.text() }},
-		{"memory", "Its limit, such as 512m or 2g.", textSchema, readMemory},
+		{"memory", "Its limit, such as 512m or 2g.", textSchema, func(_ *draft, s *Container, v value) { s.Memory = v.size(6 << 20) }},
 		{"cpus", "Its limit, such as 0.5.", textSchema, readCPUs},
 		{"labels", "Labels of the container.", mapOf(textSchema), readLabels},
 		{"readOnly", "Make the image's files read-only.", booleanSchema, func(_ *draft, s *Container, v value) { s.ReadOnly = v.boolean() }},
@@ -47,7 +50,7 @@ func containerFields(imageKey string) []field[Container] {
 				s.StopTimeout = &seconds
 			}
 		}},
-	}
+	}, processFields(), addressFields())
 }
 
 func readImage(_ *draft, s *Container, v value) {
@@ -113,7 +116,7 @@ func (v value) fileValue() Value {
 func readFiles(_ *draft, s *Container, v value) {
 	s.Files = map[string]Value{}
 	for key, item := range v.entries() {
-		target := key.containerPath(key.text())
+		target := s.freePath(key, key.text())
 		switch {
 		case item.is(yaml.MappingNode):
 			s.Files[target] = item.secret("file", "content", "generate")
@@ -132,26 +135,6 @@ func (v value) containerPath(text string) string {
 		v.errorf("%q is not a path in the container, such as /data", text)
 	}
 	return path.Clean(text)
-}
-
-func readMounts(d *draft, s *Container, v value) {
-	for key, item := range v.entries() {
-		volume, target := key, item
-		if path.IsAbs(key.text()) {
-			volume, target = item, key
-		}
-		if path.IsAbs(volume.text()) || strings.HasPrefix(volume.text(), ".") {
-			key.errorf("a folder of the host cannot be mounted: use a container:volume, or files")
-			continue
-		}
-		text, readOnly := strings.CutSuffix(strings.TrimSuffix(target.text(), ":rw"), ":ro")
-		mount := Mount{volume.text(), target.containerPath(text), readOnly}
-		if slices.ContainsFunc(s.Mounts, func(other Mount) bool { return other.Path == mount.Path }) {
-			target.errorf("another volume is mounted at %s", mount.Path)
-		}
-		s.Mounts, d.volumesAt[mount.Volume] = append(s.Mounts, mount), volume
-	}
-	slices.SortFunc(s.Mounts, func(a, b Mount) int { return cmp.Compare(a.Path, b.Path) })
 }
 
 func readHealth(_ *draft, s *Container, v value) {
@@ -182,15 +165,19 @@ func readHealth(_ *draft, s *Container, v value) {
 	s.Health = health
 }
 
-func readMemory(_ *draft, s *Container, v value) {
+// size reads a number of bytes that is 0, or no less than least.
+func (v value) size(least int64) int64 {
 	text := strings.TrimSpace(v.text())
 	if strings.HasSuffix(text, "i") { // as Kubernetes writes it
 		text += "B"
 	}
-	var err error
-	if s.Memory, err = units.RAMInBytes(text); err != nil || s.Memory != 0 && s.Memory < 6<<20 {
-		v.errorf("%q is not a size of 6m or more, such as 512m or 2g", v.text())
+	size, err := units.RAMInBytes(text)
+	if err != nil || size < 0 {
+		v.errorf("%q is not a size such as 512m or 2g", v.text())
+	} else if size != 0 && size < least {
+		v.errorf("%q is not a size of %dm or more, such as 512m or 2g", v.text(), least>>20)
 	}
+	return size
 }
 
 func readCPUs(_ *draft, s *Container, v value) {

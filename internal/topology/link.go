@@ -38,6 +38,7 @@ func (c *compiler) link(constraints value) []engine.Node {
 	}
 	l.checkReach()
 	l.checkPorts()
+	l.checkDataVolumes()
 	for _, constraint := range constraints.list() {
 		l.constrain(constraint)
 	}
@@ -138,7 +139,10 @@ func (l *linker) join(d *draft) {
 			container.Networks = append(container.Networks, need.name)
 		}
 	}
-	if container.Networks = slices.Compact(slices.Sorted(slices.Values(container.Networks))); len(container.Networks) > 0 {
+	if container.Networks = slices.Compact(slices.Sorted(slices.Values(container.Networks))); container.NetworkMode != "" && len(container.Networks) > 0 {
+		d.at.errorf("it has a networkMode, so it cannot join the network %q", container.Networks[0])
+	}
+	if container.NetworkMode != "" || len(container.Networks) > 0 {
 		return
 	}
 	name := l.name + "-default"
@@ -156,7 +160,8 @@ func (l *linker) checkReach() {
 	for _, d := range l.containers() {
 		networks := d.spec.(*Container).Networks
 		for _, need := range d.needs {
-			if other, ok := need.spec.(*Container); ok && !slices.ContainsFunc(other.Networks, func(n string) bool { return slices.Contains(networks, n) }) {
+			if other, ok := need.spec.(*Container); ok && len(networks) > 0 && len(other.Networks) > 0 &&
+				!slices.ContainsFunc(other.Networks, func(n string) bool { return slices.Contains(networks, n) }) {
 				d.at.report(finding.Warning, "it shares no network with %q, so it cannot reach it by name: add that network to its dependsOn", need.id)
 			}
 		}
@@ -177,6 +182,18 @@ func (l *linker) checkPorts() {
 				taken[port.Host] = append(taken[port.Host], use{port, d})
 			}
 		}
+	}
+}
+
+func (l *linker) checkDataVolumes() {
+	servers := map[string]*draft{}
+	for _, d := range l.containers() {
+		spec := d.spec.(*Container)
+		data := spec.DataVolume + " " + spec.Env["PGDATA"].Text
+		if other := servers[data]; other != nil && spec.DataVolume != "" {
+			d.volumesAt[spec.DataVolume].errorf("node %q keeps its data there too, and two servers would corrupt it", other.id)
+		}
+		servers[data] = d
 	}
 }
 

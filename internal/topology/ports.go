@@ -48,7 +48,7 @@ func ParsePort(container, host string) (port Port, err error) {
 		return port, err
 	}
 	endpoint, err := netip.ParseAddrPort(host)
-	if err != nil || endpoint.Port() == 0 {
+	if err != nil || endpoint.Port() == 0 || endpoint.Addr().Zone() != "" {
 		return port, fmt.Errorf("%q is not an IP address and a port, such as \"127.0.0.1:8080\" or \"[::1]:8080\"", host)
 	}
 	port.Address, port.Host = endpoint.Addr().String(), endpoint.Port()

@@ -6,7 +6,11 @@ package topology
 import (
 	"fmt"
 	"net"
+	"slices"
+	"syscall"
 	"time"
+
+	"mothership/internal/engine"
 )
 
 // The kinds of node in a compiled graph.
@@ -28,6 +32,11 @@ type Options struct {
 	Pull bool `json:"pull,omitempty"`
 	// Settle is how long a replaced container must stay up.
 	Settle time.Duration `json:"settle,omitempty"`
+}
+
+// A Network is the spec of a node of KindNetwork.
+type Network struct {
+	Internal bool `json:"internal,omitempty"`
 }
 
 // A Volume is the spec of a node of KindVolume.
@@ -70,6 +79,58 @@ type Definition struct {
 	Networks    []string          `json:"networks,omitempty"`
 	// HealthCommand is here, and not in Health, since Podman keeps it in the container.
 	HealthCommand []string `json:"healthCommand,omitempty"`
+
+	// Binds and Tmpfs go by the path in the container. Tmpfs holds mount options.
+	Binds map[string]Bind     `json:"bindMounts,omitempty"`
+	Tmpfs map[string][]string `json:"tmpfs,omitempty"`
+
+	Entrypoint []string          `json:"entrypoint,omitempty"` // one empty word is none
+	WorkingDir string            `json:"workingDir,omitempty"`
+	Init       bool              `json:"init,omitempty"`
+	StopSignal syscall.Signal    `json:"stopSignal,omitempty"`
+	GroupAdd   []string          `json:"groupAdd,omitempty"`
+	ShmSize    int64             `json:"shmSize,omitempty"`
+	PidsLimit  int64             `json:"pidsLimit,omitempty"`
+	Ulimits    map[string]Ulimit `json:"ulimits,omitempty"`
+	Sysctls    map[string]string `json:"sysctls,omitempty"`
+	Privileged bool              `json:"privileged,omitempty"`
+	Devices    []string          `json:"devices,omitempty"`
+
+	NoNewPrivileges bool     `json:"securityOpt.no-new-privileges,omitempty"`
+	Seccomp         string   `json:"securityOpt.seccomp,omitempty"`
+	AppArmor        string   `json:"securityOpt.apparmor,omitempty"`
+	SELinux         []string `json:"securityOpt.label,omitempty"`
+	Unmasked        bool     `json:"securityOpt.systempaths,omitempty"`
+
+	Aliases     []string          `json:"aliases,omitempty"`
+	Hostname    string            `json:"hostname,omitempty"`
+	DNS         []string          `json:"dns,omitempty"`
+	ExtraHosts  map[string]string `json:"extraHosts,omitempty"`
+	NetworkMode string            `json:"networkMode,omitempty"`
+}
+
+// The network modes of a container that joins no network of the topology.
+const (
+	HostNetwork = "host"
+	NoNetwork   = "none"
+)
+
+// HostGateway stands for the host's address in ExtraHosts.
+const HostGateway = "host-gateway"
+
+// A Bind mounts a folder or a file of the host.
+type Bind struct {
+	Source  string   `json:"source"`
+	Options []string `json:"options,omitempty"`
+}
+
+// ReadOnly reports whether the container cannot write there.
+func (b Bind) ReadOnly() bool { return slices.Contains(b.Options, "ro") }
+
+// A Ulimit of -1 is no limit.
+type Ulimit struct {
+	Soft int64 `json:"soft"`
+	Hard int64 `json:"hard"`
 }
 
 // DefaultStopTimeout is how many seconds a container gets to stop before it is killed.
@@ -114,6 +175,9 @@ type Mount struct {
 	ReadOnly bool   `json:"readOnly,omitempty"`
 }
 
+// ProbeLimit bounds one probe.
+const ProbeLimit = 10 * time.Second
+
 // Health says how to tell that a container is ready: by HealthCommand, else by connecting to Port.
 type Health struct {
 	Port uint16 `json:"port,omitempty"`
@@ -132,4 +196,22 @@ func (d Definition) Volumes() (names []string) {
 		names = append(names, d.DataVolume)
 	}
 	return names
+}
+
+// SpecsOf decodes the nodes of one kind, by name.
+func SpecsOf[S any](g engine.Graph, kind string) (map[string]S, error) {
+	specs := map[string]S{}
+	for _, node := range g.Nodes {
+		if node.Kind != kind {
+			continue
+		}
+		var spec S
+		if len(node.Spec) > 0 || kind != KindNetwork { // a topology's default network has none
+			if err := node.Decode(&spec); err != nil {
+				return nil, err
+			}
+		}
+		specs[node.Name] = spec
+	}
+	return specs, nil
 }

@@ -39,6 +39,9 @@ func substitute(text string, lookup func(reference string) (string, error)) (str
 	}
 }
 
+// Escape writes a text so that substitution gives it back.
+func Escape(text string) string { return strings.ReplaceAll(text, "${", "$${") }
+
 // A scope holds what references stand for, by their full names, such as var.port and each.region.
 type scope struct {
 	values map[string]*yaml.Node

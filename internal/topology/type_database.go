@@ -1,6 +1,24 @@
 package topology
 
-import "time"
+import (
+	"regexp"
+	"strconv"
+	"time"
+)
+
+// PostgresData is where the official images keep their data, up to version 17.
+const PostgresData = "/var/lib/postgresql/data"
+
+// majorInTag matches postgres:16, postgresql:16.2-alpine and pgvector:pg16.
+var majorInTag = regexp.MustCompile(`(?:postgres(?:ql)?|postgis|pg):v?(9|[1-9][0-9])(?:$|[.@-])|[:-]pg([1-9][0-9])(?:$|[.@-])`)
+
+// MajorInTag is the major version of PostgreSQL that an image's name gives, or 0.
+func MajorInTag(image string) (major int) {
+	if match := majorInTag.FindStringSubmatch(image); match != nil {
+		major, _ = strconv.Atoi(match[1] + match[2])
+	}
+	return major
+}
 
 // DefaultDatabaseImage is the image of a database that names none.
 const DefaultDatabaseImage = "postgres:16"

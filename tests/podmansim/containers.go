@@ -105,8 +105,11 @@ func (p *podman) emitFor(c *container, action string) {
 
 func (p *podman) list(r *http.Request) (int, any) {
 	list := []types.ListContainer{}
+	var filters struct{ Volume []string }
+	_ = json.Unmarshal([]byte(r.FormValue("filters")), &filters)
 	for _, c := range p.containers {
-		if c.process != nil || r.FormValue("all") == "true" {
+		chosen := filters.Volume == nil || slices.ContainsFunc(c.mounts, func(m define.InspectMount) bool { return slices.Contains(filters.Volume, m.Name) })
+		if chosen && (c.process != nil || r.FormValue("all") == "true") {
 			list = append(list, types.ListContainer{
 				ID: c.id, Names: []string{c.spec.Name}, Image: c.spec.Image, ImageID: c.image.id, Labels: c.spec.Labels, State: c.state.Status,
 				Networks: slices.Collect(maps.Keys(c.spec.Networks)), Ports: c.spec.PortMappings, Pid: c.state.Pid,
@@ -144,12 +147,21 @@ func (p *podman) create(r *http.Request) (int, any) {
 	for path := range c.image.config.Volumes {
 		volumes[path] = newID()
 	}
+	readOnly := map[string]bool{}
 	for _, volume := range c.spec.Volumes {
-		volumes[volume.Dest] = volume.Name
+		volumes[volume.Dest], readOnly[volume.Dest] = volume.Name, slices.Contains(volume.Options, "ro")
+	}
+	for _, mount := range c.spec.Mounts {
+		if slices.ContainsFunc(c.spec.Volumes, func(v *specgen.NamedVolume) bool { return v.Dest == mount.Destination }) {
+			return refuse("%s: duplicate mount destination", mount.Destination)
+		}
+		if delete(volumes, mount.Destination); mount.Type == "bind" {
+			c.mounts = append(c.mounts, define.InspectMount{Type: "bind", Source: mount.Source, Destination: mount.Destination, RW: !slices.Contains(mount.Options, "ro")})
+		}
 	}
 	for path, name := range volumes {
 		p.ensureVolume(types.VolumeCreateOptions{Name: name})
-		c.mounts = append(c.mounts, define.InspectMount{Type: "volume", Name: name, Destination: path})
+		c.mounts = append(c.mounts, define.InspectMount{Type: "volume", Name: name, Destination: path, RW: !readOnly[path]})
 	}
 	p.containers[c.id] = c
 	return http.StatusCreated, types.ContainerCreateResponse{ID: c.id}

@@ -108,5 +108,5 @@ func liveCheck(ctx context.Context, h host.Host) error {
 	}
 	name := "zztest-" + strings.ToLower(rand.Text()[:8])
 	_, err = client.CreateVolume(ctx, name, "", nil, nil)
-	return errors.Join(err, client.CreateNetwork(ctx, name, nil), client.RemoveNetwork(ctx, name), client.RemoveVolume(ctx, name))
+	return errors.Join(err, client.CreateNetwork(ctx, name, false, nil), client.RemoveNetwork(ctx, name), client.RemoveVolume(ctx, name))
 }

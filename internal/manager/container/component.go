@@ -14,7 +14,7 @@ const controller = "podman-controller"
 
 // Component declares container-manager.
 func Component() cli.Component {
-	commands := []*cli.Command{newCommand(), validateCommand(), planCommand(), applyCommand(), graphCommand(), statusCommand()}
+	commands := []*cli.Command{newCommand(), importCommand(), exportCommand(), validateCommand(), planCommand(), applyCommand(), graphCommand(), statusCommand()}
 	for _, verb := range topology.Operations("container-manager") {
 		verb.Run = passOn(verb)
 		commands = append(commands, verb)

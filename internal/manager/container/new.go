@@ -73,7 +73,7 @@ func writeNew(_ context.Context, call *cli.Call) error {
 		return cli.WithCode(cli.ExitUsage, err)
 	}
 	// Go's quoting is also YAML's. A key is never substituted, so only a value needs its ${ escaped.
-	quote := template.FuncMap{"key": strconv.Quote, "text": func(text string) string { return strconv.Quote(strings.ReplaceAll(text, "${", "$${")) }}
+	quote := template.FuncMap{"key": strconv.Quote, "text": func(text string) string { return strconv.Quote(topology.Escape(text)) }}
 	var text bytes.Buffer
 	if err := template.Must(template.New("new").Funcs(quote).Parse(newTemplate)).Execute(&text, route); err != nil {
 		return err

@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 	"time"
 
@@ -33,8 +34,17 @@ func (c Container) Running() bool { return c.State == "running" }
 
 // Containers lists every container.
 func (c *Client) Containers(ctx context.Context) ([]Container, error) {
+	return c.list(ctx, new(containers.ListOptions).WithAll(true))
+}
+
+// RunningOn lists the running containers that mount a volume.
+func (c *Client) RunningOn(ctx context.Context, volume string) ([]Container, error) {
+	return c.list(ctx, new(containers.ListOptions).WithFilters(map[string][]string{"volume": {volume}}))
+}
+
+func (c *Client) list(ctx context.Context, options *containers.ListOptions) ([]Container, error) {
 	rows, err := ask(ctx, c, callLimit, func(ctx context.Context) ([]types.ListContainer, error) {
-		return containers.List(ctx, new(containers.ListOptions).WithAll(true))
+		return containers.List(ctx, options)
 	})
 	list := make([]Container, len(rows))
 	for i, row := range rows {
@@ -62,6 +72,11 @@ func AddressOf(data *define.InspectContainerData) (address string) {
 		}
 	}
 	return address
+}
+
+// WritesTo reports whether a container has mounted a volume for writing.
+func WritesTo(data *define.InspectContainerData, volume string) bool {
+	return slices.ContainsFunc(data.Mounts, func(m define.InspectMount) bool { return m.Name == volume && m.RW })
 }
 
 // Create makes a container, and returns its id.

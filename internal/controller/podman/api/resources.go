@@ -23,9 +23,9 @@ func (c *Client) Networks(ctx context.Context) ([]Network, error) {
 }
 
 // CreateNetwork makes a network on which names resolve, unless it exists.
-func (c *Client) CreateNetwork(ctx context.Context, name string, labels map[string]string) error {
+func (c *Client) CreateNetwork(ctx context.Context, name string, internal bool, labels map[string]string) error {
 	return rejected(c.change(ctx, callLimit, func(ctx context.Context) error {
-		_, err := network.CreateWithOptions(ctx, &Network{Name: name, Driver: "bridge", DNSEnabled: true, Labels: labels},
+		_, err := network.CreateWithOptions(ctx, &Network{Name: name, Driver: "bridge", DNSEnabled: true, Internal: internal, Labels: labels},
 			new(network.ExtraCreateOptions).WithIgnoreIfExists(true))
 		return err
 	}))

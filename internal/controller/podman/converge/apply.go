@@ -63,7 +63,7 @@ func (t *Topology) Apply(ctx context.Context, g engine.Graph, options Options) (
 		return result, err // a first apply that was refused leaves nothing to remember
 	}
 	t.noteApply(result)
-	if err = errors.Join(err, t.Record.Save()); err == nil && d.touchedSecrets(result) {
+	if err = errors.Join(err, t.Record.Save()); err == nil && d.usesSecrets() {
 		err = t.TidySecrets(ctx)
 	}
 	return result, err
@@ -171,11 +171,12 @@ func (d *driver) undo(ctx context.Context) error {
 	return errors.Join(err, back.keep(ctx))
 }
 
-func (d *driver) touchedSecrets(result engine.Result) bool {
+// usesSecrets holds also for an apply without steps, which may follow one that was killed before it had tidied up.
+func (d *driver) usesSecrets() bool {
 	for _, specs := range []map[string]*topology.Container{d.specs, d.previous} {
 		for _, spec := range specs {
 			for range secretsOf(spec) {
-				return len(result.Steps) > 0
+				return true
 			}
 		}
 	}

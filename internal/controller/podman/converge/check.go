@@ -1,11 +1,14 @@
 package converge
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"net"
+	"os"
 	"strconv"
 	"strings"
 	"syscall"
@@ -17,10 +20,13 @@ import (
 
 // Check finds, before any container is stopped, what would keep a new one from starting: its image, its data and its ports.
 func (d *driver) Check(ctx context.Context, w work) error {
-	if w.Kind != topology.KindContainer || w.Action != engine.Create && w.Action != engine.Replace {
+	if w.Kind != topology.KindContainer {
 		return nil
 	}
 	spec := d.specs[w.Name]
+	if err := cmp.Or(d.checkFolders(spec), d.checkSoleServer(ctx, w.Name, spec)); err != nil || w.Action != engine.Create && w.Action != engine.Replace {
+		return err
+	}
 	for _, port := range spec.Ports {
 		if err := d.checkPort(ctx, port); err != nil {
 			return engine.FinalFault("port-in-use", err)
@@ -31,6 +37,16 @@ func (d *driver) Check(ctx context.Context, w work) error {
 		d.locked(func() { err = d.checkData(w.Name, spec, image) })
 	}
 	return err
+}
+
+// checkFolders makes none: on a disk that is not mounted, an empty folder would stand in for the data.
+func (d *driver) checkFolders(spec *topology.Container) error {
+	for target, bind := range spec.Binds {
+		if _, err := os.Stat(bind.Source); d.client.Local && errors.Is(err, fs.ErrNotExist) {
+			return engine.FinalFault("folder-missing", fmt.Errorf("%s, which it mounts at %s, is not on the host: mount its disk, or make it", bind.Source, target))
+		}
+	}
+	return nil
 }
 
 // publishes reports whether a container holds a port on the host.

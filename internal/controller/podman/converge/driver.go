@@ -30,6 +30,8 @@ type driver struct {
 	// specs and previous are the containers of this graph and of the recorded one, by name.
 	specs, previous map[string]*topology.Container
 	volumeSpecs     map[string]topology.Volume
+	networkSpecs    map[string]topology.Network
+	writesToHost    bool
 	secrets         secretSet
 	images          imageSet
 	// restart gives the reason for restarting a container that runs. suspects are restarted if they fail one more probe.
@@ -42,6 +44,7 @@ type driver struct {
 	// What Observe saw.
 	containers []api.Container
 	volumes    map[string]*api.Volume
+	networks   map[string]api.Network
 	// outgoing are the containers that the plan replaces or deletes.
 	outgoing []work
 
@@ -53,18 +56,18 @@ type driver struct {
 }
 
 func (t *Topology) newDriver(g engine.Graph) (d *driver, err error) {
-	d = &driver{Topology: t, graph: g, restart: map[string]string{}, swaps: map[string]*swap{}, volumeSpecs: map[string]topology.Volume{}}
+	d = &driver{Topology: t, graph: g, restart: map[string]string{}, swaps: map[string]*swap{}}
 	if d.specs, err = store.Specs(g); err != nil {
 		return nil, err
 	}
-	for _, node := range g.Nodes {
-		if node.Kind == topology.KindVolume {
-			var spec topology.Volume
-			if err := node.Decode(&spec); err != nil {
-				return nil, err
-			}
-			d.volumeSpecs[node.Name] = spec
-		}
+	for _, spec := range d.specs {
+		d.writesToHost = d.writesToHost || len(spec.WrittenFolders()) > 0
+	}
+	if d.volumeSpecs, err = topology.SpecsOf[topology.Volume](g, topology.KindVolume); err != nil {
+		return nil, err
+	}
+	if d.networkSpecs, err = topology.SpecsOf[topology.Network](g, topology.KindNetwork); err != nil {
+		return nil, err
 	}
 	d.previous, err = store.Specs(t.Record.Graph)
 	return d, err
@@ -103,7 +106,9 @@ func (d *driver) Observe(ctx context.Context, _ engine.Graph) (objects []object,
 		}
 		objects = append(objects, o)
 	}
+	d.networks = map[string]api.Network{}
 	for _, network := range networks {
+		d.networks[network.Name] = network
 		o := object{Key: engine.Key{Kind: topology.KindNetwork, Name: network.Name}, Owner: d.key.Owner(network.Labels), Shared: true}
 		if o.Keep = inUse[network.Name]; o.Owner != d.Record.Name && d.Record.AdoptedNetworks[network.Name] {
 			o.Owner, o.Keep = d.Record.Name, true
@@ -143,6 +148,9 @@ func (d *driver) Diff(node engine.Node, live *object) engine.Change {
 		return d.diffVolume(node.Name)
 	case live == nil:
 		return creation(node.Kind)
+	case d.networks[node.Name].Internal != d.networkSpecs[node.Name].Internal:
+		return manual("network-changed", "the existing network has internal: %t, which cannot change: say so too, or declare a network of another name",
+			d.networks[node.Name].Internal)
 	}
 	return engine.Change{}
 }
@@ -167,7 +175,7 @@ func (d *driver) Do(ctx context.Context, w work) error {
 		d.locked(func() { d.Record.AdoptedNetworks[w.Name] = true })
 		return nil
 	}
-	return d.client.CreateNetwork(ctx, w.Name, d.key.Labels(d.Record.Name))
+	return d.client.CreateNetwork(ctx, w.Name, d.networkSpecs[w.Name].Internal, d.key.Labels(d.Record.Name))
 }
 
 func (d *driver) delete(ctx context.Context, w work) error {

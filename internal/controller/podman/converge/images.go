@@ -140,7 +140,7 @@ func (d *driver) obtainImage(ctx context.Context, spec *topology.Container) (ima
 // follows reports whether a module's update takes a container's moved tag. Rollback leaves data alone,
 // so where there is data, a new image comes only with a new release or the container's consent.
 func (d *driver) follows(name string) bool {
-	holdsData := len(d.volumeSpecs) > 0 || len(d.Record.Volumes) > 0
+	holdsData := len(d.volumeSpecs) > 0 || len(d.Record.Volumes) > 0 || d.writesToHost
 	return !holdsData || d.specs[name].FollowTag || d.unchangedPin(name) == ""
 }
 

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"path"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -16,25 +17,16 @@ import (
 
 // dataDirectory is where a database keeps its files.
 func dataDirectory(spec *topology.Container, image *api.Image) string {
-	declared := "/var/lib/postgresql/data"
+	declared := topology.PostgresData
 	if len(image.Volumes) == 1 && !within(declared, image.Volumes[0]) {
 		declared = image.Volumes[0]
 	}
 	return path.Clean(cmp.Or(spec.Env["PGDATA"].Text, image.Env["PGDATA"], declared))
 }
 
-// majorInTag matches postgres:16, postgresql:16.2-alpine and pgvector:pg16.
-var majorInTag = regexp.MustCompile(`(?:postgres(?:ql)?|postgis|pg):v?(9|[1-9][0-9])(?:$|[.@-])|[:-]pg([1-9][0-9])(?:$|[.@-])`)
-
 // imageMajor is the major version of PostgreSQL in an image, by its environment or else its tag, or 0.
 func imageMajor(reference string, image *api.Image) int {
-	if major := leadingNumber(image.Env["PG_MAJOR"]); major != 0 {
-		return major
-	}
-	if match := majorInTag.FindStringSubmatch(reference); match != nil {
-		return leadingNumber(match[1] + match[2])
-	}
-	return 0
+	return cmp.Or(leadingNumber(image.Env["PG_MAJOR"]), topology.MajorInTag(reference))
 }
 
 func leadingNumber(version string) int {
@@ -55,7 +47,7 @@ func refuseMajorChange(data, server int, image string) error {
 func (d *driver) checkStoredMajor(ctx context.Context, id string, spec *topology.Container, image *api.Image, volume string) error {
 	server, recorded := leadingNumber(image.Env["PG_MAJOR"]), 0
 	d.locked(func() { recorded = d.Record.Volumes[volume].Postgres })
-	if server == 0 || recorded != 0 || d.volumes[volume] == nil {
+	if server == 0 || recorded != 0 || d.volumes[volume] == nil && !onHost(spec, dataDirectory(spec, image)) {
 		return nil
 	}
 	// Since 18 the directory has the version in its name, so older data lies elsewhere on the volume.
@@ -67,3 +59,34 @@ func (d *driver) checkStoredMajor(ctx context.Context, id string, spec *topology
 	}
 	return nil
 }
+
+// checkSoleServer refuses a database whose volume a PostgreSQL outside the topology runs on.
+// Its own lock file goes by process ids, which mean nothing across containers, so both would write.
+func (d *driver) checkSoleServer(ctx context.Context, name string, spec *topology.Container) error {
+	if !spec.Postgres {
+		return nil
+	}
+	volume := cmp.Or(spec.DataVolume, volumeAt(spec.Mounts, cmp.Or(spec.Env["PGDATA"].Text, topology.PostgresData)))
+	if d.volumes[volume] == nil {
+		return nil
+	}
+	users, err := d.client.RunningOn(ctx, volume)
+	for _, c := range users {
+		if d.key.ContainerOwner(c) == d.Record.Name || c.Name() == name {
+			continue // it makes way
+		}
+		data, err := d.client.Inspect(ctx, c.ID)
+		if api.IsMissing(err) {
+			continue
+		} else if err != nil {
+			return err
+		}
+		if api.WritesTo(data, volume) && slices.ContainsFunc(data.Config.Env, serverVariable.MatchString) {
+			return engine.FinalFault("data-in-use", fmt.Errorf("container %s runs PostgreSQL on its volume %s, and two would corrupt the data: "+
+				"stop that one, or name another volume", c.Name(), volume))
+		}
+	}
+	return err
+}
+
+var serverVariable = regexp.MustCompile(`^(PGDATA|POSTGRES_DB)=`)

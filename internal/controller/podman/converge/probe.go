@@ -15,9 +15,6 @@ import (
 	"mothership/internal/topology"
 )
 
-// probeLimit bounds one probe.
-const probeLimit = 10 * time.Second
-
 // A Probe asks one running container whether it works.
 type Probe struct {
 	client *api.Client
@@ -29,6 +26,9 @@ type Probe struct {
 
 // Published returns where this machine reaches a container's TCP port through the host, or "".
 func Published(client *api.Client, spec *topology.Container, port uint16) string {
+	if spec.NetworkMode == topology.HostNetwork {
+		return net.JoinHostPort(client.Host, strconv.Itoa(int(port)))
+	}
 	for _, p := range spec.Ports {
 		everywhere := p.Address == "" || net.ParseIP(p.Address).IsUnspecified()
 		switch {
@@ -67,7 +67,7 @@ func (p *Probe) Run(ctx context.Context) error {
 	if err := p.locate(ctx); err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(ctx, probeLimit)
+	ctx, cancel := context.WithTimeout(ctx, topology.ProbeLimit)
 	defer cancel()
 	if p.spec.Health.Path != "" {
 		return p.get(ctx)
@@ -79,7 +79,7 @@ func (p *Probe) locate(ctx context.Context) error {
 	switch {
 	case p.endpoint != "":
 		return nil
-	case !p.client.Direct:
+	case !p.client.Direct || p.spec.NetworkMode == topology.HostNetwork:
 		p.endpoint = Published(p.client, p.spec, p.spec.Health.Port)
 		return nil
 	}

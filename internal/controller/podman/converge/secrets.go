@@ -12,6 +12,7 @@ import (
 	"mothership/internal/engine"
 	"mothership/internal/files"
 	"mothership/internal/topology"
+	"mothership/internal/topology/secret"
 )
 
 // maxSecret is the size of the largest secret that Podman takes.
@@ -50,16 +51,7 @@ func secretsOf(spec *topology.Container) iter.Seq[secretUse] {
 
 // content reads what a value refers to.
 func (d *driver) content(ctx context.Context, use secretUse, create bool) (text string, err error) {
-	switch text = use.Text; {
-	case use.Generate != "":
-		text, err = store.Generated(ctx, d.host.Config, d.Record.Name, use.Generate, create)
-	case use.File != "" && use.isFile:
-		var raw []byte
-		raw, err = files.Read(use.File)
-		text = string(raw)
-	case use.File != "":
-		text, err = files.ReadSecret(use.File)
-	}
+	text, err = secret.Content(ctx, d.host.Config, d.Record.Name, use.Value, use.isFile, create)
 	switch {
 	case err != nil:
 		return "", err
@@ -74,9 +66,22 @@ func (d *driver) content(ctx context.Context, use secretUse, create bool) (text 
 // readSecrets puts a digest in place of each secret's content. Without create, nothing is generated for good.
 func (d *driver) readSecrets(ctx context.Context, create bool) (problems error) {
 	d.secrets.contents = map[string]string{}
+	applied := map[string]string{} // the Podman secret of each generated value that is in use
+	for _, spec := range d.previous {
+		for use := range secretsOf(spec) {
+			if use.Generate != "" {
+				applied[use.Generate] = secretName(use.Value)
+			}
+		}
+	}
 	for name, spec := range d.specs {
 		for use := range secretsOf(spec) {
 			if use.Digest != "" {
+				continue
+			}
+			if file := secret.Path(d.host.Config, d.Record.Name, use.Generate); applied[use.Generate] != "" && !files.Exists(file) {
+				problems = errors.Join(problems, fmt.Errorf("%s: %s: %s is gone, and a new value might not open the data: restore the file, "+
+					"or write into it what 'podman secret inspect --showsecret %s' shows", name, use.key, file, applied[use.Generate]))
 				continue
 			}
 			text, err := d.content(ctx, use, create)

@@ -1,8 +1,11 @@
 package converge
 
 import (
+	"cmp"
 	"encoding/json"
 	"maps"
+	"net"
+	"path"
 	"regexp"
 	"slices"
 
@@ -50,8 +53,8 @@ func (d *driver) generator(name string, spec *topology.Container, image *api.Ima
 			s.Env[variable] = value.Text
 		}
 	}
-	for path, value := range spec.Files {
-		s.Secrets = append(s.Secrets, specgen.Secret{Source: secretName(value), Target: path, Mode: 0o444})
+	for target, value := range spec.Files {
+		s.Secrets = append(s.Secrets, specgen.Secret{Source: secretName(value), Target: target, Mode: 0o444})
 	}
 	for _, mount := range mounts {
 		volume := &specgen.NamedVolume{Name: mount.Volume, Dest: mount.Path}
@@ -61,18 +64,65 @@ func (d *driver) generator(name string, spec *topology.Container, image *api.Ima
 		s.Volumes = append(s.Volumes, volume)
 	}
 
-	s.NetNS, s.Networks = specgen.Namespace{NSMode: specgen.Bridge}, map[string]networks.PerNetworkOptions{}
+	for target, bind := range spec.Binds {
+		s.Mounts = append(s.Mounts, specs.Mount{Type: "bind", Source: bind.Source, Destination: target, Options: append([]string{"rbind"}, bind.Options...)})
+	}
+	for target, options := range spec.Tmpfs {
+		s.Mounts = append(s.Mounts, specs.Mount{Type: "tmpfs", Source: "tmpfs", Destination: target, Options: options})
+	}
+	// Podman makes its own /run/secrets read-only with the rest, and runc can then put no file there.
+	const secrets = "/run/secrets"
+	if spec.ReadOnly && !spec.Covers(secrets) && slices.ContainsFunc(s.Secrets, func(f specgen.Secret) bool { return within(path.Dir(f.Target), secrets) }) {
+		s.Mounts = append(s.Mounts, specs.Mount{Type: "tmpfs", Source: "tmpfs", Destination: secrets, Options: []string{"mode=755", "size=64k", "noexec"}})
+	}
+	setProcess(s, spec)
+	setNetwork(s, spec)
+	if spec.HealthCommand != nil { // with no interval, Podman sets no timer, and the controller runs it
+		s.HealthConfig = &manifest.Schema2HealthConfig{Test: append([]string{"CMD"}, spec.HealthCommand...), Timeout: topology.ProbeLimit, Retries: 1}
+	}
+	s.ResourceLimits = limits(spec)
+	return s
+}
+
+func setProcess(s *specgen.SpecGenerator, spec *topology.Container) {
+	s.Entrypoint, s.WorkDir, s.Groups, s.Sysctl = spec.Entrypoint, spec.WorkingDir, spec.GroupAdd, spec.Sysctls
+	s.Init, s.StopSignal, s.ShmSize, s.CreateWorkingDir = ifSet(spec.Init), ifSet(spec.StopSignal), ifSet(spec.ShmSize), ifSet(spec.WorkingDir != "")
+	s.Privileged, s.NoNewPrivileges = ifSet(spec.Privileged), ifSet(spec.NoNewPrivileges)
+	s.SeccompProfilePath, s.ApparmorProfile, s.SelinuxOpts = spec.Seccomp, spec.AppArmor, spec.SELinux
+	if spec.Unmasked {
+		s.Unmask = []string{"ALL"}
+	}
+	for name, limit := range spec.Ulimits {
+		s.Rlimits = append(s.Rlimits, specs.POSIXRlimit{Type: name, Soft: uint64(limit.Soft), Hard: uint64(limit.Hard)})
+	}
+	for _, device := range spec.Devices {
+		s.Devices = append(s.Devices, specs.LinuxDevice{Path: device})
+	}
+}
+
+// ifSet leaves a zero value to Podman's default.
+func ifSet[T comparable](value T) *T {
+	if value == *new(T) {
+		return nil
+	}
+	return &value
+}
+
+func setNetwork(s *specgen.SpecGenerator, spec *topology.Container) {
+	s.NetNS, s.Hostname = specgen.Namespace{NSMode: cmp.Or(specgen.NamespaceMode(spec.NetworkMode), specgen.Bridge)}, spec.Hostname
+	s.Networks = map[string]networks.PerNetworkOptions{}
 	for _, network := range spec.Networks {
-		s.Networks[network] = networks.PerNetworkOptions{}
+		s.Networks[network] = networks.PerNetworkOptions{Aliases: spec.Aliases}
 	}
 	for _, port := range spec.Ports {
 		s.PortMappings = append(s.PortMappings, networks.PortMapping{HostIP: port.Address, HostPort: port.Host, ContainerPort: port.Container, Protocol: port.Protocol})
 	}
-	if spec.HealthCommand != nil { // with no interval, Podman sets no timer, and the controller runs it
-		s.HealthConfig = &manifest.Schema2HealthConfig{Test: append([]string{"CMD"}, spec.HealthCommand...), Timeout: probeLimit, Retries: 1}
+	for _, server := range spec.DNS {
+		s.DNSServers = append(s.DNSServers, net.ParseIP(server))
 	}
-	s.ResourceLimits = limits(spec)
-	return s
+	for name, address := range spec.ExtraHosts {
+		s.HostAdd = append(s.HostAdd, name+":"+address)
+	}
 }
 
 func limits(spec *topology.Container) *specs.LinuxResources {
@@ -84,7 +134,10 @@ func limits(spec *topology.Container) *specs.LinuxResources {
 	if spec.CPUs > 0 {
 		resources.CPU = &specs.LinuxCPU{Period: new(uint64(period)), Quota: new(int64(spec.CPUs * period))}
 	}
-	if resources.Memory == nil && resources.CPU == nil {
+	if spec.PidsLimit != 0 {
+		resources.Pids = &specs.LinuxPids{Limit: spec.PidsLimit}
+	}
+	if resources.Memory == nil && resources.CPU == nil && resources.Pids == nil {
 		return nil
 	}
 	return &resources

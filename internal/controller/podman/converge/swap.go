@@ -127,7 +127,8 @@ func (d *driver) start(ctx context.Context, id string, spec *topology.Container)
 		other := w.Live.State
 		inTheWay := slices.ContainsFunc(spec.Ports, func(port topology.Port) bool { return publishes(other, port) })
 		if was := d.previous[other.Labels[store.LabelName]]; was != nil && (w.Action == engine.Delete || spec.Postgres && was.Postgres) {
-			inTheWay = inTheWay || slices.ContainsFunc(spec.Volumes(), func(volume string) bool { return slices.Contains(was.Volumes(), volume) })
+			written := append(was.Volumes(), was.WrittenFolders()...)
+			inTheWay = inTheWay || slices.ContainsFunc(append(spec.Volumes(), spec.WrittenFolders()...), func(place string) bool { return slices.Contains(written, place) })
 		}
 		if inTheWay || w.Action == engine.Delete && d.specs[other.Labels[store.LabelName]] == spec {
 			d.locked(func() { d.disturbed = true })

@@ -84,8 +84,11 @@ func (t *Topology) prepare(ctx context.Context, g engine.Graph, writing bool) (*
 	return d, d.readSecrets(ctx, writing)
 }
 
-// notes tell of probes that cannot be made, and of volumes that stay behind.
+// notes tell of a pause, of probes that cannot be made, and of volumes that stay behind.
 func (d *driver) notes() (notes []string) {
+	if d.Record.Paused && len(d.specs) > 0 {
+		notes = append(notes, fmt.Sprintf("%s is paused: nothing heals it, or starts it after a reboot, until 'container-manager resume %[1]s'", d.Record.Name))
+	}
 	for _, name := range slices.Sorted(maps.Keys(d.specs)) {
 		if spec := d.specs[name]; unreachable(d.client, spec) {
 			notes = append(notes, fmt.Sprintf("%s counts as ready once it runs: with a rootless or remote Podman, its probe needs port %d to be published", name, spec.Health.Port))

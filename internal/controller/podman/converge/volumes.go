@@ -76,6 +76,10 @@ func (d *driver) checkData(name string, spec *topology.Container, image *api.Ima
 		}
 	}
 	for at, volume := range carried {
+		if spec.Covers(at) {
+			return engine.PermanentFault("data-hidden", fmt.Errorf("its data at %s is in volume %s, which another mount there would hide: "+
+				"copy the data and remove the topology first", at, volume))
+		}
 		mounts = append(mounts, topology.Mount{Volume: volume, Path: at})
 	}
 	if !spec.Postgres {
@@ -101,6 +105,11 @@ func declaredMounts(spec *topology.Container, image *api.Image) []topology.Mount
 
 func within(inner, outer string) bool { return strings.HasPrefix(inner+"/", path.Clean(outer)+"/") }
 
+// onHost reports whether a path lies in a folder of the host.
+func onHost(spec *topology.Container, at string) bool {
+	return slices.ContainsFunc(slices.Collect(maps.Keys(spec.Binds)), func(target string) bool { return within(at, target) })
+}
+
 // volumeAt names the volume that a path lies on, or "".
 func volumeAt(mounts []topology.Mount, at string) (volume string) {
 	depth := 0
@@ -119,19 +128,23 @@ func (d *driver) mounts(ctx context.Context, w work, spec *topology.Container, i
 	carried := map[string]string{}
 	d.locked(func() { maps.Copy(carried, d.Record.Containers[w.Name].Carried) })
 	places := slices.Concat(image.Volumes, slices.Collect(maps.Keys(carried)))
-	if data := dataDirectory(spec, image); spec.Postgres && volumeAt(mounts, data) == "" && !slices.ContainsFunc(places, func(p string) bool { return within(data, p) }) {
+	if data := dataDirectory(spec, image); spec.Postgres && volumeAt(mounts, data) == "" && !onHost(spec, data) &&
+		!slices.ContainsFunc(places, func(p string) bool { return within(data, p) }) {
 		places = append(places, data)
 	}
 	var inherited map[string]string
-	if w.Live != nil && len(places) > 0 {
+	if w.Live != nil && (len(places) > 0 || w.Adopt) {
 		var err error
 		if inherited, err = d.volumesOf(ctx, w.Live.State.ID); err != nil {
 			return nil, err
 		}
 	}
+	if w.Adopt { // every volume that it has stays with it, whether or not the image asks for one there
+		places = slices.AppendSeq(places, maps.Keys(inherited))
+	}
 	for _, place := range slices.Compact(slices.Sorted(slices.Values(places))) {
-		if i := slices.IndexFunc(mounts, func(m topology.Mount) bool { return m.Path == place }); i >= 0 {
-			if old := inherited[place]; w.Adopt && old != "" && old != mounts[i].Volume {
+		if i := slices.IndexFunc(mounts, func(m topology.Mount) bool { return m.Path == place }); i >= 0 || spec.Covers(place) {
+			if old := inherited[place]; w.Adopt && old != "" && (i < 0 || old != mounts[i].Volume) {
 				return nil, engine.PermanentFault("data-hidden", fmt.Errorf("its data at %s is in volume %s: give the topology's volume that name", place, old))
 			}
 			delete(carried, place)
@@ -166,7 +179,9 @@ func (d *driver) volumesOf(ctx context.Context, id string) (map[string]string, e
 	}
 	volumes := map[string]string{}
 	for _, mount := range data.Mounts {
-		volumes[path.Clean(mount.Destination)] = mount.Name
+		if mount.Name != "" {
+			volumes[path.Clean(mount.Destination)] = mount.Name
+		}
 	}
 	return volumes, nil
 }

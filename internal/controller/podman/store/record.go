@@ -152,14 +152,5 @@ func Edit(ctx context.Context, h host.Host, name string, change func(*Record) er
 
 // Specs decodes the containers of a graph, by name. A field that this release does not know is an error, not ignored.
 func Specs(g engine.Graph) (map[string]*topology.Container, error) {
-	specs := map[string]*topology.Container{}
-	for _, node := range g.Nodes {
-		if node.Kind == topology.KindContainer {
-			specs[node.Name] = new(topology.Container)
-			if err := node.Decode(specs[node.Name]); err != nil {
-				return nil, err
-			}
-		}
-	}
-	return specs, nil
+	return topology.SpecsOf[*topology.Container](g, topology.KindContainer)
 }

@@ -1,0 +1,64 @@
+package compose
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"unicode/utf8"
+
+	"mothership/internal/topology"
+)
+
+func importText(t *testing.T, text string) (Result, string, error) {
+	dir := t.TempDir()
+	if err := os.WriteFile(filepath.Join(dir, "compose.yaml"), []byte(text), 0o644); err != nil {
+		t.Fatal(err)
+	}
+	result, err := Import(t.Context(), Options{Files: []string{filepath.Join(dir, "compose.yaml")}, Name: "p", SecretDir: "s"})
+	return result, dir, err
+}
+
+func TestLimits(t *testing.T) {
+	aliases := "x-0: &a0 [a]\n"
+	for i := 1; i <= 10; i++ {
+		aliases += fmt.Sprintf("x-%d: &a%[1]d [%s]\n", i, strings.Repeat(fmt.Sprintf("*a%d,", i-1), 9))
+	}
+	for text, want := range map[string]string{
+		"#" + strings.Repeat("x", maxFileSize): "larger than the limit of 1 MiB",
+		aliases:                                "more values than the limit",
+		"services: &loop {a: *loop}":           "compose.yaml:1: nested deeper",
+		"x-a: " + strings.Repeat("[", 20_000):  "not valid YAML",
+		"# nothing\n":                          "is empty",
+		"services:\n  a: {}\n  a: {}":          `compose.yaml:3: "a" is given twice`,
+		"services: {a: {image: a, ports: ['1-65535:1-65535/udp']}}": "more values than the limit",
+	} {
+		if _, _, err := importText(t, text); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %.300v, want %q", err, want)
+		}
+	}
+}
+
+// Whatever Compose would hand to the container, the topology hands to it.
+func FuzzAValueSurvives(f *testing.F) {
+	for _, seed := range []string{"no", "0755", "~", "", "<<", "${var.a} $${b} $", " a\n  b\n", "\t#: ', \"", "\u2028", "{file: x}"} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		quoted, _ := json.Marshal(strings.ReplaceAll(text, "$", "$$"))
+		result, dir, err := importText(t, fmt.Sprintf("services: {a: {image: a, command: [run, %s], labels: {a: %[1]s}}}", quoted))
+		if err != nil || !utf8.ValidString(text) || strings.Contains(text, "\u0085") { // which JSON and YAML quote differently
+			t.Skip(err)
+		}
+		if err := os.WriteFile(filepath.Join(dir, "t.yaml"), result.Text, 0o644); err != nil {
+			t.Fatal(err)
+		}
+		g, found := topology.Load(filepath.Join(dir, "t.yaml"), nil)
+		specs, _ := topology.SpecsOf[topology.Container](g, topology.KindContainer)
+		if spec := specs["p-a-1"]; len(found) > 0 || len(spec.Command) != 2 || spec.Command[1] != text || spec.Labels["a"] != text {
+			t.Errorf("%q gives %v %+v from\n%s", text, found, spec, result.Text)
+		}
+	})
+}

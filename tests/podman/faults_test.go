@@ -1,0 +1,207 @@
+package podman
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"io/fs"
+	"math/rand/v2"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"mothership/tests/harness"
+)
+
+// A tripwire stands between the product and Podman, and counts two points in each call that changes something:
+// before Podman has it, and before the caller has the answer.
+type tripwire struct {
+	points, at atomic.Int32
+	// trip runs at that point. That call gets no answer, and while down is set no other does.
+	trip     func()
+	down     atomic.Bool
+	underWay sync.RWMutex
+}
+
+func (f *fixture) tripwire(trip func()) *tripwire {
+	w := &tripwire{trip: trip}
+	proxy := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: "podman"})
+	proxy.Transport, proxy.ErrorHandler = socketTransport(f.socket), func(http.ResponseWriter, *http.Request, error) { panic(http.ErrAbortHandler) }
+	point := func(r *http.Request) {
+		if r.Method != http.MethodGet && w.points.Add(1) == w.at.Load() {
+			w.trip()
+			panic(http.ErrAbortHandler)
+		} else if w.down.Load() {
+			panic(http.ErrAbortHandler)
+		}
+	}
+	server := &http.Server{Handler: http.HandlerFunc(func(out http.ResponseWriter, r *http.Request) {
+		w.underWay.RLock()
+		defer w.underWay.RUnlock()
+		point(r)
+		answer := httptest.NewRecorder()
+		proxy.ServeHTTP(answer, r.WithContext(f.T.Context()))
+		point(r)
+		for name, values := range answer.Header() {
+			out.Header()[name] = values
+		}
+		out.WriteHeader(answer.Code)
+		_, _ = io.Copy(out, answer.Body)
+	})}
+	listener, err := net.Listen("unix", f.Path("tripwire.sock"))
+	harness.Must(f.T, err)
+	go func() { _ = server.Serve(listener) }()
+	f.T.Cleanup(func() { _ = server.Close(); f.Env = f.Env[:len(f.Env)-1] })
+	f.Env = append(f.Env, "CONTAINER_HOST=unix://"+f.Path("tripwire.sock"))
+	return w
+}
+
+func (w *tripwire) arm(at int32) { w.points.Store(0); w.at.Store(at) }
+
+// settle waits until Podman has finished what it was asked before the fault.
+func (w *tripwire) settle() {
+	w.underWay.Lock()
+	defer w.underWay.Unlock()
+	w.at.Store(0)
+}
+
+// A shop is a topology of which each release replaces both containers and a secret, and renames a third container.
+type shop struct {
+	*fixture
+	address string
+	release int
+	volumes []string
+}
+
+func newShop(f *fixture) *shop {
+	f.importImage("localhost/@:1", "VOLUME /var/lib/postgresql/data")
+	return &shop{fixture: f, address: freePort(f.T)}
+}
+
+func (s *shop) next() {
+	s.release++
+	s.Write("token", fmt.Sprint("token", s.release))
+	env := fmt.Sprintf("env: {TAG: %d, TOKEN: {file: token}}", s.release)
+	s.topology(volume, database(env), app("web", publish(s.address)+env, "db"), app(fmt.Sprint("job", s.release%2), ""))
+}
+
+// whole requires that every file parses, that the next apply converges with nothing left over, and that the data is where it was.
+func (s *shop) whole() {
+	s.T.Helper()
+	harness.Must(s.T, filepath.WalkDir(s.Path("config"), func(path string, _ fs.DirEntry, err error) error {
+		if text, _ := os.ReadFile(path); strings.HasSuffix(path, ".json") && !json.Valid(text) {
+			return fmt.Errorf("%s does not parse", path)
+		}
+		return err
+	}))
+	s.apply()
+	s.awaitPage(s.address, fmt.Sprint(s.release))
+	var all []struct{ Names []string }
+	harness.Must(s.T, json.Unmarshal([]byte(s.call("GET /containers/json?all=true")), &all))
+	if ours := slices.DeleteFunc(all, func(c struct{ Names []string }) bool { return !strings.HasPrefix(c.Names[0], s.word) }); len(ours) != 3 {
+		s.T.Fatalf("the containers are %v", ours)
+	}
+	var volumes []string
+	for _, id := range []string{"db", "web"} {
+		var volume struct{ Name, CreatedAt string }
+		harness.Must(s.T, json.Unmarshal([]byte(s.call("GET /volumes/"+s.volumeAt(id, "/var/lib/postgresql/data")+"/json")), &volume))
+		volumes = append(volumes, fmt.Sprint(volume))
+	}
+	if s.volumes != nil && !slices.Equal(volumes, s.volumes) {
+		s.T.Fatalf("the volumes were %v, and are %v", s.volumes, volumes)
+	}
+	s.volumes = volumes
+	if secrets := strings.Count(s.call("GET /secrets/json"), `"`+s.word+`"`); secrets != 2 {
+		s.T.Fatalf("%d secrets, and 2 are in use", secrets)
+	}
+}
+
+// seededPoints picks n of the points from 1 to last, and on the real Podman, which is slower, two.
+func seededPoints(n int, last int32) (points []int32) {
+	if realSocket != "" && os.Getenv("TEST_ALL_POINTS") == "" {
+		n = 2
+	}
+	order := rand.New(rand.NewPCG(9, uint64(last))).Perm(int(last))
+	for i := range n {
+		points = append(points, int32(order[i%len(order)]+1))
+	}
+	return points
+}
+
+func TestKillsAtSeededPointsOfAnApply(t *testing.T) {
+	for _, first := range []bool{true, false} {
+		t.Run(map[bool]string{true: "first", false: "later"}[first], func(t *testing.T) {
+			s := newShop(newFixture(t, ""))
+			applies := make(chan *exec.Cmd, 1)
+			var wire *tripwire
+			wire = s.tripwire(func() { wire.down.Store(true); _ = (<-applies).Process.Kill() }) // its controller dies with it
+			start := func(at int32) {
+				if s.next(); first && s.release > 1 {
+					s.manager(0, "remove @")
+				}
+				wire.arm(at)
+			}
+			for range 3 { // by the third, each has the same points
+				start(0)
+				s.manager(0, "apply t.yaml --settle 0s")
+			}
+			points := seededPoints(map[bool]int{true: 20, false: 40}[first], wire.points.Load())
+			s.whole()
+			for _, at := range points {
+				start(at)
+				apply := s.Start("container-manager", "apply", "t.yaml", "--settle", "0s")
+				applies <- apply
+				if err := apply.Wait(); err == nil || !strings.Contains(err.Error(), "killed") {
+					t.Fatalf("at point %d it ended with %v", at, err)
+				}
+				t.Logf("killed at point %d", at)
+				wire.settle()
+				wire.down.Store(false)
+				s.whole()
+			}
+		})
+	}
+}
+
+func TestPodmanIsRestartedInMidApply(t *testing.T) {
+	s := newShop(newSerialFixture(t, ""))
+	var wire *tripwire
+	wire = s.tripwire(func() {
+		if realSocket != "" {
+			_ = exec.Command("podman-service", "stop").Run()
+			_ = exec.Command("podman-service", "start").Run()
+			return
+		}
+		wire.down.Store(true)
+		time.AfterFunc(20*time.Millisecond, func() { wire.down.Store(false) })
+	})
+	for range 3 {
+		s.next()
+		wire.arm(0)
+		s.manager(0, "apply t.yaml --settle 0s")
+	}
+	points := seededPoints(6, wire.points.Load())
+	s.whole()
+	for _, at := range points {
+		s.next()
+		wire.arm(at)
+		out := s.Try("container-manager", "apply", "t.yaml", "--settle", "0s")
+		t.Logf("restarted at point %d: %s", at, out)
+		wire.settle()
+		harness.Eventually(t, "Podman is back", func() bool { return !wire.down.Load() })
+		// Whether it got through or went back, something serves before anybody acts.
+		harness.Eventually(t, "the shop serves", func() bool { return page(s.address) != "" })
+		s.whole()
+	}
+}
