@@ -39,14 +39,19 @@ type Authentik struct {
 	GrantTypes bool
 
 	serial int
+	grants map[string]grant
 }
 
 // Start serves a new installation, whose token is that of its superuser akadmin, until the test ends.
 func Start(t testing.TB) *Authentik {
-	a := &Authentik{Rows: map[string][]Object{}, MaxPage: 100}
+	a := &Authentik{Rows: map[string][]Object{}, MaxPage: 100, grants: map[string]grant{}}
 	a.seed()
 	vendor := loadSchema(t)
 	a.Device = harness.ServeDevice(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if strings.HasPrefix(r.URL.Path, "/application/o/") {
+			a.serveOIDC(w, r)
+			return
+		}
 		body, _ := io.ReadAll(r.Body)
 		recorder := httptest.NewRecorder()
 		status, reply := a.serve(r, body)

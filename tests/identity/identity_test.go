@@ -175,9 +175,10 @@ func TestSingleSignOn(t *testing.T) {
 		f.Write(name+".json", fmt.Sprintf(`{"proxyDomain": "%s.example.org", %s}`, name, fields))
 		return f.Expect(status, "module-manager", "add", name).String()
 	}
-	const oidc = `"dependsOn": ["identity:identity"], "identity": {"providesAdminRole": true, "oidcRedirectPaths": ["/callback"]}`
+	const oidc = `"dependsOn": ["identity:identity"], "identity": {"providesAdminRole": true, "oidcRedirectPaths": ["/callback"], "secretsEnv": "/etc/secrets/wiki.env"}`
 	said := add(0, "wiki", oidc) + add(0, "scanner", `"dependsOn": ["identity:accessControl"], "identity": {"groups": ["admin"]}`)
-	harness.Contains(t, add(1, "app44", oidc), "is not ours")
+	harness.Contains(t, said, "identity.secretsEnv: is not acted on")
+	harness.Contains(t, add(1, "app44", oidc), "is not ours", `set its publisher in Authentik to "Mothership for app44"`)
 	harness.Contains(t, f.rows(sim.OIDC)+f.rows(sim.Proxies)+f.rows(sim.Groups), "url:https://wiki.example.org/callback", "mode:forward_single", "wiki-admins")
 	if info, err := os.Stat(f.Path("config/.state/secrets/.oidc/wiki.secret")); err != nil || info.Mode().Perm() != 0o600 || strings.Contains(f.rows(sim.Outposts), "providers:[]") {
 		t.Error(info, err, f.rows(sim.Outposts))
@@ -197,9 +198,9 @@ func TestSingleSignOn(t *testing.T) {
 
 	// From 2026.5 a provider needs its grant types.
 	f.ak.Edit(func() { f.ak.GrantTypes = true })
-	said += f.manager(0, "portal https://portal.example.org", "addon-portal.secret")
+	said += f.manager(0, "portal https://portal.example.org", `client_id = "addon-portal"`)
 	f.manager(0, "portal https://portal.example.org", "no changes")
-	harness.Contains(t, f.rows(sim.OIDC), "grant_types:[authorization_code refresh_token]", "https://portal.example.org/auth/callback")
+	harness.Contains(t, f.rows(sim.OIDC), "grant_types:[authorization_code refresh_token]", "https://portal.example.org/portal/callback")
 	if said += f.Try("grep", "-r", "hush", "config/.state/logs", "config/.state/history").Stdout; strings.Contains(said, "hush") {
 		t.Error(said)
 	}

@@ -46,6 +46,8 @@ func (c *Cluster) resources(request) (any, error) {
 		row := object{"id": fmt.Sprint(g.Type, "/", vmid), "type": g.Type, "vmid": vmid, "node": g.Node, "status": "unknown"}
 		if !c.Down[g.Node] {
 			cores, _ := strconv.Atoi(g.Config["cores"])
+			memory, _ := strconv.Atoi(g.Config["memory"])
+			row["maxmem"] = memory << 20
 			row["name"], row["status"], row["maxcpu"], row["template"] = g.Config["name"]+g.Config["hostname"], g.status(), cores, len(g.Config["template"])
 		}
 		list = append(list, row)

@@ -74,6 +74,12 @@ func graphOf(h host.Host, name, service string) (engine.Graph, error) {
 	if err != nil {
 		return engine.Graph{}, err
 	}
+	for _, key := range []string{"secretsEnv", "configureService"} {
+		if m.Fields.Object("identity").String(key) != "" {
+			h.Log.Warnf("%s: identity.%s: is not acted on: the module's own script must copy %s to its guest",
+				module.File(name), key, identity.ClientFile(h.Config, identity.Slug(name), ".env"))
+		}
+	}
 	spec, err := identity.ApplicationOf(h.Config, s, m, service)
 	return identity.ApplicationGraph(name, spec), err
 }

@@ -3,9 +3,6 @@ package identity
 
 import (
 	"context"
-	"fmt"
-	"net/url"
-	"strings"
 
 	"mothership/internal/cli"
 	"mothership/internal/control"
@@ -67,23 +64,4 @@ func reconcile(ctx context.Context, call *cli.Call, apply bool) error {
 		converge = control.Apply
 	}
 	return call.Converged(converge(ctx, h, controller, engine.Request{Graph: d.Graph(), Adopt: call.Bool("adopt")}))
-}
-
-const (
-	portalClient   = "addon-portal"
-	portalCallback = "/auth/callback"
-)
-
-func registerPortal(ctx context.Context, call *cli.Call) error {
-	address := strings.TrimRight(call.Arg(0), "/")
-	if u, err := url.Parse(address); err != nil || u.Host == "" || u.Scheme != "https" && u.Scheme != "http" {
-		return cli.Usagef("%q is not a URL such as https://portal.example.org", address)
-	}
-	spec := identity.ApplicationSpec{URL: address, RedirectURIs: []string{address + portalCallback}}
-	result, err := control.Apply(ctx, call.Host, controller, engine.Request{Graph: identity.ApplicationGraph(portalClient, spec)})
-	if result.OK() && len(result.Notes) == 0 {
-		result.Notes = append(result.Notes, fmt.Sprintf("The issuer and client id for [portal] in the settings are in %s, and the secret alone is in %s.",
-			identity.ClientFile(call.Host.Config, portalClient, ".env"), identity.ClientFile(call.Host.Config, portalClient, ".secret")))
-	}
-	return call.Converged(result, err)
 }

@@ -81,7 +81,7 @@ func (p *provider) config(ctx context.Context) (*oauth2.Config, error) {
 	}
 	config := &oauth2.Config{
 		ClientID: p.settings.ClientID, ClientSecret: p.secret, Endpoint: found.Endpoint(),
-		RedirectURL: p.settings.Origin() + "/portal/callback", Scopes: []string{oidc.ScopeOpenID, "profile"},
+		RedirectURL: p.settings.Callback(), Scopes: []string{oidc.ScopeOpenID, "profile"},
 	}
 	if p.secret == "" {
 		config.Endpoint.AuthStyle = oauth2.AuthStyleInParams

@@ -55,6 +55,7 @@ type Provider struct {
 	Name         string
 	Application  string `json:"assigned_application_slug"`
 	ClientID     string `json:"client_id"`
+	ClientType   string `json:"client_type"`
 	ClientSecret string `json:"client_secret"`
 	ExternalHost string `json:"external_host"`
 	Mode         string

@@ -26,13 +26,13 @@ type (
 
 // Converge plans a graph of people or of one application, and with apply also does its steps.
 func Converge(ctx context.Context, h host.Host, api authentik.Client, g engine.Graph, adopt, apply bool) (engine.Result, error) {
-	p := &people{api: api}
+	p, app := &people{api: api}, &application{api: api, host: h, owner: g.Name}
 	var d engine.Driver[struct{}] = p
 	if g.Name != identity.People {
-		d = &application{api: api, host: h, owner: g.Name}
+		d = app
 	}
 	result, err := engine.Converge(ctx, d, engine.Request{Graph: g, Adopt: adopt}, apply, engine.Options{Log: h.Log, Tries: 3})
-	result.Notes = p.notes
+	result.Notes = append(p.notes, app.notes(err == nil && result.OK())...)
 	return result, err
 }
 

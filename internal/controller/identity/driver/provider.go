@@ -1,6 +1,7 @@
 package driver
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -40,6 +41,7 @@ func (a *application) providerParts() (parts []part, err error) {
 		}})
 	}
 	switch stored, _ := os.ReadFile(identity.ClientFile(a.host.Config, a.slug, ".env")); {
+	case a.owner == identity.PortalClient: // it has no secret
 	case a.collection() == oidcProviders && string(stored) != a.clientSettings(have):
 		parts = append(parts, part{"its client's secret is stored", a.storeClient})
 	case a.collection() == proxyProviders && a.outpost.PK == "":
@@ -71,7 +73,12 @@ func (a *application) oidcFields(have authentik.Provider) (fields authentik.Body
 	}
 	mappings = slices.Compact(sorted(mappings))
 	differs = !slices.Equal(sorted(uris), sorted(a.spec.RedirectURIs)) || !slices.Equal(sorted(have.Mappings), mappings) || lacksGrants(have)
-	return authentik.Body{"redirect_uris": redirects, "property_mappings": mappings}, differs, nil
+	fields = authentik.Body{"redirect_uris": redirects, "property_mappings": mappings}
+	if a.owner == identity.PortalClient {
+		fields["client_type"], fields["client_id"] = "public", a.owner
+		differs = differs || have.ClientType != "public" || have.ClientID != a.owner
+	}
+	return fields, differs, nil
 }
 
 func lacksGrants(p authentik.Provider) bool { return p.GrantTypes != nil && len(p.GrantTypes) == 0 }
@@ -109,7 +116,7 @@ func (a *application) createProvider(ctx context.Context, fields authentik.Body)
 	first("authorization_flow", "/flows/instances/", "slug", "default-provider-authorization-implicit-consent")
 	first("invalidation_flow", "/flows/instances/", "slug", "default-provider-invalidation-flow")
 	if a.collection() == oidcProviders {
-		body["client_type"] = "confidential"
+		body["client_type"] = cmp.Or(body["client_type"], "confidential")
 		first("signing_key", "/crypto/certificatekeypairs/", "has_key", "true")
 	}
 	if err == nil {
@@ -118,9 +125,24 @@ func (a *application) createProvider(ctx context.Context, fields authentik.Body)
 	return provider, err
 }
 
+func (a *application) issuer() string {
+	return fmt.Sprintf("%s/application/o/%s/", a.api.URL(), a.slug)
+}
+
+// notes says how to hand over a foreign application, or once all is done what the portal's settings still lack.
+func (a *application) notes(done bool) []string {
+	if a.spec.URL != "" && a.app.PK != "" && a.app.Publisher != publisherPrefix+a.owner {
+		return []string{fmt.Sprintf("To hand application %s over, set its publisher in Authentik to %q.", a.slug, publisherPrefix+a.owner)}
+	}
+	portal := a.host.Settings.Portal
+	if !done || a.owner != identity.PortalClient || portal.Origin() == a.spec.URL && portal.Issuer == a.issuer() && portal.ClientID == a.owner {
+		return nil
+	}
+	return []string{fmt.Sprintf("Put this in the settings, and restart addon-portal:\n[portal]\nurl = %q\nissuer = %q\nclient_id = %q", a.spec.URL, a.issuer(), a.owner)}
+}
+
 func (a *application) clientSettings(p authentik.Provider) string {
-	issuer := fmt.Sprintf("%s/application/o/%s/", a.api.URL(), a.slug)
-	return fmt.Sprintf("OIDC_CLIENT_ID=%s\nOIDC_CLIENT_SECRET=%s\nOIDC_ISSUER=%s\nOIDC_DISCOVERY_URI=%[3]s.well-known/openid-configuration\n", p.ClientID, p.ClientSecret, issuer)
+	return fmt.Sprintf("OIDC_CLIENT_ID=%s\nOIDC_CLIENT_SECRET=%s\nOIDC_ISSUER=%s\nOIDC_DISCOVERY_URI=%[3]s.well-known/openid-configuration\n", p.ClientID, p.ClientSecret, a.issuer())
 }
 
 func (a *application) storeClient(context.Context) error {

@@ -1,0 +1,61 @@
+package identity
+
+import (
+	"context"
+	"fmt"
+	"net/url"
+	"slices"
+	"strings"
+
+	"mothership/internal/cli"
+	"mothership/internal/control"
+	"mothership/internal/engine"
+	"mothership/internal/identity"
+	"mothership/internal/jsondoc"
+)
+
+// registerPortal leaves the settings to the user, since on NixOS they are generated. The controller's note says what to put there.
+func registerPortal(ctx context.Context, call *cli.Call) error {
+	h := call.Host
+	portal := h.Settings.Portal
+	portal.URL = call.Arg(0)
+	if u, err := url.Parse(portal.Origin()); err != nil || u.Host == "" || u.Scheme+"://"+u.Host != portal.Origin() || u.Scheme != "https" && u.Scheme != "http" {
+		return cli.Usagef("%q is not an origin such as https://portal.example.org", portal.URL)
+	}
+	var admins []string
+	err := write(ctx, call, func(d identity.Directory) error {
+		if d.Empty() {
+			return fmt.Errorf("%s declares nobody who could sign in: begin with 'identity-manager bootstrap'", d.Dir)
+		}
+		admins = declareAdminRole(d, portal.AdminRole)
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	if admins != nil {
+		h.Log.Infof("the new role %s makes admins of the portal, and is given to %s", portal.AdminRole, strings.Join(admins, ", "))
+	}
+	d, found := read(h)
+	if err := append(found, d.Validate()...).Err(); err != nil {
+		return err
+	}
+	if result, err := control.Apply(ctx, h, controller, engine.Request{Graph: d.Graph()}); err != nil || !result.OK() {
+		return call.Converged(result, err)
+	}
+	return call.Converged(control.Apply(ctx, h, controller, engine.Request{Graph: identity.PortalGraph(portal)}))
+}
+
+// declareAdminRole makes the role if nothing has its name, and gives it to the site's administrators, whom it returns.
+func declareAdminRole(d identity.Directory, role string) (admins []string) {
+	if d.Entries[identity.Role][role] != nil || d.Entries[identity.Group][role] != nil || slices.Contains(identity.AdminGroups, role) {
+		return nil
+	}
+	d.Entries[identity.Role][role] = jsondoc.New("name", role, "displayName", "Portal administrator", "description", "Installs and configures addons")
+	admins = d.Administrators(identity.Active)
+	for _, name := range admins {
+		user := d.Entries[identity.User][name]
+		setList(user, "roles", append(user.Strings("roles"), role), nil)
+	}
+	return admins
+}
