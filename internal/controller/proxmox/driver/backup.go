@@ -17,6 +17,8 @@ const (
 	backupJobs = "/cluster/backup"
 	// jobComment marks the site's one backup job, as on existing sites.
 	jobComment = "TAPPaaS-backup-vm-managed"
+	// idleComment marks that job once its last guest has left. Proxmox takes no job without guests, so it is switched off instead.
+	idleComment = "Idle until a module joins the backup"
 )
 
 // A membership is a node of KindBackup. Only the job's list of guests is ever changed; its schedule and retention are the owner's.
@@ -35,6 +37,11 @@ func covers(job pve.Fields, vmid int) bool {
 	return slices.Contains(items(job["vmid"]), id) || job.Bool("all") && !slices.Contains(items(job["exclude"]), id)
 }
 
+// runsFor reports whether a job is enabled, on the node that a guest is on.
+func runsFor(job, live pve.Fields) bool {
+	return job["enabled"] != "0" && (job["node"] == "" || job["node"] == live["node"])
+}
+
 func (m *membership) exists(d *Driver) bool {
 	return covers(find(d.jobs, "comment", jobComment), m.VMID)
 }
@@ -45,8 +52,11 @@ func (m *membership) diff(d *Driver) engine.Change {
 	case blocked:
 		return change
 	case m.exists(d):
+		if !runsFor(job, d.cluster.Guests[m.VMID]) {
+			d.host.Log.Warnf("guest %d is not backed up: the job %s is disabled, or limited to another node; change that in Proxmox", m.VMID, job["id"])
+		}
 		return engine.Change{}
-	case job == nil && find(d.cluster.Storage, "storage", m.Storage) == nil:
+	case job == nil && find(d.jobs, "comment", idleComment) == nil && find(d.cluster.Storage, "storage", m.Storage) == nil:
 		return engine.ByHand("there is no storage %q to back up to: add it in Proxmox, or name yours in the module's pbsStorageName", m.Storage)
 	case job != nil && job["vmid"] == "":
 		return engine.ByHand("the backup job %s does not pick its guests by id: add this one there", job["id"])
@@ -67,15 +77,17 @@ func (m *membership) do(ctx context.Context, d *Driver, action engine.Action) er
 	if action != engine.Delete {
 		ids = append(ids, id)
 	}
-	switch {
+	switch idle := find(jobs, "comment", idleComment); {
 	case err != nil || action == engine.Delete && job["vmid"] == "":
 		return err
+	case job == nil && idle != nil:
+		return d.api.Do(ctx, http.MethodPut, backupJobs+"/"+idle["id"], pve.Params{"vmid": id, "comment": jobComment, "enabled": "1"})
 	case job == nil:
 		return d.api.Do(ctx, http.MethodPost, backupJobs, pve.Params{
 			"vmid": id, "comment": jobComment, "storage": m.Storage, "schedule": "21:00", "mode": "snapshot", "compress": "zstd", "enabled": "1",
 		})
-	case len(ids) == 0: // Proxmox takes no job without guests
-		return d.api.Do(ctx, http.MethodDelete, backupJobs+"/"+job["id"], nil)
+	case len(ids) == 0:
+		return d.api.Do(ctx, http.MethodPut, backupJobs+"/"+job["id"], pve.Params{"comment": idleComment, "enabled": "0"})
 	}
 	return d.api.Do(ctx, http.MethodPut, backupJobs+"/"+job["id"], pve.Params{"vmid": strings.Join(ids, ",")})
 }

@@ -157,7 +157,10 @@ func (m *machine) cloudInit(config pve.Fields) pve.Params {
 		params["sshkeys"] = strings.ReplaceAll(url.QueryEscape(keys), "+", "%20")
 	}
 	if !slices.ContainsFunc(slices.Collect(maps.Values(config)), func(value string) bool { return strings.Contains(value, "cloudinit") }) {
-		params["ide2"] = m.Storage + ":cloudinit"
+		slots := []string{"ide2", "ide3", "ide1", "ide0"}
+		if i := slices.IndexFunc(slots, func(slot string) bool { return config[slot] == "" }); i >= 0 {
+			params[slots[i]] = m.Storage + ":cloudinit"
+		}
 	}
 	return params
 }

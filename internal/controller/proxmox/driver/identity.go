@@ -84,7 +84,7 @@ func (d *Driver) obstacle(id guest.Identity) (change engine.Change, blocked bool
 	case !exists && declared && d.Create:
 		return change, false
 	case !exists:
-		return engine.ByHand("guest %d does not exist, or the token may not see it: restore it from its backup, or reinstall module %q", id.VMID, id.Module), true
+		return engine.ByHand("guest %d does not exist, or the token may not see it: restore it from its backup, or start afresh with 'module-manager delete %s --remove' and 'add'", id.VMID, id.Module), true
 	case d.configs[id.VMID] == nil:
 		return engine.ByHand("guest %d is on node %s, which is down", id.VMID, live["node"]), true
 	case d.owner(id) != id.Module && !declared:

@@ -30,7 +30,7 @@ func (d *Driver) Inventory(ctx context.Context, backups bool) (inventory cluster
 			VMID: vmid, Name: g["name"], Node: g["node"], Type: g["type"], Status: g["status"], Template: g.Bool("template"),
 			Cores: int(g.Int("maxcpu")), Memory: g.Int("maxmem"), DiskUsed: g.Int("disk"), DiskSize: g.Int("maxdisk"), LastBackup: newest[vmid],
 			InBackupJob: slices.ContainsFunc(d.jobs, func(job pve.Fields) bool {
-				return job["enabled"] != "0" && (covers(job, vmid) || job["pool"] != "" && job["pool"] == g["pool"])
+				return runsFor(job, g) && (covers(job, vmid) || job["pool"] != "" && job["pool"] == g["pool"])
 			}),
 		})
 	}

@@ -74,8 +74,11 @@ func (m *machine) edits(config pve.Fields, running, allowed bool) edits {
 			e.disk, e.reasons = disk, append(e.reasons, fmt.Sprintf("%s: %s -> %s", disk, units.BytesSize(float64(size)), units.BytesSize(float64(m.Disk))))
 		}
 	}
-	if e.start = !running && !config.Bool("template"); e.start {
-		e.params["onboot"], e.reasons = "1", append(e.reasons, "state: stopped -> running")
+	if !config.Bool("template") {
+		set("onboot", "1", false, "it starts with its node")
+		if e.start = !running; e.start {
+			e.reasons = append(e.reasons, "state: stopped -> running")
+		}
 	}
 	return e
 }
@@ -156,6 +159,9 @@ func (m *machine) do(ctx context.Context, d *Driver, action engine.Action) (err 
 		return err
 	}
 	e := m.edits(config, running, m.mayDisrupt(d))
+	if action == engine.Create && m.Type == guest.VM && m.CloudInit && !running { // a clone has its template's keys and address
+		maps.Copy(e.params, m.cloudInit(config))
+	}
 	if len(e.params) > 0 {
 		e.params["digest"] = config["digest"]
 		err = d.api.Do(ctx, http.MethodPut, g.path+"/config", e.params)
