@@ -61,7 +61,11 @@ func service(name string) cli.Service {
 		if err != nil {
 			return engine.Result{}, err
 		}
-		return driver.Converge(ctx, h, api, g, false, cli.Applies(verb))
+		result, err := driver.Converge(ctx, h, api, g, false, cli.Applies(verb))
+		if err == nil && verb == component.Delete && call.Bool("destroy") {
+			err = driver.ForgetClient(h, owner)
+		}
+		return result, err
 	})
 }
 

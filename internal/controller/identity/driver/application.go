@@ -215,11 +215,13 @@ func (a *application) accessParts() (parts []part, err error) {
 
 // remove takes the provider first: the application is what records both as ours.
 func (a *application) remove(ctx context.Context) error {
+	if err := a.setClientAside(); err != nil {
+		return err
+	}
 	for collection, provider := range a.providers {
 		if err := a.api.Call(ctx, http.MethodDelete, fmt.Sprint(collection, provider.PK, "/"), nil, nil); err != nil {
 			return err
 		}
 	}
-	return errors.Join(a.api.Call(ctx, http.MethodDelete, a.path(), nil, nil),
-		files.Remove(identity.ClientFile(a.host.Config, a.slug, ".env")), files.Remove(identity.ClientFile(a.host.Config, a.slug, ".secret")))
+	return errors.Join(a.api.Call(ctx, http.MethodDelete, a.path(), nil, nil), files.Remove(a.clientFile(".env")), files.Remove(a.clientFile(".secret")))
 }

@@ -9,7 +9,6 @@ import (
 	"net/http"
 	"net/url"
 	"os"
-	"path/filepath"
 	"slices"
 
 	"mothership/internal/controller/identity/authentik"
@@ -40,7 +39,7 @@ func (a *application) providerParts() (parts []part, err error) {
 			return a.api.Call(ctx, http.MethodPatch, a.path(), authentik.Body{"provider": a.providers[a.collection()].PK}, nil)
 		}})
 	}
-	switch stored, _ := os.ReadFile(identity.ClientFile(a.host.Config, a.slug, ".env")); {
+	switch stored, _ := os.ReadFile(a.clientFile(".env")); {
 	case a.owner == identity.PortalClient: // it has no secret
 	case a.collection() == oidcProviders && string(stored) != a.clientSettings(have):
 		parts = append(parts, part{"its client's secret is stored", a.storeClient})
@@ -118,6 +117,7 @@ func (a *application) createProvider(ctx context.Context, fields authentik.Body)
 	if a.collection() == oidcProviders {
 		body["client_type"] = cmp.Or(body["client_type"], "confidential")
 		first("signing_key", "/crypto/certificatekeypairs/", "has_key", "true")
+		err = errors.Join(err, a.takeClientUp(body))
 	}
 	if err == nil {
 		err = a.api.Call(ctx, http.MethodPost, a.collection(), body, &provider)
@@ -139,21 +139,6 @@ func (a *application) notes(done bool) []string {
 		return nil
 	}
 	return []string{fmt.Sprintf("Put this in the settings, and restart addon-portal:\n[portal]\nurl = %q\nissuer = %q\nclient_id = %q", a.spec.URL, a.issuer(), a.owner)}
-}
-
-func (a *application) clientSettings(p authentik.Provider) string {
-	return fmt.Sprintf("OIDC_CLIENT_ID=%s\nOIDC_CLIENT_SECRET=%s\nOIDC_ISSUER=%s\nOIDC_DISCOVERY_URI=%[3]s.well-known/openid-configuration\n", p.ClientID, p.ClientSecret, a.issuer())
-}
-
-func (a *application) storeClient(context.Context) error {
-	provider, path := a.providers[oidcProviders], identity.ClientFile(a.host.Config, a.slug, ".env")
-	if err := errors.Join(files.MakeDir(a.host.Config.State("secrets"), 0o700), files.MakeDir(filepath.Dir(path), 0o700)); err != nil {
-		return err
-	}
-	if err := files.Write(identity.ClientFile(a.host.Config, a.slug, ".secret"), []byte(provider.ClientSecret+"\n"), files.Private); err != nil {
-		return err
-	}
-	return files.Write(path, []byte(a.clientSettings(provider)), files.Private)
 }
 
 // joinOutpost writes the outpost's whole list, so it reads that afresh, and under a lock against other modules' updates.
