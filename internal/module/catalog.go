@@ -51,6 +51,10 @@ func Catalog(r site.Repository) (entries []Entry, err error) {
 				found.Errorf(path, fmt.Sprintf("%s[%d]", section, i), "needs a moduleName, and a moduleJson that lies in the repository")
 				continue
 			}
+			if err := CheckName(name); err != nil {
+				found.Errorf(path, fmt.Sprintf("%s[%d].moduleName", section, i), "%s", err)
+				continue
+			}
 			entries = append(entries, Entry{name, item.String("legacyName"), r.Name, filepath.Join(r.Path, file), item})
 		}
 	}

@@ -3,7 +3,6 @@ package site
 import (
 	"cmp"
 	"fmt"
-	"strconv"
 	"strings"
 	"time"
 
@@ -55,8 +54,7 @@ func ParseSchedule(path string, doc *jsondoc.Object) (Schedule, finding.List) {
 	}
 
 	if text := word("hour"); text != "" {
-		var err error
-		if schedule.Hour, err = strconv.Atoi(text); err != nil || schedule.Hour < 0 || schedule.Hour > 23 {
+		if schedule.Hour = fields.Int("hour", -1); schedule.Hour < 0 || schedule.Hour > 23 {
 			found.Errorf(path, field+".hour", "%q is not an hour from 0 to 23", text)
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"mothership/internal/cli"
@@ -135,7 +136,7 @@ func (v survey) backups(root site.Root, now time.Time) component.Checks {
 		}
 		environment, _ := environments.Read(root, cmp.Or(m.Environment(), v.site.DefaultEnvironment)) // a site need not have any
 		schedule := cmp.Or(policy.String("schedule"), environment.Object("backup").String("schedule"), v.site.Doc.Object("backup").String("defaultSchedule"))
-		limit := cmp.Or(map[string]time.Duration{"weekly": 7 * day, "monthly": 31 * day}[schedule], day) + day
+		limit := cmp.Or(map[string]time.Duration{"weekly": 7 * day, "monthly": 31 * day}[strings.ToLower(schedule)], day) + day
 		installed, _ := time.ParseInLocation(module.TimeLayout, m.Doc.String("installTime"), time.Local)
 		switch {
 		case !guest.InBackupJob:

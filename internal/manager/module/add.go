@@ -65,6 +65,9 @@ func add(ctx context.Context, call *cli.Call) error {
 	if in.Release.IsFoundation() && in.Instance != in.Release.Name && in.Release.Fields.String("kind") != "machine" {
 		return fmt.Errorf("%q is a foundation module, and has one instance only", in.Release.Name)
 	}
+	if in.Instance == module.ControlPlane && in.Release.Name != module.ControlPlane {
+		return fmt.Errorf("%q is the name of the control plane: give another --instance", in.Instance)
+	}
 	release, err := lock(ctx, call.Host, in.Instance)
 	if err != nil {
 		return err

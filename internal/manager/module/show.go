@@ -72,10 +72,7 @@ func search(_ context.Context, call *cli.Call) error {
 	if err != nil {
 		return err
 	}
-	entries, err := module.Catalogs(s)
-	if err != nil {
-		call.Host.Log.Warnf("%s", err)
-	}
+	entries, unreadable := module.Catalogs(s)
 	rows := []*jsondoc.Object{}
 	for _, entry := range entries {
 		release, err := module.ReadFile(entry.Name, entry.Path)
@@ -92,10 +89,11 @@ func search(_ context.Context, call *cli.Call) error {
 		_, installed, _ := module.Find(call.Host.Config, entry.Name)
 		rows = append(rows, jsondoc.New("name", entry.Name, "version", release.Version(), "repository", entry.Repository, "installed", installed, "description", description))
 	}
-	return call.PrintAs(rows, func(w io.Writer) {
+	err = call.PrintAs(rows, func(w io.Writer) {
 		cli.Row(w, "NAME", "VERSION", "REPOSITORY", "INSTALLED", "DESCRIPTION")
 		for _, row := range rows {
 			cli.Row(w, row.String("name"), row.String("version"), row.String("repository"), map[bool]string{true: "yes"}[row.Bool("installed", false)], row.String("description"))
 		}
 	})
+	return cmp.Or(err, unreadable)
 }

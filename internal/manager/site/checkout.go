@@ -104,7 +104,8 @@ func modifyRepository(ctx context.Context, call *cli.Call) error {
 	if err != nil {
 		return err
 	}
-	r.URL, r.Branch = cmp.Or(call.String("url"), r.URL), cmp.Or(call.String("branch"), r.Branch)
+	given := map[string]string{"url": absolute(call.String("url")), "branch": call.String("branch")}
+	r.URL, r.Branch = cmp.Or(given["url"], r.URL), cmp.Or(given["branch"], r.Branch)
 	synced, err := repo.Sync(ctx, r, repo.SyncOptions{Force: call.Bool("force")})
 	if err != nil {
 		return fmt.Errorf("repository %q is unchanged: %w", r.Name, err)
@@ -112,8 +113,8 @@ func modifyRepository(ctx context.Context, call *cli.Call) error {
 	err = call.Host.Config.Edit(ctx, site.SiteFile, func(doc *jsondoc.Object) error {
 		for _, entry := range doc.Objects("repositories") {
 			for _, key := range []string{"url", "branch"} {
-				if entry.String("name") == r.Name && call.String(key) != "" {
-					entry.Set(key, call.String(key))
+				if entry.String("name") == r.Name && given[key] != "" {
+					entry.Set(key, given[key])
 				}
 			}
 		}

@@ -30,6 +30,8 @@ type update struct {
 	result   runlog.ModuleResult
 	baseline TestResult
 	snapshot snapshot
+	// wayBack lists the services that a rollback leaves set up.
+	wayBack []module.Dependency
 	// cutShort names the script at which an installation failed. Nothing undoes its work.
 	cutShort string
 }
@@ -127,6 +129,10 @@ func (u *update) load(ctx context.Context) (proceed bool, err error) {
 	u.result.Release, u.result.Changed = u.upgrade.Release.Version(), !bytes.Equal(u.upgrade.Orig, u.upgrade.Release.Raw)
 	if u.record.Wired == nil {
 		u.record.Wired = append([]module.Dependency{}, current.Dependencies()...)
+	}
+	// The config may name a service that was never set up, and is the very reason for the rollback.
+	if u.wayBack = slices.Clone(u.record.Wired); u.record.Unsettled || u.record.Installing {
+		u.wayBack = current.Dependencies()
 	}
 	return true, nil
 }

@@ -34,7 +34,11 @@ func (u *update) wiredUnlike(m module.Module) []module.Dependency {
 // Each change is recorded at once, so that none is lost or repeated after a crash.
 // Only a service that target requires can make it fail; the others are tried again at the next update.
 func (u *update) rewire(ctx context.Context, target module.Module) error {
-	wanted := target.Dependencies()
+	return u.rewireTo(ctx, target, target.Dependencies())
+}
+
+// rewireTo is rewire for another list of services than target's own.
+func (u *update) rewireTo(ctx context.Context, target module.Module, wanted []module.Dependency) error {
 	var added []service
 	for _, d := range wanted {
 		if !slices.Contains(u.record.Wired, d) || slices.Contains(u.record.Leaving, d) {
