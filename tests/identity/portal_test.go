@@ -49,3 +49,11 @@ func TestSigningInToThePortal(t *testing.T) {
 	harness.Contains(t, signIn("desk"), `"admin":true`)
 	harness.Contains(t, signIn("owner"), `"admin":false`)
 }
+
+func TestThePortalIsNotRegisteredWithoutPeopleOrAuthentik(t *testing.T) {
+	t.Parallel()
+	f := fixture{Site: harness.NewSite(t, "")}
+	f.manager(1, "portal https://portal.example.org", "identity-manager bootstrap")
+	f.manager(0, "bootstrap --org office --user owner --email owner@example.org")
+	f.manager(1, "portal https://portal.example.org", "the settings name no Authentik")
+}

@@ -43,6 +43,9 @@ func Component() cli.Component {
 func serveRequest(ctx context.Context, h host.Host, request engine.Request, apply bool) (engine.Result, error) {
 	api, err := authentik.New(h.Settings.Authentik)
 	if errors.As(err, new(cli.Absent)) {
+		if request.Graph.Name != identity.People { // people's files are of use by themselves, and an application is not
+			return engine.Result{}, fmt.Errorf("%s is not registered: %s", request.Graph.Name, err.Error())
+		}
 		return engine.Skipped(request, apply, err), nil
 	}
 	if err != nil {
