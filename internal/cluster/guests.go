@@ -8,6 +8,9 @@ import (
 	"mothership/internal/host"
 )
 
+// Unknown is the status of a guest whose node is down. Only its id and node are known then.
+const Unknown = "unknown"
+
 // A Guest is a virtual machine or a system container.
 type Guest struct {
 	VMID   int    `json:"vmid"`

@@ -28,7 +28,7 @@ func Has(m module.Module) bool {
 
 // IdentityOf says which guest a module has.
 func IdentityOf(m module.Module) (Identity, error) {
-	id := Identity{Module: m.Name, VMID: m.Fields.Int("vmid", 0), Name: cmp.Or(m.Fields.String("vmname"), m.Name), Type: VM}
+	id := Identity{Module: m.Name, VMID: m.Fields.Int("vmid", 0), Name: m.GuestName(), Type: VM}
 	if slices.Contains(m.Dependencies(), ServiceLXC) {
 		id.Type = Container
 	}

@@ -22,7 +22,10 @@ func (m Module) Domain(root site.Root, s site.Site) (string, error) {
 		return "", err
 	}
 	if primary := environment.Object("domains").String("primary"); primary != "" {
-		return cmp.Or(m.Fields.String("vmname"), m.Name) + "." + primary, nil
+		return m.GuestName() + "." + primary, nil
 	}
 	return "", fmt.Errorf("module %q has no public name: set its proxyDomain, or domains.primary in %s", m.Name, path)
 }
+
+// GuestName is the name of the module's guest.
+func (m Module) GuestName() string { return cmp.Or(m.Fields.String("vmname"), m.Name) }

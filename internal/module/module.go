@@ -166,7 +166,7 @@ func (m Module) Version() string { return m.Fields.String("version") }
 
 // Host is the name under which a guest is reached.
 func (m Module) Host() string {
-	return fmt.Sprintf("%s.%s.internal", cmp.Or(m.Fields.String("vmname"), m.Name), cmp.Or(m.Fields.String("zone0"), "mgmt"))
+	return fmt.Sprintf("%s.%s.internal", m.GuestName(), cmp.Or(m.Fields.String("zone0"), "mgmt"))
 }
 
 // PinField holds the reason, or just true, while a module is kept out of the sweep.

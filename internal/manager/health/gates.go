@@ -91,7 +91,11 @@ func (v survey) liveness() component.Checks {
 		g.require(m.Name, false, "nothing runs for it; see 'module-manager reconcile %s'", m.Name)
 	}
 	v.guests(func(m module.Module, guest cluster.Guest) {
-		g.require(m.Name, guest.Status == cluster.Running, "guest %d is %s", guest.VMID, guest.Status)
+		if guest.Status != cluster.Unknown && !strings.EqualFold(guest.Name, m.GuestName()) {
+			g.require(m.Name, false, "guest %d is %q, not this module's", guest.VMID, guest.Name)
+		} else {
+			g.require(m.Name, guest.Status == cluster.Running, "guest %d is %s", guest.VMID, guest.Status)
+		}
 	})
 	for _, w := range v.workloads {
 		g.require(w.Name, !w.Troubled(), "%s; see 'container-manager status %s'", w.Trouble(), w.Topology)
@@ -112,7 +116,11 @@ func (v survey) disks(root site.Root, threshold int) component.Checks {
 		measure("this machine", used, size)
 	}
 	for _, pool := range v.inventory.Storage {
-		measure(pool.Name+" on "+pool.Node, pool.Used, pool.Size)
+		if pool.Available {
+			measure(pool.Name+" on "+pool.Node, pool.Used, pool.Size)
+		} else {
+			g.require(pool.Name+" on "+pool.Node, false, "it is not available")
+		}
 	}
 	v.guests(func(m module.Module, guest cluster.Guest) {
 		if guest.DiskUsed > 0 {

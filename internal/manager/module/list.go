@@ -1,6 +1,7 @@
 package module
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"slices"
@@ -42,7 +43,11 @@ func list(ctx context.Context, call *cli.Call) error {
 		}
 		return call.Print(comparer.Table(modules, call.Host.Log.Warnf))
 	}
-	rows := []*jsondoc.Object{}
+	inventory, err := cluster.Proxmox(ctx, call.Host, false)
+	if err != nil {
+		call.Host.Log.Warnf("the guests' state is not known: %s", err)
+	}
+	rows, guests := []*jsondoc.Object{}, inventory.ByVMID()
 	for _, m := range modules {
 		row := jsondoc.New("name", m.Name)
 		for _, key := range []string{"vmname", "vmid", "node", "zone0", "tier", "status", "environment", "version", "updateTime"} {
@@ -51,6 +56,9 @@ func list(ctx context.Context, call *cli.Call) error {
 		condition := lifecycle.Condition(call.Host.Config, m.Name)
 		if condition == "" && m.Pin() != "" {
 			condition = "pinned: " + m.Pin()
+		}
+		if guest := guests[m.VMID()]; condition == "" && inventory.Configured && m.HasGuest() && m.Managed() && !guest.Template {
+			condition = "guest " + cmp.Or(guest.Status, "missing")
 		}
 		if row.Set("condition", nil); condition != "" {
 			row.Set("condition", condition)

@@ -55,7 +55,7 @@ func resolve(_ context.Context, call *cli.Call) error {
 	}
 	environment, _ := environments.Read(call.Host.Config, cmp.Or(m.Environment(), s.DefaultEnvironment)) // a site need not have any
 	if domain := environment.Object("domains").String("primary"); domain != "" && fields.Has("proxyPort") {
-		fill("proxyDomain", cmp.Or(fields.String("vmname"), m.Name)+"."+domain)
+		fill("proxyDomain", m.GuestName()+"."+domain)
 	}
 	return call.PrintDocument(fields, fields)
 }

@@ -68,7 +68,9 @@ func (c Comparer) rows(m module.Module, release *jsondoc.Object) Rows {
 	rows, actual := Rows{}, map[string]string{}
 	if c.guests != nil && m.HasGuest() && m.Managed() {
 		guest, found := c.guests[m.VMID()]
-		if actual["vmid"] = "missing"; found {
+		if actual["vmid"] = "missing"; guest.Status == cluster.Unknown {
+			actual = map[string]string{"vmid": strconv.Itoa(guest.VMID), "node": guest.Node}
+		} else if found {
 			actual = map[string]string{
 				"vmid": strconv.Itoa(guest.VMID), "vmname": guest.Name, "node": guest.Node,
 				"cores": strconv.Itoa(guest.Cores), "memory": strconv.FormatInt(guest.Memory>>20, 10),
