@@ -11,7 +11,6 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"syscall"
 	"unicode/utf8"
 
@@ -21,9 +20,6 @@ import (
 
 // MaxSize is the size of the largest file that users may write.
 const MaxSize = 8 << 20
-
-// MaxTOML is that size for TOML, whose parser needs hundreds of times the length of a dotted key.
-const MaxTOML = 64 << 10
 
 // Read returns the bytes of a regular file that is within its limit.
 func Read(path string) ([]byte, error) {
@@ -39,8 +35,6 @@ func Read(path string) ([]byte, error) {
 		return nil, err
 	case !info.Mode().IsRegular():
 		return nil, fmt.Errorf("%s: not a regular file", path)
-	case info.Size() > MaxTOML && filepath.Ext(path) == ".toml":
-		return nil, fmt.Errorf("%s: larger than the limit of %d KiB", path, MaxTOML>>10)
 	case info.Size() > MaxSize:
 		return nil, fmt.Errorf("%s: larger than the limit of %d MiB", path, MaxSize>>20)
 	}

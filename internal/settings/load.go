@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"errors"
+	"fmt"
 	"io/fs"
 	"net"
 	"net/url"
@@ -56,6 +57,9 @@ func defaults() Settings {
 	}
 }
 
+// MaxSize is that of the largest settings file. The parser needs hundreds of times the length of a dotted key.
+const MaxSize = 64 << 10
+
 // Load reads the file at path, which may be absent.
 // With an error it still returns what it could read, so that the error can be reported by the routes in the file.
 func Load(path string) (Settings, error) {
@@ -66,6 +70,9 @@ func Load(path string) (Settings, error) {
 	}
 	if err != nil {
 		return s, err
+	}
+	if len(text) > MaxSize {
+		return s, fmt.Errorf("%s: larger than the limit of %d KiB", path, MaxSize>>10)
 	}
 	err = toml.NewDecoder(bytes.NewReader(text)).DisallowUnknownFields().Decode(&s)
 	return s, append(explain(path, err), s.check(path)...).Err()

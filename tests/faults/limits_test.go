@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"mothership/internal/files"
+	"mothership/internal/settings"
 	"mothership/tests/harness"
 )
 
@@ -16,9 +17,9 @@ func TestInputPastALimitIsRefusedInLittleMemory(t *testing.T) {
 		{"config/site.json", strings.Repeat(" ", files.MaxSize+1), "site.json: larger than the limit of 8 MiB"},
 		{"config/site.json", `{"_": ` + strings.Repeat("[", 64) + strings.Repeat("]", 64) + "}", "site.json:1:70: nested deeper than the limit of 64"},
 		{"config/site.json", strings.Repeat("[", room), "site.json:1:65: nested deeper than the limit of 64"},
-		{"mothership.toml", strings.Repeat(" ", files.MaxTOML+1), "mothership.toml: larger than the limit of 64 KiB"},
+		{"mothership.toml", strings.Repeat(" ", settings.MaxSize+1), "mothership.toml: larger than the limit of 64 KiB"},
 		{"mothership.toml", "a = " + strings.Repeat("[", 60_000), "nested more than the maximum of 10000 levels"},
-		{"mothership.toml", "[" + strings.Repeat("a.", files.MaxTOML/2-2) + "a]", "mothership.toml:1: "},
+		{"mothership.toml", "[" + strings.Repeat("a.", settings.MaxSize/2-2) + "a]", "mothership.toml:1: "},
 	} {
 		t.Run(fmt.Sprint(i), func(t *testing.T) {
 			s := harness.NewSite(t, "")
