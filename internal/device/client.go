@@ -79,6 +79,7 @@ func (c *Client) Conceal(secrets ...string) {
 	for _, secret := range secrets {
 		if secret != "" {
 			c.secrets.Store(secret, true)
+			c.secrets.Store(strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(secret), true) // as a JSON reply has it
 		}
 	}
 }

@@ -27,6 +27,7 @@ const (
 	KindOverride   = "override"
 	KindDomain     = "domain"
 	KindHandler    = "handler"
+	KindHeader     = "header"
 	KindAccessList = "access-list"
 )
 
@@ -74,6 +75,8 @@ var wan = &Link{Bridge: "wan"}
 
 // Options go with the graph of the zones.
 type Options struct {
+	// Known lists the zones that there are or were.
+	Known []string `json:"known,omitempty"`
 	// Untouched lists the zones whose state is Manual.
 	Untouched []string `json:"untouched,omitempty"`
 	// Described maps each zone's VLAN to its name and description, either of which marks a VLAN that TAPPaaS made.
@@ -123,7 +126,7 @@ func OwnerOf(kind, description string) (owner, zone string) {
 			return ZonesOwner, match[1] + match[2]
 		}
 		return "", ""
-	case KindOverride, KindDomain, KindHandler, KindAccessList:
+	case KindOverride, KindDomain, KindHandler, KindHeader, KindAccessList:
 		service = ServiceProxy
 	}
 	switch match := moduleItem.FindStringSubmatch(identity); {

@@ -2,13 +2,11 @@ package firewall
 
 import (
 	"cmp"
-	"crypto/sha1"
 	"errors"
 	"fmt"
 	"io/fs"
 	"maps"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -21,27 +19,11 @@ import (
 	"mothership/internal/zones"
 )
 
-// privateAlias stands for every private address, so that "the internet" can be said in one rule.
-const privateAlias = "tm_private_ranges"
-
 // A Site is what modules' items are compiled against. Zones is the effective view.
 type Site struct {
 	Root  site.Root
 	Site  site.Site
 	Zones zones.Zones
-}
-
-var notInAlias = regexp.MustCompile(`[^A-Za-z0-9]`)
-
-func vmName(m module.Module) string { return cmp.Or(m.Fields.String("vmname"), m.Name) }
-
-// AliasOf names the alias that stands for a module.
-func AliasOf(m module.Module) string {
-	name := notInAlias.ReplaceAllString(vmName(m), "_")
-	if len(name) >= 28 {
-		name = fmt.Sprintf("%.22s_%.3x", name, sha1.Sum([]byte(vmName(m))))
-	}
-	return "tm_" + name
 }
 
 // ZoneOf is the zone that a module lives in.
@@ -55,8 +37,10 @@ func (s Site) ZoneOf(m module.Module) (zones.Zone, error) {
 
 // Pinholes are the rules of one module, with the aliases that they use.
 type Pinholes struct {
-	Rules   []Rule
-	Notes   []string
+	Rules []Rule
+	Notes []string
+	// Refused lists the ingress that the zones do not allow. Like any such pinhole, it has a note and no rule.
+	Refused finding.List
 	aliases map[string]Item
 
 	Site
@@ -74,24 +58,31 @@ func (s Site) PinholesOf(m module.Module) (*Pinholes, error) {
 	p := &Pinholes{Site: s, m: m, home: home, aliases: map[string]Item{}}
 	for i, entry := range m.Fields.Objects("ingress") {
 		field, from := fmt.Sprintf("ingress[%d]", i), entry.String("from")
-		source, zone := p.peer(field+".from", from)
+		source, peers := p.peer(field+".from", from)
+		if err := allOf(peers, func(peer zones.Zone) error { return consent(home, peer) }); err != nil {
+			p.Refused.Errorf(module.File(m.Name), field+".from", "%s", err)
+			p.leaveOut("from "+from, err)
+			continue
+		}
 		rule := Rule{Sequence: ingressBand, Source: source, Destination: p.moduleAlias(m)}
 		switch {
 		case from == zones.Internet:
-			rule.On, zone.Name = wan, from
-		case zone.Doc != nil && zone.VLAN() != 0 || zone.Name == zones.Management:
-			rule.On = linkOf(zone)
-		}
-		if zone.Name != "" && !admits(home, zone) {
-			p.found.Errorf(module.File(m.Name), field+".from", "zone %q allows no pinhole from %q: add that to its %s", home.Name, zone.Name, zones.PinholeFrom)
+			rule.On = wan
+		case len(peers) == 1 && (peers[0].VLAN() != 0 || peers[0].Provisioned() || peers[0].Name == zones.Management):
+			rule.On = linkOf(peers[0])
 		}
 		p.add(field, fmt.Sprintf("tappaas-module:%s:ingress:%s", vmName(m), from), rule, entry, entry.Strings("ports"))
 	}
 	for i, entry := range m.Fields.Objects("egress") {
 		field, to := fmt.Sprintf("egress[%d]", i), entry.String("to")
-		rule := Rule{Sequence: egressBand, On: linkOf(home), Source: p.moduleAlias(m)}
-		if rule.Destination, _ = p.peer(field+".to", to); to == zones.Internet {
-			rule.Destination, rule.Except = p.alias(privateAlias, "network", privateRanges, "every private address"), true
+		destination, peers := p.peer(field+".to", to)
+		if err := allOf(peers, func(peer zones.Zone) error { return consent(peer, home) }); err != nil {
+			p.leaveOut("to "+to, err)
+			continue
+		}
+		rule := Rule{Sequence: egressBand, On: linkOf(home), Source: p.moduleAlias(m), Destination: destination}
+		if to == zones.Internet {
+			rule.Destination, rule.Except = p.alias(InsideAlias, "network", slices.Concat(privateRanges, publicSubnets(s.Zones)), "every private address and zone"), true
 		}
 		p.add(field, fmt.Sprintf("tappaas-module:%s:egress:%s", vmName(m), to), rule, entry, entry.Strings("ports"))
 	}
@@ -101,9 +92,15 @@ func (s Site) PinholesOf(m module.Module) (*Pinholes, error) {
 	return p, p.found.Err()
 }
 
-// admits reports whether a pinhole may lead from one zone into another.
-func admits(into, from zones.Zone) bool {
-	return into.Name == from.Name || into.Lists(zones.PinholeFrom, from.Name) || from.Lists(zones.AccessTo, into.Name) || from.Lists(zones.AccessTo, zones.All)
+func allOf(peers []zones.Zone, check func(zones.Zone) error) (err error) {
+	for _, peer := range peers {
+		err = cmp.Or(err, check(peer))
+	}
+	return err
+}
+
+func (p *Pinholes) leaveOut(what string, why error) {
+	p.Notes = append(p.Notes, fmt.Sprintf("warning: no pinhole %s, since %s", what, why))
 }
 
 func (p *Pinholes) addDependency(dependency module.Dependency) {
@@ -119,8 +116,8 @@ func (p *Pinholes) addDependency(dependency module.Dependency) {
 		case errors.Is(err, fs.ErrNotExist) || zone.Name == p.home.Name:
 		case err != nil || unplaced != nil:
 			p.found.Add(cmp.Or(err, unplaced))
-		case !admits(zone, p.home):
-			p.Notes = append(p.Notes, fmt.Sprintf("warning: no pinhole to %s: zone %q does not list %q under %s", dependency, zone.Name, p.home.Name, zones.PinholeFrom))
+		case consent(zone, p.home) != nil:
+			p.leaveOut("to "+string(dependency), consent(zone, p.home))
 		default:
 			rule := Rule{Sequence: ingressBand, On: linkOf(p.home), Source: p.moduleAlias(p.m), Destination: p.moduleAlias(provider)}
 			for _, entry := range doc.Objects("ports") {
@@ -166,91 +163,57 @@ func protocolOf(entry *jsondoc.Object, known ...string) (string, error) {
 // portOf reads a port or a range, and gives it as OPNsense writes it.
 func portOf(text string) (string, error) {
 	port := strings.Replace(strings.TrimSpace(text), ":", "-", 1)
+	least := uint64(1)
 	for part := range strings.SplitSeq(port, "-") {
-		if n, err := strconv.ParseUint(part, 10, 16); err != nil || n == 0 || strings.Count(port, "-") > 1 {
+		n, err := strconv.ParseUint(part, 10, 16)
+		if err != nil || n < least || strings.Count(port, "-") > 1 {
 			return "", fmt.Errorf("%q is not a port, or a range such as 8000:8010", text)
 		}
+		least = n
 	}
 	return port, nil
 }
 
-// peer resolves a zone, a module, "internet" or "alias:NAME", and returns its zone if it has one.
-func (p *Pinholes) peer(field, name string) (target string, zone zones.Zone) {
+// peer resolves a zone, a module, "internet" or "alias:NAME", and returns the zones that it is known to be in.
+func (p *Pinholes) peer(field, name string) (target string, in []zones.Zone) {
 	if alias, ok := strings.CutPrefix(name, "alias:"); ok {
-		return p.namedAlias(alias), zone
+		target = p.namedAlias(field, alias)
+		for address := range strings.Lines(p.aliases[target].Fields["content"]) {
+			in = append(in, p.zonesAt(address)...)
+		}
+		return target, in
 	}
 	if zone, known := p.Zones.Find(name); known && routed(zone) {
-		return zone.Subnet().String(), zone
+		return zone.Subnet().String(), []zones.Zone{zone}
 	}
 	if name == zones.Internet {
-		return anywhere, zone
+		return anywhere, []zones.Zone{internet}
 	}
+	var zone zones.Zone
 	other, installed, err := module.Find(p.Root, name)
 	if installed {
 		zone, err = p.ZoneOf(other)
 	}
 	if !installed || err != nil {
 		p.found.Errorf(module.File(p.m.Name), field, "%q is no live zone and no module in one%s", name, finding.Suggest(name, p.Zones.Names()))
-		return "", zones.Zone{}
+		return "", nil
 	}
-	return p.moduleAlias(other), zone
-}
-
-func (p *Pinholes) alias(name, kind string, content []string, comment string) string {
-	p.aliases[name] = aliasItem(name, kind, content, comment)
-	return name
-}
-
-func aliasItem(name, kind string, content []string, comment string) Item {
-	return Item{
-		Fields:  Fields{"enabled": "1", "name": name, "type": kind, "content": strings.Join(content, "\n")},
-		Initial: Fields{"description": commented("TAPPaaS: alias", comment)},
-	}
-}
-
-func (s Site) aliasItemOf(m module.Module) Item {
-	if zone, err := s.ZoneOf(m); err == nil && strings.EqualFold(m.Fields.String("aliasType"), "network") {
-		return aliasItem(AliasOf(m), "network", []string{zone.Subnet().String()}, "module "+m.Name)
-	}
-	return aliasItem(AliasOf(m), "host", []string{m.Host()}, "module "+m.Name)
-}
-
-func (p *Pinholes) moduleAlias(m module.Module) string {
-	p.aliases[AliasOf(m)] = p.aliasItemOf(m)
-	return AliasOf(m)
-}
-
-// namedAlias looks in the module, then in the network module's aliases.json. Any other must exist on the firewall.
-func (p *Pinholes) namedAlias(name string) string {
-	definition := p.m.Fields.Object("aliases").Object(name)
-	if network, installed, _ := module.Find(p.Root, "network"); definition == nil && installed {
-		shared, _ := jsondoc.Read(filepath.Join(network.Source(), "aliases.json"))
-		definition = shared.Object(name)
-	}
-	if definition == nil {
-		return name
-	}
-	return p.alias(notInAlias.ReplaceAllString(name, "_"), definition.String("type"), definition.Strings("addresses"), definition.String("description"))
-}
-
-func aliasNode(name string, item Item) engine.Node {
-	node := engine.NewNode(KindAlias, name, item)
-	node.Owner = AliasesOwner
-	return node
+	return p.moduleAlias(other), []zones.Zone{zone}
 }
 
 func (p *Pinholes) nodes() (nodes []engine.Node) {
-	for _, name := range slices.Sorted(maps.Keys(p.aliases)) {
-		nodes = append(nodes, aliasNode(name, p.aliases[name]))
-	}
+	used := map[string]bool{}
 	for _, rule := range p.Rules {
 		var needs []string
 		for _, name := range []string{rule.Source, rule.Destination} {
 			if _, ours := p.aliases[name]; ours {
-				needs = append(needs, KindAlias+"/"+name)
+				needs, used[name] = append(needs, KindAlias+"/"+name), true
 			}
 		}
 		nodes = append(nodes, rule.node(needs...))
+	}
+	for _, name := range slices.Sorted(maps.Keys(used)) {
+		nodes = append(nodes, aliasNode(name, p.aliases[name]))
 	}
 	return nodes
 }

@@ -49,8 +49,8 @@ type End struct {
 }
 
 func (e End) isIn(target string) bool {
-	if target == privateAlias {
-		return e.Address.IsPrivate()
+	if target == InsideAlias && e.Address.IsPrivate() {
+		return true
 	}
 	return target == anywhere || slices.Contains(e.Aliases, target) || slices.ContainsFunc(strings.Split(target, ","), func(network string) bool {
 		prefix, err := netip.ParsePrefix(network)

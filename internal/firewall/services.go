@@ -25,13 +25,17 @@ func EmptyGraph(m module.Module, service string) engine.Graph {
 }
 
 // ServiceGraph is a module's share of one service, with notes for the operator.
-func (s Site) ServiceGraph(m module.Module, service string) (g engine.Graph, notes []string, err error) {
+// Ingress that the zones do not allow stops a first install. Later it is left out, so that a consent that was taken back closes it.
+func (s Site) ServiceGraph(m module.Module, service string, first bool) (g engine.Graph, notes []string, err error) {
 	g = EmptyGraph(m, service)
 	switch service {
 	case ServiceRules:
 		var p *Pinholes
 		if p, err = s.PinholesOf(m); err == nil {
 			g.Nodes, notes = p.nodes(), p.Notes
+			if first {
+				err = p.Refused.Err()
+			}
 		}
 	case ServiceDNS:
 		g.Nodes, err = hostNodes(m)
@@ -64,11 +68,12 @@ func (s Site) natNodes(m module.Module) (nodes []engine.Node, err error) {
 		nodes = []engine.Node{aliasNode(AliasOf(m), s.aliasItemOf(m))}
 		target, needs = AliasOf(m), []string{nodes[0].ID}
 	}
+	refused := allOf(s.zonesAt(cmp.Or(m.Fields.String("ip"), m.Host())), func(z zones.Zone) error { return consent(z, internet) })
 	for i, entry := range m.Fields.Objects("natRules") {
 		protocol, err := protocolOf(entry, "TCP", "UDP", "TCP/UDP")
 		outside, badOutside := portOf(entry.String("externalPort"))
 		inside, badInside := portOf(cmp.Or(entry.String("internalPort"), outside))
-		if err = cmp.Or(err, badOutside, badInside); err != nil {
+		if err = cmp.Or(err, badOutside, badInside, refused); err != nil {
 			found.Errorf(module.File(m.Name), fmt.Sprintf("natRules[%d]", i), "%s", err)
 		}
 		inside, _, _ = strings.Cut(inside, "-") // a range is given by where it starts
@@ -109,6 +114,10 @@ func (s Site) proxyNodes(m module.Module) (nodes []engine.Node, err error) {
 	if m.Fields.Bool("proxyUpstreamHttp1", false) {
 		handler.Fields["HttpVersion"] = "http1"
 	}
+	if m.Fields.Bool("proxyPreserveHost", false) {
+		header := engine.NewNode(KindHeader, "Host: "+domain, Item{Initial: mark, Fields: Fields{"HeaderUpDown": "header_up", "HeaderType": "Host", "HeaderValue": domain}})
+		nodes, handler.Refs["header"] = append(nodes, header), header.Key()
+	}
 	if !public {
 		list := engine.NewNode(KindAccessList, "tappaas-"+m.Name, Item{Initial: mark, Fields: Fields{
 			"accesslistName": "tappaas-" + m.Name, "clientIps": strings.Join(clients, ","), "accesslistInvert": "0", "HttpResponseCode": "403",
@@ -130,6 +139,9 @@ func (s Site) proxyNodes(m module.Module) (nodes []engine.Node, err error) {
 // proxyClients lists the subnets that may use a module through the proxy. Unless it says otherwise, the internet may not.
 func (s Site) proxyClients(m module.Module) (subnets []string, public bool, err error) {
 	names := m.Fields.Strings("proxyAllowedZones")
+	if text := m.Fields.String("proxyAllowedZones"); text != "" { // the default would let more in than was meant
+		return nil, false, fmt.Errorf("%s: proxyAllowedZones: must be a list, such as [%q]", module.File(m.Name), text)
+	}
 	for _, z := range s.Zones {
 		byDefault := z.Provisioned() && z.IsType("Service") || slices.Contains([]string{"home", "work", zones.Management}, z.Name)
 		if routed(z) && (slices.Contains(names, z.Name) || len(names) == 0 && byDefault) {
@@ -150,7 +162,7 @@ func (s Site) proxyClients(m module.Module) (subnets []string, public bool, err 
 // ForwardTo names the port forward that takes a packet from the internet to its module, or is "".
 func (s Site) ForwardTo(modules []module.Module, p Packet) string {
 	for _, m := range modules {
-		if p.Zone != "" || !slices.Contains(p.To.Aliases, AliasOf(m)) || !slices.Contains(m.Dependencies(), ServiceNAT) {
+		if p.Zone != "" || !slices.Contains(p.To.Aliases, AliasOf(m)) || !Uses(m, ServiceNAT) {
 			continue
 		}
 		nodes, _ := s.natNodes(m)

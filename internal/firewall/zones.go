@@ -20,15 +20,23 @@ func proxyAddress(all zones.Zones) (string, bool) {
 	return dmz.Address(1).String(), routed(dmz)
 }
 
+// publicSubnets are those of the zones that the private ranges do not cover, such as an overlay's.
+func publicSubnets(all zones.Zones) (public []string) {
+	for _, z := range all {
+		if routed(z) && !z.Subnet().Addr().IsPrivate() {
+			public = append(public, z.Subnet().String())
+		}
+	}
+	slices.Sort(public)
+	return public
+}
+
 // ZoneRules are the rules of every provisioned zone. Each reaches its own gateway and what access-to lists, and nothing else.
 // One that reaches the internet also reaches the reverse proxy, which is how it would from outside.
 func ZoneRules(all zones.Zones) (rules []Rule) {
-	byName := map[string]zones.Zone{}
-	var public []string // zones that the private ranges do not cover, such as an overlay's
+	byName, public := map[string]zones.Zone{}, publicSubnets(all)
 	for _, z := range all {
-		if byName[z.Name] = z; routed(z) && !z.Subnet().Addr().IsPrivate() {
-			public = append(public, z.Subnet().String())
-		}
+		byName[z.Name] = z
 	}
 	proxy, hasProxy := proxyAddress(all)
 	for _, z := range all {
@@ -61,7 +69,7 @@ func ZoneRules(all zones.Zones) (rules []Rule) {
 			add(90+i, "block rfc1918-"+network[:strings.Index(network, ".")], network)
 		}
 		if public != nil {
-			add(93, "block other-zones", strings.Join(slices.Sorted(slices.Values(public)), ","))
+			add(93, "block other-zones", strings.Join(public, ","))
 		}
 		add(99, "-> internet", anywhere)
 		for i, port := range []string{"80", "443"} {
@@ -76,7 +84,7 @@ func ZoneRules(all zones.Zones) (rules []Rule) {
 
 // ZoneGraph is all that the zones ask of the firewall.
 func ZoneGraph(all zones.Zones) (engine.Graph, Options) {
-	g, options := engine.Graph{Name: ZonesOwner}, Options{Described: map[int][2]string{}}
+	g, options := engine.Graph{Name: ZonesOwner}, Options{Known: all.Names(), Described: map[int][2]string{}}
 	ready := map[string][]string{} // what a zone's other items need
 	var vlans []string
 	for _, z := range all {

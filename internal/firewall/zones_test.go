@@ -46,7 +46,7 @@ func TestTheRulesAllowExactlyWhatAccessToAllows(t *testing.T) {
 }
 
 func TestALongNameGivesAnAliasThatFits(t *testing.T) {
-	if got := AliasOf(module.Module{Name: "a-module-with-a-very-long-name"}); len(got) > 32 || got[:26] != "tm_a_module_with_a_very_l_" {
+	if got := AliasOf(module.Module{Name: "a-module-with-a-very-long-name"}); len(got) > 31 || got[:25] != "tm_a_module_with_a_very__" {
 		t.Error(got)
 	}
 }

@@ -106,6 +106,8 @@ func (in Inventory) UniFiURL() (url string) {
 	return url
 }
 
+const noVLAN = "zone %q has no VLAN, so its clients would be in %q"
+
 // Check compares the inventory with the zones.
 func (in Inventory) Check(root site.Root, all zones.Zones) (found finding.List) {
 	for _, s := range Entries(in.Actual, Switches) {
@@ -116,6 +118,8 @@ func (in Inventory) Check(root site.Root, all zones.Zones) (found finding.List) 
 			field, kind := Switches+"."+s.Name+".ports."+port.Name, port.Word("type")
 			if z, _ := all.Find(port.String("zone")); kind == "device" && !z.Live() {
 				found.Warnf(root.Path(ActualFile), field+".zone", "%q is no live zone, so the port is left as it is", port.String("zone"))
+			} else if kind == "device" && !z.IsType("WAN") && all.SharesManagementLink(z) {
+				found.Errorf(root.Path(ActualFile), field+".zone", noVLAN, z.Name, zones.Management)
 			} else if kind != "" && !slices.Contains(append([]string{"wan", "unused", "unknown"}, PortTypes...), kind) {
 				found.Errorf(root.Path(ActualFile), field+".type", "%q is not one of %s", kind, strings.Join(PortTypes, ", "))
 			}

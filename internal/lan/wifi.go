@@ -48,6 +48,8 @@ func (in Inventory) networks(path string, all zones.Zones) (nodes []engine.Node,
 			switch other, seen := shared[entry.Name]; {
 			case !known:
 				found.Errorf(path, field+".zone", "no zone %q%s", ssid.Zone, finding.Suggest(ssid.Zone, all.Names()))
+			case ssid.Enabled && all.SharesManagementLink(zone):
+				found.Errorf(path, field+".zone", noVLAN, zone.Name, zones.Management)
 			case len(entry.Name) > 32 || entry.Name == "":
 				found.Errorf(path, field, "an SSID has 1 to 32 bytes")
 			case !slices.Contains(Securities, ssid.Security):

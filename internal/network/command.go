@@ -8,8 +8,19 @@ import (
 	"mothership/internal/host"
 )
 
-// ReconcileCommand is the verb with which a controller brings its own plane to the zones, behind the same guard as the manager.
-func ReconcileCommand(plane string, converge func(context.Context, host.Host, engine.Request, bool) (engine.Result, error)) *cli.Command {
+type convergeFunc = func(context.Context, host.Host, engine.Request, bool) (engine.Result, error)
+
+// Commands are all those of a plane's controller: its own, whose examples get its name in front, then reconcile, plan and apply.
+func Commands(plane string, converge convergeFunc, own []*cli.Command) []*cli.Command {
+	program := Plane{Name: plane}.Controller()
+	for _, command := range own {
+		command.Example = program + " " + command.Example
+	}
+	return append(append(own, reconcileCommand(plane, converge)), cli.EngineCommands(program, converge)...)
+}
+
+// reconcileCommand is the verb with which a controller brings its own plane to the zones, behind the same guard as the manager.
+func reconcileCommand(plane string, converge convergeFunc) *cli.Command {
 	return &cli.Command{
 		Name: "reconcile", Summary: "Compare this plane alone with the zones; network-manager does all planes, in a safe order",
 		Example: plane + "-controller reconcile --apply", Flags: []cli.Flag{cli.Bool("apply", "do it; without this, only show what would change")},

@@ -121,17 +121,32 @@ func (n *Network) checkPaths(s settings.Settings) error {
 	return n.checkPorts(home)
 }
 
-// checkPorts refuses to confine the cable of a node or of the mothership, which carries the way to everything else.
+// checkPorts refuses to confine the cable of a node, a device or the mothership, which carries the way to everything else.
 func (n *Network) checkPorts(home zones.Zone) error {
-	carriers := append([]string{"firewall", "network"}, n.Site.Site.Nodes...)
-	for _, e := range slices.Concat(lan.Entries(n.Inventory.Actual, lan.Switches), lan.Entries(n.Inventory.Desired, lan.AccessPoints)) {
-		carriers = append(carriers, e.Name)
+	switches, points := lan.Entries(n.Inventory.Actual, lan.Switches), lan.Entries(n.Inventory.Desired, lan.AccessPoints)
+	// A host carries the zones of its guests, so its only cable cannot be confined even to the mothership's zone.
+	carriers, hosts := map[string]bool{module.ControlPlane: true}, map[string]bool{}
+	for _, name := range append([]string{"firewall", "network"}, n.Site.Site.Nodes...) {
+		carriers[strings.ToLower(name)], hosts[strings.ToLower(name)] = true, true
 	}
-	for _, s := range lan.Entries(n.Inventory.Actual, lan.Switches) {
+	for _, e := range slices.Concat(switches, points) {
+		carriers[strings.ToLower(e.Name)] = true
+		for _, port := range lan.Entries(e.Object, "ports") {
+			if port.Word("type") != "device" {
+				delete(hosts, port.Word("target"))
+			}
+		}
+	}
+	for _, s := range switches {
 		for _, port := range lan.Entries(s.Object, "ports") {
-			target := port.String("target")
-			z, _ := n.Zones.Find(port.String("zone"))
-			if port.Word("type") == "device" && z.Live() && !z.IsType("WAN") && z.Name != home.Name && (target == module.ControlPlane || slices.Contains(carriers, target)) {
+			target := port.Word("target")
+			cut := hosts[target] || carriers[target] && port.String("zone") != home.Name
+			if i := slices.IndexFunc(points, func(ap lan.Entry) bool {
+				return ap.String("uplinkSwitch") == s.Name && ap.String("uplinkPort") == port.Name
+			}); i >= 0 {
+				target, cut = points[i].Name, true
+			}
+			if z, _ := n.Zones.Find(port.String("zone")); cut && port.Word("type") == "device" && z.Live() && !z.IsType("WAN") {
 				return lockout("port %s of %s leads to %s, and would carry only zone %q. Give it another type than device", port.Name, s.Name, target, z.Name)
 			}
 		}

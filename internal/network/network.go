@@ -127,6 +127,9 @@ func (n *Network) Plane(name string) (p Plane, err error) {
 	case Firewall:
 		var options firewall.Options
 		p.Request.Graph, options = firewall.ZoneGraph(n.Zones)
+		for _, old := range n.record.Segments {
+			options.Known = append(options.Known, old.Zone)
+		}
 		p.Request.Options, err = json.Marshal(options)
 	}
 	if p.Adding = p.Request; name == Proxmox {

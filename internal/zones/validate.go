@@ -2,6 +2,7 @@ package zones
 
 import (
 	"fmt"
+	"net/netip"
 	"regexp"
 	"slices"
 
@@ -19,8 +20,11 @@ var (
 func Validate(path string, doc *jsondoc.Object) finding.List {
 	found, all := zonesSchema.Check(path, doc), Of(doc)
 	byName, tags, ids := map[string]Zone{}, map[int]string{}, map[string]string{}
-	for _, z := range all {
-		byName[z.Name] = z
+	subnets := make([]netip.Prefix, len(all)) // of the live zones
+	for i, z := range all {
+		if byName[z.Name] = z; z.Live() {
+			subnets[i] = z.Subnet()
+		}
 	}
 	for i, z := range all {
 		if !validName.MatchString(z.Name) || z.Name == Internet || z.Name == All {
@@ -36,7 +40,13 @@ func Validate(path string, doc *jsondoc.Object) finding.List {
 			found.Errorf(path, z.Name+".subId", "%q has the same typeId and subId", other)
 		}
 		tags[z.VLAN()], ids[id] = z.Name, z.Name
-		z.checkAddresses(path, all[:i], &found)
+		z.checkAddresses(path, &found)
+		if other := slices.IndexFunc(subnets[:i], subnets[i].Overlaps); other >= 0 {
+			found.Errorf(path, z.Name+".ip", "overlaps %s of %q, so no rule could tell them apart", subnets[other], all[other].Name)
+		}
+		if z.Provisioned() && !z.IsType("WAN") && all.SharesManagementLink(z) {
+			found.Errorf(path, z.Name+".vlantag", "is 0 or missing, so it would take the untagged network of %q: give it a VLAN, or make it Manual", Management)
+		}
 		for _, field := range []string{AccessTo, PinholeFrom} {
 			for _, name := range z.Doc.Strings(field) {
 				if _, known := byName[name]; !known && name != Internet && name != All {
@@ -52,7 +62,7 @@ func Validate(path string, doc *jsondoc.Object) finding.List {
 	return found
 }
 
-func (z Zone) checkAddresses(path string, earlier Zones, found *finding.List) {
+func (z Zone) checkAddresses(path string, found *finding.List) {
 	subnet := z.Subnet()
 	if !subnet.Addr().Is4() {
 		if z.Provisioned() && !z.IsType("WAN") || z.Doc.String("ip") != "" && !subnet.IsValid() {
@@ -62,9 +72,6 @@ func (z Zone) checkAddresses(path string, earlier Zones, found *finding.List) {
 	}
 	if first, last := z.DHCP(); z.Provisioned() && (!subnet.Contains(last) || last.Less(first) || !z.Address(1).Less(first)) {
 		found.Errorf(path, z.Name+".DHCP-start", "DHCP from %s to %s does not fit in %s after its gateway", first, last, subnet)
-	}
-	if i := slices.IndexFunc(earlier, func(other Zone) bool { return z.Live() && other.Live() && other.Subnet().Overlaps(subnet) }); i >= 0 {
-		found.Errorf(path, z.Name+".ip", "overlaps %s of %q, so no rule could tell them apart", earlier[i].Subnet(), earlier[i].Name)
 	}
 }
 

@@ -121,6 +121,15 @@ func (z Zone) IsType(types ...string) bool {
 // Lists reports whether one of the zone's lists holds a name.
 func (z Zone) Lists(field, name string) bool { return slices.Contains(z.Doc.Strings(field), name) }
 
+// SharesManagementLink reports whether another zone is untagged where management is, so that what is put in it would be in management.
+func (all Zones) SharesManagementLink(z Zone) bool {
+	if z.VLAN() != 0 || z.Name == Management {
+		return false
+	}
+	mgmt, found := all.Find(Management)
+	return found && mgmt.VLAN() == 0 && mgmt.Bridge() == z.Bridge()
+}
+
 // Containing returns the zone that an address lies in, a live one if there is.
 func (all Zones) Containing(address netip.Addr) (zone Zone, found bool) {
 	for _, z := range all {

@@ -27,6 +27,7 @@ func TestAModuleGetsItsServicesAndTakesThemAlong(t *testing.T) {
 			s := site{lansim.NewSite(t, version)}
 			s.Run(manager, "init", "iot")
 			s.Converge()
+			s.Run(manager, "modify", "test", "--set", "pinhole-allowed-from=dmz,internet")
 			f := s.Firewall
 			before := fmt.Sprint(f.Items)
 			s.Deploy("mqtt", `"zone0": "iotLocal", "provides": ["broker"]`, nil)

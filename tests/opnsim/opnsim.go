@@ -63,6 +63,7 @@ var collections = map[string]collection{
 	"override":   {"unbound/settings", "unbound", "hosts.host", "host_override", "host", "Unbound"},
 	"domain":     {"caddy/reverse_proxy", "caddy", "reverseproxy.reverse", "reverse_proxy", "reverse", "Caddy"},
 	"handler":    {"caddy/reverse_proxy", "caddy", "reverseproxy.handle", "handle", "handle", "Caddy"},
+	"header":     {"caddy/reverse_proxy", "caddy", "reverseproxy.header", "header", "header", "Caddy"},
 	"accesslist": {"caddy/reverse_proxy", "caddy", "reverseproxy.accesslist", "access_list", "accesslist", "Caddy"},
 }
 
@@ -195,7 +196,7 @@ func put(into reply, path string, value any) {
 	put(into[first].(reply), rest, value)
 }
 
-var selects = strings.Fields("if interface action direction ipprotocol protocol gateway type content pass ip hwaddr rr reverse accesslist ToDomain clientIps HttpVersion CustomCertificate")
+var selects = strings.Fields("if interface action direction ipprotocol protocol gateway type content pass ip hwaddr rr reverse header accesslist ToDomain clientIps HttpVersion CustomCertificate")
 
 func options(chosen string) reply {
 	all := reply{"other": reply{"value": "Other", "selected": 0}}

@@ -58,12 +58,9 @@ func Component() cli.Component {
 		},
 		{Name: "confirm", Args: "[AP]", Summary: "Record that the printed steps are done on an access point that is set by hand", Example: "confirm shed", Run: confirm},
 	}
-	for _, command := range commands {
-		command.Example = program + " " + command.Example
-	}
 	return cli.Component{
 		Name: program, Summary: "Keep the SSIDs on their zones' VLANs",
-		Commands: append(append(commands, network.ReconcileCommand(network.AP, converge)), cli.EngineCommands(program, converge)...),
+		Commands: network.Commands(network.AP, converge, commands),
 		Checks: []cli.Check{
 			{Name: "the UniFi controller answers", Run: func(ctx context.Context, h host.Host) error { return probe(ctx, h, false) }},
 			{Name: "saves and deletes an SSID that is switched off", Deep: true, Run: func(ctx context.Context, h host.Host) error { return probe(ctx, h, true) }},

@@ -62,8 +62,11 @@ func (d *driver) Observe(ctx context.Context, g engine.Graph) (objects []object,
 			return nil, err
 		}
 	}
-	if d.inventory, err = lan.Read(d.host.Config); err != nil || len(d.own) == 0 {
+	if d.inventory, err = lan.Read(d.host.Config); err != nil {
 		return nil, err
+	}
+	if d.releaseManual(); len(d.own) == 0 {
+		return nil, nil
 	}
 	if d.wireless, d.unreadable = openWireless(ctx, d.host); len(d.ssids) == 0 && d.unreadable != nil {
 		return nil, d.unreadable
@@ -78,6 +81,17 @@ func (d *driver) Observe(ctx context.Context, g engine.Graph) (objects []object,
 		}
 	}
 	return objects, nil
+}
+
+// releaseManual gives up the SSIDs of a UniFi access point that is now set by hand: they are still wanted there.
+func (d *driver) releaseManual() {
+	for _, ap := range lan.Entries(d.inventory.Desired, lan.AccessPoints) {
+		for name := range d.manual[ap.Name] {
+			if _, managed := d.ssids[name]; !managed && ap.Word("vendor") == lan.UniFi {
+				delete(d.own, name)
+			}
+		}
+	}
 }
 
 func (d *driver) Diff(node engine.Node, live *object) engine.Change {

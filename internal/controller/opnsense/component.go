@@ -74,7 +74,7 @@ func service(name string) cli.Service {
 		if verb != component.Delete {
 			s, err := network.Zones(h.Config)
 			if err == nil {
-				g, notes, err = s.ServiceGraph(m, name)
+				g, notes, err = s.ServiceGraph(m, name, verb == component.Install)
 			}
 			if err != nil {
 				return engine.Result{}, err

@@ -74,12 +74,9 @@ func Component() cli.Component {
 		{Name: "remove-port", Args: "SWITCH PORT", Summary: "Forget a port, and leave it as it is", Example: "remove-port core ether5", Run: ports.Remove},
 		{Name: "confirm", Args: "[SWITCH]", Summary: "Record that the printed steps are done on a switch that is set by hand", Example: "confirm attic", Run: confirm},
 	}
-	for _, command := range commands {
-		command.Example = program + " " + command.Example
-	}
 	return cli.Component{
 		Name: program, Summary: "Keep the zones' VLANs on the switches",
-		Commands: append(append(commands, network.ReconcileCommand(network.Switch, converge)), cli.EngineCommands(program, converge)...),
+		Commands: network.Commands(network.Switch, converge, commands),
 		Checks: []cli.Check{
 			{Name: "the switches answer", Run: func(ctx context.Context, h host.Host) error { return probe(ctx, h, false) }},
 			{Name: "saves and deletes a record that no port uses", Deep: true, Run: func(ctx context.Context, h host.Host) error { return probe(ctx, h, true) }},

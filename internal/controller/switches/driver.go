@@ -21,6 +21,8 @@ type carried struct {
 	uplink bool
 	// allows says that it carries any VLAN that the switch is told of, so adding one needs no change to it.
 	allows bool
+	// loose says that a device's port lets more through than its untagged VLAN.
+	loose bool
 }
 
 // An edit is the difference between that and a port's spec.
@@ -90,7 +92,7 @@ func without(list, others []int) []int {
 
 func compare(spec lan.Switch, port lan.Port, live carried) edit {
 	if port.Access {
-		return edit{Port: port, drop: live.tagged, move: live.untagged != port.VLAN}
+		return edit{Port: port, drop: live.tagged, move: live.untagged != port.VLAN || live.loose}
 	}
 	return edit{Port: port, add: without(spec.Add, append([]int{live.untagged}, live.tagged...)), drop: without(live.tagged, without(live.tagged, spec.Drop))}
 }

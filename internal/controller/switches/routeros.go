@@ -111,13 +111,23 @@ func (r *routerOS) carriedBy(port row) (live carried) {
 	if live.untagged, _ = strconv.Atoi(port["pvid"]); live.untagged == 1 {
 		live.untagged = 0
 	}
+	// A port sends every VLAN that it is a member of, whatever frames it admits.
+	if port["frame-types"] != untaggedOnly || slices.ContainsFunc(r.spec.Ports, func(p lan.Port) bool { return p.Name == port["interface"] && p.Access }) {
+		live.tagged = r.memberships(port, "tagged")
+	}
+	live.loose = port["frame-types"] != untaggedOnly || port["ingress-filtering"] == "false" || len(without(r.memberships(port, "untagged"), []int{max(live.untagged, 1)})) > 0
+	return live
+}
+
+// memberships lists the VLANs whose rows have a port in one of their lists.
+func (r *routerOS) memberships(port row, field string) (tags []int) {
 	for _, vlan := range r.vlans {
-		if vlan["bridge"] == port["bridge"] && vlan["disabled"] != "true" && port["frame-types"] != untaggedOnly && slices.Contains(list(vlan["tagged"]), port["interface"]) {
-			live.tagged = append(live.tagged, tagsOf(vlan)...)
+		if vlan["bridge"] == port["bridge"] && vlan["disabled"] != "true" && slices.Contains(list(vlan[field]), port["interface"]) {
+			tags = append(tags, tagsOf(vlan)...)
 		}
 	}
-	slices.Sort(live.tagged)
-	return live
+	slices.Sort(tags)
+	return tags
 }
 
 // change sends one change. An id such as *1A goes into the path as it is: RouterOS does not know it escaped.
@@ -138,9 +148,9 @@ func (r *routerOS) write(ctx context.Context, edits []edit) error {
 			}
 		}
 		var fields row
-		if e.Access {
+		if e.move {
 			fields = row{"pvid": strconv.Itoa(max(e.VLAN, 1)), "frame-types": untaggedOnly, "ingress-filtering": "true"}
-		} else if port["frame-types"] == untaggedOnly {
+		} else if !e.Access && port["frame-types"] == untaggedOnly {
 			fields = row{"frame-types": "admit-all"}
 		}
 		if err := r.leave(ctx, port, e); err != nil {
@@ -155,15 +165,20 @@ func (r *routerOS) write(ctx context.Context, edits []edit) error {
 	return nil
 }
 
-// leave takes a port out of the VLANs that it drops, and one that moves out of the VLAN that it was untagged in.
+// leave takes a port out of the VLANs that it drops, and one that moves out of the others that it is untagged in.
 func (r *routerOS) leave(ctx context.Context, port row, e edit) error {
 	for _, tag := range e.drop {
 		if err := r.setMember(ctx, port, tag, "tagged", false); err != nil {
 			return err
 		}
 	}
-	if old, _ := strconv.Atoi(port["pvid"]); e.move {
-		return r.setMember(ctx, port, old, "untagged", false)
+	if !e.move {
+		return nil
+	}
+	for _, tag := range without(r.memberships(port, "untagged"), []int{max(e.VLAN, 1)}) {
+		if err := r.setMember(ctx, port, tag, "untagged", false); err != nil {
+			return err
+		}
 	}
 	return nil
 }

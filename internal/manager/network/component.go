@@ -93,7 +93,10 @@ func verbs() []*cli.Command {
 		},
 		{
 			Name: "reconcile", Summary: "Show one plan for every device, or apply it", Example: "reconcile --apply", Run: reconcile,
-			Flags: []cli.Flag{cli.Bool("apply", "do it; without this, only show what would change"), cli.String("only", "one `PLANE`: "+strings.Join(network.PlaneNames, ", ")), force()},
+			Flags: []cli.Flag{
+				cli.Bool("apply", "do it; without this, only show what would change"), cli.String("only", "one `PLANE`: "+strings.Join(network.PlaneNames, ", ")),
+				cli.Bool("adopt", "take over a VLAN on the firewall that has a zone's tag and is not ours"), force(),
+			},
 		},
 		{
 			Name: "graph", Summary: "Draw which zone reaches which", Example: "graph --format mermaid", Run: graph,

@@ -117,6 +117,9 @@ func explain(_ context.Context, call *cli.Call) error {
 		return err
 	}
 	packet := firewall.Packet{Zone: from.zone.Name, From: from.End, To: to.End}
+	if to.zone.Live() && !to.zone.IsType("WAN") {
+		packet.To.Aliases = append(packet.To.Aliases, firewall.InsideAlias)
+	}
 	port, protocol, _ := strings.Cut(call.Arg(2), "/")
 	packet.Protocol = strings.ToUpper(cmp.Or(protocol, "tcp"))
 	if packet.Port, err = strconv.Atoi(cmp.Or(port, "0")); err != nil || packet.Port < 0 || packet.Port > 65535 || packet.Protocol != "TCP" && packet.Protocol != "UDP" {
@@ -124,7 +127,7 @@ func explain(_ context.Context, call *cli.Call) error {
 	}
 	rules := firewall.ZoneRules(s.Zones)
 	for _, m := range modules {
-		if !slices.Contains(m.Dependencies(), firewall.ServiceRules) || m.Archived() {
+		if !firewall.Uses(m, firewall.ServiceRules) || m.Archived() {
 			continue
 		}
 		if pinholes, err := s.PinholesOf(m); err != nil {
@@ -147,7 +150,7 @@ func decide(rules []firewall.Rule, packet firewall.Packet, from, to zones.Zone) 
 		}
 	}
 	switch rule, found := firewall.Decide(rules, packet); {
-	case from.Name == to.Name:
+	case from.Name == to.Name && (to.Name != "" || packet.From.Address.IsPrivate() == packet.To.Address.IsPrivate()):
 		return verdict{Passes: true, Why: "both are on one side of the firewall, which never sees it"}
 	case found:
 		return verdict{!rule.Block, rule.Description, fmt.Sprintf("by the rule %q, at sequence %d", rule.Description, rule.Sequence)}

@@ -89,7 +89,7 @@ func reconcile(ctx context.Context, call *cli.Call) error {
 	if err := network.CheckModules(h.Config, n.Modules, n.Zones).Err(); err != nil && !call.Bool("force") {
 		return fmt.Errorf("a module would be cut off, so this takes --force: %w", err)
 	}
-	if err := r.plan(ctx, h, n, names); err != nil {
+	if err := r.plan(ctx, h, n, names, call.Bool("adopt")); err != nil {
 		return err
 	}
 	if r.Applied {
@@ -104,7 +104,7 @@ func reconcile(ctx context.Context, call *cli.Call) error {
 }
 
 // plan reads all planes at once.
-func (r *report) plan(ctx context.Context, h host.Host, n *network.Network, names []string) error {
+func (r *report) plan(ctx context.Context, h host.Host, n *network.Network, names []string, adopt bool) error {
 	var reads sync.WaitGroup
 	for _, name := range names {
 		o := &outcome{Plane: name}
@@ -112,6 +112,7 @@ func (r *report) plan(ctx context.Context, h host.Host, n *network.Network, name
 		reads.Go(func() {
 			var err error
 			if o.plane, err = n.Plane(name); err == nil {
+				o.plane.Request.Adopt, o.plane.Adding.Adopt = adopt && name == network.Firewall, adopt && name == network.Firewall
 				o.Result, err = control.Plan(ctx, h, o.plane.Controller(), o.plane.Request)
 			}
 			if err != nil {

@@ -128,16 +128,18 @@ func (d *driver) setListening(ctx context.Context, identifiers []string) error {
 	return err
 }
 
-// unassign frees a VLAN that is to be deleted. Removing an interface would take anyone's rules on it along.
+// unassign frees a VLAN that is to be deleted. Removing an interface would take anyone's items on it along.
 func (d *driver) unassign(ctx context.Context, w work) error {
 	device := d.items[firewall.KindVLAN][w.Live.State]["vlanif"]
 	live := d.findInterface(func(i api.Interface) bool { return i.Device == device })
 	if live.Identifier == "" {
 		return nil
 	}
-	for _, rule := range d.items[firewall.KindRule] {
-		if owner, _ := firewall.OwnerOf(firewall.KindRule, rule["description"]); owner != firewall.ZonesOwner && slices.Contains(split(rule["interface"]), live.Identifier) {
-			return engine.NeedsPerson("the rule %q is on its interface: remove that, and run this again", rule["description"])
+	for _, kind := range []string{firewall.KindRule, firewall.KindNAT, firewall.KindRange} {
+		for id, fields := range d.items[kind] {
+			if slices.Contains(split(fields["interface"]), live.Identifier) && d.describe(kind, id).Owner != firewall.ZonesOwner {
+				return engine.NeedsPerson("the %s %q is on its interface: remove that, and run this again", kind, fields[collections[kind].description])
+			}
 		}
 	}
 	if others := slices.DeleteFunc(split(d.listening), func(i string) bool { return i == live.Identifier }); len(others) > 0 && len(others) < len(split(d.listening)) {

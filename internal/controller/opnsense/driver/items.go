@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/google/uuid"
 
@@ -30,7 +31,19 @@ func (d *driver) fields(kind string, item firewall.Item) firewall.Fields {
 	for name, key := range item.Refs {
 		fields[name] = cmp.Or(d.ids[key], notYet)
 	}
+	if kind == firewall.KindHandler {
+		fields["header"] = strings.Join(append(d.othersHeaders(item), split(fields["header"])...), ",")
+	}
 	return fields
+}
+
+// othersHeaders lists those of a handler's headers that are not ours, and so stay on it.
+func (d *driver) othersHeaders(handler firewall.Item) []string {
+	id := d.ids[engine.Key{Kind: firewall.KindHandler, Name: handler.Refs["reverse"].Name}]
+	return slices.DeleteFunc(split(d.items[firewall.KindHandler][id]["header"]), func(header string) bool {
+		owner, _ := firewall.OwnerOf(firewall.KindHeader, d.items[firewall.KindHeader][header]["description"])
+		return owner == d.graph.Name
+	})
 }
 
 // renamed reports whether an item's description no longer says what, or whose, it is.

@@ -67,6 +67,10 @@ var collections = map[string]collection{
 			return d.items[firewall.KindDomain][f["reverse"]]["FromDomain"] + f["HandlePath"]
 		},
 	},
+	firewall.KindHeader: {
+		controller: "caddy/reverse_proxy", model: "caddy", path: "reverseproxy.header", verb: "header", key: "header", description: "description", subsystem: "caddy",
+		needs: caddyPlugin, name: func(_ *driver, f firewall.Fields) string { return f["HeaderType"] + ": " + f["HeaderValue"] },
+	},
 	firewall.KindAccessList: {
 		controller: "caddy/reverse_proxy", model: "caddy", path: "reverseproxy.accesslist", verb: "access_list", key: "accesslist", description: "description", subsystem: "caddy",
 		needs: caddyPlugin, name: field("accesslistName"),

@@ -40,7 +40,12 @@ func (d *driver) describe(kind, id string) object {
 	}
 	var zone string
 	switch o.Owner, zone = firewall.OwnerOf(kind, description); {
+	case kind == firewall.KindRange && !slices.Contains(d.options.Known, zone) && !strings.EqualFold(fields["domain"], zone+".internal"):
+		o.Owner = "" // anyone may call a range "LAN DHCP"
 	case kind == firewall.KindVLAN:
+		if !slices.Contains(d.options.Known, zone) { // or a VLAN "Zone 2"
+			o.Owner, zone = "", ""
+		}
 		tag, _ := strconv.Atoi(fields["tag"])
 		if known := d.options.Described[tag]; o.Owner == "" && description != "" && slices.Contains(known[:], description) {
 			o.Owner, zone = firewall.ZonesOwner, known[0]
