@@ -1,19 +1,13 @@
 package topology
 
 import (
-	"bytes"
-	"errors"
-	"io"
 	"maps"
 	"path/filepath"
-	"regexp"
 	"slices"
-	"strconv"
 
 	"go.yaml.in/yaml/v3"
 
 	"mothership/internal/engine"
-	"mothership/internal/files"
 	"mothership/internal/finding"
 	"mothership/internal/jsondoc"
 	"mothership/internal/site"
@@ -21,7 +15,6 @@ import (
 
 // The limits of one topology, with its imports.
 const (
-	maxFileSize   = 1 << 20
 	maxNodes      = 5000
 	maxCopies     = 1000
 	maxMergeDepth = 16
@@ -74,36 +67,11 @@ func Load(path string, overrides *jsondoc.Object) (engine.Graph, finding.List) {
 
 var topKeys = []string{"desiredState*", "variables", "nodes", "iterations", "imports", "faultPolicy", "orderingConstraints"}
 
-var syntaxError = regexp.MustCompile(`(?s)^yaml: (?:line (\d+): )?(.*)`)
-
 // open parses a file that holds one YAML document.
 func (c *compiler) open(path string) (root value, ok bool) {
-	text, err := files.ReadText(path)
-	if err != nil {
-		c.found.Add(err)
+	documents, found := ReadYAML(path)
+	if c.found = append(c.found, found...); len(found) > 0 {
 		return root, false
-	}
-	if len(text) > maxFileSize {
-		c.found.Errorf(path, "", "larger than the limit of %d MiB: use forEach, or split it", maxFileSize>>20)
-		return root, false
-	}
-	var documents []*yaml.Node
-	for decoder := yaml.NewDecoder(bytes.NewReader(text)); ; {
-		var document yaml.Node
-		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
-			break
-		} else if err != nil {
-			problem := finding.Finding{File: path, Severity: finding.Error, Message: "not valid YAML: " + err.Error()}
-			if parts := syntaxError.FindStringSubmatch(err.Error()); parts != nil {
-				problem.Line, _ = strconv.Atoi(parts[1])
-				problem.Message = "not valid YAML: " + parts[2]
-			}
-			c.found = append(c.found, problem)
-			return root, false
-		}
-		if content := document.Content[0]; content.ShortTag() != "!!null" {
-			documents = append(documents, content)
-		}
 	}
 	if len(documents) != 1 {
 		c.found.Errorf(path, "", "holds %d YAML documents, and must hold one", len(documents))

@@ -132,6 +132,9 @@ func TestLimits(t *testing.T) {
 		merges + head + "nodes: {a: {type: 'container:app', spec: {name: a, image: i, env: *m15}}}":                                    "written out, the topology is larger",
 		head + "nodes: &loop {<<: *loop}":                      "nested deeper",
 		head + "variables: {a: " + strings.Repeat("[", 20_000): "not valid YAML",
+		head + "nodes:\n\ta: {}":                               "line 3 is indented with a tab",
+		head + "nodes:\u00a0a\nx: y":                           "line 2 has a no-break space",
+		"```yaml\n" + head:                                     "line 1 is a code fence",
 		head + "---\n" + head:                                  "2 YAML documents",
 	} {
 		if got := compile(t, map[string]string{"t.yaml": text}); !strings.Contains(got, want) {

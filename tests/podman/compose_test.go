@@ -103,7 +103,7 @@ func TestPodmanKubePlayRunsAnExport(t *testing.T) {
 	f.Run("sed", "-i", f.own("s/guestbook/@/g"), "guestbook/topology.yaml", "guestbook/serve.sh")
 	objects := f.Run("container-manager", strings.Fields(f.own("export guestbook/topology.yaml --format kube --secrets secret.yaml --id postgres=70 "+
 		"--var image=localhost/@-pg:1 --var listen="+address))...).Stdout
-	f.Write("kube.yaml", f.Read("secret.yaml")+"---\n"+objects)
+	f.Write("kube.yaml", f.Read("secret.yaml")+objects)
 	// Podman's own pause program is not installed everywhere.
 	f.importImage("localhost/@:pause", `ENTRYPOINT ["/bin/sleep", "1d"]`, "CMD []", "STOPSIGNAL SIGKILL")
 	f.Write("pause.conf", f.own("[engine]\ninfra_image = 'localhost/@:pause'"))

@@ -83,3 +83,14 @@ func TestAnOpenNetworkDoesNotPassForAnInternalOne(t *testing.T) {
 	f.apply()
 	harness.Contains(t, f.call("GET /networks/json"), `"internal":true`)
 }
+
+func TestAnotherMajorVersionIsRefusedOnAFolderOfTheHostToo(t *testing.T) {
+	needsReal(t)
+	f := newFixture(t, "")
+	f.importImage("localhost/@:1", "ENV PG_MAJOR=16", "VOLUME /var/lib/postgresql/data")
+	f.Write("data/PG_VERSION", "15\n")
+	f.topology(strings.Replace(database(""), "dataVolume: @-data", "bindMounts: {/var/lib/postgresql/data: "+f.Path("data")+"}", 1))
+	f.manager(1, "apply t.yaml", "its data is of PostgreSQL 15")
+	f.Write("data/PG_VERSION", "16\n")
+	f.apply()
+}

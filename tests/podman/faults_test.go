@@ -15,12 +15,14 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
 
+	"mothership/internal/controller/podman/api"
 	"mothership/tests/harness"
 )
 
@@ -96,6 +98,30 @@ func (s *shop) next() {
 	s.topology(volume, database(env), app("web", publish(s.address)+env, "db"), app(fmt.Sprint("job", s.release%2), ""))
 }
 
+// isUp reports whether there are just the three containers, running under their own names.
+func (s *shop) isUp() bool {
+	var all []api.Container
+	harness.Must(s.T, json.Unmarshal([]byte(s.call("GET /containers/json?all=true")), &all))
+	ours := slices.DeleteFunc(all, func(c api.Container) bool { return !strings.HasPrefix(c.Name(), s.word) })
+	return len(ours) == 3 && !slices.ContainsFunc(ours, func(c api.Container) bool { return !c.Running() || strings.Contains(c.Name(), "--") })
+}
+
+// healed requires that the watcher alone brings one whole release back, this one or the one before.
+func (s *shop) healed() {
+	s.T.Helper()
+	env := s.Env
+	s.Env = append(slices.Clone(env), "CONTAINER_HOST=unix://"+s.socket)
+	watcher := s.Start("podman-controller", "watch")
+	s.Env = env
+	harness.Eventually(s.T, "the watcher has healed it", func() bool {
+		release, _ := strconv.Atoi(page(s.address))
+		return release >= s.release-1 && s.isUp() && s.inspect(fmt.Sprint("job", release%2)).State.Running &&
+			slices.Contains(s.inspect("db").Config.Env, fmt.Sprint("TAG=", release))
+	})
+	harness.Must(s.T, watcher.Process.Signal(os.Interrupt))
+	_ = watcher.Wait() // it may have been stopped before it had begun
+}
+
 // whole requires that every file parses, that the next apply converges with nothing left over, and that the data is where it was.
 func (s *shop) whole() {
 	s.T.Helper()
@@ -107,10 +133,8 @@ func (s *shop) whole() {
 	}))
 	s.apply()
 	s.awaitPage(s.address, fmt.Sprint(s.release))
-	var all []struct{ Names []string }
-	harness.Must(s.T, json.Unmarshal([]byte(s.call("GET /containers/json?all=true")), &all))
-	if ours := slices.DeleteFunc(all, func(c struct{ Names []string }) bool { return !strings.HasPrefix(c.Names[0], s.word) }); len(ours) != 3 {
-		s.T.Fatalf("the containers are %v", ours)
+	if !s.isUp() {
+		s.T.Fatal(s.call("GET /containers/json?all=true"))
 	}
 	var volumes []string
 	for _, id := range []string{"db", "web"} {
@@ -127,7 +151,7 @@ func (s *shop) whole() {
 	}
 }
 
-// seededPoints picks n of the points from 1 to last, and on the real Podman, which is slower, two.
+// seededPoints picks n of the points from 1 to last, and on the real Podman, which is slower, two unless TEST_ALL_POINTS is set.
 func seededPoints(n int, last int32) (points []int32) {
 	if realSocket != "" && os.Getenv("TEST_ALL_POINTS") == "" {
 		n = 2
@@ -158,7 +182,7 @@ func TestKillsAtSeededPointsOfAnApply(t *testing.T) {
 			}
 			points := seededPoints(map[bool]int{true: 20, false: 40}[first], wire.points.Load())
 			s.whole()
-			for _, at := range points {
+			for i, at := range points {
 				start(at)
 				apply := s.Start("container-manager", "apply", "t.yaml", "--settle", "0s")
 				applies <- apply
@@ -167,7 +191,9 @@ func TestKillsAtSeededPointsOfAnApply(t *testing.T) {
 				}
 				t.Logf("killed at point %d", at)
 				wire.settle()
-				wire.down.Store(false)
+				if wire.down.Store(false); !first && i%2 == 1 {
+					s.healed()
+				}
 				s.whole()
 			}
 		})

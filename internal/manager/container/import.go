@@ -108,7 +108,7 @@ func (i imported) Text(w io.Writer) {
 	}
 	for _, name := range i.Volumes {
 		fmt.Fprintf(w, "  from=$(docker volume inspect -f '{{.Mountpoint}}' %s) && podman volume create %[1]s && "+
-			"tar -C \"$from\" --numeric-owner -cf - . | podman volume import %[1]s -\n", name)
+			"cp -a \"$from/.\" \"$(podman volume inspect -f '{{.Mountpoint}}' %[1]s)\"\n", name)
 	}
 	fmt.Fprintln(w, "Data in Docker that the Compose file mounts nothing for stays there.\nThen:")
 	for _, command := range append(i.Prepare, "container-manager apply --adopt "+i.File) {

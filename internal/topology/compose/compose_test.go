@@ -27,12 +27,12 @@ func TestLimits(t *testing.T) {
 		aliases += fmt.Sprintf("x-%d: &a%[1]d [%s]\n", i, strings.Repeat(fmt.Sprintf("*a%d,", i-1), 9))
 	}
 	for text, want := range map[string]string{
-		"#" + strings.Repeat("x", maxFileSize): "larger than the limit of 1 MiB",
-		aliases:                                "more values than the limit",
-		"services: &loop {a: *loop}":           "compose.yaml:1: nested deeper",
-		"x-a: " + strings.Repeat("[", 20_000):  "not valid YAML",
-		"# nothing\n":                          "is empty",
-		"services:\n  a: {}\n  a: {}":          `compose.yaml:3: "a" is given twice`,
+		"#" + strings.Repeat("x", 1<<20):      "larger than the limit of 1 MiB",
+		aliases:                               "more values than the limit",
+		"services: &loop {a: *loop}":          "compose.yaml:1: nested deeper",
+		"x-a: " + strings.Repeat("[", 20_000): "not valid YAML",
+		"# nothing\n":                         "is empty",
+		"services:\n  a: {}\n  a: {}":         `compose.yaml:3: "a" is given twice`,
 		"services: {a: {image: a, ports: ['1-65535:1-65535/udp']}}": "more values than the limit",
 	} {
 		if _, _, err := importText(t, text); err == nil || !strings.Contains(err.Error(), want) {

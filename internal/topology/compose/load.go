@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -21,13 +20,13 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"mothership/internal/files"
+	"mothership/internal/topology"
 )
 
 // The limits of one Compose file.
 const (
-	maxFileSize = 1 << 20
-	maxValues   = 100_000 // with aliases and ranges of ports written out
-	maxDepth    = 32
+	maxValues = 100_000 // with aliases and ranges of ports written out
+	maxDepth  = 32
 )
 
 // load reads the project as `docker compose` would in the first file's folder.
@@ -112,34 +111,18 @@ func (c *converter) withOverride() []string {
 
 // read returns a file that is within the limits, with its variables and labels quoted: compose-go would make 493 of 0755.
 func read(path string) ([]byte, error) {
-	text, err := files.ReadText(path)
-	if err != nil {
-		return nil, err
-	}
-	if len(text) > maxFileSize {
-		return nil, fmt.Errorf("%s: larger than the limit of %d MiB", path, maxFileSize>>20)
-	}
+	documents, found := topology.ReadYAML(path)
 	var quoted bytes.Buffer
 	encoder, left := yaml.NewEncoder(&quoted), maxValues
-	for decoder := yaml.NewDecoder(bytes.NewReader(text)); ; {
-		var document yaml.Node
-		if err := decoder.Decode(&document); errors.Is(err, io.EOF) && quoted.Len() == 0 {
-			return nil, fmt.Errorf("%s: is empty", path)
-		} else if errors.Is(err, io.EOF) {
-			return quoted.Bytes(), nil
-		} else if err != nil {
-			return nil, fmt.Errorf("%s: not valid YAML: %s", path, strings.TrimPrefix(err.Error(), "yaml: "))
-		}
-		if document.Content[0].ShortTag() == "!!null" {
-			continue
-		}
-		if err := quote(document.Content[0], false, 0, &left); err != nil {
+	for _, document := range documents {
+		if err := quote(document, false, 0, &left); err != nil {
 			return nil, fmt.Errorf("%s:%w", path, err)
 		}
-		if err := encoder.Encode(document.Content[0]); err != nil {
+		if err := encoder.Encode(document); err != nil {
 			return nil, fmt.Errorf("%s: %w", path, err)
 		}
 	}
+	return quoted.Bytes(), found.Err()
 }
 
 var portRange = regexp.MustCompile(`(?:^|:)(\d{1,5})-(\d{1,5})(?:/\w+)?$`)

@@ -81,6 +81,9 @@ func (c *converter) secretFile(name, content string) mapping {
 
 // inTheOpen passes on words that cannot come from a file, and tells if there is a password among them.
 func (s *service) inTheOpen(key string, words ...string) []string {
+	if slices.ContainsFunc(words, func(word string) bool { return strings.Contains(word, "\u00a0") }) {
+		s.check(s.at+"."+key, "it has a no-break space, as from a web page, which does not part words")
+	}
 	if s.holdsSecret(strings.Join(words, " ")) {
 		s.check(s.at+"."+key, "it seems to hold a password, which stays in the topology and shows in Podman: have the program read a variable or a file")
 	}

@@ -147,9 +147,10 @@ func (e *Export) Secret(read func(v topology.Value, wholeFile bool) (string, err
 // Encode writes objects as YAML documents.
 func Encode(objects ...Object) ([]byte, error) {
 	var text bytes.Buffer
-	encoder := yaml.NewEncoder(&text)
-	encoder.SetIndent(2)
 	for _, object := range objects {
+		text.WriteString("---\n")
+		encoder := yaml.NewEncoder(&text) // one that is used again keeps all that it has written
+		encoder.SetIndent(2)
 		if err := encoder.Encode(object); err != nil {
 			return nil, err
 		}
