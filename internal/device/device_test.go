@@ -92,3 +92,11 @@ func TestCredentialsAsPeopleWriteThem(t *testing.T) {
 		}
 	}
 }
+
+func TestASecretIsHiddenInItsJSONSpellingToo(t *testing.T) {
+	c := new(Client)
+	c.Conceal(`hush"a\b`)
+	if got := c.Redact(`{"bad": "hush\"a\\b"}`); got != `{"bad": "[secret]"}` {
+		t.Error(got)
+	}
+}

@@ -68,10 +68,11 @@ func TestNoModuleOpensMoreThanTheZonesAllow(t *testing.T) {
 	equal(t, "writes", len(s.writes()), 0)
 }
 
-func TestTheHostHeaderComesAndGoesBesideOthers(t *testing.T) {
+func TestTheProxySharesTheFirewallWithOthersItems(t *testing.T) {
 	s := converged(t)
 	const fields = `"zone0": "test", "proxyDomain": "wiki.example.org"`
 	s.Deploy("wiki", fields, nil)
+	theirs := s.Firewall.Add("override", opnsim.Fields{"enabled": "1", "hostname": "wiki", "domain": "example.org", "rr": "A", "server": "10.6.10.1", "description": "mine"})
 	s.service(0, "install", "proxy")
 	s.Firewall.Items["header"]["mine"] = opnsim.Fields{"HeaderType": "X-Mine"}
 	s.Firewall.Find("handler", "ToPort", "80")["header"] = "mine"
@@ -83,6 +84,8 @@ func TestTheHostHeaderComesAndGoesBesideOthers(t *testing.T) {
 	s.Deploy("wiki", fields, nil)
 	s.service(0, "update", "proxy")
 	equal(t, "what is left", fmt.Sprint(s.Firewall.Find("handler", "ToPort", "80")["header"], len(s.Firewall.Items["header"])), "mine1")
+	s.service(0, "delete", "proxy")
+	equal(t, "someone else's override", fmt.Sprint(theirs["description"], len(s.Firewall.Items["override"]), s.Firewall.Find("override", "description", "mine") != nil), "mine1 true")
 }
 
 func TestCablesAndUntaggedZonesAreGuarded(t *testing.T) {
@@ -137,4 +140,15 @@ func TestAnAccessPointTurnedManualKeepsItsSSIDs(t *testing.T) {
 	s.Run("ap-controller", "confirm")
 	s.Run(manager, "reconcile", "--apply")
 	equal(t, "WLANs", len(s.UniFi.Records["wlanconf"]), 1)
+}
+
+func TestMergeBringsBackNoFieldThatTheSiteTookOut(t *testing.T) {
+	t.Parallel()
+	s := site{lansim.NewSite(t, "26.7.2")}
+	s.Run(manager, "init")
+	s.Write("release.json", s.Read("config/zones.json"))
+	s.Run(manager, "merge", "--template", s.Path("release.json"))
+	s.editZones(func(doc *jsondoc.Object) { doc.Object("guest").Delete("access-to") })
+	s.Run(manager, "merge", "--template", s.Path("release.json"))
+	harness.Contains(t, s.Run(manager, "explain", "guest", "internet").Stdout, "blocked")
 }

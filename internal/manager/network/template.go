@@ -141,6 +141,11 @@ func follow(doc, base, release *jsondoc.Object) (changes []string) {
 		switch local := doc.Object(z.Name); {
 		case local != nil:
 			merged := module.Merge(base.Object(z.Name), local, z.Doc)
+			for _, field := range base.Object(z.Name).Keys() {
+				if !local.Has(field) { // the site took it out, and a list that came back would open the zone
+					merged.Delete(field)
+				}
+			}
 			merged.Set("state", local.Get("state"))
 			doc.Set(z.Name, merged)
 		case !base.Has(z.Name):

@@ -42,6 +42,7 @@ type driver struct {
 	mu         sync.Mutex
 	interfaces []api.Interface
 	ids        map[engine.Key]string
+	links      map[firewall.Link]api.Interface // those that were looked up since a VLAN was last written
 }
 
 // Converge plans a request, and with apply also does its steps and then reloads each subsystem that they touched, once.
@@ -54,6 +55,7 @@ func Converge(ctx context.Context, h host.Host, client api.Client, request engin
 		defer lock.Release()
 	}
 	d := &driver{api: client, options: options, graph: request.Graph, addOnly: request.AddOnly, specs: map[engine.Key]firewall.Item{}, ids: map[engine.Key]string{}}
+	d.links = map[firewall.Link]api.Interface{}
 	var err error
 	if d.pending, err = readPending(h.Config); err != nil {
 		return engine.Result{}, err
@@ -65,9 +67,9 @@ func Converge(ctx context.Context, h host.Host, client api.Client, request engin
 	return result, err
 }
 
-func (d *driver) Kinds() []string {
-	return append(slices.Sorted(maps.Keys(collections)), firewall.KindAssignment, firewall.KindAddress, firewall.KindListen)
-}
+var kinds = append(slices.Sorted(maps.Keys(collections)), firewall.KindAssignment, firewall.KindAddress, firewall.KindListen)
+
+func (d *driver) Kinds() []string { return kinds }
 
 // Observe takes one request for each model, all at once.
 func (d *driver) Observe(ctx context.Context, g engine.Graph) ([]object, error) {

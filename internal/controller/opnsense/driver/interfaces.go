@@ -44,19 +44,25 @@ func (d *driver) interfaceOf(link firewall.Link) api.Interface {
 	if link.Tag == 0 {
 		return d.bridge(link.Bridge)
 	}
-	device := d.deviceOf(link)
-	return d.findInterface(func(i api.Interface) bool { return device != "" && i.Device == device })
+	if _, known := d.links[link]; !known {
+		device := d.deviceOf(link)
+		d.links[link] = d.findInterface(func(i api.Interface) bool { return device != "" && i.Device == device })
+	}
+	return d.links[link]
 }
 
-// vlanOfInterface returns the id of the VLAN that an interface is assigned to, or "".
-func (d *driver) vlanOfInterface(identifier string) string {
-	device := d.findInterface(func(i api.Interface) bool { return identifier != "" && i.Identifier == identifier }).Device
+// assignedVLANs maps the identifier of each interface that is a VLAN to that VLAN's id.
+func (d *driver) assignedVLANs() map[string]string {
+	byDevice, assigned := map[string]string{}, map[string]string{}
 	for id, vlan := range d.items[firewall.KindVLAN] {
-		if device != "" && vlan["vlanif"] == device {
-			return id
+		byDevice[vlan["vlanif"]] = id
+	}
+	for _, i := range d.interfaces {
+		if i.Identifier != "" {
+			assigned[i.Identifier] = byDevice[i.Device]
 		}
 	}
-	return ""
+	return assigned
 }
 
 // freeDevice names a new VLAN's device. An assigned one cannot be renamed, so an earlier one may still bear this tag's name.

@@ -72,12 +72,17 @@ func (d *driver) diffItem(node engine.Node, item firewall.Item, live *object) en
 	if d.renamed(node.Kind, item, live) {
 		reasons = append(reasons, fmt.Sprintf("it was %q", have[c.description]))
 	}
-	for _, name := range slices.Sorted(maps.Keys(want)) {
-		if normal(have[name]) != normal(want[name]) {
-			reasons = append(reasons, fmt.Sprintf("%s: %s -> %s", name, cmp.Or(have[name], "none"), cmp.Or(want[name], "none")))
+	return engine.UpdateFor(append(reasons, differences(have, want)...))
+}
+
+func differences(have, want firewall.Fields) (reasons []string) {
+	for name, value := range want {
+		if have[name] != value && normal(have[name]) != normal(value) {
+			reasons = append(reasons, fmt.Sprintf("%s: %s -> %s", name, cmp.Or(have[name], "none"), cmp.Or(value, "none")))
 		}
 	}
-	return engine.UpdateFor(reasons)
+	slices.Sort(reasons)
+	return reasons
 }
 
 // write sets an item's fields, and leaves its others. A new one gets an id of our choosing, so a repeated request makes no second.
@@ -89,6 +94,7 @@ func (d *driver) write(ctx context.Context, w work, item firewall.Item) error {
 	id := cmp.Or(d.ids[key], uuid.NewString())
 	if w.Kind == firewall.KindVLAN {
 		fields["vlanif"] = cmp.Or(d.items[w.Kind][id]["vlanif"], d.freeDevice(item.On.Tag))
+		clear(d.links)
 	}
 	if err := d.save(ctx, c.subsystem, fmt.Sprintf("%s/set_%s/%s", c.controller, c.verb, id), map[string]any{c.key: api.Nest(fields)}); err != nil {
 		return err

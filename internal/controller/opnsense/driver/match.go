@@ -31,6 +31,8 @@ func (d *driver) objects() (objects []object) {
 	return objects
 }
 
+var usable = []string{firewall.KindAlias, firewall.KindHost, firewall.KindOverride}
+
 func (d *driver) describe(kind, id string) object {
 	c, fields := collections[kind], d.items[kind][id]
 	description := fields[c.description]
@@ -58,6 +60,12 @@ func (d *driver) describe(kind, id string) object {
 	case kind == firewall.KindAlias && o.Owner == "" && strings.HasPrefix(o.Name, "tm_") && strings.HasSuffix(fields["content"], ".internal"):
 		o.Owner, o.Keep = firewall.AliasesOwner, true // TAPPaaS's alias of a module: ours to use, not to remove
 	}
+	// Someone else's name or alias that says just what is wanted is used as it is, and never changed or removed.
+	if item, wanted := d.specs[o.Key]; wanted && o.Owner == "" && slices.Contains(usable, kind) && differences(fields, item.Fields) == nil {
+		if o.Owner, o.Keep = d.graph.Name, true; kind == firewall.KindAlias {
+			o.Owner = firewall.AliasesOwner
+		}
+	}
 	o.Keep = o.Keep || slices.Contains(d.options.Untouched, zone)
 	return o
 }
@@ -83,6 +91,9 @@ func (d *driver) followRenames(kind string, objects []object) {
 		}
 	}
 	claimed := map[string]int{}
+	if len(wanted) == 0 {
+		return
+	}
 	for i, o := range objects {
 		_, stillWanted := d.specs[o.Key]
 		mine := o.Owner == d.graph.Name && !stillWanted && !o.Keep
@@ -99,7 +110,7 @@ func (d *driver) followRenames(kind string, objects []object) {
 
 // noteUses orders the deletions, and keeps an alias that anyone else's item uses.
 func (d *driver) noteUses(objects []object) {
-	byReference := map[string]int{}
+	byReference, vlans := map[string]int{}, d.assignedVLANs()
 	for i, o := range objects {
 		if byReference[o.State] = i; o.Kind == firewall.KindAlias {
 			byReference[o.Name] = i
@@ -116,7 +127,7 @@ func (d *driver) noteUses(objects []object) {
 			}
 		}
 		// A VLAN goes last, after all that is on its interface. A pass to anywhere goes before the blocks that confine it.
-		if vlan := d.vlanOfInterface(fields["interface"]); vlan != "" {
+		if vlan := vlans[fields["interface"]]; vlan != "" {
 			objects[i].Needs = append(objects[i].Needs, objects[byReference[vlan]].Key)
 		}
 		if zone, ok := strings.CutSuffix(o.Name, " -> internet"); ok {
