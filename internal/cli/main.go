@@ -27,6 +27,8 @@ type Component struct {
 	Validate func(ctx context.Context, h host.Host) finding.List
 	Checks   []Check
 	Services []Service
+	// ServiceFlags are options of the service command, besides those that every service has.
+	ServiceFlags []Flag
 }
 
 // Main runs a component and ends the process.

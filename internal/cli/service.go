@@ -28,10 +28,10 @@ func (c Component) serviceCommands() []*Command {
 	return []*Command{{
 		Name: "service", Args: "SERVICE VERB MODULE [ARG...]", Summary: "Serve a module; module-manager calls this",
 		Example: c.Name + " service " + c.Services[0].Name + " test shop",
-		Flags: []Flag{
+		Flags: append([]Flag{
 			Bool("allow-disruption", "make changes that need downtime"),
 			Bool("destroy", "with delete: also destroy what holds the module's data"),
-		},
+		}, c.ServiceFlags...),
 		Run: c.serve,
 	}}
 }

@@ -85,3 +85,14 @@ func TestAnUnknownCertificateIsExplained(t *testing.T) {
 		harness.Contains(t, out, "under ["+table+"] in the settings: fingerprint = ")
 	}
 }
+
+func TestAForeignItemIsTakenOverOnlyWhenAsked(t *testing.T) {
+	s := converged(t)
+	s.Deploy("wiki", wiki, nil)
+	s.Firewall.Add("host", opnsim.Fields{"host": "wiki", "domain": "test.internal", "ip": "10.2.0.99", "descr": "mine"})
+	_, advice, _ := strings.Cut(s.service(1, "install", "dns"), "To take it over: ")
+	equal(t, "writes", len(s.writes()), 0)
+	advice, _, _ = strings.Cut(advice, "\n")
+	s.Run("sh", "-c", advice)
+	equal(t, "the host's address", s.Firewall.Find("host", "host", "wiki")["ip"], "10.2.0.20")
+}

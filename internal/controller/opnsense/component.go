@@ -6,6 +6,8 @@ import (
 	"crypto/rand"
 	"encoding/json"
 	"errors"
+	"fmt"
+	"slices"
 
 	"github.com/google/uuid"
 
@@ -26,7 +28,7 @@ const program = "opnsense-controller"
 func Component() cli.Component {
 	c := cli.Component{
 		Name: program, Summary: "Keep the OPNsense firewall as the zones and modules declare",
-		Commands: cli.EngineCommands(program, serveRequest),
+		Commands: cli.EngineCommands(program, serveRequest), ServiceFlags: []cli.Flag{cli.Bool("adopt", "take over someone else's item that is in the way")},
 		Checks: []cli.Check{
 			{Name: "OPNsense answers", Run: func(ctx context.Context, h host.Host) error {
 				client, err := api.New(h.Settings.OPNsense)
@@ -80,7 +82,10 @@ func service(name string) cli.Service {
 				return engine.Result{}, err
 			}
 		}
-		result, err := driver.Converge(ctx, h, client, engine.Request{Graph: g}, firewall.Options{}, cli.Applies(verb))
+		result, err := driver.Converge(ctx, h, client, engine.Request{Graph: g, Adopt: call.Bool("adopt")}, firewall.Options{}, cli.Applies(verb))
+		if slices.ContainsFunc(result.Steps, func(s engine.Step) bool { return s.Fault != nil && s.Fault.Reason == "foreign" }) {
+			notes = append(notes, fmt.Sprintf("To take it over: %s service %s update %s --adopt", program, name, owner))
+		}
 		result.Notes = append(result.Notes, notes...)
 		return result, err
 	})
