@@ -151,7 +151,13 @@ func UserName() string {
 // GivenFlags repeats the command's own flags that were given, and --json, for a component that does the work in its place.
 func (c *Call) GivenFlags() (args []string) {
 	for _, name := range c.LocalFlagNames() {
-		args = append(args, fmt.Sprintf("--%s=%v", name, c.Value(name)))
+		values, repeated := c.Value(name).([]string)
+		if !repeated {
+			values = []string{fmt.Sprint(c.Value(name))}
+		}
+		for _, value := range values {
+			args = append(args, "--"+name+"="+value)
+		}
 	}
 	return append(args, fmt.Sprint("--json=", c.Bool("json")))
 }

@@ -67,3 +67,20 @@ func Applied(root site.Root) (names []string, err error) {
 	}
 	return names, err
 }
+
+// Importer is the component that does an import.
+const Importer = "compose-importer"
+
+// ImportCommand declares the import for a program.
+func ImportCommand(program string) *cli.Command {
+	return &cli.Command{
+		Name: "import", Args: "FILE [FILE...]", Summary: "Write a topology from Compose files, and list what is not carried over",
+		Example: program + " import compose.yaml",
+		Flags: []cli.Flag{
+			cli.String("output", "the new `FILE` (default: topology.yaml beside the first one)"),
+			cli.String("name", "the project's `NAME`, as Compose's -p"), cli.String("env-file", "read variables from `FILE`, and not from .env"),
+			cli.Strings("profile", "also take the services of a `PROFILE`"),
+			cli.Strings("drop", "do without a `KEY` that protects a container and cannot be carried over"),
+		},
+	}
+}

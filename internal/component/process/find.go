@@ -42,7 +42,7 @@ func Find(name string) (string, error) {
 	return "", fmt.Errorf("%s is not installed: it is neither beside %s nor on PATH", name, os.Args[0])
 }
 
-var componentName = regexp.MustCompile(`^[a-z0-9][a-z0-9-]*-(manager|controller|portal|tappaas|cicd)$`)
+var componentName = regexp.MustCompile(`^[a-z0-9][a-z0-9-]*-(manager|controller|portal|importer|tappaas|cicd)$`)
 
 // IsOurs reports whether a file is a binary built from this project, without running it.
 func IsOurs(path string) bool {

@@ -14,9 +14,11 @@ const controller = "podman-controller"
 
 // Component declares container-manager.
 func Component() cli.Component {
-	commands := []*cli.Command{newCommand(), importCommand(), exportCommand(), validateCommand(), planCommand(), applyCommand(), graphCommand(), statusCommand()}
+	importing := topology.ImportCommand("container-manager")
+	importing.Run = passOn(topology.Importer, importing)
+	commands := []*cli.Command{newCommand(), importing, exportCommand(), validateCommand(), planCommand(), applyCommand(), graphCommand(), statusCommand()}
 	for _, verb := range topology.Operations("container-manager") {
-		verb.Run = passOn(verb)
+		verb.Run = passOn(controller, verb)
 		commands = append(commands, verb)
 	}
 	return cli.Component{
@@ -29,8 +31,8 @@ func Component() cli.Component {
 	}
 }
 
-// passOn has the controller do a command that concerns runtime state alone.
-func passOn(verb *cli.Command) func(context.Context, *cli.Call) error {
+// passOn has another component do a command.
+func passOn(component string, verb *cli.Command) func(context.Context, *cli.Call) error {
 	return func(ctx context.Context, call *cli.Call) error {
 		args := append([]string{verb.Name}, call.GivenFlags()...)
 		if verb.Name == topology.Purge {
@@ -39,7 +41,7 @@ func passOn(verb *cli.Command) func(context.Context, *cli.Call) error {
 			}
 			args = append(args, "--yes")
 		}
-		status, err := control.Run(ctx, call.Host, call.Stdout, controller, append(append(args, "--"), call.Args().Slice()...)...)
+		status, err := control.Run(ctx, call.Host, call.Stdout, component, append(append(args, "--"), call.Args().Slice()...)...)
 		return cmp.Or(err, cli.Exit(status))
 	}
 }

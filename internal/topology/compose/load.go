@@ -91,6 +91,9 @@ func (c *converter) environment(dir string) (types.Mapping, error) {
 	if err != nil {
 		return nil, err
 	}
+	if strings.Contains(strings.ReplaceAll(string(text), "\r\n", ""), "\r") {
+		return nil, fmt.Errorf("%s: a line ends in a carriage return alone: save the file with LF or CRLF", path)
+	}
 	own, err := dotenv.UnmarshalBytesWithLookup(text, variables.Resolve)
 	return variables.Merge(own), withoutValues(path, err)
 }

@@ -1,4 +1,5 @@
-package container
+// Package importer is compose-importer. It is a binary of its own, since loading compose-go would slow every command of container-manager.
+package importer
 
 import (
 	"cmp"
@@ -17,18 +18,11 @@ import (
 	"mothership/internal/topology/compose"
 )
 
-func importCommand() *cli.Command {
-	return &cli.Command{
-		Name: "import", Args: "FILE [FILE...]", Summary: "Write a topology from Compose files, and list what is not carried over",
-		Example: "container-manager import compose.yaml",
-		Flags: []cli.Flag{
-			cli.String("output", "the new `FILE` (default: topology.yaml beside the first one)"),
-			cli.String("name", "the project's `NAME`, as Compose's -p"), cli.String("env-file", "read variables from `FILE`, and not from .env"),
-			cli.Strings("profile", "also take the services of a `PROFILE`"),
-			cli.Strings("drop", "do without a `KEY` that protects a container and cannot be carried over"),
-		},
-		Run: runImport,
-	}
+// Component declares compose-importer.
+func Component() cli.Component {
+	command := topology.ImportCommand(topology.Importer)
+	command.Run = runImport
+	return cli.Component{Name: topology.Importer, Summary: "Turn Compose files into a topology; container-manager calls this", Commands: []*cli.Command{command}}
 }
 
 // An imported is what an import wrote.
