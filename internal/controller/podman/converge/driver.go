@@ -47,6 +47,7 @@ type driver struct {
 	networks   map[string]api.Network
 	// outgoing are the containers that the plan replaces or deletes.
 	outgoing []work
+	stopping sync.Map // a mutex for each container, by its id
 
 	// mu guards the record and the swaps while steps run.
 	mu    sync.Mutex

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 
 	"mothership/internal/controller/podman/api"
 	"mothership/internal/controller/podman/store"
@@ -113,7 +114,12 @@ func (d *driver) revive(ctx context.Context, c api.Container, spec *topology.Con
 	return d.start(ctx, c.ID, spec)
 }
 
+// stop lets one step at a time stop a container. Podman answers a second call once the process has ended, before its
+// ports are taken down, and that would then take the firewall rules of the ports' next holder along.
 func (d *driver) stop(ctx context.Context, c api.Container) error {
+	turn, _ := d.stopping.LoadOrStore(c.ID, new(sync.Mutex))
+	turn.(*sync.Mutex).Lock()
+	defer turn.(*sync.Mutex).Unlock()
 	if c.State == "paused" {
 		_ = d.client.Unpause(ctx, c.ID) // if that matters, Stop says so
 	}
