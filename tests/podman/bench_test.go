@@ -157,7 +157,7 @@ func BenchmarkHealthGatedTiers(b *testing.B) {
 // Each container fails once, since a second failure would rightly wait for its back-off.
 func BenchmarkHealing(b *testing.B) {
 	s := newShape(b, 20, "", "")
-	defer s.wipe()
+	b.Cleanup(func() { s.wipe() }) // after the watcher has ended, which would bring it all back
 	s.ours()
 	s.watch()
 	s.call(`POST /networks/create {"name": "@-bare", "dns_enabled": true}`)
@@ -198,7 +198,7 @@ func answers(address string) bool {
 
 func BenchmarkWatcherAtRest(b *testing.B) {
 	s := newShape(b, 100, `settle = "0s"`, "health: {http: {port: 8080}}, ")
-	defer s.wipe()
+	b.Cleanup(func() { s.wipe() })
 	s.ours()
 	watcher := s.watch()
 	// usage returns the watcher's processor time in ticks of 10 ms, and its resident megabytes.
