@@ -6,6 +6,7 @@ import (
 	"net"
 	"net/http"
 	"strings"
+	"syscall"
 	"time"
 )
 
@@ -79,8 +80,12 @@ func (r *process) serve(listener net.Listener) {
 	go func() { _ = r.server.Serve(listener) }()
 }
 
+// close shuts each socket down first: a command that a test is starting holds a copy of it for a moment, which would keep the port.
 func (r *process) close() {
 	for _, listener := range r.ports {
+		if raw, err := listener.(*net.TCPListener).SyscallConn(); err == nil {
+			_ = raw.Control(func(fd uintptr) { _ = syscall.Shutdown(int(fd), syscall.SHUT_RDWR) })
+		}
 		_ = listener.Close()
 	}
 }
