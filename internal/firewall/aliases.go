@@ -1,7 +1,6 @@
 package firewall
 
 import (
-	"cmp"
 	"crypto/sha1"
 	"fmt"
 	"path/filepath"
@@ -19,13 +18,11 @@ const InsideAlias = "tm_private_ranges"
 
 var notInAlias = regexp.MustCompile(`[^A-Za-z0-9]`)
 
-func vmName(m module.Module) string { return cmp.Or(m.Fields.String("vmname"), m.Name) }
-
 // AliasOf names the alias that stands for a module.
 func AliasOf(m module.Module) string {
-	name := notInAlias.ReplaceAllString(vmName(m), "_")
+	name := notInAlias.ReplaceAllString(m.GuestName(), "_")
 	if len(name) >= 28 {
-		name = fmt.Sprintf("%.21s_%.3x", name, sha1.Sum([]byte(vmName(m)))) // OPNsense takes 31 characters
+		name = fmt.Sprintf("%.21s_%.3x", name, sha1.Sum([]byte(m.GuestName()))) // OPNsense takes 31 characters
 	}
 	return "tm_" + name
 }

@@ -71,7 +71,7 @@ func (s Site) PinholesOf(m module.Module) (*Pinholes, error) {
 		case len(peers) == 1 && (peers[0].VLAN() != 0 || peers[0].Provisioned() || peers[0].Name == zones.Management):
 			rule.On = linkOf(peers[0])
 		}
-		p.add(field, fmt.Sprintf("tappaas-module:%s:ingress:%s", vmName(m), from), rule, entry, entry.Strings("ports"))
+		p.add(field, fmt.Sprintf("tappaas-module:%s:ingress:%s", m.GuestName(), from), rule, entry, entry.Strings("ports"))
 	}
 	for i, entry := range m.Fields.Objects("egress") {
 		field, to := fmt.Sprintf("egress[%d]", i), entry.String("to")
@@ -84,7 +84,7 @@ func (s Site) PinholesOf(m module.Module) (*Pinholes, error) {
 		if to == zones.Internet {
 			rule.Destination, rule.Except = p.alias(InsideAlias, "network", slices.Concat(privateRanges, publicSubnets(s.Zones)), "every private address and zone"), true
 		}
-		p.add(field, fmt.Sprintf("tappaas-module:%s:egress:%s", vmName(m), to), rule, entry, entry.Strings("ports"))
+		p.add(field, fmt.Sprintf("tappaas-module:%s:egress:%s", m.GuestName(), to), rule, entry, entry.Strings("ports"))
 	}
 	for _, dependency := range m.Dependencies() {
 		p.addDependency(dependency)
@@ -121,7 +121,7 @@ func (p *Pinholes) addDependency(dependency module.Dependency) {
 		default:
 			rule := Rule{Sequence: ingressBand, On: linkOf(p.home), Source: p.moduleAlias(p.m), Destination: p.moduleAlias(provider)}
 			for _, entry := range doc.Objects("ports") {
-				p.add(path, fmt.Sprintf("tappaas-svcdep:%s:%s:%s", vmName(p.m), dependency.Service(), vmName(provider)), rule, entry, []string{entry.String("port")})
+				p.add(path, fmt.Sprintf("tappaas-svcdep:%s:%s:%s", p.m.GuestName(), dependency.Service(), provider.GuestName()), rule, entry, []string{entry.String("port")})
 			}
 		}
 		return
@@ -136,7 +136,7 @@ func (p *Pinholes) add(field, prefix string, rule Rule, entry *jsondoc.Object, p
 	} else if len(ports) == 0 {
 		err = errors.New("lists no ports")
 	}
-	rule.Protocol, rule.Sequence = protocol, rule.Sequence+slot(vmName(p.m))
+	rule.Protocol, rule.Sequence = protocol, rule.Sequence+slot(p.m.GuestName())
 	for _, port := range ports {
 		if rule.Port = ""; err == nil && protocol != "ICMP" {
 			rule.Port, err = portOf(port)

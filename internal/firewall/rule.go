@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"mothership/internal/engine"
+	"mothership/internal/zones"
 )
 
 // The bands of sequence numbers. Modules' pinholes come before the zones' blocks, which would otherwise shadow them.
@@ -37,7 +38,7 @@ func (r Rule) node(needs ...string) engine.Node {
 		"enabled": "1", "sequence": strconv.Itoa(r.Sequence), "action": map[bool]string{false: "pass", true: "block"}[r.Block],
 		"quick": "1", "direction": "in", "ipprotocol": "inet", "interface": "", "interfacenot": "0", "protocol": cmp.Or(r.Protocol, anywhere),
 		"source_net": r.Source, "source_not": "0", "source_port": "", "gateway": "",
-		"destination_net": r.Destination, "destination_not": map[bool]string{false: "0", true: "1"}[r.Except], "destination_port": r.Port,
+		"destination_net": r.Destination, "destination_not": flag(r.Except), "destination_port": r.Port,
 	}}
 	return engine.NewNode(KindRule, Identity(r.Description), item, needs...)
 }
@@ -67,9 +68,7 @@ type Packet struct {
 }
 
 func (r Rule) matches(p Packet) bool {
-	from, to, _ := strings.Cut(r.Port, "-")
-	low, _ := strconv.Atoi(from)
-	high, _ := strconv.Atoi(cmp.Or(to, from))
+	low, high := zones.Span(r.Port)
 	return (r.On == nil || r.On.Zone == p.Zone) && p.From.isIn(r.Source) && p.To.isIn(r.Destination) != r.Except &&
 		(r.Protocol == "" || strings.Contains(r.Protocol, p.Protocol)) && (r.Port == "" || low <= p.Port && p.Port <= high)
 }

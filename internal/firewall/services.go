@@ -19,7 +19,7 @@ import (
 func EmptyGraph(m module.Module, service string) engine.Graph {
 	name := m.Name
 	if service == ServiceRules || service == ServiceDNS { // their descriptions have always had the guest's name
-		name = vmName(m)
+		name = m.GuestName()
 	}
 	return engine.Graph{Name: Owner(name, service), Owners: []string{AliasesOwner}}
 }
@@ -53,7 +53,7 @@ func hostNodes(m module.Module) ([]engine.Node, error) {
 		return nil, fmt.Errorf("%s: ip: %q is not the module's fixed address, which %s needs", module.File(m.Name), m.Fields.String("ip"), ServiceDNS)
 	}
 	host, domain, _ := strings.Cut(m.Host(), ".")
-	item := Item{Fields: Fields{"host": host, "domain": domain, "ip": address.String()}, Initial: Fields{"descr": "TAPPaaS: " + vmName(m)}}
+	item := Item{Fields: Fields{"host": host, "domain": domain, "ip": address.String()}, Initial: Fields{"descr": "TAPPaaS: " + m.GuestName()}}
 	if mac := m.Fields.String("mac0"); mac != "" {
 		item.Fields["hwaddr"] = strings.ToLower(mac)
 	}

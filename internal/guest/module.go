@@ -78,11 +78,7 @@ func Of(m module.Module, all zones.Zones) (Guest, error) {
 		switch trunks := text("trunks"+n, "NONE"); strings.ToUpper(trunks) {
 		case "NONE":
 		case "ALL", "*":
-			for _, zone := range all {
-				if zone.Provisioned() {
-					nic.Trunks = append(nic.Trunks, zone.VLAN())
-				}
-			}
+			nic.Trunks = all.VLANs()
 		default:
 			for _, name := range strings.FieldsFunc(trunks, IsSeparator) {
 				if zone, known := all.Find(name); !known || zone.Live() { // one that is switched off is only left out

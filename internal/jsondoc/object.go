@@ -75,6 +75,15 @@ func (o *Object) Has(key string) bool {
 	return ok
 }
 
+// List turns values into an array of a document. Without any it is [], not null.
+func List[T string | int](values []T) []any {
+	list := make([]any, len(values))
+	for i, value := range values {
+		list[i] = value
+	}
+	return list
+}
+
 // Set replaces a member in its place, or appends it.
 func (o *Object) Set(key string, value any) {
 	if !o.Has(key) {

@@ -129,11 +129,7 @@ func (c *Client) exclude(ctx context.Context, s Snapshot, ids []string) (err err
 
 // SetStrings writes a list of ids into a record.
 func SetStrings(r Record, field string, values []string) {
-	list := []any{}
-	for _, value := range slices.Compact(slices.Sorted(slices.Values(values))) {
-		list = append(list, value)
-	}
-	r.Set(field, list)
+	r.Set(field, jsondoc.List(slices.Compact(slices.Sorted(slices.Values(values)))))
 }
 
 // SavePorts writes a device's whole list of overrides.

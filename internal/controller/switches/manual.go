@@ -78,11 +78,10 @@ func record(entry *jsondoc.Object, spec lan.Switch) {
 	for _, port := range spec.Ports {
 		fields := lan.Child(lan.Child(entry, "ports"), port.Name)
 		live := confirmed(fields)
-		e, tagged := compare(spec, port, live), []any{}
-		for _, tag := range slices.Sorted(slices.Values(append(without(live.tagged, e.drop), e.add...))) {
-			tagged = append(tagged, tag)
-		}
-		fields.Set("taggedVlans", tagged)
+		e := compare(spec, port, live)
+		tagged := append(without(live.tagged, e.drop), e.add...)
+		slices.Sort(tagged)
+		fields.Set("taggedVlans", jsondoc.List(tagged))
 		if fields.Set("mode", "trunk"); port.Access {
 			fields.Set("mode", "access")
 			fields.Set("nativeVlan", port.VLAN)

@@ -1,7 +1,6 @@
 package switches
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"net/http"
@@ -16,6 +15,7 @@ import (
 	"mothership/internal/engine"
 	"mothership/internal/lan"
 	"mothership/internal/settings"
+	"mothership/internal/zones"
 )
 
 // A row is a record of RouterOS, whose every value is a string.
@@ -64,9 +64,7 @@ func list(text string) []string {
 // tagsOf reads a row's vlan-ids, such as 10,20-22.
 func tagsOf(vlan row) (tags []int) {
 	for _, part := range list(vlan["vlan-ids"]) {
-		from, to, _ := strings.Cut(part, "-")
-		low, _ := strconv.Atoi(from)
-		high, _ := strconv.Atoi(cmp.Or(to, from))
+		low, high := zones.Span(part)
 		for tag := low; tag <= min(high, 4094); tag++ {
 			tags = append(tags, tag)
 		}

@@ -23,7 +23,7 @@ func archetypeNames() (names []string) {
 func newZone(a zones.Archetype, subID int) *jsondoc.Object {
 	return jsondoc.New("type", a.Type, "state", "Active", "typeId", a.TypeID, "subId", subID, "vlantag", a.TypeID*100+subID,
 		"ip", fmt.Sprintf("10.%d.%d.0/24", a.TypeID, subID), "bridge", "lan", "tier", a.Tier, "isolated", a.Isolated,
-		zones.AccessTo, asList(a.AccessTo), zones.PinholeFrom, []any{})
+		zones.AccessTo, jsondoc.List(a.AccessTo), zones.PinholeFrom, []any{})
 }
 
 // place gives a new zone the first numbers that no other has, from those that are kept for a site's own zones.

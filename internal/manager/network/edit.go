@@ -104,14 +104,6 @@ func setState(state string) func(context.Context, *cli.Call) error {
 	}
 }
 
-func asList(names []string) []any {
-	list := []any{}
-	for _, name := range names {
-		list = append(list, name)
-	}
-	return list
-}
-
 func modify(ctx context.Context, call *cli.Call) error {
 	if !call.IsSet("set") {
 		return cli.Usagef("give --set FIELD=VALUE")
@@ -128,7 +120,7 @@ func modify(ctx context.Context, call *cli.Call) error {
 			case !slices.Contains(known, field) && !z.Doc.Has(field):
 				return fmt.Errorf("a zone has no field %q%s", field, finding.Suggest(field, known))
 			case field == zones.AccessTo || field == zones.PinholeFrom:
-				z.Doc.Set(field, asList(strings.FieldsFunc(value, func(r rune) bool { return strings.ContainsRune(`,[]" `, r) })))
+				z.Doc.Set(field, jsondoc.List(strings.FieldsFunc(value, func(r rune) bool { return strings.ContainsRune(`,[]" `, r) })))
 			case field == "state":
 				if err := changeState(call, z, value); err != nil {
 					return err
@@ -152,7 +144,7 @@ func dropMentions(doc *jsondoc.Object, gone func(name string) bool) {
 	for _, z := range zones.Of(doc) {
 		for _, field := range []string{zones.AccessTo, zones.PinholeFrom} {
 			if slices.ContainsFunc(z.Doc.Strings(field), gone) {
-				z.Doc.Set(field, asList(slices.DeleteFunc(z.Doc.Strings(field), gone)))
+				z.Doc.Set(field, jsondoc.List(slices.DeleteFunc(z.Doc.Strings(field), gone)))
 			}
 		}
 	}

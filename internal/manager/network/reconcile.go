@@ -122,8 +122,8 @@ func (r *report) plan(ctx context.Context, h host.Host, n *network.Network, name
 	}
 	reads.Wait()
 	for _, o := range r.Planes {
-		if err := n.CheckPlan(h.Settings, o.Result); err != nil {
-			return err
+		if o.Plane == network.Firewall {
+			return n.CheckPlan(h.Settings, o.Result)
 		}
 	}
 	return nil

@@ -54,7 +54,7 @@ var profiles = map[string][]starter{
 
 // renamed gives the services' zone its name on this site, wherever a template mentions it.
 func renamed(names []string, name string) []any {
-	list := asList(names)
+	list := jsondoc.List(names)
 	if i := slices.Index(names, services); i >= 0 {
 		list[i] = name
 	}

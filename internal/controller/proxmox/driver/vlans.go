@@ -15,6 +15,7 @@ import (
 	"mothership/internal/engine"
 	"mothership/internal/files"
 	"mothership/internal/guest"
+	"mothership/internal/zones"
 )
 
 // adjust edits a list of VLANs such as "2-100 210". A range is somebody's own choice, so nothing is cut out of one.
@@ -29,9 +30,7 @@ func adjust(list string, want guest.VLANs, separator string) (adjusted string, a
 	})
 	for _, tag := range want.Add {
 		if !slices.ContainsFunc(parts, func(part string) bool {
-			from, to, _ := strings.Cut(part, "-")
-			low, _ := strconv.Atoi(from)
-			high, _ := strconv.Atoi(cmp.Or(to, from))
+			low, high := zones.Span(part)
 			return low <= tag && tag <= high
 		}) {
 			parts, added = append(parts, strconv.Itoa(tag)), append(added, tag)
