@@ -47,9 +47,10 @@ bench: build jq
 	go test $(GOBUILD) -c -o .tools/podman.test ./tests/podman
 	tests/with-podman .tools/podman.test -test.run='^$$' -test.bench='$(BENCH)' -test.benchtime=1x -test.timeout=60m
 
+# The linter's cache keeps paths, so with a shared one a second checkout would miss the exclusions that go by path.
 lint:
 	go vet $(GOBUILD) ./...
-	GOFLAGS=-trimpath golangci-lint run --build-tags=$(TAGS) ./...
+	GOFLAGS=-trimpath GOLANGCI_LINT_CACHE=$(CURDIR)/.tools/lint-cache golangci-lint run --build-tags=$(TAGS) ./...
 	git ls-files -z '*.sh' .ci/run 'tests/with-*' | xargs -0 shellcheck
 	git ls-files -z '*tsconfig.json' | xargs -0 -r -n 1 tsc --allowJs --checkJs --noEmit --project
 
