@@ -45,7 +45,11 @@ func (p *podman) launch(c *container) error {
 			continue
 		}
 		// Whatever the mapping says, a simulated container is reached from this machine alone.
-		listener, err := net.Listen("tcp", fmt.Sprint("127.0.0.1:", port.HostPort))
+		host := "127.0.0.1"
+		if strings.HasPrefix(port.HostIP, "127.") {
+			host = port.HostIP
+		}
+		listener, err := net.Listen("tcp", fmt.Sprint(host, ":", port.HostPort))
 		if err != nil {
 			run.close()
 			return err

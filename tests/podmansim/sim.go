@@ -31,6 +31,8 @@ type podman struct {
 	volumes    map[string]*types.VolumeConfigResponse
 	secrets    map[string]map[string]string
 	listeners  map[chan types.Event]bool
+	// requests counts all, and changes those that may have changed something.
+	requests, changes int
 }
 
 // A handler returns a status and a body, which is an error for a refusal. It runs under the mutex.
@@ -39,7 +41,7 @@ type handler func(r *http.Request) (int, any)
 var versioned = regexp.MustCompile(`^/v[0-9.]+/libpod`)
 
 // Start serves a Podman on a socket until the test ends.
-func Start(t testing.TB, socket string) {
+func Start(t testing.TB, socket string) Sim {
 	p := &podman{
 		containers: map[string]*container{}, networks: map[string]networks.Network{}, volumes: map[string]*types.VolumeConfigResponse{},
 		secrets: map[string]map[string]string{}, listeners: map[chan types.Event]bool{},
@@ -52,6 +54,9 @@ func Start(t testing.TB, socket string) {
 			routes.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
 				p.mu.Lock()
 				defer p.mu.Unlock()
+				if p.requests++; r.Method != http.MethodGet {
+					p.changes++
+				}
 				status, body := handle(r)
 				reply(w, status, body)
 			})
@@ -77,6 +82,7 @@ func Start(t testing.TB, socket string) {
 			p.end(c, 137)
 		}
 	})
+	return Sim{p}
 }
 
 func reply(w http.ResponseWriter, status int, body any) {

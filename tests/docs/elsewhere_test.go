@@ -1,0 +1,83 @@
+package docs
+
+import (
+	"strings"
+	"testing"
+)
+
+// A tie names the file that runs a command, and the text there that does.
+type tie struct{ file, text string }
+
+const (
+	debian = "tests/deep/debian.sh"
+	host   = "tests/deep/docs_test.go"
+)
+
+// tied are the commands that need root, systemd, Podman or the checkout. A tie without a text is to the command itself.
+var tied = map[string]tie{
+	"make demo":         {"tests/update/demo_test.go", `"--assume-old=build", "demo"`},
+	"make build":        {"tests/harness/harness.go", `"make", "-C", Project(), "build"`},
+	"sudo make install": {"tests/packaging/install_test.go", `"-o", "build", "install"`},
+	"make vendor-hash":  {"tests/packaging/vendor_test.go", "func TestVendorHash("},
+	"make test":         {".ci/run", "\nmake test\n"},
+	"make test-deep":    {".ci/run", "\nmake test-deep\n"},
+	"make test-nix":     {".ci/run", "\nmake test-nix\n"},
+
+	"make test-podman TESTFLAGS=-test.run=Story": {"tests/podman/story_test.go", "func TestStory("},
+	"./build.sh":          {"tests/podman/story_test.go", `f.Run(filepath.Join(example, "build.sh"))`},
+	"podman kube play":    {"tests/podman/compose_test.go", `"podman", "kube", "play"`},
+	"docker compose stop": {"tests/podman/compose_test.go", "docker-compose stop"},
+
+	"sudo mothership/install.sh":                     {file: debian},
+	"sudo systemd-sysusers":                          {file: debian},
+	"sudo systemd-tmpfiles --create mothership.conf": {file: debian},
+	"sudo systemctl daemon-reload":                   {file: debian},
+	"sudo systemctl restart podman.socket":           {file: debian},
+	"systemctl enable --now podman.socket":           {file: host},
+	"systemctl status update-tappaas-schedule":       {file: host},
+	"sudo update-tappaas schedule --apply":           {file: host},
+	"sudo update-tappaas repair-ownership":           {file: "tests/deep/portal_test.go"},
+	"sudo update-tappaas self-rebuild":               {file: "tests/deep/update_test.go"},
+	"journalctl TAPPAAS_MODULE=shop":                 {"tests/deep/update_test.go", "journalctl -o cat TAPPAAS_STAGE=sweep TAPPAAS_MODULE=shop"},
+
+	"sudo systemctl enable --now update-tappaas-schedule.path update-tappaas-schedule.service podman-controller-watch addon-portal": {file: host},
+}
+
+// neverRun are the commands that no test can run, each with the reason.
+var neverRun = map[string]string{
+	"sudo nixos-rebuild switch --flake /etc/nixos#mothership": "it needs NixOS",
+	"nixos-rebuild switch":   "it needs NixOS",
+	"nix run .#site-manager": "it needs nixpkgs",
+	"nix flake check":        "it needs nixpkgs",
+	"make bench":             "it takes longer than all tests together",
+	"make bench BENCH=Sweep": "it is a part of that",
+}
+
+// mentioned are other people's programs, which a page speaks of and does not ask anyone to run.
+var mentioned = []string{"docker compose", "docker inspect", "podman update", "up --wait", "jq .", "sendmail -t -oi"}
+
+// elsewhere has every command that the world does not run.
+var elsewhere = func() map[string]bool {
+	all := map[string]bool{}
+	for line := range tied {
+		all[line] = true
+	}
+	for line := range neverRun {
+		all[line] = true
+	}
+	for _, line := range mentioned {
+		all[line] = true
+	}
+	return all
+}()
+
+func TestWhatIsTiedToAnotherTestIsRunThere(t *testing.T) {
+	for line, to := range tied {
+		if to.text == "" {
+			to.text = strings.TrimPrefix(line, "sudo ")
+		}
+		if !strings.Contains(read(t, to.file), to.text) {
+			t.Errorf("%s no longer runs %q, which the docs show", to.file, line)
+		}
+	}
+}

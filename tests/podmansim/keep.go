@@ -1,0 +1,58 @@
+package podmansim
+
+import (
+	"maps"
+	"slices"
+)
+
+// A Sim is a test's hold on a running Podman.
+type Sim struct{ p *podman }
+
+// Counts returns the number of requests so far, and of those that were no reads.
+func (s Sim) Counts() (requests, changes int) {
+	s.p.mu.Lock()
+	defer s.p.mu.Unlock()
+	return s.p.requests, s.p.changes
+}
+
+// AddImage makes images that need no registry.
+func (s Sim) AddImage(names ...string) {
+	s.p.mu.Lock()
+	defer s.p.mu.Unlock()
+	for _, name := range names {
+		s.p.images = append(s.p.images, &image{id: newID(), names: []string{name}})
+	}
+}
+
+// Keep returns a function that brings back today's containers, networks, volumes and secrets.
+func (s Sim) Keep() (restore func() error) {
+	p := s.p
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	networks, volumes, secrets, kept := maps.Clone(p.networks), maps.Clone(p.volumes), maps.Clone(p.secrets), map[string]container{}
+	for id, c := range p.containers {
+		kept[id] = c.clone()
+	}
+	return func() error {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		for _, c := range p.containers {
+			p.remove(c)
+		}
+		p.networks, p.volumes, p.secrets = maps.Clone(networks), maps.Clone(volumes), maps.Clone(secrets)
+		for id, old := range kept {
+			c := old.clone()
+			if p.containers[id] = &c; c.process != nil {
+				if err := p.launch(&c); err != nil {
+					return err
+				}
+			}
+		}
+		return nil
+	}
+}
+
+func (c container) clone() container {
+	c.log, c.spec.Networks = slices.Clone(c.log), maps.Clone(c.spec.Networks)
+	return c
+}

@@ -1,0 +1,94 @@
+package world
+
+import (
+	"regexp"
+	"strings"
+
+	"mothership/internal/cluster"
+)
+
+// A scene is what an example takes for granted, where the furnished world is otherwise.
+type scene struct {
+	// example is a pattern for the start of a script. The first scene that matches is set.
+	example string
+	// blank starts from a machine without a site.
+	blank   bool
+	prepare string
+}
+
+const (
+	readmeSite = "site-manager add --name home --email me@example.org"
+	// routerOSCore is the switch "core" of the reference, where the world's is UniFi's.
+	routerOSCore = `switch-controller remove-switch core; switch-controller remove-switch edge
+		switch-controller add-switch core --vendor mikrotik --ip 10.0.0.20; switch-controller add-port core ether5 --type uplink`
+)
+
+var scenes = []scene{
+	{example: `site-manager add`, blank: true},
+	{example: `network-manager init|identity-manager bootstrap`, blank: true, prepare: readmeSite},
+	{example: `site-manager repository add`, blank: true, prepare: readmeSite},
+	{example: `site-manager repository delete`, blank: true, prepare: readmeSite + " --upstream-git https://git.example/modules.git"},
+	{example: `site-manager repository release (\w+)`, prepare: "site-manager repository hold $1 --reason sample"},
+	{example: `site-manager node add (\w+)`, prepare: "site-manager node delete $1 --force"},
+
+	// What an example adds is not there yet.
+	{example: `module-manager add (website|shop)\b`, prepare: "module-manager delete $1 --remove"},
+	{example: `((?:environment|network)-manager|identity-manager \w+) add (\w+)`, prepare: "$1 delete $2"},
+	{example: `addon-manager add http://(example)`, prepare: "addon-manager remove $1"},
+	{example: `switch-controller add-(switch|controller) (\w+)`, prepare: "switch-controller remove-$1 $2"},
+	{example: `ap-controller add (\w+)`, prepare: "ap-controller remove $1"},
+	{example: `ap-controller ssid (\w+) add (\w+)`, prepare: "ap-controller ssid $1 remove $2"},
+	{example: `container-manager new`, prepare: "rm shop.yaml"},
+
+	{example: `switch-controller \w+-port core ether`, prepare: routerOSCore},
+	{example: `module-manager unpin (\w+)`, prepare: "module-manager pin $1"},
+	{example: `[a-z-]+ purge`, prepare: "container-manager remove shop"},
+	{example: `[a-z-]+ resume`, prepare: "container-manager pause shop"},
+	{example: `identity-manager .* zaentrum-admin`, prepare: "identity-manager portal https://portal.example.org"},
+
+	{example: `podman-controller (plan|apply)`, prepare: "spy podman-controller container-manager plan shop.yaml"},
+	{example: `identity-controller (plan|apply)`, prepare: "spy identity-controller identity-manager reconcile"},
+	{example: `(\w+-controller) (plan|apply)`, prepare: "spy $1 network-manager reconcile"},
+}
+
+// Prepare puts the world back, and then sets the scene for a script.
+func (w *World) Prepare(script string) error {
+	var chosen scene
+	for _, s := range scenes {
+		if match := regexp.MustCompile(`^(?:` + s.example + `)`).FindStringSubmatchIndex(script); match != nil {
+			chosen = s
+			chosen.prepare = string(new(regexp.Regexp).ExpandString(nil, s.prepare, script, match))
+			break
+		}
+	}
+	if chosen.blank {
+		w.restore(w.blank)
+	} else {
+		w.restore(w.furnished)
+		w.startWatcher()
+	}
+	_, err := w.Play(chosen.prepare, nil)
+	return err
+}
+
+// services run until they are stopped, which they are once they have printed this.
+var services = map[string]string{"podman-controller watch": "watching", "addon-portal serve": "serving"}
+
+var preview = regexp.MustCompile(` (plan|drift|reconcile|merge --diff)\b`)
+
+// statuses lists those with which a command may end.
+func (w *World) statuses(call Call) []int {
+	line := call.String()
+	switch {
+	case preview.MatchString(line) && !strings.Contains(line, "--apply"):
+		return []int{0, 2}
+	case line == "network-manager reconcile --apply" && strings.Contains(call.Output, "\nmanual "):
+		return []int{2} // a new zone takes a few clicks
+	case strings.HasPrefix(line, "health-manager validate"):
+		// One gate looks at this machine's own disk.
+		if used, size, _ := cluster.Disk(w.Dir); used*100 >= size*79 {
+			return []int{0, 1}
+		}
+	}
+	return []int{0}
+}
