@@ -18,7 +18,7 @@ import (
 )
 
 // Management is the environment, and the zone, of the foundation modules.
-const Management = "mgmt"
+const Management = zones.Management
 
 // File is the name of an environment's file in the config root.
 func File(name string) string { return filepath.Join("environments", name+".json") }
@@ -55,34 +55,18 @@ type References struct {
 
 // ReadReferences reads them all. What cannot be read is a finding.
 func ReadReferences(root site.Root) (r References, found finding.List) {
-	note := func(err error) {
-		if err != nil {
-			found.Add(err)
-		}
-	}
 	var err error
 	r.Environments, err = Names(root)
-	note(err)
+	found.Add(err)
 	r.Zones, _, err = zones.Read(root)
-	note(err)
+	found.Add(err)
 	for _, folder := range []string{"identities", "people"} {
 		if r.Organizations == nil {
 			r.Organizations, err = namesIn(root.Path(folder, "organizations"))
-			note(err)
+			found.Add(err)
 		}
 	}
 	return r, found
-}
-
-// ZoneOf returns the zone of an environment: the one that it names, or in the later form the one that names it.
-func (r References) ZoneOf(doc *jsondoc.Object) string {
-	name := doc.Object("network").String("zone")
-	for _, zone := range r.Zones {
-		if name == "" && doc.String("name") != "" && zone.Doc.String("environment") == doc.String("name") {
-			name = zone.Name
-		}
-	}
-	return name
 }
 
 // New returns a new environment of a site, in the zone of its own name.

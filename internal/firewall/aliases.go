@@ -2,7 +2,9 @@ package firewall
 
 import (
 	"crypto/sha1"
+	"errors"
 	"fmt"
+	"io/fs"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -55,14 +57,16 @@ func (p *Pinholes) moduleAlias(m module.Module) string {
 func (p *Pinholes) namedAlias(field, name string) string {
 	definition := p.m.Fields.Object("aliases").Object(name)
 	if network, installed, _ := module.Find(p.Root, "network"); definition == nil && installed {
-		shared, _ := jsondoc.Read(filepath.Join(network.Source(), "aliases.json"))
+		shared, err := jsondoc.Read(filepath.Join(network.Source(), "aliases.json"))
+		if !errors.Is(err, fs.ErrNotExist) { // else its addresses would escape the zones' consent
+			p.found.Add(err)
+		}
 		definition = shared.Object(name)
 	}
 	if definition == nil {
 		return name
 	}
-	others, _, _ := module.List(p.Root) // one that cannot be read makes no rules
-	for _, other := range others {
+	for _, other := range p.modules() {
 		theirs := other.Fields.Object("aliases").Object(name)
 		if theirs != nil && other.Name != p.m.Name && !other.Archived() && !slices.Equal(theirs.Strings("addresses"), definition.Strings("addresses")) {
 			p.found.Errorf(module.File(p.m.Name), field, "module %q has an alias %q with other addresses, and the firewall has one for both: rename either", other.Name, name)

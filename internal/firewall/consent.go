@@ -1,9 +1,10 @@
 package firewall
 
 import (
+	"cmp"
 	"fmt"
+	"maps"
 	"net/netip"
-	"slices"
 	"strings"
 
 	"mothership/internal/module"
@@ -14,10 +15,58 @@ var internet = zones.Zone{Name: zones.Internet}
 
 // consent is nil if a pinhole may lead from one zone into another. A module's way out to the internet needs none.
 func consent(into, from zones.Zone) error {
-	if into.Name == zones.Internet || into.Name == from.Name || into.Lists(zones.PinholeFrom, from.Name) || from.Lists(zones.AccessTo, into.Name) || from.Lists(zones.AccessTo, zones.All) {
+	if into.Name == zones.Internet || into.Name == from.Name || into.Lists(zones.PinholeFrom, from.Name) || from.Reaches(into.Name) {
 		return nil
 	}
 	return fmt.Errorf("zone %q allows no pinhole from %q: add that to its %s", into.Name, from.Name, zones.PinholeFrom)
+}
+
+// forwardConsent is nil if a port forward may lead to a module.
+func (s Site) forwardConsent(m module.Module) error {
+	return allOf(s.zonesAt(cmp.Or(m.Fields.String("ip"), m.Host())), func(z zones.Zone) error { return consent(z, internet) })
+}
+
+func allOf(peers []zones.Zone, check func(zones.Zone) error) (err error) {
+	for _, peer := range peers {
+		err = cmp.Or(err, check(peer))
+	}
+	return err
+}
+
+// Refusals say why the zones do not allow some of the modules' items. A rule's key is how its description starts, and a port forward's its owner.
+type Refusals map[string]string
+
+// Refused finds what the modules ask for without the consent of a zone. They may have had it when their items were made.
+func (s Site) Refused(modules []module.Module) Refusals {
+	refused := Refusals{}
+	for _, m := range modules {
+		if Uses(m, ServiceRules) {
+			p, _ := s.PinholesOf(m) // the module's own update tells its errors
+			maps.Copy(refused, p.refused)
+		}
+		if Uses(m, ServiceNAT) {
+			if err := s.forwardConsent(m); err != nil {
+				refused[Owner(m.Name, ServiceNAT)] = err.Error()
+			}
+		}
+	}
+	return refused
+}
+
+// Of says why an item on the firewall is not allowed, or is "".
+func (r Refusals) Of(kind, description string) string {
+	switch identity := Identity(description); kind {
+	case KindNAT:
+		owner, _ := OwnerOf(kind, description)
+		return r[owner]
+	case KindRule:
+		for at, letter := range identity {
+			if letter == ':' && r[identity[:at]] != "" {
+				return r[identity[:at]]
+			}
+		}
+	}
+	return ""
 }
 
 // zonesAt lists the zones that an address, a network or a name such as nas.home.internal touches. Any other is on the internet.
@@ -37,11 +86,4 @@ func (s Site) zonesAt(address string) (touched []zones.Zone) {
 		touched = append(touched, internet)
 	}
 	return touched
-}
-
-// Uses reports whether a module depends on one of the firewall's services, which older modules call firewall:NAME.
-func Uses(m module.Module, service string) bool {
-	return slices.ContainsFunc(m.Dependencies(), func(d module.Dependency) bool {
-		return slices.Contains(m.ProviderNames(d), "network") && "network:"+d.Service() == service
-	})
 }

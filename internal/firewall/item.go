@@ -16,6 +16,7 @@ import (
 // The kinds of node.
 const (
 	KindVLAN       = "vlan"
+	KindAllVLANs   = "all-vlans"  // stands for every VLAN, and has no item
 	KindAssignment = "assignment" // a VLAN is an interface
 	KindAddress    = "address"    // that interface is up, with the zone's gateway address
 	KindListen     = "listen"     // DHCP is served on it
@@ -81,6 +82,8 @@ type Options struct {
 	Untouched []string `json:"untouched,omitempty"`
 	// Described maps each zone's VLAN to its name and description, either of which marks a VLAN that TAPPaaS made.
 	Described map[int][2]string `json:"described,omitempty"`
+	// Refused are the modules' items that a zone no longer allows.
+	Refused Refusals `json:"refused,omitempty"`
 }
 
 // slot spreads owners over a band of sequence numbers, a hundred each.
@@ -137,4 +140,12 @@ func OwnerOf(kind, description string) (owner, zone string) {
 	default:
 		return Owner(match[1], service), ""
 	}
+}
+
+// flag is a boolean as OPNsense writes it.
+func flag(set bool) string {
+	if set {
+		return "1"
+	}
+	return "0"
 }

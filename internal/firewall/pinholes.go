@@ -8,83 +8,43 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 
 	"mothership/internal/engine"
 	"mothership/internal/finding"
 	"mothership/internal/jsondoc"
 	"mothership/internal/module"
-	"mothership/internal/site"
 	"mothership/internal/zones"
 )
-
-// A Site is what modules' items are compiled against. Zones is the effective view.
-type Site struct {
-	Root  site.Root
-	Site  site.Site
-	Zones zones.Zones
-}
-
-// ZoneOf is the zone that a module lives in.
-func (s Site) ZoneOf(m module.Module) (zones.Zone, error) {
-	name := cmp.Or(m.Fields.String("zone0"), zones.Management)
-	if z, _ := s.Zones.Find(name); z.Live() {
-		return z, nil
-	}
-	return zones.Zone{}, fmt.Errorf("%s: zone0: there is no live zone %q in %s", module.File(m.Name), name, zones.File)
-}
 
 // Pinholes are the rules of one module, with the aliases that they use.
 type Pinholes struct {
 	Rules []Rule
+	// Notes tell of the pinholes that the zones do not allow, which have no rule.
 	Notes []string
-	// Refused lists the ingress that the zones do not allow. Like any such pinhole, it has a note and no rule.
-	Refused finding.List
-	aliases map[string]Item
 
 	Site
-	m     module.Module
-	home  zones.Zone
-	found finding.List
+	m       module.Module
+	home    zones.Zone
+	aliases map[string]Item
+	found   finding.List
+	// refused says why not, by how their rules' descriptions would start. Those that are ingress are findings too.
+	refused        map[string]string
+	refusedIngress finding.List
 }
 
 // PinholesOf compiles a module's ingress and egress, and the pinhole.json of the services that it depends on.
 func (s Site) PinholesOf(m module.Module) (*Pinholes, error) {
-	home, err := s.ZoneOf(m)
-	if err != nil {
-		return nil, err
+	p := &Pinholes{Site: s, m: m, aliases: map[string]Item{}, refused: map[string]string{}}
+	var err error
+	if p.home, err = s.ZoneOf(m); err != nil {
+		return p, err
 	}
-	p := &Pinholes{Site: s, m: m, home: home, aliases: map[string]Item{}}
-	for i, entry := range m.Fields.Objects("ingress") {
-		field, from := fmt.Sprintf("ingress[%d]", i), entry.String("from")
-		source, peers := p.peer(field+".from", from)
-		if err := allOf(peers, func(peer zones.Zone) error { return consent(home, peer) }); err != nil {
-			p.Refused.Errorf(module.File(m.Name), field+".from", "%s", err)
-			p.leaveOut("from "+from, err)
-			continue
-		}
-		rule := Rule{Sequence: ingressBand, Source: source, Destination: p.moduleAlias(m)}
-		switch {
-		case from == zones.Internet:
-			rule.On = wan
-		case len(peers) == 1 && (peers[0].VLAN() != 0 || peers[0].Provisioned() || peers[0].Name == zones.Management):
-			rule.On = linkOf(peers[0])
-		}
-		p.add(field, fmt.Sprintf("tappaas-module:%s:ingress:%s", m.GuestName(), from), rule, entry, entry.Strings("ports"))
+	for i, entry := range entriesOf(m, "ingress", &p.found) {
+		p.addIngress(fmt.Sprintf("ingress[%d]", i), entry)
 	}
-	for i, entry := range m.Fields.Objects("egress") {
-		field, to := fmt.Sprintf("egress[%d]", i), entry.String("to")
-		destination, peers := p.peer(field+".to", to)
-		if err := allOf(peers, func(peer zones.Zone) error { return consent(peer, home) }); err != nil {
-			p.leaveOut("to "+to, err)
-			continue
-		}
-		rule := Rule{Sequence: egressBand, On: linkOf(home), Source: p.moduleAlias(m), Destination: destination}
-		if to == zones.Internet {
-			rule.Destination, rule.Except = p.alias(InsideAlias, "network", slices.Concat(privateRanges, publicSubnets(s.Zones)), "every private address and zone"), true
-		}
-		p.add(field, fmt.Sprintf("tappaas-module:%s:egress:%s", m.GuestName(), to), rule, entry, entry.Strings("ports"))
+	for i, entry := range entriesOf(m, "egress", &p.found) {
+		p.addEgress(fmt.Sprintf("egress[%d]", i), entry)
 	}
 	for _, dependency := range m.Dependencies() {
 		p.addDependency(dependency)
@@ -92,14 +52,42 @@ func (s Site) PinholesOf(m module.Module) (*Pinholes, error) {
 	return p, p.found.Err()
 }
 
-func allOf(peers []zones.Zone, check func(zones.Zone) error) (err error) {
-	for _, peer := range peers {
-		err = cmp.Or(err, check(peer))
+func (p *Pinholes) addIngress(field string, entry *jsondoc.Object) {
+	from := entry.String("from")
+	prefix := fmt.Sprintf("tappaas-module:%s:ingress:%s", p.m.GuestName(), from)
+	source, peers := p.peer(field+".from", from)
+	if err := allOf(peers, func(peer zones.Zone) error { return consent(p.home, peer) }); err != nil {
+		p.refusedIngress.Errorf(module.File(p.m.Name), field+".from", "%s", err)
+		p.leaveOut(prefix, "from "+from, err)
+		return
 	}
-	return err
+	rule := Rule{Sequence: ingressBand, Source: source, Destination: p.moduleAlias(p.m)}
+	switch {
+	case from == zones.Internet:
+		rule.On = wan
+	case len(peers) == 1 && (peers[0].VLAN() != 0 || peers[0].Provisioned() || peers[0].Name == zones.Management):
+		rule.On = linkOf(peers[0])
+	}
+	p.add(field, prefix, rule, entry, entry.Names("ports"))
 }
 
-func (p *Pinholes) leaveOut(what string, why error) {
+func (p *Pinholes) addEgress(field string, entry *jsondoc.Object) {
+	to := entry.String("to")
+	prefix := fmt.Sprintf("tappaas-module:%s:egress:%s", p.m.GuestName(), to)
+	destination, peers := p.peer(field+".to", to)
+	if err := allOf(peers, func(peer zones.Zone) error { return consent(peer, p.home) }); err != nil {
+		p.leaveOut(prefix, "to "+to, err)
+		return
+	}
+	rule := Rule{Sequence: egressBand, On: linkOf(p.home), Source: p.moduleAlias(p.m), Destination: destination}
+	if to == zones.Internet {
+		rule.Destination, rule.Except = p.alias(InsideAlias, "network", slices.Concat(privateRanges, publicSubnets(p.Zones)), "every private address and zone"), true
+	}
+	p.add(field, prefix, rule, entry, entry.Names("ports"))
+}
+
+func (p *Pinholes) leaveOut(prefix, what string, why error) {
+	p.refused[prefix] = why.Error()
 	p.Notes = append(p.Notes, fmt.Sprintf("warning: no pinhole %s, since %s", what, why))
 }
 
@@ -111,17 +99,18 @@ func (p *Pinholes) addDependency(dependency module.Dependency) {
 		}
 		dir, _ := provider.Dir(p.Site.Site)
 		path := filepath.Join(dir, "services", dependency.Service(), "pinhole.json")
+		prefix := fmt.Sprintf("tappaas-svcdep:%s:%s:%s", p.m.GuestName(), dependency.Service(), provider.GuestName())
 		doc, err := jsondoc.Read(path)
 		switch zone, unplaced := p.ZoneOf(provider); {
 		case errors.Is(err, fs.ErrNotExist) || zone.Name == p.home.Name:
 		case err != nil || unplaced != nil:
 			p.found.Add(cmp.Or(err, unplaced))
 		case consent(zone, p.home) != nil:
-			p.leaveOut("to "+string(dependency), consent(zone, p.home))
+			p.leaveOut(prefix, "to "+string(dependency), consent(zone, p.home))
 		default:
 			rule := Rule{Sequence: ingressBand, On: linkOf(p.home), Source: p.moduleAlias(p.m), Destination: p.moduleAlias(provider)}
 			for _, entry := range doc.Objects("ports") {
-				p.add(path, fmt.Sprintf("tappaas-svcdep:%s:%s:%s", p.m.GuestName(), dependency.Service(), provider.GuestName()), rule, entry, []string{entry.String("port")})
+				p.add(path, prefix, rule, entry, []string{entry.String("port")})
 			}
 		}
 		return
@@ -150,28 +139,6 @@ func (p *Pinholes) add(field, prefix string, rule Rule, entry *jsondoc.Object, p
 	if err != nil {
 		p.found.Errorf(module.File(p.m.Name), field, "%s", err)
 	}
-}
-
-func protocolOf(entry *jsondoc.Object, known ...string) (string, error) {
-	protocol := strings.ToUpper(cmp.Or(entry.String("protocol"), "TCP"))
-	if !slices.Contains(known, protocol) {
-		return protocol, fmt.Errorf("the protocol %q is not one of %s", entry.String("protocol"), strings.Join(known, ", "))
-	}
-	return protocol, nil
-}
-
-// portOf reads a port or a range, and gives it as OPNsense writes it.
-func portOf(text string) (string, error) {
-	port := strings.Replace(strings.TrimSpace(text), ":", "-", 1)
-	least := uint64(1)
-	for part := range strings.SplitSeq(port, "-") {
-		n, err := strconv.ParseUint(part, 10, 16)
-		if err != nil || n < least || strings.Count(port, "-") > 1 {
-			return "", fmt.Errorf("%q is not a port, or a range such as 8000:8010", text)
-		}
-		least = n
-	}
-	return port, nil
 }
 
 // peer resolves a zone, a module, "internet" or "alias:NAME", and returns the zones that it is known to be in.

@@ -2,12 +2,14 @@ package firewall
 
 import (
 	"cmp"
+	"fmt"
 	"net/netip"
 	"slices"
 	"strconv"
 	"strings"
 
 	"mothership/internal/engine"
+	"mothership/internal/jsondoc"
 	"mothership/internal/zones"
 )
 
@@ -81,4 +83,26 @@ func Decide(rules []Rule, p Packet) (rule Rule, found bool) {
 		}
 	}
 	return rule, found
+}
+
+func protocolOf(entry *jsondoc.Object, known ...string) (string, error) {
+	protocol := strings.ToUpper(cmp.Or(entry.String("protocol"), "TCP"))
+	if !slices.Contains(known, protocol) {
+		return protocol, fmt.Errorf("the protocol %q is not one of %s", entry.String("protocol"), strings.Join(known, ", "))
+	}
+	return protocol, nil
+}
+
+// portOf reads a port or a range, and gives it as OPNsense writes it.
+func portOf(text string) (string, error) {
+	port := strings.Replace(strings.TrimSpace(text), ":", "-", 1)
+	least := uint64(1)
+	for part := range strings.SplitSeq(port, "-") {
+		n, err := strconv.ParseUint(part, 10, 16)
+		if err != nil || n < least || strings.Count(port, "-") > 1 {
+			return "", fmt.Errorf("%q is not a port, or a range such as 8000:8010", text)
+		}
+		least = n
+	}
+	return port, nil
 }

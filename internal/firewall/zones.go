@@ -101,6 +101,8 @@ func ZoneGraph(all zones.Zones) (engine.Graph, Options) {
 			vlans = append(vlans, KindVLAN+"/"+z.Name)
 		}
 	}
+	saved := engine.NewNode(KindAllVLANs, "saved", Item{}, vlans...)
+	g.Nodes = append(g.Nodes, saved)
 	for _, z := range all {
 		if !z.Provisioned() || !routed(z) {
 			continue
@@ -108,7 +110,8 @@ func ZoneGraph(all zones.Zones) (engine.Graph, Options) {
 		link := linkOf(z)
 		address := engine.NewNode(KindAddress, z.Name, Item{On: link, Fields: Fields{"address": fmt.Sprint(z.Address(1), "/", z.Subnet().Bits())}})
 		if link.Tag != 0 { // after every VLAN, so that one reload makes all their devices
-			g.Nodes, address.Needs = append(g.Nodes, engine.NewNode(KindAssignment, z.Name, Item{On: link}, vlans...)), []string{KindAssignment + "/" + z.Name}
+			assignment := engine.NewNode(KindAssignment, z.Name, Item{On: link}, saved.ID)
+			g.Nodes, address.Needs = append(g.Nodes, assignment), []string{assignment.ID}
 		}
 		first, last := z.DHCP()
 		ready[z.Name] = []string{address.ID}

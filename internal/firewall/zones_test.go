@@ -50,3 +50,18 @@ func TestALongNameGivesAnAliasThatFits(t *testing.T) {
 		t.Error(got)
 	}
 }
+
+func TestTheGraphGrowsNoFasterThanTheZones(t *testing.T) {
+	doc := jsondoc.New()
+	for n := range 200 {
+		doc.Set(fmt.Sprint("z", n), jsondoc.New("state", "Active", "vlantag", n+1, "ip", fmt.Sprintf("10.1.%d.0/24", n)))
+	}
+	g, _ := ZoneGraph(zones.Of(doc))
+	edges := 0
+	for _, node := range g.Nodes {
+		edges += len(node.Needs)
+	}
+	if edges > 2*len(g.Nodes) {
+		t.Errorf("%d nodes have %d edges", len(g.Nodes), edges)
+	}
+}

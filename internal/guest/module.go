@@ -21,14 +21,9 @@ const (
 	ServiceBackup = "backup:vm"
 )
 
-// Has reports whether a module runs in a guest.
-func Has(m module.Module) bool {
-	return slices.ContainsFunc(m.Dependencies(), module.Dependency.IsGuest)
-}
-
 // IdentityOf says which guest a module has.
 func IdentityOf(m module.Module) (Identity, error) {
-	id := Identity{Module: m.Name, VMID: m.Fields.Int("vmid", 0), Name: m.GuestName(), Type: VM}
+	id := Identity{Module: m.Name, VMID: m.VMID(), Name: m.GuestName(), Type: VM}
 	if slices.Contains(m.Dependencies(), ServiceLXC) {
 		id.Type = Container
 	}
@@ -62,34 +57,37 @@ func Of(m module.Module, all zones.Zones) (Guest, error) {
 	if g.Disk, err = units.RAMInBytes(text("diskSize", "8G")); err != nil || g.Disk < 1<<20 {
 		found.Errorf(file, "diskSize", "%q is not a size such as 32G", f.String("diskSize"))
 	}
-	for _, n := range []string{"0", "1"} {
-		if bridge := text("bridge"+n, "NONE"); n == "1" && strings.EqualFold(bridge, "NONE") {
-			break
-		}
-		nic := NIC{Bridge: text("bridge"+n, "lan"), MAC: strings.ToUpper(text("mac"+n, ""))}
-		vlan := func(key, name string) int {
-			zone, known := all.Find(name)
-			if !zone.Live() && (known || name != "mgmt") {
-				found.Errorf(file, key, "there is no live zone %q in %s%s", name, zones.File, finding.Suggest(name, slices.DeleteFunc(all.Names(), func(n string) bool { return n == name })))
-			}
-			return zone.VLAN()
-		}
-		nic.Tag = vlan("zone"+n, text("zone"+n, "mgmt"))
-		switch trunks := text("trunks"+n, "NONE"); strings.ToUpper(trunks) {
-		case "NONE":
-		case "ALL", "*":
-			nic.Trunks = all.VLANs()
-		default:
-			for _, name := range strings.FieldsFunc(trunks, IsSeparator) {
-				if zone, known := all.Find(name); !known || zone.Live() { // one that is switched off is only left out
-					nic.Trunks = append(nic.Trunks, vlan("trunks"+n, name))
-				}
-			}
-		}
-		nic.Trunks = slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(nic.Trunks))), func(tag int) bool { return tag == 0 })
-		g.NICs = append(g.NICs, nic)
+	g.NICs = []NIC{nicOf(m, 0, all, &found)}
+	if !strings.EqualFold(text("bridge1", "NONE"), "NONE") {
+		g.NICs = append(g.NICs, nicOf(m, 1, all, &found))
 	}
 	return g, found.Err()
+}
+
+func nicOf(m module.Module, card int, all zones.Zones, found *finding.List) NIC {
+	field := func(key string) string { return strings.TrimSpace(m.Fields.String(fmt.Sprint(key, card))) }
+	vlan := func(key, name string) int {
+		zone, known := all.Find(name)
+		if !zone.Live() && (known || name != zones.Management) {
+			others := slices.DeleteFunc(all.Names(), func(other string) bool { return other == name })
+			found.Errorf(module.File(m.Name), fmt.Sprint(key, card), "there is no live zone %q in %s%s", name, zones.File, finding.Suggest(name, others))
+		}
+		return zone.VLAN()
+	}
+	nic := NIC{Bridge: cmp.Or(field("bridge"), "lan"), MAC: strings.ToUpper(field("mac")), Tag: vlan("zone", m.Zone(card))}
+	switch strings.ToUpper(field("trunks")) {
+	case "NONE":
+	case "ALL", "*":
+		nic.Trunks = all.VLANs()
+	default:
+		for _, name := range strings.FieldsFunc(field("trunks"), IsSeparator) {
+			if zone, known := all.Find(name); !known || zone.Live() { // one that is switched off is only left out
+				nic.Trunks = append(nic.Trunks, vlan("trunks", name))
+			}
+		}
+	}
+	nic.Trunks = slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(nic.Trunks))), func(tag int) bool { return tag == 0 })
+	return nic
 }
 
 // IsSeparator reports whether a character parts the items of a list, in a module's field or in Proxmox.

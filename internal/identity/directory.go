@@ -3,7 +3,6 @@ package identity
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"path/filepath"
 	"slices"
@@ -13,7 +12,6 @@ import (
 	"mothership/internal/finding"
 	"mothership/internal/jsondoc"
 	"mothership/internal/site"
-	"mothership/internal/site/schema"
 )
 
 // A Kind is one of the four folders.
@@ -46,10 +44,6 @@ var references = map[Kind]map[string]Kind{
 	Organization: {"owner": User, "parentOrg": Organization},
 	Group:        {"ownerOrg": Organization, "roles": Role},
 	User:         {"memberOf": Group, "roles": Role},
-}
-
-var schemas = map[Kind]schema.Schema{
-	Role: schema.Named("role"), Organization: schema.Named("organization"), Group: schema.Named("group"), User: schema.Named("user"),
 }
 
 // A Directory is the identities folder, as it was read.
@@ -111,14 +105,6 @@ func StateOf(user *jsondoc.Object) string {
 	return cmp.Or(strings.ToLower(user.String("state")), Active)
 }
 
-// Named lists the names in a field that holds one or several.
-func Named(doc *jsondoc.Object, field string) []string {
-	if name := doc.String(field); name != "" {
-		return []string{name}
-	}
-	return doc.Strings(field)
-}
-
 // RolesOf lists a user's own roles and those of its groups.
 func (d Directory) RolesOf(user *jsondoc.Object) []string {
 	roles := user.Strings("roles")
@@ -150,54 +136,11 @@ func (d Directory) References() (list []Reference) {
 	for _, kind := range Kinds {
 		for _, name := range d.Names(kind) {
 			for field, to := range references[kind] {
-				for _, target := range Named(d.Entries[kind][name], field) {
+				for _, target := range d.Entries[kind][name].Names(field) {
 					list = append(list, Reference{kind, name, field, to, target})
 				}
 			}
 		}
 	}
 	return list
-}
-
-// Validate checks every entry, and what they say of each other.
-func (d Directory) Validate() (found finding.List) {
-	for _, kind := range Kinds {
-		for name, doc := range d.Entries[kind] {
-			path := d.Path(kind, name)
-			if found = append(found, schemas[kind].Check(path, doc)...); doc.String("name") != name && doc.String("name") != "" {
-				found.Errorf(path, "name", "is %q, and must be the file's name", doc.String("name"))
-			}
-			if err := site.CheckEmail(doc.String("primaryEmail")); doc.Has("primaryEmail") && err != nil {
-				found.Errorf(path, "primaryEmail", "%s", err)
-			}
-			if kind == Group && d.Entries[Role][name] != nil {
-				found.Errorf(path, "name", "a role has this name too, and Authentik keeps both as groups")
-			}
-			if kind == Organization && d.isOwnAncestor(name) {
-				found.Errorf(path, "parentOrg", "leads back to this organization")
-			}
-		}
-	}
-	for _, r := range d.References() {
-		if d.Entries[r.To][r.Target] == nil {
-			found.Errorf(d.Path(r.From, r.Name), r.Field, "no %s %q%s", r.To, r.Target, finding.Suggest(r.Target, d.Names(r.To)))
-		}
-	}
-	if gone := d.Administrators(Suspended, Terminated); len(gone) > 0 && len(d.Administrators(Active)) == 0 {
-		found.Errorf(d.Path(User, gone[0]), "state", "%s", ErrLastAdministrator)
-	}
-	return found
-}
-
-// ErrLastAdministrator refuses what would lock everyone out.
-var ErrLastAdministrator = fmt.Errorf("the last administrator cannot be removed or suspended: first give another active user the role %s", AdminGroups[1])
-
-func (d Directory) isOwnAncestor(name string) bool {
-	at := name
-	for range d.Entries[Organization] {
-		if at = d.Entries[Organization][at].String("parentOrg"); at == name || at == "" {
-			break
-		}
-	}
-	return at == name
 }

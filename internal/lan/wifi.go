@@ -2,6 +2,7 @@ package lan
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 
@@ -25,6 +26,12 @@ type SSID struct {
 	CaptivePortal bool   `json:"captivePortal,omitempty"`
 }
 
+// A SharedSSID is the spec of one in the UniFi controller. Points maps the access points that offer it to their addresses.
+type SharedSSID struct {
+	SSID
+	Points map[string]string `json:"points"`
+}
+
 // SSIDOf reads an SSID as it stands in a file.
 func SSIDOf(e Entry) SSID {
 	return SSID{e.String("zone"), e.Int("vlan", 0), cmp.Or(e.Word("security"), Securities[0]), e.Bool("enabled", true), e.Bool("captivePortal", false)}
@@ -38,7 +45,7 @@ func (in Inventory) WirelessGraph(all zones.Zones) engine.Graph {
 
 // networks takes each SSID's VLAN from its zone, and switches it off while that is not live.
 func (in Inventory) networks(path string, all zones.Zones) (nodes []engine.Node, found finding.List) {
-	shared := map[string]SSID{}
+	shared := map[string]SharedSSID{}
 	for _, ap := range Entries(in.Desired, AccessPoints) {
 		own := map[string]SSID{}
 		for _, entry := range Entries(ap.Object, "ssids") {
@@ -56,15 +63,20 @@ func (in Inventory) networks(path string, all zones.Zones) (nodes []engine.Node,
 				found.Errorf(path, field+".security", "%q is not one of %s", ssid.Security, strings.Join(Securities, ", "))
 			case ap.Vendor() != UniFi:
 				own[entry.Name] = ssid
-			case seen && other != ssid:
+			case seen && other.SSID != ssid:
 				found.Errorf(path, field, "differs from this SSID on another access point, and UniFi has one setting for all")
-			case !seen:
-				shared[entry.Name], nodes = ssid, append(nodes, engine.NewNode(KindSSID, entry.Name, ssid))
+			case seen:
+				other.Points[ap.Name] = ap.Address()
+			default:
+				shared[entry.Name] = SharedSSID{ssid, map[string]string{ap.Name: ap.Address()}}
 			}
 		}
 		if ap.Vendor() != UniFi {
 			nodes = append(nodes, engine.NewNode(KindAP, ap.Name, own))
 		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(shared)) {
+		nodes = append(nodes, engine.NewNode(KindSSID, name, shared[name]))
 	}
 	return nodes, found
 }

@@ -69,11 +69,11 @@ func (n *Network) devices(s settings.Settings) (places []place) {
 
 // home is the mothership's zone by its module's word.
 func (n *Network) home() place {
-	p := place{what: "the mothership", zone: zones.Management}
+	var own module.Module // without one, it is where a module is by default
 	if i := slices.IndexFunc(n.Modules, func(m module.Module) bool { return m.Name == module.ControlPlane }); i >= 0 {
-		p.zone = cmp.Or(n.Modules[i].Fields.String("zone0"), p.zone)
+		own = n.Modules[i]
 	}
-	return p
+	return place{what: "the mothership", zone: own.Zone(0)}
 }
 
 // own lists this machine's addresses, and the subnets that it reaches without the firewall.

@@ -1,8 +1,6 @@
 package network
 
 import (
-	"errors"
-	"io/fs"
 	"net/netip"
 	"slices"
 
@@ -23,8 +21,6 @@ type segment struct {
 	Tag    int          `json:"tag"`
 	Subnet netip.Prefix `json:"subnet"`
 }
-
-func isAbsent(err error) bool { return errors.Is(err, fs.ErrNotExist) }
 
 func readRecord(root site.Root) (r record, err error) {
 	_, err = files.ReadJSON(root.State(recordFile), &r)

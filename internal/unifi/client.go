@@ -16,7 +16,6 @@ import (
 
 	"mothership/internal/device"
 	"mothership/internal/engine"
-	"mothership/internal/files"
 	"mothership/internal/host"
 	"mothership/internal/jsondoc"
 	"mothership/internal/lan"
@@ -24,12 +23,6 @@ import (
 
 // A Record is a device, network, port profile or WLAN.
 type Record = *jsondoc.Object
-
-// A session is kept on disk and shared by all runs, since logins are rate-limited.
-type session struct {
-	Cookie, CSRF string
-	Prefix       string // of every path, on UniFi OS
-}
 
 // A Client talks to the controller's default site.
 type Client struct {
@@ -70,70 +63,11 @@ func New(h host.Host) (*Client, error) {
 	return c, nil
 }
 
-// renew replaces a session that is missing or was refused: by the one that another run has stored, else by logging in.
-func (c *Client) renew(ctx context.Context, stale *session) error {
-	c.renewing.Lock()
-	defer c.renewing.Unlock()
-	if c.session.Load().Cookie != stale.Cookie {
-		return nil
-	}
-	lock, err := files.WaitLock(ctx, c.lock, files.Exclusive)
-	if err != nil {
-		return err
-	}
-	defer lock.Release()
-	var stored session
-	if found, _ := files.ReadJSON(c.path, &stored); found && stored.Cookie != "" && stored.Cookie != stale.Cookie {
-		c.session.Store(&stored)
-		return nil
-	}
-	fresh, path := session{Prefix: "/proxy/network"}, "/api/auth/login"
-	if _, err = c.http.Send(ctx, device.Request{Method: http.MethodGet, Path: "/"}); device.Status(err) == http.StatusFound {
-		fresh.Prefix, path = "", "/api/login" // a standalone controller
-	} else if err != nil {
-		return err
-	}
-	reply, err := c.http.Send(ctx, device.Request{Method: http.MethodPost, Path: path, JSON: c.login})
-	if err != nil {
-		return err
-	}
-	var cookies []string
-	for _, cookie := range (&http.Response{Header: reply.Header}).Cookies() {
-		cookies = append(cookies, cookie.Name+"="+cookie.Value)
-	}
-	if fresh.Cookie, fresh.CSRF = strings.Join(cookies, "; "), reply.Header.Get("X-CSRF-Token"); fresh.Cookie == "" {
-		return errors.New("unifi gives no session for the login: use a local admin without MFA")
-	}
-	return c.keep(fresh)
-}
-
-func (c *Client) keep(s session) error {
-	c.session.Store(&s)
-	return files.WriteJSON(c.path, s, files.Private)
-}
-
-func (c *Client) send(ctx context.Context, method, path string, body any) (reply device.Reply, err error) {
-	// The rounds: no session yet, a stored one that has expired, a new one.
-	for range 3 {
-		s := c.session.Load()
-		if s.Cookie != "" {
-			reply, err = c.http.Send(ctx, device.Request{Method: method, Path: s.Prefix + path, JSON: body, Repeatable: method == http.MethodPut})
-			if token := reply.Header.Get("X-Updated-Csrf-Token"); token != "" && token != s.CSRF {
-				err = errors.Join(err, c.keep(session{s.Cookie, token, s.Prefix}))
-			}
-			if device.Status(err) != http.StatusUnauthorized {
-				break
-			}
-		}
-		if err := c.renew(ctx, s); err != nil {
-			return reply, err
-		}
-	}
-	return reply, err
-}
-
 // do calls a path such as rest/networkconf. A refusal may come with HTTP 200, and may echo a passphrase, so only its message is shown.
 func (c *Client) do(ctx context.Context, method, path string, body any) ([]Record, error) {
+	if strings.HasPrefix(path, APGroups) {
+		return c.doV2(ctx, method, path, body)
+	}
 	reply, err := c.send(ctx, method, "/api/s/default/"+path, body)
 	var envelope struct {
 		Meta struct{ RC, Msg string }
@@ -148,14 +82,23 @@ func (c *Client) do(ctx context.Context, method, path string, body any) ([]Recor
 	return envelope.Data, err
 }
 
-// List reads a collection: stat/device, or rest/ and networkconf, portconf, wlanconf or usergroup.
-func (c *Client) List(ctx context.Context, path string) ([]Record, error) {
-	return c.do(ctx, http.MethodGet, path, nil)
+// doV2 calls the newer API, whose replies have no envelope.
+func (c *Client) doV2(ctx context.Context, method, path string, body any) (records []Record, err error) {
+	reply, err := c.send(ctx, method, "/v2/api/site/default/"+path, body)
+	if err == nil && method == http.MethodGet && json.Unmarshal(reply.Body, &records) != nil {
+		err = engine.FinalFault("unreadable", fmt.Errorf("unifi: the reply to %s %s cannot be read", method, path))
+	}
+	return records, err
+}
+
+// List reads a collection.
+func (c *Client) List(ctx context.Context, collection string) ([]Record, error) {
+	return c.do(ctx, http.MethodGet, collection, nil)
 }
 
 // Save changes some fields of the record with an id, or makes one if that is "".
 func (c *Client) Save(ctx context.Context, collection, id string, fields any) error {
-	method, path := http.MethodPost, "rest/"+collection
+	method, path := http.MethodPost, collection
 	if id != "" {
 		method, path = http.MethodPut, path+"/"+id
 	}
@@ -165,29 +108,19 @@ func (c *Client) Save(ctx context.Context, collection, id string, fields any) er
 
 // Delete removes a record.
 func (c *Client) Delete(ctx context.Context, collection, id string) error {
-	_, err := c.do(ctx, http.MethodDelete, "rest/"+collection+"/"+id, nil)
+	_, err := c.do(ctx, http.MethodDelete, collection+"/"+id, nil)
 	return err
 }
 
-// APGroups lists the groups of access points.
-func (c *Client) APGroups(ctx context.Context) (groups []Record, err error) {
-	reply, err := c.send(ctx, http.MethodGet, "/v2/api/site/default/apgroups", nil)
-	if err == nil {
-		err = json.Unmarshal(reply.Body, &groups)
-	}
-	return groups, err
-}
-
 // Probe makes a record with a name of its own, reads it back and deletes it.
-func (c *Client) Probe(ctx context.Context, path string, fields map[string]any) error {
-	collection := strings.TrimPrefix(path, "rest/")
+func (c *Client) Probe(ctx context.Context, collection string, fields map[string]any) error {
 	if err := c.Save(ctx, collection, "", fields); err != nil {
 		return err
 	}
-	records, err := c.List(ctx, path)
+	records, err := c.List(ctx, collection)
 	made := Find(records, "name", fmt.Sprint(fields["name"]))
 	if made == nil {
-		return cmp.Or(err, fmt.Errorf("unifi took the %s %s, and does not list it", collection, fields["name"]))
+		return cmp.Or(err, fmt.Errorf("unifi took %s into %s, and does not list it", fields["name"], collection))
 	}
 	return c.Delete(ctx, collection, made.String("_id"))
 }

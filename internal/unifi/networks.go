@@ -6,43 +6,8 @@ import (
 	"fmt"
 	"slices"
 
-	"golang.org/x/sync/errgroup"
-
 	"mothership/internal/jsondoc"
 )
-
-// The collections.
-const (
-	Devices  = "stat/device"
-	Networks = "rest/networkconf"
-	Profiles = "rest/portconf"
-	WLANs    = "rest/wlanconf"
-)
-
-// A Snapshot holds some collections.
-type Snapshot map[string][]Record
-
-// Read reads collections, all at once.
-func (c *Client) Read(ctx context.Context, paths ...string) (Snapshot, error) {
-	var reads errgroup.Group
-	lists := make([][]Record, len(paths))
-	for i, path := range paths {
-		reads.Go(func() (err error) { lists[i], err = c.List(ctx, path); return err })
-	}
-	err, snapshot := reads.Wait(), Snapshot{}
-	for i, path := range paths {
-		snapshot[path] = lists[i]
-	}
-	return snapshot, err
-}
-
-// Find returns the first record with a value in a field, or nil.
-func Find(records []Record, field, value string) Record {
-	if i := slices.IndexFunc(records, func(r Record) bool { return value != "" && r.String(field) == value }); i >= 0 {
-		return records[i]
-	}
-	return nil
-}
 
 // VLANs maps the tags of the local networks to their ids. The default network has the tag 0.
 func (s Snapshot) VLANs() map[int]string {
@@ -81,7 +46,7 @@ func (c *Client) AddNetworks(ctx context.Context, names map[int]string, tags ...
 		if Find(before[Networks], "name", name) != nil { // as after a zone changed its tag
 			name = fmt.Sprint(name, "-", tag)
 		}
-		if err = c.Save(ctx, "networkconf", "", map[string]any{"name": name, "purpose": "vlan-only", "vlan_enabled": true, "vlan": tag}); err != nil {
+		if err = c.Save(ctx, Networks, "", map[string]any{"name": name, "purpose": "vlan-only", "vlan_enabled": true, "vlan": tag}); err != nil {
 			break
 		}
 	}
@@ -95,7 +60,7 @@ func (c *Client) AddNetworks(ctx context.Context, names map[int]string, tags ...
 	}
 	if unsafe := errors.Join(unread, c.exclude(ctx, after, added)); unsafe != nil { // the next run starts afresh
 		for _, id := range added {
-			unsafe = errors.Join(unsafe, c.Delete(ctx, "networkconf", id))
+			unsafe = errors.Join(unsafe, c.Delete(ctx, Networks, id))
 		}
 		return nil, errors.Join(err, unsafe)
 	}
@@ -112,7 +77,7 @@ func (c *Client) exclude(ctx context.Context, s Snapshot, ids []string) (err err
 	}
 	for _, profile := range s[Profiles] {
 		if extend(profile) {
-			err = errors.Join(err, c.Save(ctx, "portconf", profile.String("_id"), jsondoc.New(Excluded, profile.Get(Excluded))))
+			err = errors.Join(err, c.Save(ctx, Profiles, profile.String("_id"), jsondoc.New(Excluded, profile.Get(Excluded))))
 		}
 	}
 	for _, d := range s[Devices] {
@@ -134,5 +99,5 @@ func SetStrings(r Record, field string, values []string) {
 
 // SavePorts writes a device's whole list of overrides.
 func (c *Client) SavePorts(ctx context.Context, d Record) error {
-	return c.Save(ctx, "device", d.String("_id"), jsondoc.New("port_overrides", d.Get("port_overrides")))
+	return c.Save(ctx, "rest/device", d.String("_id"), jsondoc.New("port_overrides", d.Get("port_overrides")))
 }

@@ -30,8 +30,8 @@ func Validate(path string, doc *jsondoc.Object) finding.List {
 		if !validName.MatchString(z.Name) || z.Name == Internet || z.Name == All {
 			found.Errorf(path, z.Name, "cannot be the name of a zone: use letters, digits, '-' and '_', and not %q or %q", Internet, All)
 		}
-		if tag := z.VLAN(); tag > 4094 {
-			found.Errorf(path, z.Name+".vlantag", "must be from 1 to 4094, or 0 for untagged")
+		if tag := z.VLAN(); tag > maxTag {
+			found.Errorf(path, z.Name+".vlantag", "must be from 1 to %d, or 0 for untagged", maxTag)
 		} else if other := tags[tag]; tag != 0 && other != "" {
 			found.Errorf(path, z.Name+".vlantag", "%d is also the VLAN of %q", tag, other)
 		}

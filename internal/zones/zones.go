@@ -14,8 +14,11 @@ import (
 	"mothership/internal/site"
 )
 
-// File is the name of the zones in the config root.
-const File = "zones.json"
+// The files in the config root. The effective one is a generated view, which existing sites' scripts read.
+const (
+	File          = "zones.json"
+	EffectiveFile = "zones.effective.json"
+)
 
 // A Zone is one network segment.
 type Zone struct {
@@ -120,6 +123,23 @@ func (z Zone) IsType(types ...string) bool {
 
 // Lists reports whether one of the zone's lists holds a name.
 func (z Zone) Lists(field, name string) bool { return slices.Contains(z.Doc.Strings(field), name) }
+
+// Reaches reports whether the zone's access-to allows another zone, or the internet.
+func (z Zone) Reaches(name string) bool { return z.Lists(AccessTo, name) || z.Lists(AccessTo, All) }
+
+// CanServe reports whether the zone is of a type that uses an environment, and is not the home of one.
+func (z Zone) CanServe() bool { return z.IsType("Client", "Guest", "IoT") }
+
+// Environments lists those that the zone names in the later form of the file, which has one field for being a home and for serving.
+func (z Zone) Environments() []string { return z.Doc.Names("environment") }
+
+// Serves lists the environments that the zone serves, and names the field that says so.
+func (z Zone) Serves() (field string, environments []string) {
+	if z.CanServe() && !z.Doc.Has("serves") {
+		return "environment", z.Environments()
+	}
+	return "serves", z.Doc.Names("serves")
+}
 
 // SharesManagementLink reports whether another zone is untagged where management is, so that what is put in it would be in management.
 func (all Zones) SharesManagementLink(z Zone) bool {

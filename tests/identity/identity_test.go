@@ -177,7 +177,7 @@ func TestSingleSignOn(t *testing.T) {
 	}
 	const oidc = `"dependsOn": ["identity:identity"], "identity": {"providesAdminRole": true, "oidcRedirectPaths": ["/callback"], "secretsEnv": "/etc/secrets/wiki.env"}`
 	said := add(0, "wiki", oidc) + add(0, "scanner", `"dependsOn": ["identity:accessControl"], "identity": {"groups": ["admin"]}`)
-	harness.Contains(t, said, "identity.secretsEnv: is not acted on")
+	harness.Contains(t, said, "has no guest to take its OIDC client")
 	harness.Contains(t, add(1, "app44", oidc), "is not ours", `set its publisher in Authentik to "Mothership for app44"`)
 	harness.Contains(t, f.rows(sim.OIDC)+f.rows(sim.Proxies)+f.rows(sim.Groups), "url:https://wiki.example.org/callback", "mode:forward_single", "wiki-admins")
 	if info, err := os.Stat(f.Path("config/.state/secrets/.oidc/wiki.secret")); err != nil || info.Mode().Perm() != 0o600 || strings.Contains(f.rows(sim.Outposts), "providers:[]") {

@@ -22,10 +22,10 @@ const UniFiLogin = "username=local\npassword=hush-unifi\n"
 // A Record is one of UniFi's.
 type Record = map[string]any
 
-// A UniFi is a controller with the switch "core", of ten ports. Read and change its state inside Edit.
+// A UniFi is a controller with the switch "core", of ten ports, and the access points "hall" and "garden". Read and change its state inside Edit.
 type UniFi struct {
 	*harness.Device
-	// Records holds device, networkconf, portconf, wlanconf and usergroup.
+	// Records holds device, networkconf, portconf, wlanconf, usergroup and apgroups.
 	Records map[string][]Record
 	// Logins counts them. More than three are refused, and only the latest session counts.
 	Logins int
@@ -45,7 +45,12 @@ func StartUniFi(t testing.TB) *UniFi {
 		ports = append(ports, Record{"port_idx": n, "is_uplink": n == 10})
 	}
 	u := &UniFi{t: t, fields: unifiFields(t), Records: map[string][]Record{
-		"device":      {{"_id": "core", "name": "core", "type": "usw", "state": 1, "port_table": ports, "port_overrides": []any{}}},
+		"device": {
+			{"_id": "core", "name": "core", "type": "usw", "state": 1, "port_table": ports, "port_overrides": []any{}},
+			{"_id": "hall", "name": "hall", "type": "uap", "state": 1, "mac": "02:00:00:00:0a:01"},
+			{"_id": "garden", "name": "garden", "type": "uap", "state": 1, "mac": "02:00:00:00:0a:02"},
+		},
+		"apgroups":    {{"_id": "all", "name": "All APs", "attr_no_delete": true, "device_macs": []any{"02:00:00:00:0a:01", "02:00:00:00:0a:02"}}},
 		"networkconf": {{"_id": "default", "name": "Default", "purpose": "corporate"}, {"_id": "wan", "name": "Internet", "purpose": "wan"}},
 		"usergroup":   {{"_id": "users", "name": "Default", "attr_no_delete": true}},
 	}}
@@ -119,6 +124,19 @@ func (u *UniFi) Carries(port int) string {
 	return fmt.Sprint(cmp.Or(u.Find("networkconf", "_id", override["native_networkconf_id"])["vlan"], 1), " ", tagged)
 }
 
+// Offers names the access points that offer an SSID.
+func (u *UniFi) Offers(ssid string) (points []string) {
+	groups, _ := u.Find("wlanconf", "name", ssid)["ap_group_ids"].([]any)
+	for _, id := range groups {
+		for _, mac := range u.Find("apgroups", "_id", id)["device_macs"].([]any) {
+			points = append(points, u.Find("device", "mac", mac)["name"].(string))
+		}
+	}
+	return points
+}
+
+const groupsPath = "/v2/api/site/default/apgroups"
+
 func (u *UniFi) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	var body Record
 	_ = json.NewDecoder(r.Body).Decode(&body)
@@ -146,8 +164,13 @@ func (u *UniFi) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		w.WriteHeader(http.StatusForbidden)
 	case !inside:
 		w.WriteHeader(http.StatusNotFound)
-	case path == "/v2/api/site/default/apgroups":
-		_ = json.NewEncoder(w).Encode([]Record{{"_id": "all", "name": "All APs", "attr_no_delete": true}})
+	case strings.HasPrefix(path, groupsPath): // the newer API has no envelope
+		data, refusal := u.serve(r.Method, "apgroups", strings.Trim(strings.TrimPrefix(path, groupsPath), "/"), body)
+		if refusal != "" {
+			http.Error(w, refusal, http.StatusBadRequest)
+			return
+		}
+		_ = json.NewEncoder(w).Encode(data)
 	default:
 		if r.Method != http.MethodGet {
 			u.csrf++
@@ -200,7 +223,7 @@ func (u *UniFi) check(collection string, body Record) string {
 		}
 	}
 	for field, value := range body {
-		if u.fields != nil && !u.fields[plain.Replace(field)] {
+		if u.fields != nil && collection != "apgroups" && !u.fields[plain.Replace(field)] { // the vendor's list has no groups
 			u.t.Errorf("UniFi has no field %s in %s", field, collection)
 		}
 		if strings.HasSuffix(field, "networkconf_id") && u.Find("networkconf", "_id", value) == nil || field == "x_passphrase" && strings.Contains(value.(string), "é") {

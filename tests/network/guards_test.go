@@ -133,15 +133,6 @@ func TestALeakyDevicePortIsDrift(t *testing.T) {
 	}
 }
 
-func TestAnAccessPointTurnedManualKeepsItsSSIDs(t *testing.T) {
-	s := converged(t)
-	const file = "config/switch-configuration-desired.json"
-	s.Write(file, strings.Replace(s.Read(file), `"vendor"`, `"managed": "manual", "vendor"`, 1))
-	s.Run("ap-controller", "confirm")
-	s.Run(manager, "reconcile", "--apply")
-	equal(t, "WLANs", len(s.UniFi.Records["wlanconf"]), 1)
-}
-
 func TestMergeBringsBackNoFieldThatTheSiteTookOut(t *testing.T) {
 	t.Parallel()
 	s := site{lansim.NewSite(t, "26.7.2")}

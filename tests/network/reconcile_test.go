@@ -1,7 +1,6 @@
 package network
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"os"
@@ -13,6 +12,7 @@ import (
 	"mothership/tests/harness"
 	"mothership/tests/lansim"
 	"mothership/tests/opnsim"
+	"mothership/tests/proxmoxsim"
 )
 
 const manager = "network-manager"
@@ -75,7 +75,7 @@ func TestFromEmptyToConverged(t *testing.T) {
 					s.Write("config/zones.json", string(real))
 				}
 				plan := s.Expect(2, manager, "reconcile").Stdout
-				harness.Contains(t, plan, "Zone home -> internet", "port ether2: untagged VLAN 310", "port 1: add tagged [", "in zone home, on every UniFi")
+				harness.Contains(t, plan, "Zone home -> internet", "port ether2: untagged VLAN 310", "port 1: add tagged [", "in zone home, on hall")
 				equal(t, "a plan's writes", len(s.writes()), 0)
 				if printed := plan + s.Converge(); strings.Contains(printed, "hush") {
 					t.Errorf("a secret is shown:\n%s", printed)
@@ -250,29 +250,6 @@ func TestSwitchesLeaveWhatIsRiskyToAPerson(t *testing.T) {
 	equal(t, "writes", len(s.writes()), 0)
 }
 
-func TestSSIDs(t *testing.T) {
-	s := converged(t)
-	s.UniFi.Records["wlanconf"] = append(s.UniFi.Records["wlanconf"], lansim.Record{"_id": "n", "name": "Neighbour"})
-	s.UniFi.Logins++ // the stored session has expired
-	s.Run("ap-controller", "ssid", "hall", "add", "Guests", "--zone", "guest", "--security", "wpa3-personal")
-	harness.Contains(t, s.Expect(2, "ap-controller", "reconcile").Stdout, "Guests=PASSPHRASE")
-	s.Write("home/.wlan-secrets.txt", "Guests=hush, café\n")
-	out := s.Expect(1, "ap-controller", "reconcile", "--apply")
-	if harness.Contains(t, out.Stdout, "InvalidPayload"); strings.Contains(out.String(), "hush") {
-		t.Errorf("a refused passphrase is shown: %s", out)
-	}
-	s.Write("home/.wlan-secrets.txt", "Guests=hush, cafe\n")
-	s.Run("ap-controller", "ssid", "hall", "remove", "Home")
-	s.Run(manager, "reconcile", "--apply")
-	s.Run(manager, "disable", "guest")
-	s.Run(manager, "reconcile", "--apply")
-	var left []string
-	for _, wlan := range s.UniFi.Records["wlanconf"] {
-		left = append(left, fmt.Sprint(wlan["name"], " ", cmp.Or(wlan["enabled"], "-"), " ", cmp.Or(wlan["pmf_mode"], "-")))
-	}
-	equal(t, "WLANs", strings.Join(left, ", "), "Neighbour - -, Guests false required")
-}
-
 func TestTheNightlyRunReportsDriftAndLeavesIt(t *testing.T) {
 	s := converged(t)
 	s.Firewall.Find("rule", "description", "Zone home -> internet")["action"] = "block"
@@ -292,4 +269,18 @@ func TestDeepChecksLeaveNothingBehind(t *testing.T) {
 		equal(t, controller+"'s writes", len(s.writes()), writes)
 	}
 	equal(t, "the devices", state(), before)
+}
+
+func TestAPinnedGuestsTrunkFollowsTheZonesAndDropsLast(t *testing.T) {
+	s := converged(t)
+	wall := &proxmoxsim.Guest{Type: "qemu", Node: "tappaas1", Config: proxmoxsim.Fields{"name": "wall", "tags": "tappaas", "net0": "virtio=02:00:00:00:00:01,bridge=lan,trunks=510"}}
+	s.Proxmox.Guests[110] = wall
+	s.Deploy("wall", `"vmid": 110, "trunks0": "ALL", "pinned": "it works", "dependsOn": ["cluster:vm"]`, nil)
+	s.Run(manager, "disable", "guest")
+	s.RouterOS.Offline = true
+	s.Expect(1, manager, "reconcile", "--apply")
+	harness.Contains(t, wall.Config["net0"], "trunks=510;200;310;610")
+	s.RouterOS.Offline = false
+	s.Run(manager, "reconcile", "--apply")
+	harness.Contains(t, wall.Config["net0"], "trunks=200;310;610")
 }

@@ -96,3 +96,49 @@ func TestAForeignItemIsTakenOverOnlyWhenAsked(t *testing.T) {
 	s.Run("sh", "-c", advice)
 	equal(t, "the host's address", s.Firewall.Find("host", "host", "wiki")["ip"], "10.2.0.20")
 }
+
+func TestReconcileFindsWhatHasLostItsConsent(t *testing.T) {
+	s := converged(t)
+	s.Run(manager, "modify", "test", "--set", "pinhole-allowed-from=dmz,internet")
+	s.Run(manager, "modify", "home", "--set", "pinhole-allowed-from=test")
+	s.Deploy("mqtt", `"zone0": "home", "provides": ["broker"]`, nil)
+	s.Write("src/mqtt/services/broker/pinhole.json", `{"ports": [{"port": 1883}]}`)
+	s.Deploy("wiki", wiki, nil)
+	s.service(0, "install", "rules")
+	s.service(0, "install", "nat")
+	s.Run(manager, "reconcile")
+	open := func(rule string) bool { return s.Firewall.Find("rule", "description", rule) != nil }
+
+	s.Run(manager, "modify", "home", "--set", "pinhole-allowed-from=")
+	s.Run(manager, "modify", "test", "--set", "pinhole-allowed-from=internet")
+	harness.Contains(t, s.Expect(2, manager, "reconcile").Stdout, "tappaas-svcdep:wiki:broker:mqtt:1883", `zone "home" allows no pinhole from "test"`, "ingress:dmz:9000:9010")
+	equal(t, "a plan closes nothing", open("tappaas-svcdep:wiki"), true)
+	s.Run(manager, "reconcile", "--apply")
+	equal(t, "what is open", fmt.Sprint(open("tappaas-svcdep:wiki"), open("tappaas-module:wiki:ingress"), open("tappaas-module:wiki:egress")), "false false true")
+	s.service(0, "test", "rules")
+
+	s.Run(manager, "modify", "test", "--set", "pinhole-allowed-from=")
+	harness.Contains(t, s.Expect(2, manager, "reconcile", "--apply").Stdout, "wiki wan:2222/tcp", `allows no pinhole from "internet"`)
+	equal(t, "a port forward is left to a person", len(s.Firewall.Items["nat"]), 1)
+
+	s.Deploy("wiki", wiki+`, "status": "archived", "vmname": "wiki"`, nil)
+	harness.Contains(t, s.Run(manager, "explain", "internet", "10.2.0.20", "2222").Stdout, "blocked")
+}
+
+func TestAMisshapenListClosesNothing(t *testing.T) {
+	s := converged(t)
+	s.Deploy("wiki", `"zone0": "test", "egress": [{"to": "internet", "ports": 25}]`, nil)
+	s.service(0, "install", "rules")
+	s.writes()
+	for _, c := range [][3]string{
+		{"rules", `"egress": {"to": "internet", "ports": [25]}`, "wiki.json: egress: must be a list"},
+		{"nat", `"natRules": ["2222:22"]`, "wiki.json: natRules: must be a list"},
+		{"rules", `"egress": [{"to": "alias:nodes", "ports": [22]}]`, "aliases.json"},
+	} {
+		s.Deploy("network", `"provides": []`, nil)
+		s.Write("src/network/aliases.json", "{")
+		s.Deploy("wiki", `"zone0": "test", `+c[1], nil)
+		harness.Contains(t, s.Expect(1, "opnsense-controller", "service", "network:"+c[0], "update", "wiki").String(), c[2])
+	}
+	equal(t, "writes", len(s.writes()), 0)
+}

@@ -162,6 +162,8 @@ func TestABadUpdateIsRolledBackAndOnlyOurSnapshotsArePruned(t *testing.T) {
 	f.release("self", fmt.Sprintf(`"vmid": 130, "vmname": %q, "image": "8080", "dependsOn": ["cluster:vm"]`, strings.Split(hostname, ".")[0]))
 	f.add(0, "self")
 	harness.Contains(t, f.update(0, "self"), "never snapshotted")
+	f.pve.Edit(func() { f.pve.Guests[130].Config["cores"] = "1" })
+	harness.Contains(t, f.Run("proxmox-controller", "reconcile", "self", "--apply", "--allow-disruption").Stdout, "make the change in Proxmox")
 	f.Expect(1, "proxmox-controller", "service", "cluster:vm", "delete", "self", "--destroy")
 	f.shows(130, "Running:true", "Snapshots:[]")
 }
@@ -258,7 +260,10 @@ func TestTheRealVaultwarden(t *testing.T) {
 	f.Deploy("templates", `"provides": ["nixos"]`, map[string]string{"services/nixos/install-service.sh": ""})
 	f.Deploy("network", `"provides": ["proxy"]`, map[string]string{"services/proxy/install-service.sh": ""})
 	f.Run("cp", "-R", "--no-preserve=mode", source+"/apps/vaultwarden", "src/")
+	f.Write("bin/ssh", "#!/bin/sh\n{ echo \"$7 ${8##* deliver.sh }\"; cat; } >\"$WORK/sent\"\n") // stands in for the guest
+	f.Env = append(f.Env, "PATH="+f.Path("bin")+":"+harness.Bin()+":"+os.Getenv("PATH"))
 	f.add(0, "vaultwarden")
+	harness.Contains(t, f.Read("sent"), "tappaas@vaultwarden.dmz.internal /etc/secrets/vaultwarden.env vaultwarden-configure-oidc.service", "OIDC_CLIENT_SECRET=hush")
 	f.shows(610, "Running:true", "cores:1", "memory:1024", "tag=610", "tags:app;tappaas", "sid:vm:610", "vmid:610")
 	harness.Contains(t, f.Read("config/.state/secrets/.oidc/vaultwarden.env"), "OIDC_CLIENT_SECRET=hush")
 	f.converged()

@@ -74,3 +74,13 @@ func TestACloneGetsTheSitesKeysAndKeepsItsDrives(t *testing.T) {
 	f.add(0, "shop")
 	f.shows(300, "ipconfig0:ip=dhcp", "sshkeys:ssh-ed25519", "ide2:tanka1:base-8080-disk-1", "ide3:tanka1:vm-300-cloudinit")
 }
+
+func TestAValueAtProxmoxsDefaultNeedsNoReboot(t *testing.T) {
+	f := newFixture(t, 9, "")
+	f.release("shop", shop+`"cores": 1, "memory": 512`)
+	f.add(0, "shop")
+	f.pve.Edit(func() { delete(f.pve.Guests[300].Config, "cores"); delete(f.pve.Guests[300].Config, "memory") })
+	f.says(0, "proxmox-controller reconcile", "no changes")
+	f.Write("config/shop.json", "{")
+	f.says(0, "proxmox-controller reconcile", "the guest of shop is not compared")
+}

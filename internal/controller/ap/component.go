@@ -92,7 +92,7 @@ func probe(ctx context.Context, h host.Host, write bool) error {
 	if err != nil || !write {
 		return err
 	}
-	fields, err := w.initial(ctx, "zztest-"+rand.Text()[:8])
+	fields, err := w.initial(ctx, "zztest-"+rand.Text()[:8], defaultAmong(w.snapshot[unifi.APGroups]))
 	if err != nil {
 		return err
 	}

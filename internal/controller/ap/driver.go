@@ -26,7 +26,7 @@ type driver struct {
 
 	inventory lan.Inventory
 	own       map[string]bool
-	ssids     map[string]lan.SSID
+	ssids     map[string]lan.SharedSSID
 	manual    map[string]map[string]lan.SSID
 	wireless  *wireless
 	// unreadable says why the UniFi controller could not be read.
@@ -34,7 +34,7 @@ type driver struct {
 }
 
 func converge(ctx context.Context, h host.Host, request engine.Request, apply bool) (engine.Result, error) {
-	d := &driver{host: h, addOnly: request.AddOnly, own: map[string]bool{}, ssids: map[string]lan.SSID{}, manual: map[string]map[string]lan.SSID{}}
+	d := &driver{host: h, addOnly: request.AddOnly, own: map[string]bool{}, ssids: map[string]lan.SharedSSID{}, manual: map[string]map[string]lan.SSID{}}
 	if _, err := files.ReadJSON(h.Config.State(ownFile), &d.own); err != nil {
 		return engine.Result{}, err
 	}
@@ -49,7 +49,7 @@ func (d *driver) Kinds() []string { return []string{lan.KindSSID, lan.KindAP} }
 
 func (d *driver) Observe(ctx context.Context, g engine.Graph) (objects []object, err error) {
 	for _, node := range g.Nodes {
-		var ssid lan.SSID
+		var ssid lan.SharedSSID
 		var several map[string]lan.SSID
 		if node.Kind == lan.KindAP {
 			err = node.Decode(&several)
@@ -116,7 +116,7 @@ func (d *driver) Do(ctx context.Context, w work) error {
 	if w.Action != engine.Delete {
 		return d.wireless.write(ctx, w.Name, d.ssids[w.Name], wlan)
 	}
-	err := d.wireless.Delete(ctx, "wlanconf", wlan.String("_id"))
+	err := d.wireless.remove(ctx, wlan)
 	if err == nil {
 		delete(d.own, w.Name)
 	}

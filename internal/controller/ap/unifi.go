@@ -43,14 +43,14 @@ func openWireless(ctx context.Context, h host.Host) (*wireless, error) {
 		return nil, err
 	}
 	w.Conceal(slices.Collect(maps.Values(w.passphrases))...)
-	if w.snapshot, err = w.Read(ctx, unifi.WLANs, unifi.Networks); err != nil {
+	if w.snapshot, err = w.Read(ctx, unifi.WLANs, unifi.Networks, unifi.Devices, unifi.APGroups); err != nil {
 		return nil, err
 	}
 	return w, nil
 }
 
 // fields are those of a WLAN that are ours, but for its network. Without a passphrase in the file, it keeps the one that it has.
-func (w *wireless) fields(name string, ssid lan.SSID) map[string]any {
+func (w *wireless) fields(name string, ssid lan.SharedSSID) map[string]any {
 	fields := map[string]any{"enabled": ssid.Enabled, "is_guest": ssid.CaptivePortal, "security": "wpapsk", "wpa3_support": strings.HasPrefix(ssid.Security, "wpa3")}
 	if ssid.Security == "open" {
 		fields["security"] = "open"
@@ -63,32 +63,39 @@ func (w *wireless) fields(name string, ssid lan.SSID) map[string]any {
 }
 
 // obstacle is what a person has to supply before a WLAN can have its security.
-func (w *wireless) obstacle(name string, ssid lan.SSID, wlan unifi.Record) engine.Change {
+func (w *wireless) obstacle(name string, ssid lan.SharedSSID, wlan unifi.Record) engine.Change {
 	switch security, length := w.fields(name, ssid)["security"], len(w.passphrases[name]); {
 	case security == "wpaeap" && wlan.String("security") != security:
 		return engine.ByHand("set it up in UniFi as %s, with its RADIUS profile, and run this again", ssid.Security)
 	case security == "wpapsk" && (length > 0 || wlan.String("security") != security) && (length < 8 || length > 64):
 		return engine.ByHand("write its passphrase, of 8 to 63 characters, into %s (mode 0600) as %s=PASSPHRASE", secretsFile(), name)
 	}
+	if _, err := w.macsOf(ssid); err != nil && (wlan == nil || w.followsInventory(wlan)) {
+		return engine.ByHand("%s", err)
+	}
 	return engine.Change{}
 }
 
-func (w *wireless) diffMissing(name string, ssid lan.SSID) engine.Change {
-	if change := w.obstacle(name, ssid, nil); !ssid.Enabled {
+func (w *wireless) diffMissing(name string, ssid lan.SharedSSID) engine.Change {
+	if !ssid.Enabled {
 		return engine.Change{}
-	} else if change.Action != "" {
+	}
+	if change := w.obstacle(name, ssid, nil); change.Action != "" {
 		return change
 	}
-	return engine.Change{Action: engine.Create, Reasons: []string{fmt.Sprintf("%s, in zone %s, on every UniFi access point", ssid.Security, ssid.Zone)}}
+	return engine.Change{Action: engine.Create, Reasons: []string{fmt.Sprintf("%s, in zone %s, on %s", ssid.Security, ssid.Zone, pointsOf(ssid))}}
 }
 
-func (w *wireless) diff(name string, ssid lan.SSID, wlan unifi.Record) engine.Change {
+func (w *wireless) diff(name string, ssid lan.SharedSSID, wlan unifi.Record) engine.Change {
 	if change := w.obstacle(name, ssid, wlan); change.Action != "" {
 		return change
 	}
 	var reasons []string
 	if tag := unifi.TagOf(unifi.Find(w.snapshot[unifi.Networks], "_id", wlan.String("networkconf_id"))); tag != ssid.VLAN && ssid.Enabled {
 		reasons = append(reasons, fmt.Sprintf("VLAN: %d -> %d", tag, ssid.VLAN))
+	}
+	if w.followsInventory(wlan) && !w.groupAgrees(name, ssid) {
+		reasons = append(reasons, "it is offered on "+pointsOf(ssid))
 	}
 	fields := w.fields(name, ssid)
 	for _, field := range slices.Sorted(maps.Keys(fields)) {
@@ -103,18 +110,23 @@ func (w *wireless) diff(name string, ssid lan.SSID, wlan unifi.Record) engine.Ch
 	return engine.UpdateFor(reasons)
 }
 
-// initial is what a new WLAN needs besides: the default groups of users and of access points.
-func (w *wireless) initial(ctx context.Context, name string) (map[string]any, error) {
-	users, err := w.List(ctx, "rest/usergroup")
-	groups, failed := w.APGroups(ctx)
-	user, group := unifi.Find(users, "attr_no_delete", "true"), unifi.Find(groups, "attr_no_delete", "true")
-	if err = cmp.Or(err, failed); err == nil && (user == nil || group == nil) {
-		err = errors.New("unifi has no default group of users or of access points")
+// initial is what a new WLAN needs besides: the default group of users, and a group of access points.
+func (w *wireless) initial(ctx context.Context, name string, points unifi.Record) (map[string]any, error) {
+	groups, err := w.List(ctx, unifi.UserGroups)
+	users := defaultAmong(groups)
+	if err == nil && (users == nil || points == nil) {
+		err = errors.New("unifi lists no group of users or of access points for it")
 	}
-	return map[string]any{"name": name, "wpa_mode": "wpa2", "usergroup_id": user.String("_id"), "ap_group_ids": []string{group.String("_id")}}, err
+	return map[string]any{
+		"name": name, "wpa_mode": "wpa2", "usergroup_id": users.String("_id"), "ap_group_mode": "groups", "ap_group_ids": []string{points.String("_id")},
+	}, err
 }
 
-func (w *wireless) write(ctx context.Context, name string, ssid lan.SSID, wlan unifi.Record) error {
+func defaultAmong(groups []unifi.Record) unifi.Record {
+	return unifi.Find(groups, "attr_no_delete", "true")
+}
+
+func (w *wireless) write(ctx context.Context, name string, ssid lan.SharedSSID, wlan unifi.Record) error {
 	fields := w.fields(name, ssid)
 	if fields["wpa3_support"] == true && !wlan.Bool("wpa3_support", false) {
 		fields["pmf_mode"] = "required" // WPA3 does not work without it
@@ -126,12 +138,17 @@ func (w *wireless) write(ctx context.Context, name string, ssid lan.SSID, wlan u
 		}
 		fields["networkconf_id"] = networks[ssid.VLAN]
 	}
+	if wlan == nil || w.followsInventory(wlan) {
+		if err := w.saveGroup(ctx, name, ssid); err != nil {
+			return err
+		}
+	}
 	if wlan == nil {
-		initial, err := w.initial(ctx, name)
+		initial, err := w.initial(ctx, name, w.groupOf(name))
 		if err != nil {
 			return err
 		}
 		maps.Copy(fields, initial)
 	}
-	return w.Save(ctx, "wlanconf", wlan.String("_id"), fields)
+	return w.Save(ctx, unifi.WLANs, wlan.String("_id"), fields)
 }

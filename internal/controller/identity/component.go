@@ -56,39 +56,45 @@ func serveRequest(ctx context.Context, h host.Host, request engine.Request, appl
 
 func service(name string) cli.Service {
 	return cli.EngineService(name, func(ctx context.Context, call *cli.Call, owner string, verb component.ServiceVerb) (engine.Result, error) {
-		h, g := call.Host, engine.Graph{Name: owner}
-		api, err := authentik.New(h.Settings.Authentik)
-		if err == nil && verb != component.Delete {
-			g, err = graphOf(h, owner, name)
-		}
+		api, err := authentik.New(call.Host.Settings.Authentik)
 		if err != nil {
 			return engine.Result{}, err
 		}
-		result, err := driver.Converge(ctx, h, api, g, false, cli.Applies(verb))
-		if err == nil && verb == component.Delete && call.Bool("destroy") {
-			err = driver.ForgetClient(h, owner)
+		if verb != component.Delete {
+			return provide(ctx, call.Host, api, owner, name, cli.Applies(verb))
+		}
+		result, err := driver.Converge(ctx, call.Host, api, engine.Graph{Name: owner}, false, true)
+		if err == nil && call.Bool("destroy") {
+			err = driver.ForgetClient(call.Host, owner)
 		}
 		return result, err
 	})
 }
 
-func graphOf(h host.Host, name, service string) (engine.Graph, error) {
+// provide converges a module's application, and then hands its OIDC client to its guest.
+func provide(ctx context.Context, h host.Host, api authentik.Client, name, service string, apply bool) (result engine.Result, err error) {
 	s, err := h.Config.SiteIfAny()
 	if err != nil {
-		return engine.Graph{}, err
+		return result, err
 	}
 	m, err := module.Read(h.Config, name)
 	if err != nil {
-		return engine.Graph{}, err
-	}
-	for _, key := range []string{"secretsEnv", "configureService"} {
-		if m.Fields.Object("identity").String(key) != "" {
-			h.Log.Warnf("%s: identity.%s: is not acted on: the module's own script must copy %s to its guest",
-				module.File(name), key, identity.ClientFile(h.Config, identity.Slug(name), ".env"))
-		}
+		return result, err
 	}
 	spec, err := identity.ApplicationOf(h.Config, s, m, service)
-	return identity.ApplicationGraph(name, spec), err
+	var to delivery
+	var wanted bool
+	if err == nil && service == identity.ServiceOIDC {
+		to, wanted, err = deliveryOf(h, m)
+	}
+	if err != nil {
+		return result, err
+	}
+	result, err = driver.Converge(ctx, h, api, identity.ApplicationGraph(name, spec), false, apply)
+	if err == nil && wanted && apply && result.OK() {
+		err = to.send(ctx, h, identity.ClientFile(h.Config, identity.Slug(name), ".env"))
+	}
+	return result, err
 }
 
 func liveCheck(ctx context.Context, h host.Host) error {

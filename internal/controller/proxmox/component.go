@@ -73,7 +73,7 @@ func converge(ctx context.Context, h host.Host, options driver.Options, nodes []
 }
 
 func serveRequest(ctx context.Context, h host.Host, request engine.Request, apply bool) (engine.Result, error) {
-	d, err := open(h, driver.Options{})
+	d, err := open(h, driver.Options{AddOnly: request.AddOnly})
 	if errors.As(err, new(cli.Absent)) {
 		return engine.Skipped(request, apply, err), nil
 	} else if err != nil {
@@ -100,34 +100,47 @@ func inventory(ctx context.Context, call *cli.Call) error {
 }
 
 func reconcile(ctx context.Context, call *cli.Call) error {
-	modules, _, err := module.List(call.Host.Config)
-	for _, name := range call.Args().Slice() {
-		_, problem := module.Read(call.Host.Config, name)
-		err = errors.Join(err, problem)
-	}
+	modules, err := chosenModules(call)
 	all, _, problem := zones.Read(call.Host.Config)
-	options := driver.Options{AllowDisruption: call.Bool("allow-disruption") || !call.Bool("apply")}
+	if err = errors.Join(err, problem); err != nil {
+		return err
+	}
 	var nodes []engine.Node
 	for _, m := range modules {
-		if m.Dormant() != "" || !guest.Has(m) || call.Args().Present() && !slices.Contains(call.Args().Slice(), m.Name) {
+		if m.Dormant() != "" || !m.HasGuest() {
 			continue
 		}
 		for _, dependency := range m.Dependencies() {
 			node, wanted, problem := nodeOf(m, string(dependency), all)
+			if node.Kind != guest.KindGuest { // one operation on a guest at a time
+				node.Needs = []string{guest.KindGuest + "/" + m.Name}
+			}
 			if err = errors.Join(err, problem); wanted {
 				nodes = append(nodes, node)
 			}
 		}
 	}
-	if err = errors.Join(err, problem); err != nil {
+	if err != nil {
 		return err
 	}
-	for i, node := range nodes { // one operation on a guest at a time
-		if node.Kind != guest.KindGuest {
-			nodes[i].Needs = []string{guest.KindGuest + "/" + node.Owner}
-		}
-	}
+	options := driver.Options{AllowDisruption: call.Bool("allow-disruption") || !call.Bool("apply")}
 	return call.UnlessAbsent(call.Converged(converge(ctx, call.Host, options, nodes, call.Bool("adopt"), call.Bool("apply"))))
+}
+
+// chosenModules reads those that the call names, else all.
+func chosenModules(call *cli.Call) (modules []module.Module, err error) {
+	if !call.Args().Present() {
+		modules, unreadable, err := module.List(call.Host.Config)
+		for _, file := range unreadable {
+			call.Host.Log.Warnf("the guest of %s is not compared: %s", file.Name, file.Err)
+		}
+		return modules, err
+	}
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(call.Args().Slice()))) {
+		m, problem := module.Read(call.Host.Config, name)
+		modules, err = append(modules, m), errors.Join(err, problem)
+	}
+	return modules, err
 }
 
 // nodeOf compiles one service of a module. A service that is not this controller's is not wanted.

@@ -40,7 +40,7 @@ func convergeService(service string) cli.ServiceGraph {
 		if err != nil {
 			return engine.Result{}, err
 		}
-		if !guest.Has(m) {
+		if !m.HasGuest() {
 			return engine.Result{}, cli.Absent("the module has no guest")
 		}
 		all, _, err := zones.Read(call.Host.Config)

@@ -3,13 +3,13 @@ package switches
 import (
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 	"sync"
 
 	"mothership/internal/engine"
 	"mothership/internal/host"
 	"mothership/internal/lan"
+	"mothership/internal/zones"
 )
 
 // carried is what one port carries.
@@ -86,15 +86,12 @@ func (d *driver) Observe(ctx context.Context, g engine.Graph) ([]engine.Object[s
 	return nil, nil
 }
 
-func without(list, others []int) []int {
-	return slices.DeleteFunc(slices.Clone(list), func(tag int) bool { return slices.Contains(others, tag) })
-}
-
 func compare(spec lan.Switch, port lan.Port, live carried) edit {
 	if port.Access {
 		return edit{Port: port, drop: live.tagged, move: live.untagged != port.VLAN || live.loose}
 	}
-	return edit{Port: port, add: without(spec.Add, append([]int{live.untagged}, live.tagged...)), drop: without(live.tagged, without(live.tagged, spec.Drop))}
+	kept := zones.Without(live.tagged, spec.Drop)
+	return edit{Port: port, add: zones.Without(spec.Add, append([]int{live.untagged}, live.tagged...)), drop: zones.Without(live.tagged, kept)}
 }
 
 func (e edit) String() string {

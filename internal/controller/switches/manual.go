@@ -11,6 +11,7 @@ import (
 	"mothership/internal/lan"
 	"mothership/internal/network"
 	"mothership/internal/site"
+	"mothership/internal/zones"
 )
 
 // A manualSwitch is taken to be as it was last confirmed.
@@ -24,11 +25,7 @@ type manualSwitch struct {
 const unconfirmed = -1
 
 func confirmed(port *jsondoc.Object) carried {
-	live := carried{untagged: port.Int("nativeVlan", unconfirmed)}
-	for _, value := range port.Array("taggedVlans") {
-		live.tagged = append(live.tagged, jsondoc.New("tag", value).Int("tag", 0))
-	}
-	return live
+	return carried{untagged: port.Int("nativeVlan", unconfirmed), tagged: zones.Tags(port.Strings("taggedVlans"))}
 }
 
 func (m manualSwitch) read(context.Context) (map[string]carried, string, error) {
@@ -79,7 +76,7 @@ func record(entry *jsondoc.Object, spec lan.Switch) {
 		fields := lan.Child(lan.Child(entry, "ports"), port.Name)
 		live := confirmed(fields)
 		e := compare(spec, port, live)
-		tagged := append(without(live.tagged, e.drop), e.add...)
+		tagged := append(zones.Without(live.tagged, e.drop), e.add...)
 		slices.Sort(tagged)
 		fields.Set("taggedVlans", jsondoc.List(tagged))
 		if fields.Set("mode", "trunk"); port.Access {

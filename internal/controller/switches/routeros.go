@@ -61,16 +61,7 @@ func list(text string) []string {
 	return strings.FieldsFunc(text, func(r rune) bool { return r == ',' })
 }
 
-// tagsOf reads a row's vlan-ids, such as 10,20-22.
-func tagsOf(vlan row) (tags []int) {
-	for _, part := range list(vlan["vlan-ids"]) {
-		low, high := zones.Span(part)
-		for tag := low; tag <= min(high, 4094); tag++ {
-			tags = append(tags, tag)
-		}
-	}
-	return tags
-}
+func tagsOf(vlan row) []int { return zones.Tags(list(vlan["vlan-ids"])) }
 
 func find(rows []row, is func(row) bool) row {
 	if i := slices.IndexFunc(rows, is); i >= 0 {
@@ -113,7 +104,7 @@ func (r *routerOS) carriedBy(port row) (live carried) {
 	if port["frame-types"] != untaggedOnly || slices.ContainsFunc(r.spec.Ports, func(p lan.Port) bool { return p.Name == port["interface"] && p.Access }) {
 		live.tagged = r.memberships(port, "tagged")
 	}
-	live.loose = port["frame-types"] != untaggedOnly || port["ingress-filtering"] == "false" || len(without(r.memberships(port, "untagged"), []int{max(live.untagged, 1)})) > 0
+	live.loose = port["frame-types"] != untaggedOnly || port["ingress-filtering"] == "false" || len(zones.Without(r.memberships(port, "untagged"), []int{max(live.untagged, 1)})) > 0
 	return live
 }
 
@@ -173,7 +164,7 @@ func (r *routerOS) leave(ctx context.Context, port row, e edit) error {
 	if !e.move {
 		return nil
 	}
-	for _, tag := range without(r.memberships(port, "untagged"), []int{max(e.VLAN, 1)}) {
+	for _, tag := range zones.Without(r.memberships(port, "untagged"), []int{max(e.VLAN, 1)}) {
 		if err := r.setMember(ctx, port, tag, "untagged", false); err != nil {
 			return err
 		}

@@ -44,14 +44,11 @@ type unifiSwitch struct {
 }
 
 func (s *unifiSwitch) device(c *controller) (unifi.Record, error) {
-	d := cmp.Or(unifi.Find(c.snapshot[unifi.Devices], "name", s.name), unifi.Find(c.snapshot[unifi.Devices], "ip", s.spec.Address))
-	switch {
-	case d == nil:
-		return nil, fmt.Errorf("the UniFi controller has no device named %q or at %q", s.name, s.spec.Address)
-	case d.Int("state", 1) == 0: // the controller would take the change, and the switch would not have it
+	d, err := c.snapshot.Device(s.name, s.spec.Address)
+	if d.Int("state", 1) == 0 { // the controller would take the change, and the switch would not have it
 		return nil, fmt.Errorf("the UniFi controller has lost contact with %s", s.name)
 	}
-	return d, nil
+	return d, err
 }
 
 // taggedOn lists the ids of the networks that a port's settings carry tagged.

@@ -43,16 +43,21 @@ func read(h host.Host) (identity.Directory, finding.List) {
 	return identity.Read(dir)
 }
 
-func validate(_ context.Context, h host.Host) finding.List {
+func readChecked(h host.Host) (identity.Directory, finding.List) {
 	d, found := read(h)
-	return append(found, d.Validate()...)
+	return d, append(found, d.Validate()...)
+}
+
+func validate(_ context.Context, h host.Host) finding.List {
+	_, found := readChecked(h)
+	return found
 }
 
 // reconcile pushes only a directory that is whole and valid.
 func reconcile(ctx context.Context, call *cli.Call, apply bool) error {
 	h := call.Host
-	d, found := read(h)
-	if err := append(found, d.Validate()...).Err(); err != nil {
+	d, found := readChecked(h)
+	if err := found.Err(); err != nil {
 		return err
 	}
 	if d.Empty() {

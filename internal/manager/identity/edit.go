@@ -4,13 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"path/filepath"
-	"slices"
 
 	"mothership/internal/cli"
 	"mothership/internal/files"
-	"mothership/internal/finding"
 	"mothership/internal/identity"
 	"mothership/internal/jsondoc"
 )
@@ -43,7 +40,7 @@ func write(ctx context.Context, call *cli.Call, change func(d identity.Directory
 	}
 	after := identity.Directory{Dir: dir, Entries: map[identity.Kind]map[string]*jsondoc.Object{}}
 	for kind, entries := range before.Entries {
-		after.Entries[kind] = maps.Clone(entries)
+		after.Entries[kind] = map[string]*jsondoc.Object{}
 		for name, doc := range entries {
 			after.Entries[kind][name] = doc.Clone()
 		}
@@ -55,8 +52,7 @@ func write(ctx context.Context, call *cli.Call, change func(d identity.Directory
 		return identity.ErrLastAdministrator
 	}
 	// Errors that were there before must not keep anyone from mending them one at a time.
-	known := before.Validate()
-	if err := slices.DeleteFunc(after.Validate(), func(f finding.Finding) bool { return slices.Contains(known, f) }).Err(); err != nil {
+	if err := after.Validate().NewErrors(before.Validate()); err != nil {
 		return fmt.Errorf("nothing was changed:\n%w", err)
 	}
 	return save(before, after)

@@ -122,7 +122,7 @@ func cell(doc *jsondoc.Object, field string) string {
 	if field == "state" {
 		return identity.StateOf(doc)
 	}
-	return strings.Join(identity.Named(doc, field), ", ")
+	return strings.Join(doc.Names(field), ", ")
 }
 
 func list(_ context.Context, call *cli.Call, kind identity.Kind) error {
@@ -135,15 +135,15 @@ func list(_ context.Context, call *cli.Call, kind identity.Kind) error {
 		call.Host.Log.Warnf("%s", problem)
 	}
 	return call.PrintAs(docs, func(w io.Writer) {
-		rows := [][]string{{"NAME"}}
-		for _, doc := range docs {
-			rows = append(rows, []string{doc.String("name")})
+		heading := []string{"NAME"}
+		for _, o := range options[kind] {
+			heading = append(heading, strings.ToUpper(o.flag))
 		}
-		for i, row := range rows {
+		cli.Row(w, heading...)
+		for _, doc := range docs {
+			row := []string{doc.String("name")}
 			for _, o := range options[kind] {
-				if row = append(row, strings.ToUpper(o.flag)); i > 0 {
-					row[len(row)-1] = cell(docs[i-1], o.field)
-				}
+				row = append(row, cell(doc, o.field))
 			}
 			cli.Row(w, row...)
 		}

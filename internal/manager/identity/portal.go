@@ -36,8 +36,8 @@ func registerPortal(ctx context.Context, call *cli.Call) error {
 	if admins != nil {
 		h.Log.Infof("the new role %s makes admins of the portal, and is given to %s", portal.AdminRole, strings.Join(admins, ", "))
 	}
-	d, found := read(h)
-	if err := append(found, d.Validate()...).Err(); err != nil {
+	d, found := readChecked(h)
+	if err := found.Err(); err != nil {
 		return err
 	}
 	if result, err := control.Apply(ctx, h, controller, engine.Request{Graph: d.Graph()}); err != nil || !result.OK() {

@@ -44,7 +44,7 @@ func place(a zones.Archetype, all zones.Zones, wanted ...int) (*jsondoc.Object, 
 
 // insert adds a zone, and lets management reach it.
 func insert(doc *jsondoc.Object, name string, fields *jsondoc.Object) {
-	if mgmt, found := zones.Of(doc).Find(zones.Management); found && !mgmt.Lists(zones.AccessTo, zones.All) && !mgmt.Lists(zones.AccessTo, name) {
+	if mgmt, found := zones.Of(doc).Find(zones.Management); found && !mgmt.Reaches(name) {
 		mgmt.Doc.Set(zones.AccessTo, append(mgmt.Doc.Array(zones.AccessTo), name))
 	}
 	doc.Set(name, fields)
@@ -74,6 +74,9 @@ func archetypeOf(call *cli.Call, doc *jsondoc.Object) (zones.Archetype, error) {
 func compose(call *cli.Call, doc *jsondoc.Object) (*jsondoc.Object, error) {
 	if slices.ContainsFunc(doc.Keys(), func(name string) bool { return strings.EqualFold(name, call.Arg(0)) }) {
 		return nil, fmt.Errorf("there is a zone %q already", call.Arg(0))
+	}
+	if jsondoc.IsComment(call.Arg(0)) {
+		return nil, fmt.Errorf("%q would be a comment in %s: start the name with a letter", call.Arg(0), zones.File)
 	}
 	a, err := archetypeOf(call, doc)
 	if err != nil {

@@ -30,7 +30,7 @@ func edit(ctx context.Context, call *cli.Call, change func(doc *jsondoc.Object) 
 	}
 	inventory, _ := lan.Read(root) // a broken one does not keep the zones from being edited
 	check := func(doc *jsondoc.Object) finding.List {
-		_, unbound := zones.Effective(root, path, doc)
+		_, unbound := environments.EffectiveZones(root, path, doc)
 		found := slices.Concat(zones.Validate(path, doc), unbound, inventory.Check(root, zones.Of(doc)))
 		if !call.Bool("force") {
 			found = append(found, network.CheckModules(root, modules, zones.Of(doc))...)
@@ -73,7 +73,7 @@ func effectiveView(call *cli.Call) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	effective, _ := zones.Effective(root, zones.File, doc)
+	effective, _ := environments.EffectiveZones(root, zones.File, doc)
 	return jsondoc.Format(effective)
 }
 
@@ -110,33 +110,43 @@ func modify(ctx context.Context, call *cli.Call) error {
 	}
 	return editZone(ctx, call, "changed", func(_ *jsondoc.Object, z zones.Zone) error {
 		for _, setting := range call.StringSlice("set") {
-			field, value, ok := strings.Cut(setting, "=")
-			number, notNumber := strconv.Atoi(value)
-			switch known := []string{zones.AccessTo, zones.PinholeFrom, "state", "tier", "isolated", "serves", "description", "SSID", "DHCP-start", "DHCP-end"}; {
-			case !ok:
-				return cli.Usagef("--set takes FIELD=VALUE, not %q", setting)
-			case slices.Contains([]string{"vlantag", "ip", "type", "typeId", "subId", "bridge"}, field):
-				return fmt.Errorf("a new %s would move all that is in the zone: add another zone, and move it there", field)
-			case !slices.Contains(known, field) && !z.Doc.Has(field):
-				return fmt.Errorf("a zone has no field %q%s", field, finding.Suggest(field, known))
-			case field == zones.AccessTo || field == zones.PinholeFrom:
-				z.Doc.Set(field, jsondoc.List(strings.FieldsFunc(value, func(r rune) bool { return strings.ContainsRune(`,[]" `, r) })))
-			case field == "state":
-				if err := changeState(call, z, value); err != nil {
-					return err
-				}
-			case value == "":
-				z.Doc.Delete(field)
-			case field == "isolated" && (value == "true" || value == "false"):
-				z.Doc.Set(field, value == "true")
-			case notNumber == nil && (field == "tier" || strings.HasPrefix(field, "DHCP-")):
-				z.Doc.Set(field, number)
-			default:
-				z.Doc.Set(field, value)
+			if err := setField(call, z, setting); err != nil {
+				return err
 			}
 		}
 		return nil
 	})
+}
+
+var (
+	editableFields = []string{zones.AccessTo, zones.PinholeFrom, "state", "tier", "isolated", "serves", "description", "SSID", "DHCP-start", "DHCP-end"}
+	fixedFields    = []string{"vlantag", "ip", "type", "typeId", "subId", "bridge"}
+)
+
+func setField(call *cli.Call, z zones.Zone, setting string) error {
+	field, value, ok := strings.Cut(setting, "=")
+	number, notNumber := strconv.Atoi(value)
+	switch {
+	case !ok:
+		return cli.Usagef("--set takes FIELD=VALUE, not %q", setting)
+	case slices.Contains(fixedFields, field):
+		return fmt.Errorf("a new %s would move all that is in the zone: add another zone, and move it there", field)
+	case !slices.Contains(editableFields, field) && !z.Doc.Has(field):
+		return fmt.Errorf("a zone has no field %q%s", field, finding.Suggest(field, editableFields))
+	case field == zones.AccessTo || field == zones.PinholeFrom:
+		z.Doc.Set(field, jsondoc.List(strings.FieldsFunc(value, func(r rune) bool { return strings.ContainsRune(`,[]" `, r) })))
+	case field == "state":
+		return changeState(call, z, value)
+	case value == "":
+		z.Doc.Delete(field)
+	case field == "isolated" && (value == "true" || value == "false"):
+		z.Doc.Set(field, value == "true")
+	case notNumber == nil && (field == "tier" || strings.HasPrefix(field, "DHCP-")):
+		z.Doc.Set(field, number)
+	default:
+		z.Doc.Set(field, value)
+	}
+	return nil
 }
 
 // dropMentions takes the zones that gone reports out of every list.
@@ -152,9 +162,10 @@ func dropMentions(doc *jsondoc.Object, gone func(name string) bool) {
 
 func remove(ctx context.Context, call *cli.Call) error {
 	return editZone(ctx, call, "deleted", func(doc *jsondoc.Object, z zones.Zone) error {
+		references := environments.References{Zones: zones.Of(doc)}
 		names, err := environments.Names(call.Host.Config)
 		for _, name := range names {
-			if environment, _ := environments.Read(call.Host.Config, name); environment.Object("network").String("zone") == z.Name {
+			if environment, _ := environments.Read(call.Host.Config, name); references.ZoneOf(environment) == z.Name {
 				return fmt.Errorf("environment %q is in zone %q: delete that first, or give it another zone", name, z.Name)
 			}
 		}
@@ -169,8 +180,14 @@ func bind(ctx context.Context, call *cli.Call) error {
 		return cli.Usagef("give either --environment NAME or --unbind")
 	}
 	return editZone(ctx, call, "changed", func(_ *jsondoc.Object, z zones.Zone) error {
-		if z.Doc.Set("serves", call.String("environment")); call.Bool("unbind") {
-			z.Doc.Delete("serves")
+		field, served := z.Serves()
+		if served == nil {
+			field = "serves"
+		}
+		if call.Bool("unbind") {
+			z.Doc.Delete(field)
+		} else {
+			z.Doc.Set(field, call.String("environment"))
 		}
 		return nil
 	})

@@ -11,7 +11,6 @@ import (
 	"strings"
 
 	"mothership/internal/cli"
-	"mothership/internal/diagram"
 	"mothership/internal/finding"
 	"mothership/internal/firewall"
 	"mothership/internal/module"
@@ -21,47 +20,6 @@ import (
 
 // outside is an address on the internet, from a range that is kept for examples.
 var outside = netip.MustParseAddr("203.0.113.1")
-
-// graph asks the rules, not the lists, so it draws what the firewall is given.
-func graph(_ context.Context, call *cli.Call) error {
-	s, err := network.ZonesAt(call.Host.Config, zonesPath(call))
-	if err != nil {
-		return err
-	}
-	live := slices.DeleteFunc(slices.Clone(s.Zones), func(z zones.Zone) bool { return !z.Live() || !z.Subnet().IsValid() })
-	rules := map[string][]firewall.Rule{}
-	for _, rule := range firewall.ZoneRules(s.Zones) {
-		rules[rule.On.Zone] = append(rules[rule.On.Zone], rule)
-	}
-	nodes := []diagram.Node{}
-	for _, from := range live {
-		node := diagram.Node{ID: from.Name, Label: from.Name, Needs: []string{}}
-		for _, to := range append(slices.Clone(live), zones.Zone{Name: zones.Internet}) {
-			rule, found := firewall.Decide(rules[from.Name], firewall.Packet{Zone: from.Name, From: firewall.End{Address: from.Address(2)}, To: firewall.End{Address: cmp.Or(to.Address(2), outside)}})
-			if to.Name != from.Name && (found && !rule.Block || !from.Provisioned() && (from.Lists(zones.AccessTo, to.Name) || from.Lists(zones.AccessTo, zones.All))) {
-				node.Needs = append(node.Needs, to.Name)
-			}
-		}
-		if !from.Provisioned() {
-			node.Label += " (rules by hand)"
-		}
-		nodes = append(nodes, node)
-	}
-	switch format := call.String("format"); {
-	case format == "mermaid" || call.Bool("mermaid"):
-		return call.PrintAs(nodes, func(w io.Writer) {
-			diagram.Mermaid(w, append(nodes, diagram.Node{ID: zones.Internet, Label: zones.Internet}))
-		})
-	case format != "" && format != "table":
-		return cli.Usagef("--format is table or mermaid, not %q", format)
-	}
-	return call.PrintAs(nodes, func(w io.Writer) {
-		cli.Row(w, "ZONE", "REACHES")
-		for _, node := range nodes {
-			cli.Row(w, node.Label, strings.Join(node.Needs, ", "))
-		}
-	})
-}
 
 // An end is a zone, module or address. The internet is in no zone.
 type end struct {
@@ -111,6 +69,7 @@ func explain(_ context.Context, call *cli.Call) error {
 		return err
 	}
 	modules, _, err := module.List(s.Root)
+	modules = slices.DeleteFunc(modules, module.Module.Archived) // their rules and forwards are gone
 	from, badFrom := resolve(s, modules, call.Arg(0))
 	to, badTo := resolve(s, modules, call.Arg(1))
 	if err = cmp.Or(err, badFrom, badTo); err != nil {
@@ -127,7 +86,7 @@ func explain(_ context.Context, call *cli.Call) error {
 	}
 	rules := firewall.ZoneRules(s.Zones)
 	for _, m := range modules {
-		if !firewall.Uses(m, firewall.ServiceRules) || m.Archived() {
+		if !firewall.Uses(m, firewall.ServiceRules) {
 			continue
 		}
 		if pinholes, err := s.PinholesOf(m); err != nil {
@@ -155,8 +114,7 @@ func decide(rules []firewall.Rule, packet firewall.Packet, from, to zones.Zone) 
 	case found:
 		return verdict{!rule.Block, rule.Description, fmt.Sprintf("by the rule %q, at sequence %d", rule.Description, rule.Sequence)}
 	case from.Doc != nil && !from.Provisioned():
-		listed := from.Lists(zones.AccessTo, cmp.Or(to.Name, zones.Internet)) || from.Lists(zones.AccessTo, zones.All)
-		return verdict{Passes: listed, Why: fmt.Sprintf("by the %s of zone %s; but that is Manual, so the rules that were made for it by hand decide", zones.AccessTo, from.Name)}
+		return verdict{Passes: from.Reaches(cmp.Or(to.Name, zones.Internet)), Why: fmt.Sprintf("by the %s of zone %s; but that is Manual, so the rules that were made for it by hand decide", zones.AccessTo, from.Name)}
 	}
 	return verdict{Why: "no rule passes it, and the firewall drops what none does"}
 }

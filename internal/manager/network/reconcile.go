@@ -112,7 +112,7 @@ func (r *report) plan(ctx context.Context, h host.Host, n *network.Network, name
 		reads.Go(func() {
 			var err error
 			if o.plane, err = n.Plane(name); err == nil {
-				o.plane.Request.Adopt, o.plane.Adding.Adopt = adopt && name == network.Firewall, adopt && name == network.Firewall
+				o.plane.Request.Adopt = adopt && name == network.Firewall
 				o.Result, err = control.Plan(ctx, h, o.plane.Controller(), o.plane.Request)
 			}
 			if err != nil {
@@ -141,7 +141,7 @@ func (r *report) apply(ctx context.Context, h host.Host) {
 		if o.Plane == network.Firewall && well {
 			well = o.take(ctx, h, o.plane.Request)
 		} else {
-			well, due = o.take(ctx, h, o.plane.Adding) && well, append(due, o)
+			well, due = o.take(ctx, h, o.plane.Adding()) && well, append(due, o)
 		}
 	}
 	for _, o := range slices.Backward(due) {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"net/http"
 	"net/url"
 	"slices"
@@ -106,8 +105,11 @@ func (a *application) read(ctx context.Context) error {
 	for _, provider := range slices.Concat(oidc, proxies) { // a proxy provider may be listed among the others too
 		a.api.Conceal(provider.ClientSecret)
 		if provider.PK == a.app.Provider || provider.Application == "" && provider.Name == a.providerName() && a.app.Provider == 0 {
-			clear(a.providers)
-			a.providers[map[bool]string{false: oidcProviders, true: proxyProviders}[provider.ExternalHost != ""]] = provider
+			collection := oidcProviders
+			if provider.ExternalHost != "" {
+				collection = proxyProviders
+			}
+			a.providers = map[string]authentik.Provider{collection: provider}
 		}
 	}
 	return nil
@@ -176,41 +178,6 @@ func (a *application) writeApplication(ctx context.Context) error {
 	}
 	body["name"], body["slug"] = a.owner, a.slug
 	return a.api.Call(ctx, http.MethodPost, "/core/applications/", body, &a.app)
-}
-
-func (a *application) accessParts() (parts []part, err error) {
-	wanted := a.spec.Groups
-	if len(wanted) == 0 {
-		wanted = slices.DeleteFunc(slices.Clone(identity.DefaultGroups), func(name string) bool { return a.groups[name].PK == "" })
-	}
-	if len(wanted) == 0 || slices.ContainsFunc(wanted, func(name string) bool { return a.groups[name].PK == "" }) {
-		return nil, fmt.Errorf("the groups that may sign in, %v, are not in Authentik: run 'identity-manager reconcile --apply'", slices.Concat(a.spec.Groups, identity.DefaultGroups)[:max(1, len(a.spec.Groups))])
-	}
-	if admins := a.spec.AdminGroup; admins != "" {
-		if wanted = append(slices.Clone(wanted), admins); a.groups[admins].PK == "" {
-			parts = append(parts, part{"group " + admins + " is made", func(ctx context.Context) (err error) {
-				a.groups[admins], err = ensureGroup(ctx, a.api, admins, "module-admins", authentik.Group{})
-				return err
-			}})
-		}
-	}
-	for i, name := range wanted {
-		if !slices.ContainsFunc(a.bindings, func(b authentik.Binding) bool { return b.Group != "" && b.Group == a.groups[name].PK }) {
-			parts = append(parts, part{name + " may sign in", func(ctx context.Context) error {
-				return a.api.Call(ctx, http.MethodPost, "/policies/bindings/", authentik.Body{"target": a.app.PK, "group": a.groups[name].PK, "order": i}, nil)
-			}})
-		}
-	}
-	for _, name := range slices.Sorted(maps.Keys(a.groups)) {
-		group := a.groups[name]
-		i := slices.IndexFunc(a.bindings, func(b authentik.Binding) bool { return b.Group == group.PK })
-		if i >= 0 && group.Attributes.Kind() != "" && !slices.Contains(wanted, name) {
-			parts = append(parts, part{name + " may no longer sign in", func(ctx context.Context) error {
-				return a.api.Call(ctx, http.MethodDelete, "/policies/bindings/"+a.bindings[i].PK+"/", nil, nil)
-			}})
-		}
-	}
-	return parts, nil
 }
 
 // remove takes the provider first: the application is what records both as ours.

@@ -1,4 +1,3 @@
-// Package driver holds the two Authentik drivers of the engine: one for people, and one for an application.
 package driver
 
 import (
@@ -14,27 +13,8 @@ import (
 
 	"mothership/internal/controller/identity/authentik"
 	"mothership/internal/engine"
-	"mothership/internal/host"
 	"mothership/internal/identity"
 )
-
-// The drivers keep what they observed themselves, so an object has no state.
-type (
-	object = engine.Object[struct{}]
-	work   = engine.Work[struct{}]
-)
-
-// Converge plans a graph of people or of one application, and with apply also does its steps.
-func Converge(ctx context.Context, h host.Host, api authentik.Client, g engine.Graph, adopt, apply bool) (engine.Result, error) {
-	p, app := &people{api: api}, &application{api: api, host: h, owner: g.Name}
-	var d engine.Driver[struct{}] = p
-	if g.Name != identity.People {
-		d = app
-	}
-	result, err := engine.Converge(ctx, d, engine.Request{Graph: g, Adopt: adopt}, apply, engine.Options{Log: h.Log, Tries: 3})
-	result.Notes = append(p.notes, app.notes(err == nil && result.OK())...)
-	return result, err
-}
 
 // people prunes nothing: a user is deleted only for a node that says "terminated", and a group never.
 type people struct {
@@ -44,8 +24,8 @@ type people struct {
 	users      map[string]authentik.User
 	me         int // the token's own user
 	notes      []string
-	// remaining lists, for each way of being an administrator, who is one now and will still be.
-	remaining [2][]string
+	// remaining marks the realms in which someone is an administrator now and will still be.
+	remaining map[realm]bool
 
 	mu     sync.Mutex
 	groups map[string]authentik.Group // by name
@@ -53,17 +33,6 @@ type people struct {
 }
 
 func (p *people) Kinds() []string { return []string{identity.KindGroup, identity.KindUser} }
-
-func listGroups(ctx context.Context, api authentik.Client) (map[string]authentik.Group, error) {
-	list, err := authentik.List[authentik.Group](ctx, api, "/core/groups/", url.Values{"include_users": {"false"}})
-	groups := map[string]authentik.Group{}
-	for _, group := range list {
-		if groups[group.Name].Attributes.Kind() == "" { // older versions allow a name twice, and ours is then the one meant
-			groups[group.Name] = group
-		}
-	}
-	return groups, err
-}
 
 func (p *people) Observe(ctx context.Context, g engine.Graph) (objects []object, err error) {
 	if err := p.decode(g); err != nil {
@@ -96,10 +65,8 @@ func (p *people) Observe(ctx context.Context, g engine.Graph) (objects []object,
 	for _, user := range users {
 		p.users[user.Username] = user
 		add(identity.KindUser, user.Username, user.Attributes)
-		for way := range p.remaining {
-			if p.isAdministrator(way, user, user.Active, user.Groups) && p.stays(way, user) {
-				p.remaining[way] = append(p.remaining[way], user.Username)
-			}
+		for _, r := range realms {
+			p.remaining[r] = p.remaining[r] || p.isAdministrator(r, user, user.Active, user.Groups) && p.stays(r, user)
 		}
 	}
 	return objects, nil
@@ -122,24 +89,6 @@ func (p *people) decode(g engine.Graph) (err error) {
 		}
 	}
 	return nil
-}
-
-// isAdministrator asks in one of two ways, since the site needs one of each: 0 for Authentik itself, 1 for the apps.
-func (p *people) isAdministrator(way int, user authentik.User, active bool, groups []string) bool {
-	return active && !strings.Contains(user.Type, "service_account") && slices.ContainsFunc(groups, func(key string) bool {
-		group := p.byKey[key]
-		return group.Superuser || way == 1 && slices.Contains(identity.AdminGroups, group.Name)
-	})
-}
-
-func (p *people) stays(way int, user authentik.User) bool {
-	spec, declared := p.userSpecs[user.Username]
-	if !declared {
-		return true
-	}
-	_, leave := p.memberships(spec, user)
-	kept := slices.DeleteFunc(slices.Clone(user.Groups), func(key string) bool { return slices.Contains(leave, p.byKey[key].Name) })
-	return p.isAdministrator(way, user, spec.State == identity.Active, kept)
 }
 
 // memberships names the groups to join and to leave. Only a role or group of the directory's is ever left.
@@ -178,25 +127,13 @@ func (p *people) Diff(node engine.Node, live *object) engine.Change {
 		reasons = append(reasons, "it becomes "+spec.State)
 	}
 	join, leave := p.memberships(spec, user)
-	for i, groups := range [][]string{join, leave} {
-		if len(groups) > 0 {
-			reasons = append(reasons, []string{"joins ", "leaves "}[i]+strings.Join(groups, ", "))
-		}
+	if len(join) > 0 {
+		reasons = append(reasons, "joins "+strings.Join(join, ", "))
+	}
+	if len(leave) > 0 {
+		reasons = append(reasons, "leaves "+strings.Join(leave, ", "))
 	}
 	return engine.UpdateFor(reasons)
-}
-
-// lockout says why a change to a user would shut the owner, or this controller, out. A successor counts once it is in place.
-func (p *people) lockout(spec identity.UserSpec, user authentik.User) string {
-	if user.PK == p.me && (spec.State != identity.Active || p.isAdministrator(0, user, true, user.Groups) && !p.stays(0, user)) {
-		return "the token that Mothership signs in with is this user's: give it another user's first"
-	}
-	for way, remaining := range p.remaining {
-		if len(remaining) == 0 && p.isAdministrator(way, user, user.Active, user.Groups) {
-			return identity.ErrLastAdministrator.Error() + ", and reconcile again"
-		}
-	}
-	return ""
 }
 
 func (p *people) Do(ctx context.Context, w work) error {
@@ -221,12 +158,17 @@ func (p *people) Do(ctx context.Context, w work) error {
 			return err
 		}
 	}
-	// One call for each, and not the user's whole list, so that a foreign membership made meanwhile stays.
-	for i, groups := range [][]string{join, leave} {
-		for _, key := range p.keys(groups) {
-			if err := p.api.Call(ctx, http.MethodPost, "/core/groups/"+key+[]string{"/add_user/", "/remove_user/"}[i], authentik.Body{"pk": user.PK}, nil); err != nil {
-				return err
-			}
+	if err := p.changeMemberships(ctx, "add_user", user, join); err != nil {
+		return err
+	}
+	return p.changeMemberships(ctx, "remove_user", user, leave)
+}
+
+// changeMemberships makes one call for each group, and does not write the user's whole list, so that a foreign membership made meanwhile stays.
+func (p *people) changeMemberships(ctx context.Context, action string, user authentik.User, groups []string) error {
+	for _, key := range p.keys(groups) {
+		if err := p.api.Call(ctx, http.MethodPost, "/core/groups/"+key+"/"+action+"/", authentik.Body{"pk": user.PK}, nil); err != nil {
+			return err
 		}
 	}
 	return nil
@@ -253,17 +195,4 @@ func (p *people) doGroup(ctx context.Context, w work) error {
 		p.groups[w.Name] = group
 	}
 	return err
-}
-
-// ensureGroup marks a group as ours, or makes it if it has no key.
-func ensureGroup(ctx context.Context, api authentik.Client, name, kind string, group authentik.Group) (authentik.Group, error) {
-	body := authentik.Body{"name": name, "attributes": group.Attributes.Marked(kind)}
-	if group.PK != "" {
-		return group, api.Call(ctx, http.MethodPatch, "/core/groups/"+group.PK+"/", body, nil)
-	}
-	err := api.Call(ctx, http.MethodPost, "/core/groups/", body, &group)
-	if err != nil { // it may have been made, and older versions would make it twice
-		err = engine.FinalFault(engine.FaultOf(err).Reason, err)
-	}
-	return group, err
 }

@@ -42,7 +42,7 @@ type driver struct {
 	mu         sync.Mutex
 	interfaces []api.Interface
 	ids        map[engine.Key]string
-	links      map[firewall.Link]api.Interface // those that were looked up since a VLAN was last written
+	links      *links // nil once a VLAN has been written
 }
 
 // Converge plans a request, and with apply also does its steps and then reloads each subsystem that they touched, once.
@@ -55,19 +55,18 @@ func Converge(ctx context.Context, h host.Host, client api.Client, request engin
 		defer lock.Release()
 	}
 	d := &driver{api: client, options: options, graph: request.Graph, addOnly: request.AddOnly, specs: map[engine.Key]firewall.Item{}, ids: map[engine.Key]string{}}
-	d.links = map[firewall.Link]api.Interface{}
 	var err error
 	if d.pending, err = readPending(h.Config); err != nil {
 		return engine.Result{}, err
 	}
 	result, err := engine.Converge[string](ctx, d, request, apply, engine.Options{Log: h.Log, Jobs: 1, Tries: 1})
 	if err == nil {
-		result.Steps = append(result.Steps, d.reloads(context.WithoutCancel(ctx), apply)...)
+		result.Steps = append(d.withRefusals(result.Steps, apply), d.reloads(context.WithoutCancel(ctx), apply)...)
 	}
 	return result, err
 }
 
-var kinds = append(slices.Sorted(maps.Keys(collections)), firewall.KindAssignment, firewall.KindAddress, firewall.KindListen)
+var kinds = append(slices.Sorted(maps.Keys(collections)), firewall.KindAllVLANs, firewall.KindAssignment, firewall.KindAddress, firewall.KindListen)
 
 func (d *driver) Kinds() []string { return kinds }
 
@@ -128,6 +127,8 @@ func (d *driver) concerns(c collection) bool {
 
 func (d *driver) Diff(node engine.Node, live *object) engine.Change {
 	switch item := d.specs[node.Key()]; node.Kind {
+	case firewall.KindAllVLANs:
+		return engine.Change{}
 	case firewall.KindAssignment:
 		return d.diffAssignment(*item.On)
 	case firewall.KindAddress:

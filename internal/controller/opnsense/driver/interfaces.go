@@ -13,30 +13,39 @@ import (
 	"mothership/internal/firewall"
 )
 
-func (d *driver) findInterface(is func(api.Interface) bool) api.Interface {
-	if i := slices.IndexFunc(d.interfaces, is); i >= 0 {
-		return d.interfaces[i]
+func (d *driver) bridge(name string) api.Interface {
+	for _, i := range d.interfaces {
+		if i.Identifier != "" && (i.Identifier == name || strings.EqualFold(i.Description, name)) {
+			return i
+		}
 	}
 	return api.Interface{}
 }
 
-func (d *driver) bridge(name string) api.Interface {
-	return d.findInterface(func(i api.Interface) bool {
-		return i.Identifier != "" && (i.Identifier == name || strings.EqualFold(i.Description, name))
-	})
+// links is an index of the VLANs' devices, and of the interfaces.
+type links struct {
+	byTag, byDescription map[string]string
+	interfaces           map[string]api.Interface // by device
+}
+
+func (d *driver) index() *links {
+	if d.links == nil {
+		d.links = &links{map[string]string{}, map[string]string{}, map[string]api.Interface{}}
+		for _, vlan := range d.items[firewall.KindVLAN] {
+			d.links.byTag[vlan["tag"]], d.links.byDescription[vlan["descr"]] = vlan["vlanif"], vlan["vlanif"]
+		}
+		for _, i := range d.interfaces {
+			if i.Device != "" {
+				d.links.interfaces[i.Device] = i
+			}
+		}
+	}
+	return d.links
 }
 
 // deviceOf names the device of a link's VLAN. While its tag is about to change, that is the one with the zone's name.
-func (d *driver) deviceOf(link firewall.Link) (device string) {
-	for _, vlan := range d.items[firewall.KindVLAN] {
-		if vlan["tag"] == strconv.Itoa(link.Tag) {
-			return vlan["vlanif"]
-		}
-		if vlan["descr"] == "Zone "+link.Zone {
-			device = vlan["vlanif"]
-		}
-	}
-	return device
+func (d *driver) deviceOf(link firewall.Link) string {
+	return cmp.Or(d.index().byTag[strconv.Itoa(link.Tag)], d.index().byDescription["Zone "+link.Zone])
 }
 
 // interfaceOf is the interface of a link. It has no identifier until it is assigned.
@@ -44,11 +53,7 @@ func (d *driver) interfaceOf(link firewall.Link) api.Interface {
 	if link.Tag == 0 {
 		return d.bridge(link.Bridge)
 	}
-	if _, known := d.links[link]; !known {
-		device := d.deviceOf(link)
-		d.links[link] = d.findInterface(func(i api.Interface) bool { return device != "" && i.Device == device })
-	}
-	return d.links[link]
+	return d.index().interfaces[d.deviceOf(link)]
 }
 
 // assignedVLANs maps the identifier of each interface that is a VLAN to that VLAN's id.
@@ -137,7 +142,7 @@ func (d *driver) setListening(ctx context.Context, identifiers []string) error {
 // unassign frees a VLAN that is to be deleted. Removing an interface would take anyone's items on it along.
 func (d *driver) unassign(ctx context.Context, w work) error {
 	device := d.items[firewall.KindVLAN][w.Live.State]["vlanif"]
-	live := d.findInterface(func(i api.Interface) bool { return i.Device == device })
+	live := d.index().interfaces[device]
 	if live.Identifier == "" {
 		return nil
 	}

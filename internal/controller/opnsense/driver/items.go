@@ -94,7 +94,7 @@ func (d *driver) write(ctx context.Context, w work, item firewall.Item) error {
 	id := cmp.Or(d.ids[key], uuid.NewString())
 	if w.Kind == firewall.KindVLAN {
 		fields["vlanif"] = cmp.Or(d.items[w.Kind][id]["vlanif"], d.freeDevice(item.On.Tag))
-		clear(d.links)
+		d.links = nil
 	}
 	if err := d.save(ctx, c.subsystem, fmt.Sprintf("%s/set_%s/%s", c.controller, c.verb, id), map[string]any{c.key: api.Nest(fields)}); err != nil {
 		return err

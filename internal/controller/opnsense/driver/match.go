@@ -55,6 +55,8 @@ func (d *driver) describe(kind, id string) object {
 		if o.Name = zone; zone == "" {
 			o.Name = "VLAN " + fields["tag"]
 		}
+	case kind == firewall.KindRule && d.options.Refused.Of(kind, description) != "":
+		o.Owner = firewall.ZonesOwner // the zones no longer allow it, so their graph prunes it
 	case kind == firewall.KindHost && description == o.Name: // as TAPPaaS describes a host by default
 		o.Owner = firewall.Owner(fields["host"], firewall.ServiceDNS)
 	case kind == firewall.KindAlias && o.Owner == "" && strings.HasPrefix(o.Name, "tm_") && strings.HasSuffix(fields["content"], ".internal"):
@@ -90,10 +92,10 @@ func (d *driver) followRenames(kind string, objects []object) {
 			wanted[signature(d.fields(kind, item))] = key.Name
 		}
 	}
-	claimed := map[string]int{}
 	if len(wanted) == 0 {
 		return
 	}
+	claimed := map[string]int{}
 	for i, o := range objects {
 		_, stillWanted := d.specs[o.Key]
 		mine := o.Owner == d.graph.Name && !stillWanted && !o.Keep

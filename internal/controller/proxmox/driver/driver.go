@@ -30,6 +30,8 @@ type Options struct {
 	Create bool
 	// AllowDisruption permits changes that need a reboot. Otherwise they are deferred.
 	AllowDisruption bool
+	// AddOnly drops no VLAN from a bridge or a trunk.
+	AddOnly bool
 	// Leaving are memberships to end, as nodes of KindHA and KindBackup.
 	Leaving []engine.Node
 }

@@ -34,20 +34,33 @@ func (f *failover) sid() string {
 
 // haState is the cluster's HA config. placements are its rules, or if it has no such thing its groups.
 type haState struct {
-	resources, placements, replications []pve.Fields
+	resources, placements, replications map[string]pve.Fields // by sid; by group, or for a rule by each sid; by guest
 	hasRules                            bool
 }
 
 func (d *Driver) readHA(ctx context.Context) (s haState, err error) {
-	if s.resources, err = d.api.List(ctx, haResources, nil); err != nil {
+	// index reads a list by a field, which may hold several names. Of two entries for a name, the first counts.
+	index := func(path, field string) (map[string]pve.Fields, error) {
+		list, err := d.api.List(ctx, path, nil)
+		byName := map[string]pve.Fields{}
+		for _, entry := range slices.Backward(list) {
+			for _, name := range items(entry[field]) {
+				if path != haRules || entry["type"] == "node-affinity" {
+					byName[name] = entry
+				}
+			}
+		}
+		return byName, err
+	}
+	if s.resources, err = index(haResources, "sid"); err != nil {
 		return s, err
 	}
-	if s.replications, err = d.api.List(ctx, replications, nil); err != nil {
+	if s.replications, err = index(replications, "guest"); err != nil {
 		return s, err
 	}
-	s.placements, err = d.api.List(ctx, haRules, nil)
+	s.placements, err = index(haRules, "resources")
 	if s.hasRules = device.Status(err) != http.StatusNotImplemented; !s.hasRules {
-		s.placements, err = d.api.List(ctx, haGroups, nil)
+		s.placements, err = index(haGroups, "group")
 	}
 	return s, err
 }
@@ -57,7 +70,7 @@ func (f *failover) observe(d *Driver, read reader) {
 	read(haResources, func(ctx context.Context) (err error) { d.ha, err = d.readHA(ctx); return err })
 }
 
-func (f *failover) exists(d *Driver) bool { return find(d.ha.resources, "sid", f.sid()) != nil }
+func (f *failover) exists(d *Driver) bool { return f.resource(d.ha) != nil }
 
 // A call is one request, with the reason for it.
 type call struct {
@@ -65,28 +78,27 @@ type call struct {
 	params               pve.Params
 }
 
+func (f *failover) resource(s haState) pve.Fields    { return s.resources[f.sid()] }
+func (f *failover) replication(s haState) pve.Fields { return s.replications[strconv.Itoa(f.VMID)] }
+func (f *failover) placementName() string            { return "ha-" + f.Name }
+
 func (f *failover) placement(s haState) pve.Fields {
-	if !s.hasRules {
-		return find(s.placements, "group", cmp.Or(find(s.resources, "sid", f.sid())["group"], "ha-"+f.Name))
+	if s.hasRules {
+		return s.placements[f.sid()]
 	}
-	i := slices.IndexFunc(s.placements, func(rule pve.Fields) bool {
-		return rule["type"] == "node-affinity" && slices.Contains(items(rule["resources"]), f.sid())
-	})
-	if i < 0 {
-		return nil
-	}
-	return s.placements[i]
+	return s.placements[cmp.Or(f.resource(s)["group"], f.placementName())]
 }
 
 // pair names the guest's own node and its standby. After a failover the guest is on the standby, and the pair stays.
 func (f *failover) pair(cluster pve.Cluster, s haState) (home, standby string) {
 	on := cluster.Guests[f.VMID]["node"]
-	others := []string{f.Standby, on, find(s.replications, "guest", strconv.Itoa(f.VMID))["target"]}
+	replica := f.replication(s)["target"]
+	others := []string{f.Standby, on, replica}
 	for _, node := range cluster.Nodes {
 		others = append(others, node["node"])
 	}
 	if home = cmp.Or(f.Node, on); home == f.Standby {
-		home = others[2]
+		home = replica
 	}
 	if i := slices.IndexFunc(others, func(node string) bool { return node != "" && node != home }); i >= 0 {
 		standby = others[i]
@@ -94,53 +106,66 @@ func (f *failover) pair(cluster pve.Cluster, s haState) (home, standby string) {
 	return home, standby
 }
 
-func (f *failover) calls(cluster pve.Cluster, s haState) (calls []call, err error) {
+// calls lists what is missing of the replication, the resource and its placement.
+func (f *failover) calls(cluster pve.Cluster, s haState) ([]call, error) {
 	home, standby := f.pair(cluster, s)
 	if standby == "" {
 		return nil, nil // one node has nowhere to fail over to
 	}
-	job, target := find(s.replications, "guest", strconv.Itoa(f.VMID)), standby
+	replicate, err := f.replicationCalls(cluster, s, home, standby)
+	if err != nil {
+		return nil, err
+	}
+	manage, place := f.resourceCalls(s), f.placementCalls(s, home, standby)
+	if s.hasRules { // a rule names its resource, and a resource its group
+		return slices.Concat(replicate, manage, place), nil
+	}
+	return slices.Concat(replicate, place, manage), nil
+}
+
+func (f *failover) replicationCalls(cluster pve.Cluster, s haState, home, standby string) ([]call, error) {
+	target := standby
 	if cluster.Guests[f.VMID]["node"] == standby {
 		target = home
 	}
-	switch {
+	switch job := f.replication(s); {
 	case job == nil:
-		calls = append(calls, call{"replicate to " + target, http.MethodPost, replications,
-			pve.Params{"id": fmt.Sprint(f.VMID, "-0"), "type": "local", "target": target, "schedule": f.Schedule}})
+		params := pve.Params{"id": fmt.Sprint(f.VMID, "-0"), "type": "local", "target": target, "schedule": f.Schedule}
+		return []call{{"replicate to " + target, http.MethodPost, replications, params}}, nil
 	case job["target"] != home && job["target"] != standby:
 		return nil, fmt.Errorf("it is replicated to %s and should be to %s: remove the job with 'pvesr delete %s'", job["target"], target, job["id"])
 	case cmp.Or(job["schedule"], "*/15") != f.Schedule:
-		calls = append(calls, call{"replicate at " + f.Schedule, http.MethodPut, replications + "/" + job["id"], pve.Params{"schedule": f.Schedule}})
+		return []call{{"replicate at " + f.Schedule, http.MethodPut, replications + "/" + job["id"], pve.Params{"schedule": f.Schedule}}}, nil
 	}
+	return nil, nil
+}
 
-	name, nodes := "ha-"+f.Name, home+":2,"+standby+":1"
-	resource := call{"restart it on failure", http.MethodPost, haResources, pve.Params{"sid": f.sid(), "state": "started"}}
-	place := call{fmt.Sprintf("keep it on %s or %s", home, standby), http.MethodPost, haRules,
-		pve.Params{"rule": name, "type": "node-affinity", "resources": f.sid(), "nodes": nodes, "strict": "1"}}
-	order := []*call{&resource, &place}
+func (f *failover) resourceCalls(s haState) []call {
+	if f.resource(s) != nil {
+		return nil
+	}
+	params := pve.Params{"sid": f.sid(), "state": "started"}
 	if !s.hasRules {
-		place.path, place.params = haGroups, pve.Params{"group": name, "nodes": nodes, "restricted": "1"}
-		resource.params["group"], order = name, []*call{&place, &resource}
+		params["group"] = f.placementName()
 	}
-	if find(s.resources, "sid", f.sid()) != nil {
-		resource.method = ""
+	return []call{{"restart it on failure", http.MethodPost, haResources, params}}
+}
+
+func (f *failover) placementCalls(s haState, home, standby string) []call {
+	name, nodes, reason := f.placementName(), home+":2,"+standby+":1", fmt.Sprintf("keep it on %s or %s", home, standby)
+	switch have := f.placement(s); {
+	case have == nil && s.hasRules:
+		return []call{{reason, http.MethodPost, haRules, pve.Params{"rule": name, "type": "node-affinity", "resources": f.sid(), "nodes": nodes, "strict": "1"}}}
+	case have == nil:
+		return []call{{reason, http.MethodPost, haGroups, pve.Params{"group": name, "nodes": nodes, "restricted": "1"}}}
+	case have["rule"]+have["group"] != name: // it is the owner's, and may hold other guests too
+		return nil
+	case slices.Equal(nodeNames(have["nodes"]), nodeNames(nodes)):
+		return nil
+	case s.hasRules:
+		return []call{{reason, http.MethodPut, haRules + "/" + name, pve.Params{"type": "node-affinity", "nodes": nodes}}}
 	}
-	if have := f.placement(s); have != nil {
-		place.method, place.path, place.params = http.MethodPut, place.path+"/"+name, pve.Params{"nodes": nodes}
-		if s.hasRules {
-			place.params["type"] = "node-affinity"
-		}
-		// One under another name is the owner's, and may hold other guests too.
-		if have["rule"]+have["group"] != name || slices.Equal(nodeNames(have["nodes"]), nodeNames(nodes)) {
-			place.method = ""
-		}
-	}
-	for _, c := range order {
-		if c.method != "" {
-			calls = append(calls, *c)
-		}
-	}
-	return calls, nil
+	return []call{{reason, http.MethodPut, haGroups + "/" + name, pve.Params{"nodes": nodes}}}
 }
 
 func nodeNames(list string) (names []string) {
@@ -153,16 +178,16 @@ func nodeNames(list string) (names []string) {
 
 func (f *failover) leave(s haState) (calls []call) {
 	placement := f.placement(s)
-	if s.hasRules && placement["rule"] == "ha-"+f.Name {
+	if s.hasRules && placement["rule"] == f.placementName() {
 		calls = append(calls, call{method: http.MethodDelete, path: haRules + "/" + placement["rule"]})
 	}
-	if job := find(s.replications, "guest", strconv.Itoa(f.VMID)); job != nil {
+	if job := f.replication(s); job != nil {
 		calls = append(calls, call{method: http.MethodDelete, path: replications + "/" + job["id"]})
 	}
-	if find(s.resources, "sid", f.sid()) != nil {
+	if f.resource(s) != nil {
 		calls = append(calls, call{method: http.MethodDelete, path: haResources + "/" + f.sid()})
 	}
-	if !s.hasRules && placement["group"] == "ha-"+f.Name {
+	if !s.hasRules && placement["group"] == f.placementName() {
 		calls = append(calls, call{method: http.MethodDelete, path: haGroups + "/" + placement["group"]})
 	}
 	return calls

@@ -1,6 +1,7 @@
 package driver
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -51,11 +52,13 @@ func (m *machine) edits(config pve.Fields, running, allowed bool) edits {
 			set(key, want, disrupts, fmt.Sprintf("%s: %s -> %s", key, have, want))
 		}
 	}
-	isVM := m.Type == guest.VM
-	nameKey := map[bool]string{true: "name", false: "hostname"}[isVM]
+	isVM, nameKey, cores, memory := m.Type == guest.VM, "hostname", config["cores"], config["memory"]
+	if isVM { // Proxmox leaves out what is at its default
+		nameKey, cores, memory = "name", cmp.Or(cores, "1"), cmp.Or(strings.TrimPrefix(memory, "current="), "512")
+	}
 	change(nameKey, config[nameKey], m.Name, false)
-	change("cores", config["cores"], strconv.Itoa(m.Cores), isVM)
-	change("memory", strings.TrimPrefix(config["memory"], "current="), strconv.Itoa(m.Memory), isVM)
+	change("cores", cores, strconv.Itoa(m.Cores), isVM)
+	change("memory", memory, strconv.Itoa(m.Memory), isVM)
 	if markedFor(config) != m.Module {
 		set("description", strings.TrimSpace(config["description"]+"\n\n"+mark(m.Identity)), false, "it is marked as this module's")
 	}
@@ -101,7 +104,11 @@ func (m *machine) editNIC(key string, nic guest.NIC, config pve.Fields, set func
 		}
 		want = want.With(macKey, nic.MAC)
 	}
-	want = want.With("bridge", nic.Bridge).With("tag", strings.TrimPrefix(strconv.Itoa(nic.Tag), "0"))
+	var tag string // an untagged card has none
+	if nic.Tag != 0 {
+		tag = strconv.Itoa(nic.Tag)
+	}
+	want = want.With("bridge", nic.Bridge).With("tag", tag)
 	moved := want != have
 	if trunks, added, _ := adjust(have.Get("trunks"), guest.VLANs{Add: nic.Trunks}, ";"); len(added) > 0 {
 		want = want.With("trunks", trunks)
@@ -130,8 +137,11 @@ func (m *machine) diff(d *Driver) engine.Change {
 	}
 	e := m.edits(d.configs[m.VMID], d.cluster.Guests[m.VMID]["status"] == "running", m.mayDisrupt(d))
 	if len(e.blocked) > 0 {
-		d.deferred = append(d.deferred, fmt.Sprintf("DEFERRED: %s needs a reboot for %s; permit it with 'module-manager update %[1]s --allow-disruption'",
-			m.Module, strings.Join(e.blocked, ", ")))
+		wayOut := fmt.Sprintf("permit it with 'module-manager update %s --allow-disruption'", m.Module)
+		if isMothership(m.Identity) {
+			wayOut = "the mothership never reboots itself, so make the change in Proxmox"
+		}
+		d.deferred = append(d.deferred, fmt.Sprintf("DEFERRED: %s needs a reboot for %s; %s", m.Module, strings.Join(e.blocked, ", "), wayOut))
 	}
 	if e.reboot {
 		e.reasons = append(e.reasons, "this reboots it")

@@ -28,15 +28,19 @@ func adjust(list string, want guest.VLANs, separator string) (adjusted string, a
 		dropped = append(dropped, tag)
 		return true
 	})
-	for _, tag := range want.Add {
-		if !slices.ContainsFunc(parts, func(part string) bool {
-			low, high := zones.Span(part)
-			return low <= tag && tag <= high
-		}) {
-			parts, added = append(parts, strconv.Itoa(tag)), append(added, tag)
-		}
+	added = zones.Without(want.Add, zones.Tags(parts))
+	for _, tag := range added {
+		parts = append(parts, strconv.Itoa(tag))
 	}
 	return strings.Join(parts, separator), added, dropped
+}
+
+// wanted is what of a link's VLANs this pass brings about.
+func (d *Driver) wanted(vlans guest.VLANs) guest.VLANs {
+	if d.AddOnly {
+		vlans.Drop = nil
+	}
+	return vlans
 }
 
 func vlanChange(added, dropped []int) engine.Change {
@@ -65,7 +69,7 @@ func (t *trunk) diff(d *Driver) engine.Change {
 	if nic == "" {
 		return engine.ByHand("it has no %s: run 'module-manager update %s --allow-disruption'", t.key(), t.Module)
 	}
-	_, added, dropped := adjust(nic.Get("trunks"), t.VLANs, ";")
+	_, added, dropped := adjust(nic.Get("trunks"), d.wanted(t.VLANs), ";")
 	return vlanChange(added, dropped)
 }
 
@@ -75,7 +79,7 @@ func (t *trunk) do(ctx context.Context, d *Driver, _ engine.Action) error {
 		return err
 	}
 	nic := pve.Properties(config[t.key()])
-	trunks, _, _ := adjust(nic.Get("trunks"), t.VLANs, ";")
+	trunks, _, _ := adjust(nic.Get("trunks"), d.wanted(t.VLANs), ";")
 	return d.api.Do(ctx, http.MethodPut, d.path(t.Identity)+"/config", pve.Params{t.key(): string(nic.With("trunks", trunks)), "digest": config["digest"]})
 }
 
@@ -104,9 +108,9 @@ func (b *bridge) observe(d *Driver, read reader) {
 }
 
 // compare returns the bridge's new list of VLANs, and the change that this is.
-func (b *bridge) compare(n network) (live pve.Fields, vids string, change engine.Change) {
+func (b *bridge) compare(d *Driver, n network) (live pve.Fields, vids string, change engine.Change) {
 	live = find(n.interfaces, "iface", b.Name)
-	vids, added, dropped := adjust(cmp.Or(live["bridge_vids"], "2-4094"), b.VLANs, " ")
+	vids, added, dropped := adjust(cmp.Or(live["bridge_vids"], "2-4094"), d.wanted(b.VLANs), " ")
 	switch change = vlanChange(added, dropped); {
 	case live["type"] != "bridge":
 		change = engine.ByHand("node %s has no bridge %q", b.Node, b.Name)
@@ -124,7 +128,7 @@ func (b *bridge) diff(d *Driver) engine.Change {
 	if !d.cluster.Online(b.Node) {
 		return engine.ByHand("node %s is down: run this again once it is up", b.Node)
 	}
-	_, _, change := b.compare(d.networks[b.Node])
+	_, _, change := b.compare(d, d.networks[b.Node])
 	return change
 }
 
@@ -139,7 +143,7 @@ func (b *bridge) do(ctx context.Context, d *Driver, _ engine.Action) error {
 	if n.interfaces, n.edited, err = d.api.Network(ctx, b.Node); err != nil {
 		return err
 	}
-	live, vids, change := b.compare(n)
+	live, vids, change := b.compare(d, n)
 	if change.Action == engine.Manual {
 		return hopeless("%s", change.Reasons[0])
 	}

@@ -1,0 +1,98 @@
+package identity
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	_ "embed"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"mothership/internal/component/process"
+	"mothership/internal/engine"
+	"mothership/internal/files"
+	"mothership/internal/finding"
+	"mothership/internal/host"
+	"mothership/internal/identity"
+	"mothership/internal/module"
+)
+
+//go:embed deliver.sh
+var deliverScript string
+
+// Exit statuses: that of deliver.sh for a unit that did not restart, and ssh's own.
+const (
+	notRestarted = 3
+	noConnection = 255
+)
+
+// A delivery is where a module's guest takes its OIDC client: a file, and a unit that reads it.
+type delivery struct {
+	host, file, unit string
+	// named says that the module names the unit. The usual one need not exist.
+	named bool
+}
+
+var (
+	plainPath = regexp.MustCompile(`^(/[\w.@-]+)+$`)
+	plainName = regexp.MustCompile(`^\w[\w.@:-]*$`)
+)
+
+// deliveryOf reads identity.secretsEnv and identity.configureService. A guest that is built on the site's templates
+// is known to let the site's user in, so it gets its client in the usual place without asking.
+func deliveryOf(h host.Host, m module.Module) (d delivery, wanted bool, err error) {
+	fields, base := m.Fields.Object("identity"), strings.TrimSuffix(m.Name, "-"+m.Environment())
+	file, unit := fields.String("secretsEnv"), fields.String("configureService")
+	templated := slices.ContainsFunc(m.Dependencies(), func(on module.Dependency) bool { return on.Provider() == "templates" })
+	if file+unit == "" && !templated {
+		return d, false, nil
+	}
+	if !m.HasGuest() {
+		h.Log.Warnf("%s: has no guest to take its OIDC client, which is in %s", module.File(m.Name), identity.ClientFile(h.Config, identity.Slug(m.Name), ".env"))
+		return d, false, nil
+	}
+	d = delivery{m.Host(), cmp.Or(file, "/etc/secrets/"+base+".env"), cmp.Or(unit, base+"-configure-oidc.service"), unit != ""}
+	var found finding.List
+	if !plainPath.MatchString(d.file) {
+		found.Errorf(module.File(m.Name), "identity.secretsEnv", "%q is not a path such as /etc/secrets/app.env", d.file)
+	}
+	if !plainName.MatchString(d.unit) {
+		found.Errorf(module.File(m.Name), "identity.configureService", "%q is not the name of a unit, or none", d.unit)
+	}
+	return d, true, found.Err()
+}
+
+// send gives the guest the client in a file. The secret travels on standard input, and so is in no process list.
+// A new guest may still be starting, and its host key is not known yet; one that has changed is refused.
+func (d delivery) send(ctx context.Context, h host.Host, clientFile string) error {
+	client, err := files.Read(clientFile)
+	if err != nil {
+		return err
+	}
+	command := fmt.Sprintf("sudo -n sh -c '%s' deliver.sh %s %s", strings.ReplaceAll(deliverScript, "'", `'\''`), d.file, d.unit)
+	args := []string{"-o", "BatchMode=yes", "-o", "ConnectTimeout=10", "-o", "StrictHostKeyChecking=accept-new", "tappaas@" + d.host, command}
+	ctx, cancel := context.WithTimeout(ctx, 10*time.Minute)
+	defer cancel()
+	err = engine.Retry(ctx, 8, nil, func() error {
+		err := process.Run(ctx, h, process.Call{Path: "ssh", Args: args, Stdin: bytes.NewReader(client)})
+		switch process.Status(err) {
+		case 0:
+			return nil
+		case notRestarted:
+			if d.named {
+				h.Log.Warnf("%s on %s did not restart, so the app may take its new OIDC client only at its next boot: %s", d.unit, d.host, err)
+			}
+			return nil
+		case noConnection:
+			return engine.TransientFault("unreachable", err)
+		}
+		return engine.PermanentFault("refused", err)
+	})
+	if err != nil {
+		return fmt.Errorf("write the OIDC client to %s on %s: %w", d.file, d.host, err)
+	}
+	return nil
+}

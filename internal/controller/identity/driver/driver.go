@@ -1,0 +1,55 @@
+// Package driver holds the two Authentik drivers of the engine: one for people, and one for an application.
+package driver
+
+import (
+	"context"
+	"net/http"
+	"net/url"
+
+	"mothership/internal/controller/identity/authentik"
+	"mothership/internal/engine"
+	"mothership/internal/host"
+	"mothership/internal/identity"
+)
+
+// The drivers keep what they observed themselves, so an object has no state.
+type (
+	object = engine.Object[struct{}]
+	work   = engine.Work[struct{}]
+)
+
+// Converge plans a graph of people or of one application, and with apply also does its steps.
+func Converge(ctx context.Context, h host.Host, api authentik.Client, g engine.Graph, adopt, apply bool) (engine.Result, error) {
+	p, app := &people{api: api, remaining: map[realm]bool{}}, &application{api: api, host: h, owner: g.Name}
+	var d engine.Driver[struct{}] = p
+	if g.Name != identity.People {
+		d = app
+	}
+	result, err := engine.Converge(ctx, d, engine.Request{Graph: g, Adopt: adopt}, apply, engine.Options{Log: h.Log, Tries: 3})
+	result.Notes = append(p.notes, app.notes(err == nil && result.OK())...)
+	return result, err
+}
+
+func listGroups(ctx context.Context, api authentik.Client) (map[string]authentik.Group, error) {
+	list, err := authentik.List[authentik.Group](ctx, api, "/core/groups/", url.Values{"include_users": {"false"}})
+	groups := map[string]authentik.Group{}
+	for _, group := range list {
+		if groups[group.Name].Attributes.Kind() == "" { // older versions allow a name twice, and ours is then the one meant
+			groups[group.Name] = group
+		}
+	}
+	return groups, err
+}
+
+// ensureGroup marks a group as ours, or makes it if it has no key.
+func ensureGroup(ctx context.Context, api authentik.Client, name, kind string, group authentik.Group) (authentik.Group, error) {
+	body := authentik.Body{"name": name, "attributes": group.Attributes.Marked(kind)}
+	if group.PK != "" {
+		return group, api.Call(ctx, http.MethodPatch, "/core/groups/"+group.PK+"/", body, nil)
+	}
+	err := api.Call(ctx, http.MethodPost, "/core/groups/", body, &group)
+	if err != nil { // it may have been made, and older versions would make it twice
+		err = engine.FinalFault(engine.FaultOf(err).Reason, err)
+	}
+	return group, err
+}
