@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"slices"
 	"strings"
 	"time"
 
@@ -145,7 +144,7 @@ func (s State) admit(r *Record, view cluster.View, request Request) (Outcome, er
 	}
 	r.Space = cmp.Or(r.Space, s.firstSpace())
 	others := s.without(r.replaces)
-	if err := checkClaims(*r, others.Records, view); err != nil {
+	if err := checkClaims(*r, claims(others.Records), view); err != nil {
 		return out, err
 	}
 	if out.Adopt {
@@ -153,32 +152,6 @@ func (s State) admit(r *Record, view cluster.View, request Request) (Outcome, er
 	}
 	taken := others.Catalog()
 	return out, cmp.Or(checkFree("tile", r.Tiles(), taken.Tiles), checkFree("slot row", r.Extensions(), taken.Extensions))
-}
-
-// checkClaims goes by workloads' exact names. A label or a prefix is no claim.
-func checkClaims(r Record, others []Record, view cluster.View) error {
-	owners := claims(others)
-	for _, c := range r.Components() {
-		if w, _ := view.Find(c.Workload); w.Platform {
-			return Conflict.Errorf("workload %q is the platform's own (module %q): no addon can claim it", c.Workload, w.Module)
-		}
-		if owner, taken := owners[c.Workload]; taken {
-			return Conflict.Errorf("workload %q already belongs to addon %q: rename it or remove that addon", c.Workload, owner.addon)
-		}
-	}
-	return nil
-}
-
-type claim struct{ addon, component string }
-
-func claims(records []Record) map[string]claim {
-	owners := map[string]claim{}
-	for _, r := range records {
-		for _, c := range r.Components() {
-			owners[c.Workload] = claim{r.Key(), c.Name}
-		}
-	}
-	return owners
 }
 
 // save writes the record first: until the rest is done, it hides what it replaces.
@@ -209,49 +182,4 @@ func (g Registry) Restore(ctx context.Context, r Record) error {
 		r.RefreshedAt = time.Now().UTC()
 		return g.save(s, r)
 	})
-}
-
-// A Removal is what the removal of an addon took away, and what it left.
-type Removal struct {
-	Removed struct {
-		Tiles int    `json:"tiles"`
-		Rows  int    `json:"rows"`
-		Space string `json:"space"`
-	} `json:"removed"`
-	RemainingWorkloads []string `json:"remainingWorkloads"`
-	// Module registers the addon again at its next update.
-	Module string `json:"module,omitempty"`
-}
-
-// Remove deletes an addon's record, and with it all that was derived from it. No workload is touched.
-func (g Registry) Remove(ctx context.Context, view cluster.View, key string) (out Removal, err error) {
-	out.RemainingWorkloads = []string{}
-	err = g.change(ctx, func(s State) error {
-		r, err := s.Get(key)
-		if err != nil {
-			return err
-		}
-		out.Module, out.Removed.Tiles, out.Removed.Rows = r.Module, len(r.Tiles()), len(r.Extensions())
-		for _, c := range r.Components() {
-			if _, exists := view.Find(c.Workload); exists || view.Err != nil {
-				out.RemainingWorkloads = append(out.RemainingWorkloads, c.Workload)
-			}
-		}
-		if space := r.OwnSpace(); space != nil {
-			left := s.without(r.replaces).Catalog()
-			_, declared := find(left.Spaces, space.Key)
-			switch used := slices.ContainsFunc(left.Tiles, func(t Tile) bool { return t.Space == space.Key }); {
-			case declared:
-			case !used:
-				out.Removed.Space = space.Key
-			case s.whole() == nil:
-				s.hand.Spaces = append(s.hand.Spaces, Space{Space: space.Space})
-				if err := g.saveHand(s.hand); err != nil {
-					return err
-				}
-			}
-		}
-		return files.Remove(g.path(key))
-	})
-	return out, err
 }

@@ -190,11 +190,13 @@ func (g Registry) Validate() (found finding.List) {
 			found.Add(problem)
 		}
 	}
-	for i, r := range s.Records {
+	owners := map[string]claim{}
+	for _, r := range s.Records {
 		found = append(found, r.Manifest.Validate(g.path(r.Key()), r.At().Workload(), g.Origin)...)
-		if err := checkClaims(r, s.Records[:i], cluster.View{}); err != nil {
+		if err := checkClaims(r, owners, cluster.View{}); err != nil {
 			found.Errorf(g.path(r.Key()), "", "%s", err)
 		}
+		maps.Copy(owners, claims([]Record{r}))
 	}
 	return found
 }

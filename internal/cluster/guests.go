@@ -54,6 +54,15 @@ type Inventory struct {
 	Storage    []Storage `json:"storage"`
 }
 
+// ByVMID indexes the guests.
+func (inventory Inventory) ByVMID() map[int]Guest {
+	guests := make(map[int]Guest, len(inventory.Guests))
+	for _, guest := range inventory.Guests {
+		guests[guest.VMID] = guest
+	}
+	return guests
+}
+
 // Proxmox reads the inventory. Without backups it leaves out InBackupJob and LastBackup, which take further requests.
 func Proxmox(ctx context.Context, h host.Host, backups bool) (inventory Inventory, err error) {
 	if h.Settings.Proxmox.URL == "" {

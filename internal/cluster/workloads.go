@@ -72,6 +72,14 @@ type Fault struct {
 // Troubled reports whether the workload is not running, or has failed and not yet stayed up.
 func (w Workload) Troubled() bool { return w.State != Running || w.Fault != nil && !w.Fault.Recovered }
 
+// Trouble says in a few words what is wrong with a troubled workload.
+func (w Workload) Trouble() string {
+	if w.Fault == nil || w.Fault.Recovered {
+		return w.State
+	}
+	return fmt.Sprintf("%s, %s (%s)", w.State, w.Fault.Reason, w.Fault.Class)
+}
+
 // Up reports whether the workload has a process, be it well or not.
 func (w Workload) Up() bool { return w.State == Running || w.State == Unhealthy }
 
@@ -109,6 +117,8 @@ func (l WorkloadList) Text(w io.Writer) {
 	}
 }
 
+const podmanController = "podman-controller"
+
 // Everything stands for every container, foreign ones included, where a topology's name is expected.
 const Everything = "*"
 
@@ -120,9 +130,17 @@ func Containers(ctx context.Context, h host.Host) (WorkloadList, error) {
 	return Workloads(ctx, h, Everything)
 }
 
+// AllWorkloads lists the containers of every topology. A machine without podman-controller has none.
+func AllWorkloads(ctx context.Context, h host.Host) (WorkloadList, error) {
+	if _, err := process.Find(podmanController); err != nil {
+		return WorkloadList{}, nil
+	}
+	return Workloads(ctx, h, "")
+}
+
 // Workloads lists the containers of one topology, or with "" of all.
 func Workloads(ctx context.Context, h host.Host, topology string) (list WorkloadList, err error) {
-	path, err := process.Find("podman-controller")
+	path, err := process.Find(podmanController)
 	if err != nil {
 		return nil, err
 	}

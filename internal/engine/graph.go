@@ -8,7 +8,6 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
-	"slices"
 
 	"mothership/internal/dag"
 )
@@ -58,10 +57,6 @@ type Graph struct {
 	// Labels say where the graph came from. The engine does not read them.
 	Labels map[string]string `json:"labels,omitempty"`
 	Nodes  []Node            `json:"nodes"`
-}
-
-func (g Graph) speaksFor(owner string) bool {
-	return owner != "" && (owner == g.Name || slices.Contains(g.Owners, owner))
 }
 
 // A CycleError names nodes that need each other.

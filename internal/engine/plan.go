@@ -44,9 +44,13 @@ func NewPlan[S any](ctx context.Context, driver Driver[S], g Graph, adopt bool) 
 		p.work = append(p.work, p.compare(node, unclaimed[node.Key()], adopt))
 		delete(unclaimed, node.Key())
 	}
+	ours := map[string]bool{}
+	for _, owner := range append([]string{g.Name}, g.Owners...) {
+		ours[owner] = owner != ""
+	}
 	var surplus []*Object[S]
 	for _, object := range unclaimed {
-		if g.speaksFor(object.Owner) && !object.Keep {
+		if ours[object.Owner] && !object.Keep {
 			surplus = append(surplus, object)
 		}
 	}

@@ -19,11 +19,10 @@ type linker struct {
 	live   []*draft
 	byID   map[string]*draft
 	byName map[engine.Key]*draft
-	ids    []string
 }
 
 func (c *compiler) link(constraints value) []engine.Node {
-	l := &linker{compiler: c, byID: map[string]*draft{}, byName: map[engine.Key]*draft{}, ids: sortedKeys(c.templates)}
+	l := &linker{compiler: c, byID: map[string]*draft{}, byName: map[engine.Key]*draft{}}
 	for _, d := range c.drafts {
 		l.add(d)
 	}
@@ -88,7 +87,7 @@ func (l *linker) depend(d *draft, dependency value) {
 	case l.byID[id] != nil:
 		targets = []*draft{l.byID[id]}
 	case t == nil:
-		dependency.errorf("no node %q%s", id, finding.Suggest(id, l.ids))
+		dependency.errorf("no node %q%s", id, l.suggest(id, func() []string { return sortedKeys(l.templates) }))
 	case t.group != "" && t.group == d.template.group:
 		targets = []*draft{l.byID[id+"."+d.each]}
 	case optional || d.template.repeated:
@@ -117,14 +116,14 @@ func (l *linker) mount(d *draft) {
 		} else if node := l.byID[name]; node != nil && node.name != "" {
 			at.errorf("%q is the id of a node: give the volume's name, %q", name, node.name)
 		} else {
-			at.errorf("no container:volume has the name %q%s", name, finding.Suggest(name, l.namesOf(KindVolume)))
+			at.errorf("no container:volume has the name %q%s", name, l.suggest(name, l.volumeNames))
 		}
 	}
 }
 
-func (l *linker) namesOf(kind string) (names []string) {
+func (l *linker) volumeNames() (names []string) {
 	for _, d := range l.live {
-		if d.nodeType.kind == kind {
+		if d.nodeType.kind == KindVolume {
 			names = append(names, d.name)
 		}
 	}

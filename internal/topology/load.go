@@ -15,10 +15,11 @@ import (
 
 // The limits of one topology, with its imports.
 const (
-	maxNodes      = 5000
-	maxCopies     = 1000
-	maxMergeDepth = 16
-	maxFindings   = 1000
+	maxNodes       = 5000
+	maxCopies      = 1000
+	maxMergeDepth  = 16
+	maxFindings    = 1000
+	maxSuggestions = 50
 	// budget bounds the size, in bytes, of all that is read, each time that it is read. A value costs nodeCost and its length.
 	budget   = 32 << 20
 	nodeCost = 32
@@ -96,6 +97,14 @@ func (c *compiler) variables(declared value, overrides *jsondoc.Object) *scope {
 		}
 	}
 	return s
+}
+
+// suggest looks for a near name only for the first mistakes, since each look takes time with the number of nodes.
+func (c *compiler) suggest(name string, known func() []string) string {
+	if len(c.found) >= maxSuggestions {
+		return ""
+	}
+	return finding.Suggest(name, known())
 }
 
 // name reads a name that Podman, DNS and a file system all accept.

@@ -81,3 +81,6 @@ func (d Definition) WrittenFolders() (paths []string) {
 	}
 	return paths
 }
+
+// Within reports whether a path is a folder, or lies below it.
+func Within(inner, folder string) bool { return strings.HasPrefix(inner+"/", path.Clean(folder)+"/") }

@@ -2,13 +2,9 @@ package topology
 
 import (
 	"fmt"
-	"path/filepath"
-	"strings"
 
 	"mothership/internal/cli"
-	"mothership/internal/files"
 	"mothership/internal/host"
-	"mothership/internal/site"
 )
 
 // The commands on a topology that has been applied.
@@ -54,18 +50,6 @@ func Operations(program string) []*cli.Command {
 // PurgeQuestion is asked before a volume is deleted.
 func PurgeQuestion(volume string) string {
 	return fmt.Sprintf("Delete the volume %q and all its data for good?", volume)
-}
-
-// RecordDir is where the controller keeps a file for each applied topology.
-func RecordDir(root site.Root) string { return root.State("topologies") }
-
-// Applied lists the topologies that have been applied.
-func Applied(root site.Root) (names []string, err error) {
-	paths, err := files.Matching(RecordDir(root), "*.json")
-	for _, path := range paths {
-		names = append(names, strings.TrimSuffix(filepath.Base(path), ".json"))
-	}
-	return names, err
 }
 
 // Importer is the component that does an import.

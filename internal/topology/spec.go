@@ -4,6 +4,7 @@
 package topology
 
 import (
+	"encoding/json"
 	"fmt"
 	"net"
 	"slices"
@@ -185,6 +186,13 @@ type Health struct {
 	Path string `json:"path,omitempty"`
 	// Timeout is how long it may take to become ready.
 	Timeout time.Duration `json:"timeout"`
+}
+
+// Fields returns those that are set, by their JSON names.
+func (d Definition) Fields() (fields map[string]json.RawMessage) {
+	text, _ := json.Marshal(d) // it is plain data
+	_ = json.Unmarshal(text, &fields)
+	return fields
 }
 
 // Volumes lists the declared volumes that a container mounts.

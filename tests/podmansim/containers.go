@@ -7,6 +7,7 @@ import (
 	"maps"
 	"net/http"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/containers/podman/v5/libpod/define"
@@ -105,10 +106,14 @@ func (p *podman) emitFor(c *container, action string) {
 
 func (p *podman) list(r *http.Request) (int, any) {
 	list := []types.ListContainer{}
-	var filters struct{ Volume []string }
+	var filters struct{ Volume, Label []string }
 	_ = json.Unmarshal([]byte(r.FormValue("filters")), &filters)
 	for _, c := range p.containers {
 		chosen := filters.Volume == nil || slices.ContainsFunc(c.mounts, func(m define.InspectMount) bool { return slices.Contains(filters.Volume, m.Name) })
+		for _, label := range filters.Label {
+			name, value, _ := strings.Cut(label, "=")
+			chosen = chosen && c.spec.Labels[name] == value
+		}
 		if chosen && (c.process != nil || r.FormValue("all") == "true") {
 			list = append(list, types.ListContainer{
 				ID: c.id, Names: []string{c.spec.Name}, Image: c.spec.Image, ImageID: c.image.id, Labels: c.spec.Labels, State: c.state.Status,

@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"encoding/json"
 	"errors"
+	"runtime/debug"
 	"strings"
 
 	"mothership/internal/cli"
@@ -58,6 +59,7 @@ func Component() cli.Component {
 }
 
 func serveRequest(ctx context.Context, h host.Host, request engine.Request, apply bool) (result engine.Result, err error) {
+	debug.SetGCPercent(400) // a collection takes a tenth of an apply with nothing to do, and this process is short-lived
 	options := converge.Options{Adopt: request.Adopt}
 	if request.Options != nil {
 		if err := json.Unmarshal(request.Options, &options.Options); err != nil {

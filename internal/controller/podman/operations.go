@@ -5,12 +5,9 @@ import (
 	"fmt"
 
 	"mothership/internal/cli"
-	"mothership/internal/cluster"
 	"mothership/internal/controller/podman/api"
 	"mothership/internal/controller/podman/converge"
 	"mothership/internal/controller/podman/store"
-	"mothership/internal/controller/podman/view"
-	"mothership/internal/host"
 	"mothership/internal/topology"
 )
 
@@ -18,40 +15,6 @@ var operations = map[string]func(context.Context, *cli.Call) error{
 	topology.Logs: logs, topology.Restart: restart, topology.Remove: remove, topology.Purge: purge,
 	topology.Pause:  setPaused(true, "%s is not healed until it is resumed; its containers are left as they are"),
 	topology.Resume: setPaused(false, "%s is healed again"),
-}
-
-func status(ctx context.Context, call *cli.Call) error {
-	list, err := workloads(ctx, call.Host, call.Arg(0))
-	if err != nil {
-		return err
-	}
-	return call.Print(list)
-}
-
-// workloads lists those of one topology, with "" those of all, and with cluster.Everything foreign containers too.
-func workloads(ctx context.Context, h host.Host, name string) (cluster.WorkloadList, error) {
-	var records []*store.Record
-	var err error
-	if name == "" || name == cluster.Everything {
-		records, err = store.All(h.Config)
-	} else {
-		records = make([]*store.Record, 1)
-		if records[0], err = store.Read(h.Config, name); err == nil && !records[0].Exists() {
-			err = store.NotApplied(h.Config, name)
-		}
-	}
-	if err != nil || len(records) == 0 && name != cluster.Everything {
-		return cluster.WorkloadList{}, err
-	}
-	client, err := api.Connect(ctx, h.Settings.Podman)
-	if err != nil {
-		return nil, err
-	}
-	v, err := view.Read(ctx, h.Config, client, records)
-	if err == nil && name == cluster.Everything {
-		v.Complete(ctx, client, nil)
-	}
-	return v.Workloads, err
 }
 
 func setPaused(paused bool, message string) func(context.Context, *cli.Call) error {

@@ -24,8 +24,11 @@ func service() cli.Service {
 	}}
 }
 
-// topologyOf names the applied topology of a module, or "".
+// topologyOf names the applied topology of a module, or "". Most bear the module's name, which spares a sweep reading all for each.
 func topologyOf(h host.Host, name string) (string, error) {
+	if r, err := store.Read(h.Config, name); err == nil && r.Module == name {
+		return name, nil
+	}
 	records, err := store.All(h.Config)
 	for _, r := range records {
 		if r.Module == name {
@@ -116,7 +119,7 @@ func testModule(ctx context.Context, call *cli.Call, name string, _ []string) er
 	if err == nil && applied == "" {
 		err = errors.New("its topology has not been applied")
 	} else if err == nil {
-		list, err = workloads(ctx, call.Host, applied)
+		list, err = workloadsOf(ctx, call.Host, applied)
 	}
 	checks := component.Checks{}
 	if err != nil {

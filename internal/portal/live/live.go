@@ -10,6 +10,7 @@ import (
 	"mothership/internal/addon"
 	"mothership/internal/cluster"
 	"mothership/internal/host"
+	"mothership/internal/recent"
 )
 
 const (
@@ -27,9 +28,7 @@ type Source struct {
 	Served   addon.Served
 	runDir   string
 
-	viewMu   sync.Mutex
-	view     cluster.View
-	viewRead time.Time
+	view recent.Reading[cluster.View]
 
 	stateMu             sync.Mutex
 	state               *State
@@ -49,17 +48,13 @@ func New(h host.Host) *Source { return &Source{Registry: addon.Open(h), runDir: 
 
 // View returns the workloads as they were at most maxAge before the call.
 func (s *Source) View(maxAge time.Duration) cluster.View {
-	oldest := time.Now().Add(-maxAge)
-	s.viewMu.Lock()
-	defer s.viewMu.Unlock()
-	if s.viewRead.Before(oldest) {
+	view, _ := s.view.Get(maxAge, func() (cluster.View, error) {
 		// It serves every reader, so it does not end with the request that began it.
 		ctx, cancel := context.WithTimeout(context.Background(), viewTimeout)
 		defer cancel()
-		s.viewRead = time.Now()
-		s.view = cluster.NewView(cluster.Watched(ctx, s.runDir))
-	}
-	return s.view
+		return cluster.NewView(cluster.Watched(ctx, s.runDir)), nil
+	})
+	return view
 }
 
 // State returns the registry, which is read again once its folder has changed.

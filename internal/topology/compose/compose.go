@@ -8,7 +8,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"reflect"
 	"slices"
 	"strings"
@@ -16,6 +15,7 @@ import (
 	"github.com/compose-spec/compose-go/v2/types"
 
 	"mothership/internal/finding"
+	"mothership/internal/topology/carry"
 )
 
 // Options say what to read.
@@ -72,10 +72,10 @@ func Import(ctx context.Context, options Options) (result Result, err error) {
 		return result, err
 	}
 	p := *c.project
-	if c.Result.Name = take(&p.Name); len(p.Services) == 0 {
+	if c.Result.Name = carry.Take(&p.Name); len(p.Services) == 0 {
 		return result, fmt.Errorf("%s: it has no service that runs without a --profile", c.Files[0])
 	}
-	for _, name := range sorted(p.DisabledServices) {
+	for _, name := range carry.Keys(p.DisabledServices) {
 		c.drop("services."+name, "it runs only with --profile "+strings.Join(p.DisabledServices[name].Profiles, " or "))
 	}
 	for _, service := range p.Services {
@@ -84,14 +84,14 @@ func Import(ctx context.Context, options Options) (result Result, err error) {
 		}
 	}
 	c.findSecrets()
-	for _, name := range sorted(p.Services) {
+	for _, name := range carry.Keys(p.Services) {
 		if c.oneShot[name] {
 			c.refuse("services."+name, "it runs once and ends, and a topology keeps its containers running: run it by hand before the others")
 		} else {
 			c.service(p.Services[name])
 		}
 	}
-	c.unused(take(&p.Volumes), take(&p.Networks))
+	c.unused(carry.Take(&p.Volumes), carry.Take(&p.Networks))
 	p.Services, p.Secrets, p.Configs, p.Extensions = nil, nil, nil, nil
 	c.rest("", p)
 	if err := c.refusals.Err(); err != nil {
@@ -119,14 +119,6 @@ func (c *converter) unused(volumes types.Volumes, networks types.Networks) {
 		}
 	}
 }
-
-// take returns a field and clears it.
-func take[T any](field *T) (value T) {
-	value, *field = *field, value
-	return value
-}
-
-func sorted[M ~map[string]V, V any](m M) []string { return slices.Sorted(maps.Keys(m)) }
 
 func (c *converter) drop(key, reason string)  { c.Dropped = append(c.Dropped, Note{key, reason}) }
 func (c *converter) check(key, reason string) { c.Check = append(c.Check, Note{key, reason}) }
@@ -163,7 +155,7 @@ func (c *converter) rest(at string, model any) {
 		switch key := strings.TrimPrefix(at+"."+name, "."); {
 		case field.Anonymous:
 			c.rest(at, value.Interface())
-		case name == "-" || !field.IsExported() || isEmpty(value):
+		case name == "-" || !field.IsExported() || carry.Empty(value):
 		case name == "#extensions":
 			for _, extension := range value.MapKeys() {
 				c.drop(at+"."+extension.String(), "it is meant for another tool")
@@ -174,8 +166,4 @@ func (c *converter) rest(at string, model any) {
 			c.drop(key, cmp.Or(reasons[name], "a topology cannot say it"))
 		}
 	}
-}
-
-func isEmpty(v reflect.Value) bool {
-	return v.IsZero() || (v.Kind() == reflect.Map || v.Kind() == reflect.Slice) && v.Len() == 0
 }

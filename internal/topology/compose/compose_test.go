@@ -26,14 +26,21 @@ func TestLimits(t *testing.T) {
 	for i := 1; i <= 10; i++ {
 		aliases += fmt.Sprintf("x-%d: &a%[1]d [%s]\n", i, strings.Repeat(fmt.Sprintf("*a%d,", i-1), 9))
 	}
+	ladder := "services:\n  s0: {image: a}\n  s1: {image: a}\n"
+	for i := 2; i < 60; i++ {
+		ladder += fmt.Sprintf("  s%d: {image: a, depends_on: [s%d, s%d]}\n", i, i-1, i-2)
+	}
 	for text, want := range map[string]string{
-		"#" + strings.Repeat("x", 1<<20):      "larger than the limit of 1 MiB",
-		aliases:                               "more values than the limit",
-		"services: &loop {a: *loop}":          "compose.yaml:1: nested deeper",
-		"x-a: " + strings.Repeat("[", 20_000): "not valid YAML",
-		"# nothing\n":                         "is empty",
-		"services:\n  a: {}\n  a: {}":         `compose.yaml:3: "a" is given twice`,
-		"services: {a: {image: a, ports: ['1-65535:1-65535/udp']}}": "more values than the limit",
+		ladder: "more routes between services than the limit",
+		"services: {a: {image: a, depends_on: [b]}, b: {image: a, depends_on: [a]}}": "dependency cycle: a -> b -> a",
+		"services: {a: {image: a, secrets: [b]}}":                                    "undefined secret b",
+		"#" + strings.Repeat("x", 1<<20):                                             "larger than the limit of 1 MiB",
+		aliases:                                                                      "more values than the limit",
+		"services: &loop {a: *loop}":                                                 "compose.yaml:1: nested deeper",
+		"x-a: " + strings.Repeat("[", 20_000):                                        "not valid YAML",
+		"# nothing\n":                                                                "is empty",
+		"services:\n  a: {}\n  a: {}":                                                `compose.yaml:3: "a" is given twice`,
+		"services: {a: {image: a, ports: ['1-65535:1-65535/udp']}}":                  "more values than the limit",
 	} {
 		if _, _, err := importText(t, text); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %.300v, want %q", err, want)

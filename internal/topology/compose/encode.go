@@ -10,6 +10,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"mothership/internal/topology"
+	"mothership/internal/topology/carry"
 )
 
 // A mapping keeps its keys in order. Its values are mappings, lists of texts, texts, and what fmt prints as one word.
@@ -28,13 +29,13 @@ func (m mapping) has(key string) bool {
 func (m *mapping) put(key string, value any) { *m = append(*m, entry{key, value}) }
 
 func (m *mapping) set(key string, value any) {
-	if !isEmpty(reflect.ValueOf(value)) {
+	if !carry.Empty(reflect.ValueOf(value)) {
 		m.put(key, value)
 	}
 }
 
 func mappingOf(texts map[string]string) (m mapping) {
-	for _, key := range sorted(texts) {
+	for _, key := range carry.Keys(texts) {
 		m.put(key, texts[key])
 	}
 	return m

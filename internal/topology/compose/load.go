@@ -19,14 +19,17 @@ import (
 	"github.com/sirupsen/logrus"
 	"go.yaml.in/yaml/v3"
 
+	"mothership/internal/dag"
 	"mothership/internal/files"
 	"mothership/internal/topology"
+	"mothership/internal/topology/carry"
 )
 
 // The limits of one Compose file.
 const (
 	maxValues = 100_000 // with aliases and ranges of ports written out
 	maxDepth  = 32
+	maxRoutes = 100_000 // along depends_on, from any service to any other
 )
 
 // load reads the project as `docker compose` would in the first file's folder.
@@ -52,11 +55,45 @@ func (c *converter) load(ctx context.Context) (*types.Project, error) {
 		details.ConfigFiles = append(details.ConfigFiles, types.ConfigFile{Filename: absolute, Content: text})
 	}
 	name := cmp.Or(c.Options.Name, details.Environment["COMPOSE_PROJECT_NAME"])
-	project, err := loader.LoadWithContext(ctx, details, func(o *loader.Options) {
+	options := func(o *loader.Options) {
 		o.SetProjectName(cmp.Or(name, loader.NormalizeProjectName(filepath.Base(dir))), name != "")
 		o.Profiles = slices.Concat(c.Profiles, strings.FieldsFunc(details.Environment["COMPOSE_PROFILES"], func(r rune) bool { return r == ',' || r == ' ' }))
-	})
+	}
+	project, err := loader.LoadWithContext(ctx, details, options, func(o *loader.Options) { o.SkipConsistencyCheck = true })
+	if err == nil {
+		err = checkRoutes(project.Services)
+	}
+	if err == nil {
+		project, err = loader.LoadWithContext(ctx, details, options, loader.WithSkipValidation)
+	}
 	return project, withoutValues(c.Files[0], err)
+}
+
+// checkRoutes comes before compose-go's own checks. Those walk every route, which can take years for fifty services.
+func checkRoutes(services types.Services) error {
+	names := carry.Keys(services)
+	needs, routes := make([][]int, len(names)), make([]int, len(names))
+	for i, name := range names {
+		for _, other := range carry.Keys(services[name].DependsOn) {
+			if at, found := slices.BinarySearch(names, other); found {
+				needs[i] = append(needs[i], at)
+			}
+		}
+	}
+	order, cycles := dag.Order(needs)
+	if len(cycles) > 0 {
+		return fmt.Errorf("depends_on: dependency cycle: %s", dag.Describe(cycles[0], func(i int) string { return names[i] }))
+	}
+	total := 0
+	for _, i := range order {
+		for _, need := range needs[i] {
+			routes[i] += 1 + routes[need]
+		}
+		if total += routes[i]; total > maxRoutes {
+			return fmt.Errorf("services.%s.depends_on: there are more routes between services than the limit of %d: leave out what is implied", names[i], maxRoutes)
+		}
+	}
+	return nil
 }
 
 type unsetHook struct{ *converter }

@@ -8,14 +8,15 @@ import (
 	"strings"
 
 	"mothership/internal/topology"
+	"mothership/internal/topology/carry"
 )
 
 func (s *service) network(name string) {
 	config := &s.config
-	s.spec.set("hostname", take(&config.Hostname))
-	s.spec.set("dns", []string(take(&config.DNS)))
+	s.spec.set("hostname", carry.Take(&config.Hostname))
+	s.spec.set("dns", []string(carry.Take(&config.DNS)))
 	hosts := map[string]string{}
-	for host, addresses := range take(&config.ExtraHosts) {
+	for host, addresses := range carry.Take(&config.ExtraHosts) {
 		if hosts[host] = addresses[0]; len(addresses) > 1 {
 			s.drop(s.at+".extra_hosts."+host, "only its first address is kept")
 		}
@@ -25,19 +26,19 @@ func (s *service) network(name string) {
 
 	switch config.NetworkMode {
 	case topology.HostNetwork, topology.NoNetwork:
-		s.spec.put("networkMode", take(&config.NetworkMode))
+		s.spec.put("networkMode", carry.Take(&config.NetworkMode))
 		return
 	case "bridge", "default":
-		s.check(s.at+".network_mode", "it gets a network of the topology's in place of Docker's "+take(&config.NetworkMode))
+		s.check(s.at+".network_mode", "it gets a network of the topology's in place of Docker's "+carry.Take(&config.NetworkMode))
 	}
-	aliases, networks := append(s.linkedAs(), s.id), take(&config.Networks)
-	for _, key := range sorted(networks) {
+	aliases, networks := append(s.linkedAs(), s.id), carry.Take(&config.Networks)
+	for _, key := range carry.Keys(networks) {
 		s.dependsOn = append(s.dependsOn, s.networkNode(key))
 		if joined := networks[key]; joined != nil {
 			if len(joined.Aliases) > 0 && len(networks) > 1 {
 				s.check(s.at+".networks."+key+".aliases", "they hold on all of the container's networks")
 			}
-			aliases = append(aliases, take(&joined.Aliases)...)
+			aliases = append(aliases, carry.Take(&joined.Aliases)...)
 			s.rest(s.at+".networks."+key, joined)
 		}
 	}
@@ -65,9 +66,9 @@ func (c *converter) networkNode(key string) string {
 	if c.nodes.has(id) {
 		return id
 	}
-	spec := mapping{{"name", take(&network.Name)}}
-	spec.set("internal", take(&network.Internal))
-	if take(&network.External) {
+	spec := mapping{{"name", carry.Take(&network.Name)}}
+	spec.set("internal", carry.Take(&network.Internal))
+	if carry.Take(&network.External) {
 		c.check("networks."+key, "it is external: apply makes it, as a plain network, if Podman lacks it")
 	}
 	if network.Attachable = false; network.Driver == "bridge" {
@@ -81,7 +82,7 @@ func (c *converter) networkNode(key string) string {
 func (s *service) ports() {
 	var order []string
 	hosts := map[string][]string{}
-	for _, port := range take(&s.config.Ports) {
+	for _, port := range carry.Take(&s.config.Ports) {
 		inside := strings.TrimSuffix(fmt.Sprint(port.Target, "/", cmp.Or(port.Protocol, "tcp")), "/tcp")
 		host, _, isRange := strings.Cut(port.Published, "-")
 		switch key := s.at + ".ports." + inside; {

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"mothership/internal/topology/carry"
+
 	"github.com/compose-spec/compose-go/v2/types"
 )
 
@@ -49,8 +51,8 @@ func (c *converter) holdsSecret(text string) bool {
 
 func (s *service) environment() {
 	var env mapping
-	variables := take(&s.config.Environment)
-	for _, name := range sorted(variables) {
+	variables := carry.Take(&s.config.Environment)
+	for _, name := range carry.Keys(variables) {
 		switch text := variables[name]; {
 		case text == nil:
 			s.drop(s.at+".environment."+name, "it has no value")
@@ -94,8 +96,8 @@ func (s *service) inTheOpen(key string, words ...string) []string {
 func (s *service) files() {
 	var files mapping
 	add := func(kind, folder string, use types.FileReferenceConfig, source types.FileObjectConfig) {
-		name := take(&use.Source)
-		target := cmp.Or(take(&use.Target), name)
+		name := carry.Take(&use.Source)
+		target := cmp.Or(carry.Take(&use.Target), name)
 		if !path.IsAbs(target) {
 			target = path.Join(folder, target)
 		}
@@ -112,10 +114,10 @@ func (s *service) files() {
 		source.Name, source.File, source.Content, source.Environment = "", "", "", ""
 		s.rest(kind+"."+name, source)
 	}
-	for _, use := range take(&s.config.Secrets) {
+	for _, use := range carry.Take(&s.config.Secrets) {
 		add("secrets", "/run/secrets", types.FileReferenceConfig(use), types.FileObjectConfig(s.project.Secrets[use.Source]))
 	}
-	for _, use := range take(&s.config.Configs) {
+	for _, use := range carry.Take(&s.config.Configs) {
 		add("configs", "/", types.FileReferenceConfig(use), types.FileObjectConfig(s.project.Configs[use.Source]))
 	}
 	s.spec.set("files", files)

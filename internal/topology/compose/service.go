@@ -15,6 +15,7 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 
 	"mothership/internal/topology"
+	"mothership/internal/topology/carry"
 )
 
 // A service is one that is being carried over into a node.
@@ -27,10 +28,10 @@ type service struct {
 }
 
 func (c *converter) service(config types.ServiceConfig) {
-	s := &service{converter: c, id: take(&config.Name)}
+	s := &service{converter: c, id: carry.Take(&config.Name)}
 	s.config, s.at = config, "services."+s.id
 	// Compose's own name, so that --adopt takes its container over, with the volumes that have no name.
-	name := cmp.Or(take(&s.config.ContainerName), c.project.Name+"-"+s.id+"-1")
+	name := cmp.Or(carry.Take(&s.config.ContainerName), c.project.Name+"-"+s.id+"-1")
 	image := s.image()
 	s.spec = mapping{{"name", name}, {"image", image}}
 	nodeType := "container:app"
@@ -59,17 +60,17 @@ func (c *converter) service(config types.ServiceConfig) {
 
 // image names the registry, which Docker assumes and Podman does not.
 func (s *service) image() string {
-	image := take(&s.config.Image)
+	image := carry.Take(&s.config.Image)
 	if build := s.config.Build; image == "" && build != nil {
 		image, s.config.Build = "localhost/"+strings.ToLower(s.project.Name+"-"+s.id), nil
 		words := []string{"podman", "build", "-t", image}
-		if file := take(&build.Dockerfile); file != "" && file != "Dockerfile" {
+		if file := carry.Take(&build.Dockerfile); file != "" && file != "Dockerfile" {
 			words = append(words, "-f", file)
 		}
-		if target := take(&build.Target); target != "" {
+		if target := carry.Take(&build.Target); target != "" {
 			words = append(words, "--target", target)
 		}
-		s.prepare(append(words, take(&build.Context))...)
+		s.prepare(append(words, carry.Take(&build.Context))...)
 		s.rest(s.at+".build", build)
 	}
 	if named, err := reference.ParseNormalizedNamed(image); err == nil {
@@ -113,27 +114,27 @@ func (s *service) database(image string) bool {
 
 func (s *service) process() {
 	config := &s.config
-	if entrypoint := take(&config.Entrypoint); entrypoint != nil {
+	if entrypoint := carry.Take(&config.Entrypoint); entrypoint != nil {
 		s.spec.put("entrypoint", s.inTheOpen("entrypoint", entrypoint...))
 	} else if config.Command != nil && len(config.Command) == 0 {
 		s.drop(s.at+".command", "it is empty, so the image's command runs; give the entrypoint to have none")
 	}
-	s.spec.set("command", s.inTheOpen("command", take(&config.Command)...))
-	s.spec.set("workingDir", take(&config.WorkingDir))
-	s.spec.set("init", *cmp.Or(take(&config.Init), new(false)))
-	s.spec.set("stopSignal", take(&config.StopSignal))
-	if grace := take(&config.StopGracePeriod); grace != nil {
+	s.spec.set("command", s.inTheOpen("command", carry.Take(&config.Command)...))
+	s.spec.set("workingDir", carry.Take(&config.WorkingDir))
+	s.spec.set("init", *cmp.Or(carry.Take(&config.Init), new(false)))
+	s.spec.set("stopSignal", carry.Take(&config.StopSignal))
+	if grace := carry.Take(&config.StopGracePeriod); grace != nil {
 		s.spec.put("stopTimeout", time.Duration(*grace))
 	}
 	for key, text := range config.Labels {
 		s.inTheOpen("labels."+key, text)
 	}
-	s.spec.set("labels", mappingOf(take(&config.Labels)))
+	s.spec.set("labels", mappingOf(carry.Take(&config.Labels)))
 }
 
 // health gives the container as long to become ready as Compose would have.
 func (s *service) health() {
-	check := take(&s.config.HealthCheck)
+	check := carry.Take(&s.config.HealthCheck)
 	if check == nil || check.Disable || slices.Index(check.Test, "NONE") == 0 {
 		return
 	}
@@ -141,7 +142,7 @@ func (s *service) health() {
 		s.drop(s.at+".healthcheck", "it is the image's, which a topology does not run: give the container a health")
 		return
 	}
-	test := take(&check.Test)
+	test := carry.Take(&check.Test)
 	command := test[1:]
 	if test[0] == "CMD-SHELL" {
 		command = []string{"/bin/sh", "-c", strings.Join(command, " ")}
@@ -149,10 +150,10 @@ func (s *service) health() {
 	or := func(given *types.Duration, otherwise time.Duration) time.Duration {
 		return time.Duration(*cmp.Or(given, new(types.Duration(otherwise))))
 	}
-	tries := time.Duration(min(*cmp.Or(take(&check.Retries), new(uint64(3))), 1000))
-	timeout := or(take(&check.StartPeriod), 0) + tries*or(take(&check.Interval), 30*time.Second)
+	tries := time.Duration(min(*cmp.Or(carry.Take(&check.Retries), new(uint64(3))), 1000))
+	timeout := or(carry.Take(&check.StartPeriod), 0) + tries*or(carry.Take(&check.Interval), 30*time.Second)
 	s.spec.put("health", mapping{{"command", s.inTheOpen("healthcheck.test", command...)}, {"timeout", max(timeout, time.Minute)}})
-	if check.StartInterval = nil; or(take(&check.Timeout), 0) > topology.ProbeLimit {
+	if check.StartInterval = nil; or(carry.Take(&check.Timeout), 0) > topology.ProbeLimit {
 		s.drop(s.at+".healthcheck.timeout", fmt.Sprintf("one probe may take %s", topology.ProbeLimit))
 	}
 	s.rest(s.at+".healthcheck", check)
@@ -160,18 +161,18 @@ func (s *service) health() {
 
 func (s *service) confinement() {
 	config := &s.config
-	s.spec.set("user", take(&config.User))
-	s.spec.set("groupAdd", take(&config.GroupAdd))
-	s.spec.set("readOnly", take(&config.ReadOnly))
-	s.spec.set("capAdd", take(&config.CapAdd))
-	s.spec.set("capDrop", take(&config.CapDrop))
-	s.spec.set("sysctls", mappingOf(take(&config.Sysctls)))
-	if take(&config.Privileged) {
+	s.spec.set("user", carry.Take(&config.User))
+	s.spec.set("groupAdd", carry.Take(&config.GroupAdd))
+	s.spec.set("readOnly", carry.Take(&config.ReadOnly))
+	s.spec.set("capAdd", carry.Take(&config.CapAdd))
+	s.spec.set("capDrop", carry.Take(&config.CapDrop))
+	s.spec.set("sysctls", mappingOf(carry.Take(&config.Sysctls)))
+	if carry.Take(&config.Privileged) {
 		s.spec.put("privileged", true)
 		s.check(s.at+".privileged", "the container can do all that root can on the host")
 	}
 	var options, devices []string
-	for _, option := range take(&config.SecurityOpt) {
+	for _, option := range carry.Take(&config.SecurityOpt) {
 		if name, profile, ok := topology.SplitSecurityOption(option); name == "seccomp" && !ok {
 			option = "seccomp=" + filepath.Join(s.project.WorkingDir, profile)
 		} else if !ok {
@@ -181,7 +182,7 @@ func (s *service) confinement() {
 		options = append(options, option)
 	}
 	s.spec.set("securityOpt", options)
-	for _, device := range take(&config.Devices) {
+	for _, device := range carry.Take(&config.Devices) {
 		if path.IsAbs(device.Source) { // and not a vendor's name for one
 			device.Source += ":" + cmp.Or(device.Target, device.Source) + ":" + cmp.Or(device.Permissions, "rwm")
 		}
@@ -195,24 +196,24 @@ func (s *service) confinement() {
 
 func (s *service) limits() {
 	config, limits := &s.config, &types.Resource{}
-	if deploy := take(&config.Deploy); deploy != nil {
-		limits = cmp.Or(take(&deploy.Resources.Limits), limits)
-		s.rest(s.at+".deploy.resources", take(&deploy.Resources))
+	if deploy := carry.Take(&config.Deploy); deploy != nil {
+		limits = cmp.Or(carry.Take(&deploy.Resources.Limits), limits)
+		s.rest(s.at+".deploy.resources", carry.Take(&deploy.Resources))
 		if deploy.Replicas != nil && *deploy.Replicas == 1 {
 			deploy.Replicas = nil
 		}
 		s.rest(s.at+".deploy", deploy)
 	}
 	if config.CPUQuota > 0 {
-		config.CPUS = float32(take(&config.CPUQuota)) / float32(cmp.Or(take(&config.CPUPeriod), 100_000))
+		config.CPUS = float32(carry.Take(&config.CPUQuota)) / float32(cmp.Or(carry.Take(&config.CPUPeriod), 100_000))
 	}
-	s.spec.set("memory", size(cmp.Or(take(&config.MemLimit), take(&limits.MemoryBytes))))
-	s.spec.set("cpus", cmp.Or(take(&config.CPUS), float32(take(&limits.NanoCPUs))))
-	s.spec.set("pidsLimit", cmp.Or(take(&config.PidsLimit), take(&limits.Pids)))
-	s.spec.set("shmSize", size(take(&config.ShmSize)))
+	s.spec.set("memory", size(cmp.Or(carry.Take(&config.MemLimit), carry.Take(&limits.MemoryBytes))))
+	s.spec.set("cpus", cmp.Or(carry.Take(&config.CPUS), float32(carry.Take(&limits.NanoCPUs))))
+	s.spec.set("pidsLimit", cmp.Or(carry.Take(&config.PidsLimit), carry.Take(&limits.Pids)))
+	s.spec.set("shmSize", size(carry.Take(&config.ShmSize)))
 	s.rest(s.at+".deploy.resources.limits", limits)
 	ulimits := map[string]string{}
-	for name, limit := range take(&config.Ulimits) {
+	for name, limit := range carry.Take(&config.Ulimits) {
 		ulimits[name] = fmt.Sprintf("%d:%d", cmp.Or(limit.Single, limit.Soft), cmp.Or(limit.Single, limit.Hard))
 	}
 	s.spec.set("ulimits", mappingOf(ulimits))
@@ -230,8 +231,8 @@ func size(bytes types.UnitBytes) string {
 }
 
 func (s *service) order() {
-	dependencies := take(&s.config.DependsOn)
-	for _, name := range sorted(dependencies) {
+	dependencies := carry.Take(&s.config.DependsOn)
+	for _, name := range carry.Keys(dependencies) {
 		other, runs := s.project.Services[name]
 		if !runs || s.oneShot[name] {
 			continue // the service itself is reported

@@ -11,16 +11,18 @@ import (
 	"slices"
 	"strings"
 
+	"mothership/internal/topology/carry"
+
 	"github.com/compose-spec/compose-go/v2/types"
 )
 
 func (s *service) storage() {
 	var volumes, binds, tmpfs mapping
-	for _, mount := range take(&s.config.Tmpfs) {
+	for _, mount := range carry.Take(&s.config.Tmpfs) {
 		target, options, _ := strings.Cut(mount, ":")
 		tmpfs.put(target, options)
 	}
-	for _, mount := range take(&s.config.Volumes) {
+	for _, mount := range carry.Take(&s.config.Volumes) {
 		at := s.at + ".volumes." + mount.Target
 		switch mount.Type {
 		case types.VolumeTypeVolume:
@@ -49,7 +51,7 @@ func (s *service) volume(at string, mount types.ServiceVolumeConfig) string {
 		volume.Name = s.project.Name + "_" + s.id + notInName.ReplaceAllString(path.Clean(mount.Target), "_")
 		s.check(at, "its volume had no name, and is now "+volume.Name+": copy into it what the old one holds")
 	}
-	name := take(&volume.Name)
+	name := carry.Take(&volume.Name)
 	if s.nodes.has("volume/" + name) {
 		return name
 	}
@@ -57,10 +59,10 @@ func (s *service) volume(at string, mount types.ServiceVolumeConfig) string {
 		s.Volumes = append(s.Volumes, name)
 	}
 	spec := mapping{{"name", name}}
-	spec.set("driver", take(&volume.Driver))
+	spec.set("driver", carry.Take(&volume.Driver))
 	s.inTheOpen("volumes."+mount.Target, volume.DriverOpts["o"])
-	spec.set("options", mappingOf(take(&volume.DriverOpts)))
-	if take(&volume.External) {
+	spec.set("options", mappingOf(carry.Take(&volume.DriverOpts)))
+	if carry.Take(&volume.External) {
 		s.check("volumes."+mount.Source, "it is external: apply makes it, empty, if Podman lacks it")
 	}
 	s.rest("volumes."+mount.Source, volume)
@@ -81,7 +83,7 @@ func (s *service) bind(at string, mount types.ServiceVolumeConfig) string {
 	}
 	options := []string{map[bool]string{true: "ro"}[mount.ReadOnly]}
 	if bind := mount.Bind; bind != nil {
-		options, bind.CreateHostPath = append(options, take(&bind.SELinux), take(&bind.Propagation)), false
+		options, bind.CreateHostPath = append(options, carry.Take(&bind.SELinux), carry.Take(&bind.Propagation)), false
 		s.rest(at, bind)
 	}
 	return strings.TrimSuffix(mount.Source+":"+joinOptions(options), ":")

@@ -5,16 +5,18 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+
+	"mothership/internal/topology/carry"
 )
 
 func (p *pod) confinement() {
 	c, context, capabilities := p.left, Object{}, Object{}
-	set(capabilities, "add", take(&c.CapAdd))
-	set(capabilities, "drop", take(&c.CapDrop))
+	set(capabilities, "add", carry.Take(&c.CapAdd))
+	set(capabilities, "drop", carry.Take(&c.CapDrop))
 	set(context, "capabilities", capabilities)
-	set(context, "readOnlyRootFilesystem", take(&c.ReadOnly))
-	set(context, "privileged", take(&c.Privileged))
-	if take(&c.NoNewPrivileges) {
+	set(context, "readOnlyRootFilesystem", carry.Take(&c.ReadOnly))
+	set(context, "privileged", carry.Take(&c.Privileged))
+	if carry.Take(&c.NoNewPrivileges) {
 		context["allowPrivilegeEscalation"] = false
 	}
 	switch c.Seccomp { // Podman filters by default, and Kubernetes does not
@@ -23,7 +25,7 @@ func (p *pod) confinement() {
 	default:
 		context["seccompProfile"] = Object{"type": "RuntimeDefault"}
 	}
-	user, group, _ := strings.Cut(take(&c.User), ":")
+	user, group, _ := strings.Cut(carry.Take(&c.User), ":")
 	for _, id := range [][2]string{{"runAsUser", user}, {"runAsGroup", group}} {
 		if id[1] != "" {
 			context[id[0]] = p.number("user", id[1])
@@ -32,12 +34,12 @@ func (p *pod) confinement() {
 	p.container["securityContext"] = context
 
 	var groups []uint64
-	for _, group := range take(&c.GroupAdd) {
+	for _, group := range carry.Take(&c.GroupAdd) {
 		groups = append(groups, p.number("groupAdd", group))
 	}
 	var sysctls []Object
-	settings, shared := take(&c.Sysctls), Object{}
-	for _, name := range sorted(settings) {
+	settings, shared := carry.Take(&c.Sysctls), Object{}
+	for _, name := range carry.Keys(settings) {
 		sysctls = append(sysctls, Object{"name": name, "value": settings[name]})
 	}
 	set(shared, "supplementalGroups", groups)

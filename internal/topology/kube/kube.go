@@ -9,15 +9,14 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
-	"maps"
 	"regexp"
-	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
 
 	"mothership/internal/engine"
 	"mothership/internal/topology"
+	"mothership/internal/topology/carry"
 )
 
 // An Object is a Kubernetes object, or a part of one.
@@ -60,12 +59,12 @@ func New(g engine.Graph, options Options) (*Export, error) {
 	options.Addon = label(cmp.Or(options.Addon, g.Name))
 	e := &Export{options: options, graph: g, secrets: map[string]secretUse{}, names: map[string]string{}}
 	e.note("Kubernetes starts all containers at once and lets each reach all others; the data of volumes is not copied")
-	for _, name := range sorted(networks) {
+	for _, name := range carry.Keys(networks) {
 		if networks[name].Internal {
 			e.note("network %s is internal, and its containers can reach outside until you give them a NetworkPolicy", name)
 		}
 	}
-	for _, name := range sorted(volumes) {
+	for _, name := range carry.Keys(volumes) {
 		if e.claim(name); volumes[name].Driver != "local" || len(volumes[name].Options) > 0 {
 			e.note("volume %s: its driver and options are not carried over", name)
 		}
@@ -77,8 +76,6 @@ func New(g engine.Graph, options Options) (*Export, error) {
 	}
 	return e, errors.Join(e.problems...)
 }
-
-func sorted[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }
 
 func (e *Export) note(format string, args ...any) {
 	e.Notes = append(e.Notes, fmt.Sprintf(format, args...))
@@ -134,7 +131,7 @@ func (e *Export) NeedsSecret() bool { return len(e.secrets) > 0 }
 // Secret is the object that holds every secret, each of which it gets from read.
 func (e *Export) Secret(read func(v topology.Value, wholeFile bool) (string, error)) (Object, error) {
 	data := Object{}
-	for _, key := range sorted(e.secrets) {
+	for _, key := range carry.Keys(e.secrets) {
 		content, err := read(e.secrets[key].Value, e.secrets[key].wholeFile)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", key, err)

@@ -10,6 +10,7 @@ import (
 	"github.com/docker/go-units"
 
 	"mothership/internal/topology"
+	"mothership/internal/topology/carry"
 )
 
 // mount adds a source at a path, and returns the mount. A source that is mounted twice is one volume of the pod.
@@ -29,15 +30,15 @@ func (p *pod) storage() {
 	if c.Postgres {
 		p.databaseMount()
 	}
-	for _, mount := range take(&c.Mounts) {
+	for _, mount := range carry.Take(&c.Mounts) {
 		p.mount(mount.Path, "persistentVolumeClaim", Object{"claimName": label(mount.Volume)}, mount.ReadOnly)
 	}
-	binds, tmpfs, files := take(&c.Binds), take(&c.Tmpfs), take(&c.Files)
-	for _, target := range sorted(binds) {
+	binds, tmpfs, files := carry.Take(&c.Binds), carry.Take(&c.Tmpfs), carry.Take(&c.Files)
+	for _, target := range carry.Keys(binds) {
 		p.mount(target, "hostPath", Object{"path": binds[target].Source}, binds[target].ReadOnly())
 		p.note("%s: %s must be on the node that runs it", p.name, binds[target].Source)
 	}
-	for _, target := range sorted(tmpfs) {
+	for _, target := range carry.Keys(tmpfs) {
 		memory := Object{"medium": "Memory"}
 		for _, option := range tmpfs[target] {
 			if size, err := units.RAMInBytes(strings.TrimPrefix(option, "size=")); err == nil {
@@ -49,14 +50,14 @@ func (p *pod) storage() {
 		p.mount(target, "emptyDir", memory, slices.Contains(tmpfs[target], "ro"))
 	}
 	if c.ShmSize > 0 {
-		p.mount("/dev/shm", "emptyDir", Object{"medium": "Memory", "sizeLimit": take(&c.ShmSize)}, false)
+		p.mount("/dev/shm", "emptyDir", Object{"medium": "Memory", "sizeLimit": carry.Take(&c.ShmSize)}, false)
 	}
 	for _, target := range []string{"/tmp", "/var/tmp"} { // as Podman does
 		if c.ReadOnly && !slices.ContainsFunc(p.mounts, func(m Object) bool { return m["mountPath"] == target }) {
 			p.mount(target, "emptyDir", Object{"medium": "Memory"}, false)
 		}
 	}
-	for _, target := range sorted(files) {
+	for _, target := range carry.Keys(files) {
 		key := p.secretKey(p.name, target, secretUse{files[target], true})
 		p.mount(target, "secret", Object{"secretName": p.secretName()}, true)["subPath"] = key
 	}
@@ -69,9 +70,9 @@ func (p *pod) databaseMount() {
 		at = path.Dir(at)
 	}
 	data := path.Clean(cmp.Or(c.Env["PGDATA"].Text, at))
-	holds := func(target string) bool { return strings.HasPrefix(data+"/", target+"/") }
+	holds := func(target string) bool { return topology.Within(data, target) }
 	if c.DataVolume == "" {
-		if slices.ContainsFunc(sorted(c.Binds), holds) || slices.ContainsFunc(c.Mounts, func(m topology.Mount) bool { return holds(m.Path) }) {
+		if slices.ContainsFunc(carry.Keys(c.Binds), holds) || slices.ContainsFunc(c.Mounts, func(m topology.Mount) bool { return holds(m.Path) }) {
 			return
 		}
 		c.DataVolume = label(p.name) + "-data"
@@ -83,7 +84,7 @@ func (p *pod) databaseMount() {
 	if data == topology.PostgresData {
 		c.Env["PGDATA"] = topology.Value{Text: data}
 	}
-	if mount := (topology.Mount{Volume: take(&c.DataVolume), Path: at}); !slices.Contains(c.Mounts, mount) {
+	if mount := (topology.Mount{Volume: carry.Take(&c.DataVolume), Path: at}); !slices.Contains(c.Mounts, mount) {
 		c.Mounts = append(c.Mounts, mount)
 	}
 }

@@ -2,7 +2,6 @@ package kube
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"maps"
 	"math"
@@ -13,6 +12,7 @@ import (
 
 	"mothership/internal/engine"
 	"mothership/internal/topology"
+	"mothership/internal/topology/carry"
 )
 
 // A pod is one container on its way into a Deployment.
@@ -27,14 +27,9 @@ type pod struct {
 	expands *regexp.Regexp
 }
 
-func take[T any](field *T) (value T) {
-	value, *field = *field, value
-	return value
-}
-
 // set leaves out what is empty.
 func set(object Object, key string, value any) {
-	if v := reflect.ValueOf(value); !v.IsZero() && (v.Kind() != reflect.Map && v.Kind() != reflect.Slice || v.Len() > 0) {
+	if !carry.Empty(reflect.ValueOf(value)) {
 		object[key] = value
 	}
 }
@@ -54,7 +49,7 @@ func (e *Export) workload(node engine.Node, c *topology.Container) {
 	selector := Object{"app.kubernetes.io/name": label(node.Name)}
 	labels, annotations := e.labels(), Object{}
 	labels["zaentrum.io/component"] = label(node.ID)
-	for key, text := range take(&c.Labels) { // most others, such as a proxy's rules, are no valid labels there
+	for key, text := range carry.Take(&c.Labels) { // most others, such as a proxy's rules, are no valid labels there
 		if strings.HasPrefix(key, "zaentrum.io/") || strings.HasPrefix(key, "app.kubernetes.io/") {
 			labels[key] = text
 		} else if annotationKey.MatchString(key) {
@@ -71,7 +66,7 @@ func (e *Export) workload(node engine.Node, c *topology.Container) {
 		"replicas": 1, "strategy": Object{"type": "Recreate"}, "selector": Object{"matchLabels": selector},
 		"template": Object{"metadata": metadata, "spec": p.spec},
 	})
-	for _, name := range append([]string{node.Name}, take(&c.Aliases)...) {
+	for _, name := range append([]string{node.Name}, carry.Take(&c.Aliases)...) {
 		// Without an address of its own, the name leads to every port, as on a Podman network.
 		service := Object{"clusterIP": "None", "selector": selector}
 		if set(service, "ports", servicePorts); name == node.Name || label(name) != label(node.Name) {
@@ -84,10 +79,7 @@ func (e *Export) workload(node engine.Node, c *topology.Container) {
 var annotationKey = regexp.MustCompile(`^([a-z0-9.-]+/)?[A-Za-z0-9]([A-Za-z0-9_.-]{0,61}[A-Za-z0-9])?$`)
 
 func (p *pod) rest() {
-	var fields map[string]any
-	text, _ := json.Marshal(p.left.Definition) // it was itself decoded from JSON
-	_ = json.Unmarshal(text, &fields)
-	for _, field := range sorted(fields) {
+	for _, field := range carry.Keys(p.left.Fields()) {
 		p.note("%s: %s is not carried over", p.name, field)
 	}
 }
@@ -98,19 +90,19 @@ func (p *pod) process() {
 		patterns = append(patterns, regexp.QuoteMeta("$("+name+")"))
 	}
 	p.expands = regexp.MustCompile(strings.Join(patterns, "|"))
-	entrypoint, command := take(&c.Entrypoint), take(&c.Command)
+	entrypoint, command := carry.Take(&c.Entrypoint), carry.Take(&c.Command)
 	if slices.Equal(entrypoint, []string{""}) {
 		entrypoint, command = command, nil
 	}
 	set(p.container, "command", p.literal(entrypoint...))
 	set(p.container, "args", p.literal(command...))
-	set(p.container, "workingDir", take(&c.WorkingDir))
-	if timeout := take(&c.StopTimeout); timeout != nil {
+	set(p.container, "workingDir", carry.Take(&c.WorkingDir))
+	if timeout := carry.Take(&c.StopTimeout); timeout != nil {
 		p.spec["terminationGracePeriodSeconds"] = *timeout
 	}
 	var env []Object
-	variables := take(&c.Env)
-	for _, name := range sorted(variables) {
+	variables := carry.Take(&c.Env)
+	for _, name := range carry.Keys(variables) {
 		if value := variables[name]; value.Secret {
 			key := p.secretKey(p.name, name, secretUse{value, false})
 			env = append(env, Object{"name": name, "valueFrom": Object{"secretKeyRef": Object{"name": p.secretName(), "key": key}}})
@@ -120,8 +112,8 @@ func (p *pod) process() {
 	}
 	set(p.container, "env", env)
 	limits := Object{}
-	if set(limits, "memory", take(&c.Memory)); c.CPUs > 0 {
-		limits["cpu"] = fmt.Sprint(math.Round(take(&c.CPUs)*1000), "m")
+	if set(limits, "memory", carry.Take(&c.Memory)); c.CPUs > 0 {
+		limits["cpu"] = fmt.Sprint(math.Round(carry.Take(&c.CPUs)*1000), "m")
 	}
 	if len(limits) > 0 {
 		p.container["resources"] = Object{"limits": limits}
@@ -146,7 +138,7 @@ func (p *pod) network() (servicePorts []Object) {
 			servicePorts = append(servicePorts, Object{"name": name, "port": port, "protocol": strings.ToUpper(protocol)})
 		}
 	}
-	for _, port := range take(&c.Ports) {
+	for _, port := range carry.Take(&c.Ports) {
 		published := Object{"containerPort": port.Container, "hostPort": port.Host, "protocol": strings.ToUpper(port.Protocol)}
 		set(published, "hostIP", port.Address)
 		ports = append(ports, published)
@@ -158,7 +150,7 @@ func (p *pod) network() (servicePorts []Object) {
 	if c.Health != nil && c.Health.Port != 0 {
 		offer(c.Health.Port, "tcp")
 	}
-	for _, name := range sorted(c.ExtraHosts) {
+	for _, name := range carry.Keys(c.ExtraHosts) {
 		if address := c.ExtraHosts[name]; address != topology.HostGateway {
 			hosts = append(hosts, Object{"ip": address, "hostnames": []string{name}})
 			delete(c.ExtraHosts, name)
@@ -166,7 +158,7 @@ func (p *pod) network() (servicePorts []Object) {
 	}
 	set(p.container, "ports", ports)
 	set(p.spec, "hostAliases", hosts)
-	set(p.spec, "hostname", label(take(&c.Hostname)))
+	set(p.spec, "hostname", label(carry.Take(&c.Hostname)))
 	if c.Networks = nil; c.NetworkMode == topology.HostNetwork {
 		p.spec["hostNetwork"], p.spec["dnsPolicy"], c.NetworkMode = true, "ClusterFirstWithHostNet", ""
 	}
@@ -177,7 +169,7 @@ func (p *pod) network() (servicePorts []Object) {
 func (p *pod) probe() {
 	const period = 10
 	health, probe := p.left.Health, Object{"periodSeconds": period, "timeoutSeconds": int(topology.ProbeLimit.Seconds())}
-	switch command := take(&p.left.HealthCommand); {
+	switch command := carry.Take(&p.left.HealthCommand); {
 	case health == nil:
 		return
 	case command != nil:

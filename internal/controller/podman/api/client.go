@@ -19,6 +19,7 @@ import (
 
 	"mothership/internal/engine"
 	"mothership/internal/files"
+	"mothership/internal/recent"
 	"mothership/internal/settings"
 )
 
@@ -34,6 +35,11 @@ type Client struct {
 	Local bool
 	// Direct says that containers' own addresses can be reached, which takes a Podman that runs here as root.
 	Direct bool
+
+	// The watcher's passes over many topologies share these lists.
+	containers recent.Reading[[]Container]
+	networks   recent.Reading[[]Network]
+	volumes    recent.Reading[map[string]*Volume]
 }
 
 // Address is where Podman is looked for.

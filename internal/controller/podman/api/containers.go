@@ -32,9 +32,14 @@ func (c Container) Name() string {
 // Running reports whether it runs.
 func (c Container) Running() bool { return c.State == "running" }
 
-// Containers lists every container.
+// Containers lists every container. The caller must not change the list.
 func (c *Client) Containers(ctx context.Context) ([]Container, error) {
-	return c.list(ctx, new(containers.ListOptions).WithAll(true))
+	return c.containers.Get(0, func() ([]Container, error) { return c.list(ctx, new(containers.ListOptions).WithAll(true)) })
+}
+
+// Labelled lists the containers that have a label. On a full host, Podman is much quicker with that than with all.
+func (c *Client) Labelled(ctx context.Context, label, value string) ([]Container, error) {
+	return c.list(ctx, new(containers.ListOptions).WithAll(true).WithFilters(map[string][]string{"label": {label + "=" + value}}))
 }
 
 // RunningOn lists the running containers that mount a volume.

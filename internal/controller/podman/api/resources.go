@@ -17,9 +17,11 @@ type Network = networks.Network
 // Volume is Podman's description of one.
 type Volume = types.VolumeConfigResponse
 
-// Networks lists every network.
+// Networks lists every network. The caller must not change the list.
 func (c *Client) Networks(ctx context.Context) ([]Network, error) {
-	return ask(ctx, c, callLimit, func(ctx context.Context) ([]Network, error) { return network.List(ctx, nil) })
+	return c.networks.Get(0, func() ([]Network, error) {
+		return ask(ctx, c, callLimit, func(ctx context.Context) ([]Network, error) { return network.List(ctx, nil) })
+	})
 }
 
 // CreateNetwork makes a network on which names resolve, unless it exists.
@@ -42,14 +44,16 @@ func (c *Client) RemoveNetwork(ctx context.Context, name string) error {
 	}))
 }
 
-// Volumes lists every volume, by name.
+// Volumes lists every volume, by name. The caller must not change the map.
 func (c *Client) Volumes(ctx context.Context) (map[string]*Volume, error) {
-	rows, err := ask(ctx, c, callLimit, func(ctx context.Context) ([]*types.VolumeListReport, error) { return volumes.List(ctx, nil) })
-	byName := make(map[string]*Volume, len(rows))
-	for _, row := range rows {
-		byName[row.Name] = &row.VolumeConfigResponse
-	}
-	return byName, err
+	return c.volumes.Get(0, func() (map[string]*Volume, error) {
+		rows, err := ask(ctx, c, callLimit, func(ctx context.Context) ([]*types.VolumeListReport, error) { return volumes.List(ctx, nil) })
+		byName := make(map[string]*Volume, len(rows))
+		for _, row := range rows {
+			byName[row.Name] = &row.VolumeConfigResponse
+		}
+		return byName, err
+	})
 }
 
 // Volume describes one volume.

@@ -23,10 +23,7 @@ func fieldHashes(key store.Key, definition topology.Definition) map[string]strin
 		add("files."+path, value.Digest)
 	}
 	definition.Env, definition.Files = nil, nil
-	var fields map[string]json.RawMessage
-	text, _ := json.Marshal(definition) // it was itself decoded from JSON
-	_ = json.Unmarshal(text, &fields)
-	for field, value := range fields {
+	for field, value := range definition.Fields() {
 		add(field, string(value))
 	}
 	return hashes
@@ -67,7 +64,7 @@ func (d *driver) drift(name string, spec *topology.Container, live *object) (rea
 	}
 	var have map[string]string
 	_ = json.Unmarshal([]byte(c.Labels[store.LabelSpec]), &have) // without it every field counts as added
-	want := fieldHashes(d.key, spec.Definition)
+	want := d.hashes[name]
 	var changes []string
 	for field, hash := range want {
 		switch {

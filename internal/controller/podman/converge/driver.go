@@ -8,8 +8,6 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"mothership/internal/controller/podman/api"
 	"mothership/internal/controller/podman/store"
 	"mothership/internal/engine"
@@ -34,6 +32,7 @@ type driver struct {
 	writesToHost    bool
 	secrets         secretSet
 	images          imageSet
+	hashes          map[string]map[string]string // the fieldHashes of each container
 	// restart gives the reason for restarting a container that runs. suspects are restarted if they fail one more probe.
 	restart  map[string]string
 	suspects []string
@@ -41,7 +40,10 @@ type driver struct {
 	settle    time.Duration
 	settleNew bool
 
-	// What Observe saw.
+	// healing makes Observe take the list of all containers, which the passes over other topologies share.
+	healing bool
+
+	// What Observe saw. containers has the topology's own, and the others where they matter to the plan.
 	containers []api.Container
 	volumes    map[string]*api.Volume
 	networks   map[string]api.Network
@@ -84,61 +86,6 @@ func (d *driver) plan(ctx context.Context, adopt bool) (*plan, error) {
 
 func (d *driver) Kinds() []string {
 	return []string{topology.KindNetwork, topology.KindVolume, topology.KindContainer}
-}
-
-// Observe takes three lists and a look at each image, all at once, however many containers there are.
-func (d *driver) Observe(ctx context.Context, _ engine.Graph) (objects []object, err error) {
-	var networks []api.Network
-	var group errgroup.Group
-	group.Go(func() (err error) { d.containers, err = d.client.Containers(ctx); return err })
-	group.Go(func() (err error) { networks, err = d.client.Networks(ctx); return err })
-	group.Go(func() (err error) { d.volumes, err = d.client.Volumes(ctx); return err })
-	group.Go(func() error { return d.chooseImages(ctx) })
-	if err := group.Wait(); err != nil {
-		return nil, err
-	}
-	needs, inUse := d.recordedNeeds(), map[string]bool{}
-	for _, c := range d.containers {
-		o := object{Key: engine.Key{Kind: topology.KindContainer, Name: c.Name()}, Owner: d.key.ContainerOwner(c), State: c}
-		o.Needs = needs[o.Key]
-		for _, network := range c.Networks {
-			o.Needs = append(o.Needs, engine.Key{Kind: topology.KindNetwork, Name: network})
-			inUse[network] = inUse[network] || o.Owner != d.Record.Name
-		}
-		objects = append(objects, o)
-	}
-	d.networks = map[string]api.Network{}
-	for _, network := range networks {
-		d.networks[network.Name] = network
-		o := object{Key: engine.Key{Kind: topology.KindNetwork, Name: network.Name}, Owner: d.key.Owner(network.Labels), Shared: true}
-		if o.Keep = inUse[network.Name]; o.Owner != d.Record.Name && d.Record.AdoptedNetworks[network.Name] {
-			o.Owner, o.Keep = d.Record.Name, true
-		}
-		objects = append(objects, o)
-	}
-	for name, volume := range d.volumes {
-		o := object{Key: engine.Key{Kind: topology.KindVolume, Name: name}, Owner: d.key.Owner(volume.Labels), Keep: true, Shared: true}
-		if d.Record.Volumes[name].Created.Equal(volume.CreatedAt) {
-			o.Owner = d.Record.Name
-		}
-		objects = append(objects, o)
-	}
-	d.examineSuspects(ctx)
-	return objects, nil
-}
-
-// recordedNeeds is the order in which the containers were started, which is what their removal reverses.
-func (d *driver) recordedNeeds() map[engine.Key][]engine.Key {
-	keys, needs := map[string]engine.Key{}, map[engine.Key][]engine.Key{}
-	for _, node := range d.Record.Graph.Nodes {
-		keys[node.ID] = node.Key()
-	}
-	for _, node := range d.Record.Graph.Nodes {
-		for _, id := range node.Needs {
-			needs[node.Key()] = append(needs[node.Key()], keys[id])
-		}
-	}
-	return needs
 }
 
 func (d *driver) Diff(node engine.Node, live *object) engine.Change {

@@ -38,7 +38,7 @@ func (t *Topology) Heal(ctx context.Context, healing Healing) (healed Healed, er
 	if err != nil {
 		return healed, err
 	}
-	d.suspects = healing.Suspects
+	d.healing, d.suspects = true, healing.Suspects
 	for name := range d.specs {
 		if t.Record.Trouble(topology.KindContainer, name).Is(cluster.Unhealthy) {
 			d.suspects = append(d.suspects, name)

@@ -18,7 +18,7 @@ import (
 // dataDirectory is where a database keeps its files.
 func dataDirectory(spec *topology.Container, image *api.Image) string {
 	declared := topology.PostgresData
-	if len(image.Volumes) == 1 && !within(declared, image.Volumes[0]) {
+	if len(image.Volumes) == 1 && !topology.Within(declared, image.Volumes[0]) {
 		declared = image.Volumes[0]
 	}
 	return path.Clean(cmp.Or(spec.Env["PGDATA"].Text, image.Env["PGDATA"], declared))

@@ -113,7 +113,7 @@ func (d *driver) deaths(ctx context.Context, list []work) map[string]error {
 		return faults
 	}
 	var containers []api.Container
-	err := engine.Retry(ctx, 6, nil, func() (err error) { containers, err = d.client.Containers(ctx); return err })
+	err := engine.Retry(ctx, 6, nil, func() (err error) { containers, err = d.ownContainers(ctx); return err })
 	if err != nil {
 		return map[string]error{list[0].ID: err}
 	}

@@ -40,7 +40,7 @@ func (d *driver) generator(name string, spec *topology.Container, image *api.Ima
 		s.ReadOnlyFilesystem, s.ReadWriteTmpfs = new(true), new(true)
 	}
 
-	hashes, _ := json.Marshal(fieldHashes(d.key, spec.Definition)) // a map of strings
+	hashes, _ := json.Marshal(d.hashes[name]) // a map of strings
 	s.Labels = d.key.Labels(d.Record.Name)
 	s.Labels[store.LabelName], s.Labels[store.LabelSpec] = name, string(hashes)
 	maps.Copy(s.Labels, spec.Labels)
@@ -72,7 +72,7 @@ func (d *driver) generator(name string, spec *topology.Container, image *api.Ima
 	}
 	// Podman makes its own /run/secrets read-only with the rest, and runc can then put no file there.
 	const secrets = "/run/secrets"
-	if spec.ReadOnly && !spec.Covers(secrets) && slices.ContainsFunc(s.Secrets, func(f specgen.Secret) bool { return within(path.Dir(f.Target), secrets) }) {
+	if spec.ReadOnly && !spec.Covers(secrets) && slices.ContainsFunc(s.Secrets, func(f specgen.Secret) bool { return topology.Within(path.Dir(f.Target), secrets) }) {
 		s.Mounts = append(s.Mounts, specs.Mount{Type: "tmpfs", Source: "tmpfs", Destination: secrets, Options: []string{"mode=755", "size=64k", "noexec"}})
 	}
 	setProcess(s, spec)

@@ -93,7 +93,7 @@ func declaredMounts(spec *topology.Container, image *api.Image) []topology.Mount
 	mounts := slices.Clone(spec.Mounts)
 	if spec.DataVolume != "" {
 		at := dataDirectory(spec, image)
-		if i := slices.IndexFunc(image.Volumes, func(volume string) bool { return within(at, volume) }); i >= 0 {
+		if i := slices.IndexFunc(image.Volumes, func(volume string) bool { return topology.Within(at, volume) }); i >= 0 {
 			at = image.Volumes[i]
 		}
 		if mount := (topology.Mount{Volume: spec.DataVolume, Path: at}); !slices.Contains(mounts, mount) {
@@ -103,18 +103,16 @@ func declaredMounts(spec *topology.Container, image *api.Image) []topology.Mount
 	return mounts
 }
 
-func within(inner, outer string) bool { return strings.HasPrefix(inner+"/", path.Clean(outer)+"/") }
-
 // onHost reports whether a path lies in a folder of the host.
 func onHost(spec *topology.Container, at string) bool {
-	return slices.ContainsFunc(slices.Collect(maps.Keys(spec.Binds)), func(target string) bool { return within(at, target) })
+	return slices.ContainsFunc(slices.Collect(maps.Keys(spec.Binds)), func(target string) bool { return topology.Within(at, target) })
 }
 
 // volumeAt names the volume that a path lies on, or "".
 func volumeAt(mounts []topology.Mount, at string) (volume string) {
 	depth := 0
 	for _, mount := range mounts {
-		if within(at, mount.Path) && len(mount.Path) > depth {
+		if topology.Within(at, mount.Path) && len(mount.Path) > depth {
 			volume, depth = mount.Volume, len(mount.Path)
 		}
 	}
@@ -129,7 +127,7 @@ func (d *driver) mounts(ctx context.Context, w work, spec *topology.Container, i
 	d.locked(func() { maps.Copy(carried, d.Record.Containers[w.Name].Carried) })
 	places := slices.Concat(image.Volumes, slices.Collect(maps.Keys(carried)))
 	if data := dataDirectory(spec, image); spec.Postgres && volumeAt(mounts, data) == "" && !onHost(spec, data) &&
-		!slices.ContainsFunc(places, func(p string) bool { return within(data, p) }) {
+		!slices.ContainsFunc(places, func(p string) bool { return topology.Within(data, p) }) {
 		places = append(places, data)
 	}
 	var inherited map[string]string

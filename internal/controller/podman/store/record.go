@@ -7,7 +7,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"time"
 
 	"mothership/internal/engine"
@@ -70,7 +69,7 @@ func Read(root site.Root, name string) (*Record, error) {
 		return nil, err
 	}
 	r := &Record{
-		Version: version, Name: name, path: filepath.Join(topology.RecordDir(root), name+".json"),
+		Version: version, Name: name, path: topology.RecordFile(root, name),
 		Containers: map[string]Container{}, Volumes: map[string]Volume{}, AdoptedNetworks: map[string]bool{}, Troubles: map[string]*Trouble{},
 	}
 	if _, err := files.ReadJSON(r.path, r); err != nil {
@@ -81,6 +80,15 @@ func Read(root site.Root, name string) (*Record, error) {
 	}
 	var err error
 	r.saved, err = json.Marshal(r)
+	return r, err
+}
+
+// ReadApplied is Read for a topology that must have been applied.
+func ReadApplied(root site.Root, name string) (*Record, error) {
+	r, err := Read(root, name)
+	if err == nil && !r.Exists() {
+		return nil, NotApplied(root, name)
+	}
 	return r, err
 }
 
@@ -137,12 +145,9 @@ func Edit(ctx context.Context, h host.Host, name string, change func(*Record) er
 		return err
 	}
 	defer lock.Release()
-	r, err := Read(h.Config, name)
+	r, err := ReadApplied(h.Config, name)
 	if err != nil {
 		return err
-	}
-	if !r.Exists() {
-		return NotApplied(h.Config, name)
 	}
 	if err := change(r); err != nil {
 		return err

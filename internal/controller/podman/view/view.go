@@ -20,17 +20,30 @@ import (
 // A View is the workloads of some topologies at one moment.
 type View struct {
 	Workloads cluster.WorkloadList
-	// Containers holds every container that Podman has, by name.
+	// Containers holds those that Podman was asked for, by name.
 	Containers map[string]api.Container
 }
 
-// Read asks Podman once, whatever the number of topologies.
+// Read asks Podman once for every container, whatever the number of topologies.
 func Read(ctx context.Context, root site.Root, client *api.Client, records []*store.Record) (View, error) {
-	key, err := store.ReadKey(ctx, root, false)
+	list, err := client.Containers(ctx)
 	if err != nil {
 		return View{}, err
 	}
-	list, err := client.Containers(ctx)
+	return join(ctx, root, client, list, records...)
+}
+
+// ReadOne asks only for the containers of one topology.
+func ReadOne(ctx context.Context, root site.Root, client *api.Client, r *store.Record) (View, error) {
+	list, err := client.Labelled(ctx, store.LabelTopology, r.Name)
+	if err != nil {
+		return View{}, err
+	}
+	return join(ctx, root, client, list, r)
+}
+
+func join(ctx context.Context, root site.Root, client *api.Client, list []api.Container, records ...*store.Record) (View, error) {
+	key, err := store.ReadKey(ctx, root, false)
 	if err != nil {
 		return View{}, err
 	}

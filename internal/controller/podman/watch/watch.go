@@ -9,7 +9,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -82,17 +81,18 @@ func (w *watcher) scan(ctx context.Context) {
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	applied := map[string]bool{}
 	for _, name := range names {
-		if w.workers[name] == nil {
+		if applied[name] = true; w.workers[name] == nil {
 			w.workers[name] = w.startWorker(ctx, name)
 		}
-		if info, err := os.Stat(filepath.Join(topology.RecordDir(w.host.Config), name+".json")); err == nil && !info.ModTime().Equal(w.workers[name].modified) {
+		if info, err := os.Stat(topology.RecordFile(w.host.Config, name)); err == nil && !info.ModTime().Equal(w.workers[name].modified) {
 			w.workers[name].modified = info.ModTime()
 			w.workers[name].wake()
 		}
 	}
 	for name, worker := range w.workers {
-		if !slices.Contains(names, name) {
+		if !applied[name] {
 			worker.stop()
 			delete(w.workers, name)
 		}

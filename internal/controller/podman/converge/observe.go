@@ -1,0 +1,120 @@
+package converge
+
+import (
+	"context"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"mothership/internal/controller/podman/api"
+	"mothership/internal/controller/podman/store"
+	"mothership/internal/engine"
+	"mothership/internal/topology"
+)
+
+// Observe takes three lists and a look at each image, all at once, however many containers there are.
+func (d *driver) Observe(ctx context.Context, _ engine.Graph) (objects []object, err error) {
+	var networks []api.Network
+	var group errgroup.Group
+	list := d.ownContainers
+	if d.healing {
+		list = d.client.Containers
+	}
+	group.Go(func() (err error) { d.containers, err = list(ctx); return err })
+	group.Go(func() (err error) { networks, err = d.client.Networks(ctx); return err })
+	group.Go(func() (err error) { d.volumes, err = d.client.Volumes(ctx); return err })
+	group.Go(func() error { return d.chooseImages(ctx) })
+	d.hashes = make(map[string]map[string]string, len(d.specs))
+	for name, spec := range d.specs { // while Podman works
+		d.hashes[name] = fieldHashes(d.key, spec.Definition)
+	}
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+	if !d.healing && d.othersMatter(networks) {
+		if d.containers, err = d.client.Containers(ctx); err != nil {
+			return nil, err
+		}
+	}
+	d.examineSuspects(ctx)
+	return slices.Concat(d.containerObjects(), d.networkObjects(networks), d.volumeObjects()), nil
+}
+
+func (d *driver) ownContainers(ctx context.Context) ([]api.Container, error) {
+	return d.client.Labelled(ctx, store.LabelTopology, d.Record.Name)
+}
+
+// othersMatter reports whether a container outside the topology could have one of its names or ports,
+// or be on a network that is to go.
+func (d *driver) othersMatter(networks []api.Network) bool {
+	settled := 0
+	for _, c := range d.containers {
+		if spec := d.specs[c.Name()]; spec != nil && !slices.ContainsFunc(spec.Ports, func(port topology.Port) bool { return !publishes(c, port) }) {
+			settled++
+		}
+	}
+	return settled < len(d.specs) || slices.ContainsFunc(networks, func(network api.Network) bool {
+		_, declared := d.networkSpecs[network.Name]
+		return !declared && d.key.Owner(network.Labels) == d.Record.Name
+	})
+}
+
+func (d *driver) containerObjects() (objects []object) {
+	needs := d.recordedNeeds()
+	for _, c := range d.containers {
+		if d.specs[c.Name()] == nil && c.Labels[store.LabelTopology] != d.Record.Name {
+			continue
+		}
+		o := object{Key: engine.Key{Kind: topology.KindContainer, Name: c.Name()}, Owner: d.key.ContainerOwner(c), State: c}
+		o.Needs = needs[o.Key]
+		for _, network := range c.Networks {
+			o.Needs = append(o.Needs, engine.Key{Kind: topology.KindNetwork, Name: network})
+		}
+		objects = append(objects, o)
+	}
+	return objects
+}
+
+func (d *driver) networkObjects(networks []api.Network) (objects []object) {
+	usedByOthers := map[string]bool{}
+	for _, c := range d.containers {
+		for _, network := range c.Networks {
+			usedByOthers[network] = usedByOthers[network] || d.key.ContainerOwner(c) != d.Record.Name
+		}
+	}
+	d.networks = map[string]api.Network{}
+	for _, network := range networks {
+		d.networks[network.Name] = network
+		o := object{Key: engine.Key{Kind: topology.KindNetwork, Name: network.Name}, Owner: d.key.Owner(network.Labels), Shared: true}
+		if o.Keep = usedByOthers[network.Name]; o.Owner != d.Record.Name && d.Record.AdoptedNetworks[network.Name] {
+			o.Owner, o.Keep = d.Record.Name, true
+		}
+		objects = append(objects, o)
+	}
+	return objects
+}
+
+func (d *driver) volumeObjects() (objects []object) {
+	for name, volume := range d.volumes {
+		o := object{Key: engine.Key{Kind: topology.KindVolume, Name: name}, Owner: d.key.Owner(volume.Labels), Keep: true, Shared: true}
+		if d.ownsVolume(volume) {
+			o.Owner = d.Record.Name
+		}
+		objects = append(objects, o)
+	}
+	return objects
+}
+
+// recordedNeeds is the order in which the containers were started, which is what their removal reverses.
+func (d *driver) recordedNeeds() map[engine.Key][]engine.Key {
+	keys, needs := map[string]engine.Key{}, map[engine.Key][]engine.Key{}
+	for _, node := range d.Record.Graph.Nodes {
+		keys[node.ID] = node.Key()
+	}
+	for _, node := range d.Record.Graph.Nodes {
+		for _, id := range node.Needs {
+			needs[node.Key()] = append(needs[node.Key()], keys[id])
+		}
+	}
+	return needs
+}
