@@ -12,9 +12,10 @@ import (
 )
 
 // TestStory is the story that the product tells, with the example addon, in a page that is never reloaded.
+// It runs alone, since Chromium drops its requests when another test makes a network.
 func TestStory(t *testing.T) {
 	needsReal(t)
-	f := newFixture(t, `settle = "3s"`)
+	f := newSerialFixture(t, `settle = "3s"`)
 	b, portal := portaltest.NewBrowser(t), portaltest.Serve(f.Site, "")
 	example := filepath.Join(harness.Project(), "examples/heartbeat")
 	f.Run(filepath.Join(example, "build.sh"))
