@@ -154,17 +154,19 @@ func (c *Client) Send(ctx context.Context, request Request) (reply Reply, err er
 }
 
 // sendAnywhere moves to the next address when one is down. That is safe for any request, since it was never sent.
-func (c *Client) sendAnywhere(ctx context.Context, request Request) (reply Reply, err error) {
+func (c *Client) sendAnywhere(ctx context.Context, request Request) (Reply, error) {
+	var down []error
 	first := int(c.current.Load())
 	for i := range c.bases {
 		at := (first + i) % len(c.bases)
-		var dial *net.OpError
-		if reply, err = c.sendTo(ctx, c.bases[at], request); !errors.As(err, &dial) || dial.Op != "dial" {
+		reply, err := c.sendTo(ctx, c.bases[at], request)
+		if dial, ok := errors.AsType[*net.OpError](err); !ok || dial.Op != "dial" {
 			c.current.Store(int32(at))
-			break
+			return reply, err
 		}
+		down = append(down, err)
 	}
-	return reply, err
+	return Reply{}, engine.TransientFault("unreachable", errors.Join(down...))
 }
 
 func (c *Client) sendTo(ctx context.Context, base string, request Request) (Reply, error) {

@@ -48,6 +48,7 @@ func TestTLSIsAlwaysVerified(t *testing.T) {
 		{settings.Device{URL: server.URL, Fingerprint: strings.Repeat("0", 64) + ", sha256:" + strings.ToLower(pin)}, "<nil>"},
 		{settings.Device{URL: server.URL, CAFile: ca}, "<nil>"},
 		{settings.Device{URL: "https://127.0.0.1:1", FallbackURLs: []string{server.URL}, CAFile: ca}, "<nil>"},
+		{settings.Device{URL: "https://127.0.0.1:1/first", FallbackURLs: []string{"https://127.0.0.1:1"}}, "/first does not answer"},
 		{settings.Device{URL: "http://box.example"}, "must be https"},
 	} {
 		if got := call(t, c.device, Request{Method: "POST", Path: "/"}); !strings.Contains(got, c.want) {

@@ -25,7 +25,17 @@ func reconcileCommand(plane string, converge convergeFunc) *cli.Command {
 		Name: "reconcile", Summary: "Compare this plane alone with the zones; network-manager does all planes, in a safe order",
 		Example: plane + "-controller reconcile --apply", Flags: []cli.Flag{cli.Bool("apply", "do it; without this, only show what would change")},
 		Run: func(ctx context.Context, call *cli.Call) error {
+			if call.Bool("apply") {
+				lock, err := Lock(ctx, call.Host.Config)
+				if err != nil {
+					return err
+				}
+				defer lock.Release()
+			}
 			n, err := Load(call.Host)
+			if err == nil {
+				err = n.CutsOff()
+			}
 			if err != nil {
 				return err
 			}

@@ -15,6 +15,7 @@ import (
 	"mothership/internal/lan"
 	"mothership/internal/module"
 	"mothership/internal/settings"
+	"mothership/internal/unifi"
 	"mothership/internal/zones"
 )
 
@@ -53,6 +54,7 @@ func (n *Network) placeOf(what, address string) place {
 }
 
 func (n *Network) devices(s settings.Settings) (places []place) {
+	s.UniFi.URL = unifi.URL(s.UniFi)
 	for name, d := range map[string]settings.Device{"the firewall": s.OPNsense, "Proxmox": s.Proxmox, "the UniFi controller": s.UniFi, "Authentik": s.Authentik} {
 		for _, address := range append([]string{d.URL}, d.FallbackURLs...) {
 			places = append(places, n.placeOf(name, address))

@@ -2,11 +2,13 @@
 package network
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 
 	"mothership/internal/environments"
+	"mothership/internal/files"
 	"mothership/internal/finding"
 	"mothership/internal/firewall"
 	"mothership/internal/host"
@@ -75,6 +77,19 @@ func Load(h host.Host) (*Network, error) {
 		return nil, err
 	}
 	return n, n.checkPaths(h.Settings)
+}
+
+// Lock keeps two applies apart, since some devices' lists are read and then written whole.
+func Lock(ctx context.Context, root site.Root) (files.Lock, error) {
+	return files.WaitLock(ctx, root.LockFile("network"), files.Exclusive)
+}
+
+// CutsOff is an error if applying the zones would leave a module without its own.
+func (n *Network) CutsOff() error {
+	if err := CheckModules(n.Root, n.Modules, n.Zones).Err(); err != nil {
+		return fmt.Errorf("a module would be cut off, so this takes 'network-manager reconcile --force': %w", err)
+	}
+	return nil
 }
 
 // CheckModules finds the modules whose zones are missing or not live.

@@ -19,6 +19,7 @@ import (
 	"mothership/internal/host"
 	"mothership/internal/jsondoc"
 	"mothership/internal/lan"
+	"mothership/internal/settings"
 )
 
 // A Record is a device, network, port profile or WLAN.
@@ -33,13 +34,24 @@ type Client struct {
 	renewing   sync.Mutex
 }
 
+func readLogin(d settings.Device) (login map[string]string, path string, err error) {
+	path = device.CredentialsFile(d, ".unifi-os-credentials.txt")
+	login, err = device.ReadCredentials(path, "url", "username", "password")
+	return login, path, err
+}
+
+// URL is the controller's address in the settings, else in the credentials file, or "".
+func URL(d settings.Device) string {
+	login, _, _ := readLogin(d) // New tells of a file that cannot be read
+	return cmp.Or(d.URL, login["url"])
+}
+
 // New returns a client for the controller that the settings, the credentials file or the inventory names.
 func New(h host.Host) (*Client, error) {
 	d := h.Settings.UniFi
-	path := device.CredentialsFile(d, ".unifi-os-credentials.txt")
-	login, err := device.ReadCredentials(path, "url", "username", "password")
+	login, path, err := readLogin(d)
 	inventory, unreadable := lan.Read(h.Config)
-	switch d.URL = cmp.Or(d.URL, login["url"], inventory.UniFiURL()); {
+	switch d.URL = cmp.Or(URL(d), inventory.UniFiURL()); {
 	case err != nil || unreadable != nil:
 		return nil, cmp.Or(err, unreadable)
 	case d.URL == "":

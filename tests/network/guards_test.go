@@ -143,3 +143,12 @@ func TestMergeBringsBackNoFieldThatTheSiteTookOut(t *testing.T) {
 	s.Run(manager, "merge", "--template", s.Path("release.json"))
 	harness.Contains(t, s.Run(manager, "explain", "guest", "internet").Stdout, "blocked")
 }
+
+func TestAControllerNamedOnlyInItsCredentialsIsGuarded(t *testing.T) {
+	t.Parallel()
+	s := harness.NewSite(t, "") // with no switch and no access point, its address is never dialled
+	s.Write("home/.unifi-os-credentials.txt", "url=https://unifi.home.internal\n"+lansim.UniFiLogin)
+	s.Run(manager, "init")
+	s.Run(manager, "disable", "home")
+	harness.Contains(t, s.Expect(1, manager, "reconcile", "--apply").Stderr, `the UniFi controller at unifi.home.internal is in zone "home"`)
+}

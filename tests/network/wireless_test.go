@@ -31,6 +31,10 @@ func TestSSIDs(t *testing.T) {
 		left = append(left, fmt.Sprint(wlan["name"], " ", cmp.Or(wlan["enabled"], "-"), " ", cmp.Or(wlan["pmf_mode"], "-")))
 	}
 	equal(t, "WLANs", strings.Join(left, ", "), "Neighbour - -, Guests false required")
+	s.Run("ap-controller", "ssid", "hall", "remove", "Guests")
+	s.Run("ap-controller", "ssid", "hall", "add", "Guests", "--zone", "home")
+	s.Run(manager, "reconcile", "--apply")
+	equal(t, "back on WPA2", s.UniFi.Find("wlanconf", "name", "Guests")["pmf_mode"], any("optional"))
 }
 
 func TestAnAccessPointTurnedManualKeepsItsSSIDs(t *testing.T) {

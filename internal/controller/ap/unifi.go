@@ -128,8 +128,11 @@ func defaultAmong(groups []unifi.Record) unifi.Record {
 
 func (w *wireless) write(ctx context.Context, name string, ssid lan.SharedSSID, wlan unifi.Record) error {
 	fields := w.fields(name, ssid)
-	if fields["wpa3_support"] == true && !wlan.Bool("wpa3_support", false) {
-		fields["pmf_mode"] = "required" // WPA3 does not work without it
+	switch is, was := fields["wpa3_support"] == true, wlan.Bool("wpa3_support", false); {
+	case is && !was: // WPA3 does not work without it
+		fields["pmf_mode"] = "required"
+	case was && !is: // and many of the clients that need WPA2 not with it
+		fields["pmf_mode"] = "optional"
 	}
 	if ssid.Enabled {
 		networks, err := w.AddNetworks(ctx, map[int]string{ssid.VLAN: ssid.Zone}, ssid.VLAN)

@@ -76,7 +76,7 @@ func reconcile(ctx context.Context, call *cli.Call) error {
 		return call.Printf("skipped: the site has no zones; 'network-manager init' makes them")
 	}
 	if r.Applied {
-		lock, err := files.WaitLock(ctx, h.Config.LockFile("network"), files.Exclusive)
+		lock, err := network.Lock(ctx, h.Config)
 		if err != nil {
 			return err
 		}
@@ -86,8 +86,8 @@ func reconcile(ctx context.Context, call *cli.Call) error {
 	if err != nil {
 		return err
 	}
-	if err := network.CheckModules(h.Config, n.Modules, n.Zones).Err(); err != nil && !call.Bool("force") {
-		return fmt.Errorf("a module would be cut off, so this takes --force: %w", err)
+	if err := n.CutsOff(); err != nil && !call.Bool("force") {
+		return err
 	}
 	if err := r.plan(ctx, h, n, names, call.Bool("adopt")); err != nil {
 		return err

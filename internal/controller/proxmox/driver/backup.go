@@ -28,13 +28,25 @@ func (m *membership) identity() guest.Identity { return m.Identity }
 
 func (m *membership) observe(d *Driver, read reader) {
 	d.readConfig(read, m.Identity)
-	read(backupJobs, func(ctx context.Context) (err error) { d.jobs, err = d.api.List(ctx, backupJobs, nil); return err })
+	read(backupJobs, func(ctx context.Context) (err error) {
+		d.jobs, err = d.api.List(ctx, backupJobs, nil)
+		d.inBackupJob = selection(find(d.jobs, "comment", jobComment))
+		return err
+	})
 }
 
-// covers reports whether a job's selection holds a guest.
-func covers(job pve.Fields, vmid int) bool {
-	id := strconv.Itoa(vmid)
-	return slices.Contains(items(job["vmid"]), id) || job.Bool("all") && !slices.Contains(items(job["exclude"]), id)
+// selection reads a job's lists once, and returns whether they hold a guest.
+func selection(job pve.Fields) (covers func(vmid int) bool) {
+	listed, excluded := map[string]bool{}, map[string]bool{}
+	for _, id := range items(job["vmid"]) {
+		listed[id] = true
+	}
+	for _, id := range items(job["exclude"]) {
+		excluded[id] = true
+	}
+	return func(vmid int) bool {
+		return listed[strconv.Itoa(vmid)] || job.Bool("all") && !excluded[strconv.Itoa(vmid)]
+	}
 }
 
 // runsFor reports whether a job is enabled, on the node that a guest is on.
@@ -42,9 +54,7 @@ func runsFor(job, live pve.Fields) bool {
 	return job["enabled"] != "0" && (job["node"] == "" || job["node"] == live["node"])
 }
 
-func (m *membership) exists(d *Driver) bool {
-	return covers(find(d.jobs, "comment", jobComment), m.VMID)
-}
+func (m *membership) exists(d *Driver) bool { return d.inBackupJob(m.VMID) }
 
 func (m *membership) diff(d *Driver) engine.Change {
 	job := find(d.jobs, "comment", jobComment)

@@ -59,7 +59,9 @@ type Driver struct {
 	networks map[string]network // by node
 	ha       haState
 	jobs     []pve.Fields
-	deferred []string
+	// inBackupJob is the selection of the site's own job.
+	inBackupJob func(vmid int) bool
+	deferred    []string
 }
 
 // New returns a driver.

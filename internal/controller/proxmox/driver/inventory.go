@@ -23,15 +23,14 @@ func (d *Driver) Inventory(ctx context.Context, backups bool) (inventory cluster
 			return inventory, err
 		}
 	}
+	covered := d.coveredGuests()
 	inventory = cluster.Inventory{Configured: true, Guests: []cluster.Guest{}, Storage: []cluster.Storage{}}
 	for _, vmid := range slices.Sorted(maps.Keys(d.cluster.Guests)) {
 		g := d.cluster.Guests[vmid]
 		inventory.Guests = append(inventory.Guests, cluster.Guest{
 			VMID: vmid, Name: g["name"], Node: g["node"], Type: g["type"], Status: g["status"], Template: g.Bool("template"),
 			Cores: int(g.Int("maxcpu")), Memory: g.Int("maxmem"), DiskUsed: g.Int("disk"), DiskSize: g.Int("maxdisk"), LastBackup: newest[vmid],
-			InBackupJob: slices.ContainsFunc(d.jobs, func(job pve.Fields) bool {
-				return runsFor(job, g) && (covers(job, vmid) || job["pool"] != "" && job["pool"] == g["pool"])
-			}),
+			InBackupJob: covered[vmid],
 		})
 	}
 	for _, n := range d.cluster.Nodes {
@@ -43,6 +42,20 @@ func (d *Driver) Inventory(ctx context.Context, backups bool) (inventory cluster
 		})
 	}
 	return inventory, nil
+}
+
+// coveredGuests marks those that any job backs up.
+func (d *Driver) coveredGuests() map[int]bool {
+	covered := map[int]bool{}
+	for _, job := range d.jobs {
+		covers := selection(job)
+		for vmid, g := range d.cluster.Guests {
+			if runsFor(job, g) && (covers(vmid) || job["pool"] != "" && job["pool"] == g["pool"]) {
+				covered[vmid] = true
+			}
+		}
+	}
+	return covered
 }
 
 // readBackups reads the jobs, and returns the time of each guest's newest backup on the storage that any of them writes to.
