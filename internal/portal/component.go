@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"runtime/debug"
 	"strings"
 	"time"
 
@@ -46,6 +47,7 @@ func serve(ctx context.Context, h host.Host) error {
 	if err != nil {
 		return fmt.Errorf("%w; set portal.listen in the settings", err)
 	}
+	debug.SetGCPercent(300) // the heap is a few megabytes, so by default the proxy would collect a hundred times a second
 	server := &http.Server{Handler: handler(h, guard), ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10}
 	// Streams never end by themselves, and every write is atomic, so there is nothing to wait for.
 	context.AfterFunc(ctx, func() { _ = server.Close() })
