@@ -102,7 +102,7 @@ func (e *exam) watcher(ctx context.Context) error {
 		return cmp.Or[error](err, cli.Absent("no topology needs it"))
 	}
 	if _, err := cluster.Watched(ctx, e.host.Settings.RunDir); err != nil {
-		return fmt.Errorf("%w; nothing heals containers until you start its unit, or that command", err)
+		return fmt.Errorf("%w; nothing heals containers until you run that command, or 'sudo systemctl start podman-controller-watch'", err)
 	}
 	return nil
 }
@@ -184,7 +184,7 @@ func (e *exam) timer(ctx context.Context) error {
 		}
 		return cli.Absent(remedy)
 	case exec.CommandContext(ctx, "systemctl", "is-active", "--quiet", "update-tappaas.timer").Run() != nil:
-		return errors.New("update-tappaas.timer is not active: run 'sudo update-tappaas schedule'")
+		return errors.New("update-tappaas.timer is not active: run 'sudo update-tappaas schedule --apply'")
 	case status.Overdue:
 		return errors.New("a scheduled run left no result: see 'journalctl -u update-tappaas', and run 'site-manager update'")
 	}

@@ -10,10 +10,12 @@ import (
 	"io/fs"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
+	"mothership/internal/component"
 	"mothership/internal/files"
 	"mothership/internal/runlog"
 	"mothership/tests/harness"
@@ -181,6 +183,20 @@ func (m machine) update(status int, flags ...string) (result runlog.Result, out 
 	_ = json.Unmarshal([]byte(out.Stdout), &result) // a run that was killed has no result
 	m.settle()
 	return result, out
+}
+
+// diagnose requires that the doctor's check of an area has a status, and returns its detail.
+func (m machine) diagnose(area string, want component.Status) string {
+	m.Helper()
+	var checks component.Checks
+	out := m.try("tappaas-cicd doctor --json", asUser...)
+	harness.Must(m, json.Unmarshal([]byte(out.Stdout), &checks))
+	i := slices.IndexFunc(checks, func(c component.CheckResult) bool { return c.Component == area })
+	if i < 0 || checks[i].Status != want {
+		m.fail("the doctor's check of %s is not %s: %s", area, want, out)
+	}
+	m.Logf("%s: %s %s", area, want, checks[i].Detail)
+	return checks[i].Detail
 }
 
 func (m machine) settle() { m.await("! systemctl list-jobs --no-legend | grep -q tappaas") }

@@ -1,8 +1,10 @@
 package deep
 
 import (
+	"strings"
 	"testing"
 
+	"mothership/internal/component"
 	"mothership/tests/harness"
 )
 
@@ -46,6 +48,12 @@ func TestTimer(t *testing.T) {
 	m.await("jq -e '.ok and (.start_time | startswith(\"2036-03-04 05:\"))' " + config + "/last-update-result.json")
 	m.settle()
 	harness.Contains(t, m.swept(), "as tappaas")
+
+	m.diagnose("timer", component.Passed)
+	m.sh("systemctl stop update-tappaas.timer; date -us '2036-04-02 10:00'") // a day after the next run was due
+	_, remedy, _ := strings.Cut(m.diagnose("timer", component.Failed), "is not active: run 'sudo ")
+	m.sh(strings.TrimSuffix(remedy, "'"))
+	harness.Contains(t, m.diagnose("timer", component.Failed), "a scheduled run left no result")
 
 	m.schedule(`{"frequency": "none"}`, "")
 }

@@ -4,6 +4,9 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"mothership/internal/component"
+	"mothership/tests/harness"
 )
 
 func (m machine) startedAt(container string) time.Time {
@@ -38,7 +41,9 @@ func TestWatcher(t *testing.T) {
 	m.await(inspect("stack-web", ".State.Running and .State.Pid != "+pid))
 
 	pid = m.sh(inspect("stack-web", ".State.Pid"))
+	m.diagnose("sockets", component.Passed)
 	m.sh("systemctl stop podman-controller-watch")
+	harness.Contains(t, m.diagnose("sockets", component.Failed), "systemctl start podman-controller-watch")
 	m.equal("the container after the watcher's stop", m.sh(inspect("stack-web", ".State.Pid")), pid)
 	m.sh("podman stop --all; systemctl start podman-controller-watch")
 	m.await(inspect("stack-web", ".State.Running"))
