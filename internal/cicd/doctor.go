@@ -15,6 +15,7 @@ import (
 	"mothership/internal/cli"
 	"mothership/internal/cluster"
 	"mothership/internal/component"
+	"mothership/internal/component/process"
 	"mothership/internal/control"
 	"mothership/internal/files"
 	"mothership/internal/host"
@@ -75,12 +76,8 @@ func (e *exam) components(checks component.Checks) {
 
 func (e *exam) tools() {
 	needed := [][2]string{{"bash", "modules' scripts need"}, {"jq", "migrations need"}}
-	if _, ok := e.host.ControlPlane(e.site); ok {
-		usual := "go"
-		if _, err := exec.LookPath("nix"); err == nil {
-			usual = "nix"
-		}
-		needed = append(needed, [2]string{cmp.Or(e.host.Settings.Update.Builder, usual), "building the control plane needs"})
+	if checkout, ok := e.host.ControlPlane(e.site); ok {
+		needed = append(needed, [2]string{process.Builder(e.host, checkout.Path), "building the control plane needs"})
 	}
 	if e.host.Settings.Update.Flake != "" {
 		needed = append(needed, [2]string{"nixos-rebuild", "the rebuild needs"})
@@ -111,14 +108,12 @@ func (e *exam) watcher(ctx context.Context) error {
 func (e *exam) credentials() {
 	config := e.host.Settings
 	paths := []string{config.Notify.SMTPPasswordFile, config.Notify.WebhookTokenFile}
-	for _, device := range []settings.Device{config.OPNsense, config.Proxmox, config.Authentik, config.UniFi} {
+	for _, device := range []settings.Device{config.OPNsense, config.Proxmox, config.Authentik, config.UniFi, config.RouterOS} {
 		paths = append(paths, device.CredentialsFile)
 	}
-	if home, err := os.UserHomeDir(); err == nil {
-		for _, pattern := range []string{".*-credentials.txt", ".wlan-secrets.txt"} {
-			usual, _ := filepath.Glob(filepath.Join(home, pattern))
-			paths = append(paths, usual...)
-		}
+	for _, pattern := range []string{".*-credentials.txt", ".mikrotik-credentials/*.txt", ".wlan-secrets.txt"} {
+		usual, _ := filepath.Glob(filepath.Join(settings.Home(), pattern))
+		paths = append(paths, usual...)
 	}
 	slices.Sort(paths)
 	for _, path := range slices.Compact(paths) {
@@ -203,8 +198,9 @@ func (e *exam) migrations(ctx context.Context) error {
 	}
 	ledger, _ := files.ReadText(e.host.Config.Path(site.MigrationsDir, "applied")) // the list has just read it, if there is one
 	for line := range strings.Lines(string(ledger)) {
-		number, _, _ := strings.Cut(line, " ")
-		known[number] = true
+		if words := strings.Fields(line); len(words) > 0 {
+			known[words[0]] = true
+		}
 	}
 	var missing []string
 	for _, r := range e.site.Repositories {

@@ -93,7 +93,8 @@ func (st *status) addModules(ctx context.Context, h host.Host, s site.Site, podm
 		if st.Modules++; m.Pin() != "" {
 			st.Held = append(st.Held, item{m.Name, "pinned: " + m.Pin()})
 		}
-		if condition := lifecycle.Condition(h.Config, m.Name); lifecycle.IsHeld(h.Config, m.Name) {
+		condition := lifecycle.Condition(h.Config, m.Name)
+		if condition != "" && lifecycle.IsHeld(h.Config, m.Name) {
 			st.Held = append(st.Held, item{m.Name, condition})
 		} else if condition != "" {
 			st.Faulted = append(st.Faulted, item{m.Name, condition})
@@ -105,7 +106,7 @@ func (st *status) addModules(ctx context.Context, h host.Host, s site.Site, podm
 			st.Drifted = append(st.Drifted, item{m.Name, fmt.Sprintf("%s is %s, not %s", row.Field, row.Actual, row.Desired)})
 		}
 		// A module that is kept from its release is meant to differ from it.
-		if podmanAnswers && m.Requires(topology.Service) && m.Pin() == "" && lifecycle.Condition(h.Config, m.Name) == "" {
+		if podmanAnswers && m.Requires(topology.Service) && m.Pin() == "" && condition == "" {
 			var chain control.Chain
 			if st.note(m.Name, session.Plan(ctx, &chain, m, topology.Service)); chain.Status() != cli.ExitOK {
 				st.Drifted = append(st.Drifted, item{m.Name, fmt.Sprintf("see 'module-manager drift %s'", m.Name)})

@@ -18,32 +18,6 @@ import (
 	"mothership/internal/jsondoc"
 )
 
-// Flag is an option of a command.
-type Flag = urfave.Flag
-
-// Bool declares a switch.
-func Bool(name, usage string) Flag { return &urfave.BoolFlag{Name: name, Usage: usage, Local: true} }
-
-// String declares an option with a value. A word of the usage in `backquotes` names the value.
-func String(name, usage string) Flag {
-	return &urfave.StringFlag{Name: name, Usage: usage, Local: true}
-}
-
-// Strings declares an option that may be repeated.
-func Strings(name, usage string) Flag {
-	return &urfave.StringSliceFlag{Name: name, Usage: usage, Local: true}
-}
-
-// Int declares an option with a whole number.
-func Int(name, usage string) Flag {
-	return &urfave.IntFlag{Name: name, Usage: usage, Local: true, HideDefault: true}
-}
-
-// Duration declares an option such as 30s.
-func Duration(name, usage string) Flag {
-	return &urfave.DurationFlag{Name: name, Usage: usage, Local: true, HideDefault: true}
-}
-
 // A Call is one run of a command. Its flags are read with Bool, String, StringSlice, Int, Duration and IsSet.
 type Call struct {
 	*urfave.Command
@@ -106,14 +80,6 @@ func (c *Call) Report(found finding.List) error {
 	return c.Finish(report, FailedUnless(report.Errors == 0))
 }
 
-// FailedUnless is the exit code of a result that is good or not.
-func FailedUnless(ok bool) int {
-	if ok {
-		return ExitOK
-	}
-	return ExitFailed
-}
-
 // Confirm asks before something that cannot be undone. The command's --yes answers for a script.
 func (c *Call) Confirm(question string) error {
 	if c.Bool("yes") {
@@ -146,18 +112,4 @@ func UserName() string {
 		return cmp.Or(os.Getenv("SUDO_USER"), account.Username)
 	}
 	return fmt.Sprint("uid ", os.Getuid())
-}
-
-// GivenFlags repeats the command's own flags that were given, and --json, for a component that does the work in its place.
-func (c *Call) GivenFlags() (args []string) {
-	for _, name := range c.LocalFlagNames() {
-		values, repeated := c.Value(name).([]string)
-		if !repeated {
-			values = []string{fmt.Sprint(c.Value(name))}
-		}
-		for _, value := range values {
-			args = append(args, "--"+name+"="+value)
-		}
-	}
-	return append(args, fmt.Sprint("--json=", c.Bool("json")))
 }

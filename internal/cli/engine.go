@@ -34,11 +34,3 @@ func (c *Call) Converged(result engine.Result, err error) error {
 	}
 	return c.Finish(result, FailedUnless(result.OK()))
 }
-
-// PendingIf is the exit code of a preview that found changes or not.
-func PendingIf(changes bool) int {
-	if changes {
-		return ExitPending
-	}
-	return ExitOK
-}

@@ -61,3 +61,19 @@ func exitCode(err error) int {
 	}
 	return ExitFailed
 }
+
+// FailedUnless is the exit code of a result that is good or not.
+func FailedUnless(ok bool) int {
+	if ok {
+		return ExitOK
+	}
+	return ExitFailed
+}
+
+// PendingIf is the exit code of a preview that found changes or not.
+func PendingIf(changes bool) int {
+	if changes {
+		return ExitPending
+	}
+	return ExitOK
+}

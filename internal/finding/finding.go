@@ -7,8 +7,6 @@ import (
 	"io"
 	"slices"
 	"strings"
-
-	"github.com/agnivade/levenshtein"
 )
 
 // Severity says whether a finding stops the work.
@@ -70,6 +68,15 @@ func (l List) Err() error {
 	return l
 }
 
+// NewErrors returns the errors that an earlier check did not find, or nil. A flaw elsewhere in a file thus never blocks an edit.
+func (l List) NewErrors(earlier List) error {
+	old := map[Finding]bool{}
+	for _, f := range earlier {
+		old[f] = true
+	}
+	return slices.DeleteFunc(slices.Clone(l), func(f Finding) bool { return f.Severity != Error || old[f] }).Err()
+}
+
 func (l List) Error() string {
 	var lines []string
 	for _, f := range l.Report().Findings {
@@ -116,27 +123,4 @@ func (r Report) Text(w io.Writer) {
 	default:
 		fmt.Fprintln(w, "valid")
 	}
-}
-
-// Suggest returns ` (did you mean "x"?)` for the known word nearest to a mistyped one, or "".
-func Suggest(word string, known []string) string {
-	const longest, most = 100, 2000 // keeps many mistakes in a huge file from taking quadratic time
-	if len(word) > longest || len(known) > most {
-		return ""
-	}
-	best, bestDistance := "", max(2, len(word)/3)+1
-	for _, candidate := range known {
-		distance := levenshtein.ComputeDistance(strings.ToLower(word), strings.ToLower(candidate))
-		if distance < bestDistance || distance == bestDistance && best != "" && candidate < best {
-			best, bestDistance = candidate, distance
-		}
-	}
-	abbreviates := func(candidate string) bool { return len(candidate) >= 3 && strings.HasPrefix(word, candidate) }
-	if best == "" && slices.ContainsFunc(known, abbreviates) { // env for environment
-		best = slices.Max(slices.DeleteFunc(slices.Clone(known), func(candidate string) bool { return !abbreviates(candidate) }))
-	}
-	if best == "" {
-		return ""
-	}
-	return fmt.Sprintf(" (did you mean %q?)", best)
 }

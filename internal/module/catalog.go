@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"mothership/internal/files"
 	"mothership/internal/finding"
@@ -36,13 +35,32 @@ func CatalogFile(r site.Repository) string {
 	return filepath.Join(r.Path, candidates[i])
 }
 
+// A catalog holds the entries of one repository, in order and by their names.
+type catalog struct {
+	entries []Entry
+	byName  map[string]Entry
+}
+
+// catalogs are kept, since each module without a moduleSource looks itself up several times in a run.
+var catalogs files.Memo[catalog]
+
 // Catalog reads the entries of one repository. A repository without a catalog has none.
-func Catalog(r site.Repository) (entries []Entry, err error) {
+func Catalog(r site.Repository) ([]Entry, error) {
+	c, err := catalogOf(r)
+	return c.entries, err
+}
+
+func catalogOf(r site.Repository) (catalog, error) {
 	path := CatalogFile(r)
 	if path == "" {
-		return nil, nil
+		return catalog{}, nil
 	}
+	return catalogs.Get(path, func() (catalog, error) { return readCatalog(r, path) })
+}
+
+func readCatalog(r site.Repository, path string) (catalog, error) {
 	doc, err := jsondoc.Read(path)
+	c := catalog{byName: map[string]Entry{}}
 	var found finding.List
 	for _, section := range []string{"foundationModules", "applicationModules"} {
 		for i, item := range doc.Objects(section) {
@@ -55,10 +73,13 @@ func Catalog(r site.Repository) (entries []Entry, err error) {
 				found.Errorf(path, fmt.Sprintf("%s[%d].moduleName", section, i), "%s", err)
 				continue
 			}
-			entries = append(entries, Entry{name, item.String("legacyName"), r.Name, filepath.Join(r.Path, file), item})
+			c.entries = append(c.entries, Entry{name, item.String("legacyName"), r.Name, filepath.Join(r.Path, file), item})
 		}
 	}
-	return entries, cmp.Or(err, found.Err())
+	for _, entry := range slices.Backward(c.entries) {
+		c.byName[entry.Name], c.byName[cmp.Or(entry.LegacyName, entry.Name)] = entry, entry
+	}
+	return c, cmp.Or(err, found.Err())
 }
 
 // Catalogs reads the entries of every repository, in the site's order. With an error it still returns the good ones.
@@ -72,39 +93,39 @@ func Catalogs(s site.Site) (all []Entry, err error) {
 
 // Lookup finds a module in the catalogs. The first repository that lists it wins.
 func Lookup(s site.Site, name string) (Entry, error) {
-	entries, err := Catalogs(s)
-	var names []string
-	for _, entry := range entries {
-		if entry.Name == name || entry.LegacyName == name {
+	var problems error
+	for _, r := range s.Repositories {
+		c, err := catalogOf(r)
+		if entry, ok := c.byName[name]; ok {
 			return entry, nil
 		}
-		names = append(names, entry.Name)
+		problems = errors.Join(problems, err)
 	}
-	return Entry{}, errors.Join(fmt.Errorf("no catalog lists a module %q%s", name, finding.Suggest(name, names)), err)
+	return Entry{}, errors.Join(problems, fmt.Errorf("no catalog lists a module %q", name))
 }
 
-// ReleaseFile finds the file that a deployed module follows. Its scripts lie beside it.
-func (m Module) ReleaseFile(s site.Site) (string, error) {
-	plain := strings.TrimSuffix(m.Name, "-"+m.Environment())
-	dir := m.Source()
-	if dir == "" {
-		entry, err := Lookup(s, plain)
-		if err != nil {
-			return "", fmt.Errorf("it has no moduleSource, and %w", err)
+// IsCatalog tells a catalog from a module.
+func IsCatalog(doc *jsondoc.Object) bool {
+	return slices.ContainsFunc(catalogSchema.Fields().Keys(), doc.Has)
+}
+
+// CheckCatalog validates a catalog that was read from path. With a checkout, it also looks for each module's file.
+func CheckCatalog(path string, doc *jsondoc.Object, checkout string) finding.List {
+	found, seen := catalogSchema.Check(path, doc), map[string]bool{}
+	for _, section := range catalogSchema.Fields().Keys() {
+		for i, entry := range doc.Objects(section) {
+			field, name, file := fmt.Sprintf("%s[%d]", section, i), entry.String("moduleName"), entry.String("moduleJson")
+			switch {
+			case file == "":
+			case !filepath.IsLocal(file):
+				found.Errorf(path, field+".moduleJson", "%q leads outside the repository: give a path from its root", file)
+			case checkout != "" && !files.Exists(filepath.Join(checkout, file)):
+				found.Warnf(path, field+".moduleJson", "%s does not exist, so %q cannot be added", file, name)
+			case seen[name]:
+				found.Warnf(path, field+".moduleName", "%q is listed twice, and the first wins", name)
+			}
+			seen[name] = true
 		}
-		return entry.Path, nil
 	}
-	for _, file := range []string{m.Doc.String("moduleFile"), File(m.Name), File(plain), File(filepath.Base(dir))} {
-		if path := filepath.Join(dir, file); filepath.IsLocal(file) && files.Exists(path) {
-			return path, nil
-		}
-	}
-	entries, _ := Catalogs(s)
-	for _, entry := range entries {
-		if filepath.Dir(entry.Path) == filepath.Clean(dir) {
-			return entry.Path, nil
-		}
-	}
-	return "", fmt.Errorf("its release file %s is missing: if the module has moved, correct moduleSource in %s",
-		filepath.Join(dir, File(plain)), File(m.Name))
+	return found
 }

@@ -2,12 +2,9 @@ package module
 
 import (
 	"cmp"
-	"fmt"
-	"path/filepath"
 	"slices"
 	"strings"
 
-	"mothership/internal/files"
 	"mothership/internal/finding"
 	"mothership/internal/jsondoc"
 	"mothership/internal/site/schema"
@@ -15,22 +12,13 @@ import (
 
 var moduleSchema, catalogSchema = schema.Named("module"), schema.Named("catalog")
 
-// KnownFields lists the fields that any module may have.
-func KnownFields() []string { return moduleSchema.Fields().Keys() }
-
-// IsListField reports whether a field is known to hold a list.
-func IsListField(key string) bool {
-	field := moduleSchema.Fields().Object(key)
-	return field.String("$ref") == "#/definitions/list" || slices.Contains([]string{"dependsOn", "integratesWith", "provides"}, key)
-}
-
 // Check validates the module on its own, as read from path. It refuses junk, and only warns about the unusual.
-func (m Module) Check(path string) finding.List {
+func (m Module) Check(path string, known Known) finding.List {
 	found := append(moduleSchema.Check(path, m.Fields), m.checkBlocks(path)...)
-	known, recognised := moduleSchema.Fields(), false
+	recognised := false
 	for _, key := range m.Fields.Keys() {
 		if recognised = recognised || known.Has(key); !known.Has(key) && !jsondoc.IsComment(key) {
-			found.Warnf(path, key, "unknown key%s; only the module's own scripts can use it", finding.Suggest(key, known.Keys()))
+			found.Warnf(path, key, "unknown key%s; only the module's own scripts can use it", finding.Suggest(key, known.Names()))
 		}
 	}
 	if !recognised {
@@ -80,46 +68,4 @@ func (m Module) checkBlocks(path string) (found finding.List) {
 // IsFork reports whether the module claims to be part of the platform without being official.
 func (m Module) IsFork() bool {
 	return strings.EqualFold(m.Fields.String("tier"), "foundation") && !strings.EqualFold(cmp.Or(m.Fields.String("source"), "official"), "official")
-}
-
-// Resolved returns the flattened fields, with the defaults of those that it lacks.
-func (m Module) Resolved() *jsondoc.Object {
-	fields, known := m.Fields.Clone(), moduleSchema.Fields()
-	for _, key := range known.Keys() {
-		field := known.Object(key)
-		used := !field.Has("usedBy") || slices.ContainsFunc(m.Dependencies(), func(d Dependency) bool { return slices.Contains(field.Strings("usedBy"), string(d)) })
-		if used && field.Has("default") && fields.Get(key) == nil {
-			fields.Set(key, field.Get("default"))
-		}
-	}
-	if m.HasGuest() && fields.String("vmname") == "" {
-		fields.Set("vmname", m.Name)
-	}
-	return fields
-}
-
-// IsCatalog tells a catalog from a module.
-func IsCatalog(doc *jsondoc.Object) bool {
-	return slices.ContainsFunc(catalogSchema.Fields().Keys(), doc.Has)
-}
-
-// CheckCatalog validates a catalog that was read from path. With a checkout, it also looks for each module's file.
-func CheckCatalog(path string, doc *jsondoc.Object, checkout string) finding.List {
-	found, seen := catalogSchema.Check(path, doc), map[string]bool{}
-	for _, section := range catalogSchema.Fields().Keys() {
-		for i, entry := range doc.Objects(section) {
-			field, name, file := fmt.Sprintf("%s[%d]", section, i), entry.String("moduleName"), entry.String("moduleJson")
-			switch {
-			case file == "":
-			case !filepath.IsLocal(file):
-				found.Errorf(path, field+".moduleJson", "%q leads outside the repository: give a path from its root", file)
-			case checkout != "" && !files.Exists(filepath.Join(checkout, file)):
-				found.Warnf(path, field+".moduleJson", "%s does not exist, so %q cannot be added", file, name)
-			case seen[name]:
-				found.Warnf(path, field+".moduleName", "%q is listed twice, and the first wins", name)
-			}
-			seen[name] = true
-		}
-	}
-	return found
 }

@@ -40,10 +40,11 @@ func (m Module) DependsOn() []Dependency { return m.dependencies("dependsOn") }
 func (m Module) Dependencies() []Dependency { return m.dependencies("dependsOn", "integratesWith") }
 
 func (m Module) dependencies(keys ...string) (list []Dependency) {
+	seen := map[string]bool{}
 	for _, key := range keys {
 		for _, text := range m.Doc.Strings(key) {
-			if !slices.Contains(list, Dependency(text)) {
-				list = append(list, Dependency(text))
+			if !seen[text] {
+				list, seen[text] = append(list, Dependency(text)), true
 			}
 		}
 	}
@@ -51,11 +52,13 @@ func (m Module) dependencies(keys ...string) (list []Dependency) {
 }
 
 // Requires reports whether the module cannot do without the service.
-func (m Module) Requires(d Dependency) bool { return slices.Contains(m.DependsOn(), d) }
+func (m Module) Requires(d Dependency) bool {
+	return slices.Contains(m.Doc.Array("dependsOn"), any(string(d)))
+}
 
 // Provides reports whether the module lists the service among those it offers.
 func (m Module) Provides(service string) bool {
-	return slices.Contains(m.Doc.Strings("provides"), service)
+	return slices.Contains(m.Doc.Array("provides"), any(service))
 }
 
 var aliases = map[string]string{"firewall": "network", "network": "firewall"}

@@ -23,9 +23,6 @@ const ControlPlane = "tappaas-cicd"
 // TimeLayout is the form of installTime and updateTime.
 const TimeLayout = "20060102-15:04:05"
 
-// ErrNotInstalled means that the config root has no such module.
-var ErrNotInstalled = errors.New("is not installed")
-
 // A Module is one deployed instance, or a release read as one.
 type Module struct {
 	Name string
@@ -85,7 +82,7 @@ func ReadFile(name, path string) (Module, error) {
 func Read(root site.Root, name string) (Module, error) {
 	m, found, err := Find(root, name)
 	if err == nil && !found {
-		err = fmt.Errorf("module %q %w%s", name, ErrNotInstalled, finding.Suggest(name, Names(root)))
+		err = fmt.Errorf("module %q is not installed%s", name, finding.Suggest(name, Names(root)))
 	}
 	return m, err
 }
@@ -166,7 +163,7 @@ func (m Module) Version() string { return m.Fields.String("version") }
 
 // Host is the name under which a guest is reached.
 func (m Module) Host() string {
-	return fmt.Sprintf("%s.%s.internal", m.GuestName(), cmp.Or(m.Fields.String("zone0"), "mgmt"))
+	return fmt.Sprintf("%s.%s.internal", m.GuestName(), m.Zone(0))
 }
 
 // PinField holds the reason, or just true, while a module is kept out of the sweep.

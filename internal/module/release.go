@@ -2,8 +2,10 @@ package module
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"path/filepath"
+	"strings"
 
 	"mothership/internal/files"
 	"mothership/internal/jsondoc"
@@ -63,4 +65,30 @@ func (m Module) Dir(s site.Site) (string, error) {
 	}
 	path, err := m.ReleaseFile(s)
 	return filepath.Dir(path), err
+}
+
+// ReleaseFile finds the file that a deployed module follows. Its scripts lie beside it.
+func (m Module) ReleaseFile(s site.Site) (string, error) {
+	plain := strings.TrimSuffix(m.Name, "-"+m.Environment())
+	dir := m.Source()
+	if dir == "" {
+		entry, err := Lookup(s, plain)
+		if err != nil {
+			return "", fmt.Errorf("it has no moduleSource: %w", err)
+		}
+		return entry.Path, nil
+	}
+	for _, file := range []string{m.Doc.String("moduleFile"), File(m.Name), File(plain), File(filepath.Base(dir))} {
+		if path := filepath.Join(dir, file); filepath.IsLocal(file) && files.Exists(path) {
+			return path, nil
+		}
+	}
+	entries, _ := Catalogs(s)
+	for _, entry := range entries {
+		if filepath.Dir(entry.Path) == filepath.Clean(dir) {
+			return entry.Path, nil
+		}
+	}
+	return "", fmt.Errorf("its release file %s is missing: if the module has moved, correct moduleSource in %s",
+		filepath.Join(dir, File(plain)), File(m.Name))
 }

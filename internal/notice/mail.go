@@ -4,11 +4,13 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"net"
 	"net/url"
 	"os/exec"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -20,13 +22,16 @@ import (
 	"mothership/internal/site"
 )
 
+// maxMailLine is the length of the longest line that RFC 5322 allows.
+const maxMailLine = 998
+
 func sendMail(ctx context.Context, config settings.Notify, to address, subject, body string) error {
 	if err := site.CheckEmail(to.Email); err != nil {
 		return err
 	}
-	// A program gets the body as it is, so that paths and commands stay on one line. SMTP needs short lines.
+	// A program gets the body as it is, so that paths and commands stay on one line, unless a relay would refuse a line.
 	encoding := mail.NoEncoding
-	if config.SMTP != "" {
+	if config.SMTP != "" || slices.ContainsFunc(strings.Split(body, "\n"), func(line string) bool { return len(line) > maxMailLine }) {
 		encoding = mail.EncodingQP
 	}
 	message := mail.NewMsg(mail.WithEncoding(encoding), mail.WithNoDefaultUserAgent())
@@ -37,7 +42,11 @@ func sendMail(ctx context.Context, config settings.Notify, to address, subject, 
 	message.SetGenHeader("Auto-Submitted", "auto-generated")
 	message.SetBodyString(mail.TypeTextPlain, body)
 	if config.SMTP != "" {
-		return sendSMTP(ctx, config, message)
+		client, err := smtpClient(config)
+		if err != nil {
+			return err
+		}
+		return client.DialAndSendWithContext(ctx, message)
 	}
 	var text bytes.Buffer
 	if _, err := message.WriteTo(&text); err != nil {
@@ -85,26 +94,30 @@ func pipe(ctx context.Context, command []string, input []byte) error {
 	return nil
 }
 
-// sendSMTP insists on TLS, except towards this machine.
-func sendSMTP(ctx context.Context, config settings.Notify, message *mail.Msg) error {
+// smtpClient insists on TLS, except towards this machine. It dials nothing yet.
+func smtpClient(config settings.Notify) (*mail.Client, error) {
 	server, err := url.Parse(config.SMTP)
 	if err != nil {
-		return errors.New("notify.smtp is not a URL")
+		return nil, errors.New("notify.smtp is not a URL")
 	}
 	options := []mail.Option{mail.WithTimeout(routeLimit), mail.WithPort(mail.DefaultPortTLS)}
 	local := server.Hostname() == "localhost" || net.ParseIP(server.Hostname()).IsLoopback()
 	if server.Scheme == "smtps" {
 		options = append(options, mail.WithSSL(), mail.WithPort(mail.DefaultPortSSL))
 	} else if local {
-		options = append(options, mail.WithTLSPolicy(mail.NoTLS))
+		// A server may take a login only after STARTTLS, and has no certificate for this name. Plain text would do here too.
+		options = append(options, mail.WithTLSPolicy(mail.TLSOpportunistic), mail.WithTLSConfig(&tls.Config{InsecureSkipVerify: true}))
 	}
 	if port, err := strconv.Atoi(server.Port()); err == nil {
 		options = append(options, mail.WithPort(port))
 	}
 	if server.User != nil {
+		if config.SMTPPasswordFile == "" {
+			return nil, errors.New("notify.smtp names a user: put its password in a file, and name that in notify.smtp_password_file")
+		}
 		password, err := files.ReadSecret(config.SMTPPasswordFile)
 		if err != nil {
-			return fmt.Errorf("notify.smtp_password_file: %w", err)
+			return nil, fmt.Errorf("notify.smtp_password_file: %w", err)
 		}
 		method := mail.SMTPAuthAutoDiscover
 		if local {
@@ -112,9 +125,5 @@ func sendSMTP(ctx context.Context, config settings.Notify, message *mail.Msg) er
 		}
 		options = append(options, mail.WithSMTPAuth(method), mail.WithUsername(server.User.Username()), mail.WithPassword(password))
 	}
-	client, err := mail.NewClient(server.Hostname(), options...)
-	if err != nil {
-		return err
-	}
-	return client.DialAndSendWithContext(ctx, message)
+	return mail.NewClient(server.Hostname(), options...)
 }

@@ -17,7 +17,11 @@ func CheckRoute(h host.Host) error {
 	case to.Email == "":
 		return nil
 	}
-	if err := site.CheckEmail(to.Email); err != nil || config.SMTP != "" {
+	if err := site.CheckEmail(to.Email); err != nil {
+		return err
+	}
+	if config.SMTP != "" {
+		_, err := smtpClient(config)
 		return err
 	}
 	program := sendmailCommands(config, to.Nodes)[0][0]

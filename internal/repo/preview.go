@@ -38,35 +38,15 @@ func Preview(ctx context.Context, r site.Repository) (Incoming, error) {
 	if c.git, err = git.Open(transactional.NewStorage(c.git.Storer, memory.NewStorage()), nil); err != nil {
 		return Incoming{}, err
 	}
-	from, err := c.head()
+	p, err := c.fetchPull(ctx, SyncOptions{})
 	if err != nil {
 		return Incoming{}, err
 	}
-	s, err := c.source()
-	if err != nil {
+	if _, err := c.pathsToReplace(p.from, p.to); err != nil {
 		return Incoming{}, err
 	}
-	to, err := s.fetch(ctx, c.git)
-	if err != nil {
-		return Incoming{}, err
-	}
-	if err := refuseUnsigned(r, to); err != nil {
-		return Incoming{}, err
-	}
-	if orphan, err := c.leftBehind(s, from, to); err != nil {
-		return Incoming{}, err
-	} else if orphan != nil {
-		return Incoming{}, c.notForward(s, orphan)
-	}
-	paths, err := differing(from, to)
-	if err == nil {
-		err = c.refuseOverwrites(from, paths)
-	}
-	if err != nil {
-		return Incoming{}, err
-	}
-	commits, err := between(from, to)
-	return Incoming{Commits: commits, tip: to}, err
+	commits, err := between(p.from, p.to)
+	return Incoming{Commits: commits, tip: p.to}, err
 }
 
 func between(from, to *object.Commit) (commits []Commit, err error) {

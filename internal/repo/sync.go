@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/go-git/go-git/v5"
-	"github.com/go-git/go-git/v5/config"
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/object"
 
@@ -36,52 +35,54 @@ func Sync(ctx context.Context, r site.Repository, options SyncOptions) (Synced, 
 	if err := c.resumeMove(); err != nil {
 		return Synced{}, err
 	}
-	from, err := c.head()
-	if err != nil {
-		return Synced{}, err
-	}
-	s, err := c.source()
-	if err != nil {
-		return Synced{}, err
-	}
 	if err := c.refuseEdits(); err != nil {
 		return Synced{}, err
 	}
-	to, err := s.fetch(ctx, c.git)
+	p, err := c.fetchPull(ctx, options)
 	if err != nil {
 		return Synced{}, err
 	}
-	if err := refuseUnsigned(r, to); err != nil {
-		return Synced{}, err
-	}
-	synced := Synced{From: from.Hash.String(), To: to.Hash.String()}
-	orphan, err := c.leftBehind(s, from, to)
-	switch {
-	case err != nil:
-		return Synced{}, err
-	case orphan != nil && !options.Force:
-		return Synced{}, c.notForward(s, orphan)
-	case orphan != nil:
-		synced.SavedOn = fmt.Sprintf("repo-sync/pre-reset-%s-%s", s.branch, time.Now().Format("20060102-150405"))
-		if err := c.git.Storer.SetReference(plumbing.NewHashReference(plumbing.NewBranchReferenceName(synced.SavedOn), orphan.Hash)); err != nil {
+	synced := Synced{From: p.from.Hash.String(), To: p.to.Hash.String()}
+	if p.orphan != nil {
+		synced.SavedOn = fmt.Sprintf("repo-sync/pre-reset-%s-%s", p.branch, time.Now().Format("20060102-150405"))
+		if err := c.git.Storer.SetReference(plumbing.NewHashReference(plumbing.NewBranchReferenceName(synced.SavedOn), p.orphan.Hash)); err != nil {
 			return Synced{}, err
 		}
 	}
-	if err := c.move(s.branch, from, to); err != nil {
+	if err := c.move(p.branch, p.from, p.to); err != nil {
 		return Synced{}, err
 	}
-	if s.moved {
-		err = c.repoint(s, to.Hash)
+	if p.moved {
+		err = c.repoint(p.source, p.to.Hash)
 	}
 	return synced, err
 }
 
-func (c *checkout) head() (*object.Commit, error) {
-	head, err := c.git.Head()
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", c.Path, err)
+// A pull is a move that is fetched and permitted, and not yet made.
+type pull struct {
+	source
+	from, to *object.Commit
+	// orphan is the commit that a forced move leaves behind.
+	orphan *object.Commit
+}
+
+func (c *checkout) fetchPull(ctx context.Context, options SyncOptions) (p pull, err error) {
+	if p.from, err = c.head(); err != nil {
+		return p, err
 	}
-	return c.git.CommitObject(head.Hash())
+	if p.source, err = c.source(); err != nil {
+		return p, err
+	}
+	if p.to, err = p.fetch(ctx, c.git); err != nil {
+		return p, err
+	}
+	if err := refuseUnsigned(c.Repository, p.to); err != nil {
+		return p, err
+	}
+	if p.orphan, err = c.leftBehind(p.source, p.from, p.to); p.orphan != nil && !options.Force {
+		err = c.notForward(p.source, p.orphan)
+	}
+	return p, err
 }
 
 // leftBehind returns the commit that moving to the new tip would drop, or nil if that is a safe move.
@@ -138,7 +139,7 @@ func (c *checkout) repoint(s source, tip plumbing.Hash) error {
 	if err != nil {
 		return err
 	}
-	settings.Remotes[git.DefaultRemoteName] = &config.RemoteConfig{Name: git.DefaultRemoteName, URLs: []string{s.address}}
+	settings.Remotes[git.DefaultRemoteName] = s.remoteConfig()
 	if err := c.git.SetConfig(settings); err != nil {
 		return err
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/object"
 
 	"mothership/internal/files"
+	"mothership/internal/finding"
 )
 
 // refuseEdits fails if a tracked file was changed.
@@ -39,16 +40,7 @@ func (c *checkout) editsError(edited []string) error {
 		return nil
 	}
 	return fmt.Errorf("%s has edited files: %s. Commit and push them, set them aside with 'git -C %[1]s stash', "+
-		"or keep them for a while with 'site-manager repository hold %[3]s --reason TEXT'", c.Path, some(edited), c.Name)
-}
-
-func some(paths []string) string {
-	const shown = 10
-	slices.Sort(paths)
-	if paths = slices.Compact(paths); len(paths) > shown {
-		return fmt.Sprintf("%s and %d more", strings.Join(paths[:shown], ", "), len(paths)-shown)
-	}
-	return strings.Join(paths, ", ")
+		"or keep them for a while with 'site-manager repository hold %[3]s --reason TEXT'", c.Path, finding.Some(edited), c.Name)
 }
 
 // A pendingMove is on disk while files are being replaced, so that a move that was cut short
@@ -69,11 +61,8 @@ func (c *checkout) move(branch string, from, to *object.Commit) error {
 	if head, err := c.git.Head(); err == nil && from.Hash == to.Hash && head.Name() == plumbing.NewBranchReferenceName(branch) {
 		return nil
 	}
-	paths, err := differing(from, to)
+	paths, err := c.pathsToReplace(from, to)
 	if err != nil {
-		return err
-	}
-	if err := c.refuseOverwrites(from, paths); err != nil {
 		return err
 	}
 	pending := pendingMove{branch, from.Hash.String(), to.Hash.String()}
@@ -166,11 +155,15 @@ func differing(from, to *object.Commit) ([]string, error) {
 	return paths, err
 }
 
-// refuseOverwrites fails if something untracked lies at one of the paths, beneath it, or where its folder belongs.
-func (c *checkout) refuseOverwrites(from *object.Commit, paths []string) error {
+// pathsToReplace lists what a move changes. It fails if something untracked lies at such a path, beneath it, or where its folder belongs.
+func (c *checkout) pathsToReplace(from, to *object.Commit) ([]string, error) {
+	paths, err := differing(from, to)
+	if err != nil {
+		return nil, err
+	}
 	tree, err := from.Tree()
 	if err != nil {
-		return err
+		return nil, err
 	}
 	var inTheWay []string
 	note := func(path string) {
@@ -191,9 +184,9 @@ func (c *checkout) refuseOverwrites(from *object.Commit, paths []string) error {
 		})
 	}
 	if len(inTheWay) == 0 {
-		return nil
+		return paths, nil
 	}
-	return fmt.Errorf("the new commit would overwrite untracked files in %s: %s. Move them away", c.Path, some(inTheWay))
+	return nil, fmt.Errorf("the new commit would overwrite untracked files in %s: %s. Move them away", c.Path, finding.Some(inTheWay))
 }
 
 // fileAbove finds the outermost parent of path that exists and is not a folder.

@@ -73,15 +73,6 @@ type ModuleResult struct {
 // IsFailure reports whether the module counts as failed.
 func (m ModuleResult) IsFailure() bool { return m.Action == Failed || m.Action == RolledBack }
 
-// A Request is what the operator asked of a run.
-type Request struct {
-	Force           bool   `json:"force"`
-	AllowDisruption bool   `json:"allowDisruption"`
-	NoGitPull       bool   `json:"noGitPull"`
-	RequestedBy     string `json:"requestedBy"`
-	At              string `json:"at"`
-}
-
 // A RepositoryResult is the outcome of one pull.
 type RepositoryResult struct {
 	Name   string `json:"name"`

@@ -50,3 +50,6 @@ func (p Portal) Check() error {
 	}
 	return nil
 }
+
+// Callback is the redirect URI, to which the provider sends a browser back.
+func (p Portal) Callback() string { return p.Origin() + "/portal/callback" }

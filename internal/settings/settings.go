@@ -55,6 +55,15 @@ type Podman struct {
 	Settle        Duration `toml:"settle"`
 }
 
+// A Device is an outside system that is reached over HTTPS. docs/devices.md explains each key.
+type Device struct {
+	URL             string   `toml:"url"`
+	FallbackURLs    []string `toml:"fallback_urls"`
+	CredentialsFile string   `toml:"credentials_file"`
+	CAFile          string   `toml:"ca_file"`
+	Fingerprint     string   `toml:"fingerprint"`
+}
+
 // A Duration is written as "90s" or "5m".
 type Duration struct{ time.Duration }
 

@@ -37,6 +37,3 @@ func matchesAny(patterns []string, file string) bool {
 		return ok
 	})
 }
-
-// SharedFolders are those of a repository whose scripts are linked into bin_dir, for its modules to source or call by name.
-var SharedFolders = []string{"scripts", "lib", "src/foundation/tappaas-cicd/scripts", "src/foundation/tappaas-cicd/lib"}

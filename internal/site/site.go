@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"mothership/internal/files"
 	"mothership/internal/finding"
 	"mothership/internal/jsondoc"
 )
@@ -118,4 +119,19 @@ func (s Site) Repository(name string) (Repository, bool) {
 		return Repository{}, false
 	}
 	return s.Repositories[i], true
+}
+
+// SharedScripts maps the names that are linked into bin_dir, for modules to source or call, to the repositories' scripts.
+// The first repository with a name wins.
+func (s Site) SharedScripts() map[string]string {
+	shared := map[string]string{}
+	for _, r := range s.Repositories {
+		for _, folder := range []string{"scripts", "lib", "src/foundation/tappaas-cicd/scripts", "src/foundation/tappaas-cicd/lib"} {
+			scripts, _ := files.Matching(filepath.Join(r.Path, folder), "*.sh") // such a name may well be a plain file
+			for _, script := range scripts {
+				shared[filepath.Base(script)] = cmp.Or(shared[filepath.Base(script)], script)
+			}
+		}
+	}
+	return shared
 }

@@ -122,8 +122,8 @@ func sweepCommand() *cli.Command {
 			return withRun(ctx, call, func(run *pipeline.Run) error {
 				if asked := request(call); !run.Continue() {
 					run.Begin(ctx, asked)
-				} else if asked != nil {
-					run.Result.Request = asked
+				} else {
+					run.Result.Request = asked.Or(run.Result.Request)
 				}
 				if run.OffSchedule {
 					return offSchedule(call, run.Forget())

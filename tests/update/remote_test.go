@@ -1,4 +1,5 @@
-// Package update runs the update against real servers on loopback: git over HTTPS and SSH, SMTP, and webhooks.
+// Package update runs the update against servers on loopback: git over HTTPS and SSH, mail, and webhooks.
+// Those in Go run anywhere. OpenSSH and Exim take root, and are skipped where they are not installed.
 package update
 
 import (

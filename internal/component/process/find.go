@@ -3,6 +3,7 @@
 package process
 
 import (
+	"cmp"
 	"debug/buildinfo"
 	"fmt"
 	"os"
@@ -10,6 +11,9 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+
+	"mothership/internal/files"
+	"mothership/internal/host"
 )
 
 // ownDirs are the folders of the running program: the one it was called in, and the one that a link there leads to.
@@ -70,4 +74,13 @@ func candidates(first []string) []string {
 		}
 	}
 	return paths
+}
+
+// Builder names the program that builds the components of a checkout: go or nix.
+func Builder(h host.Host, checkout string) string {
+	usual := "go"
+	if _, err := exec.LookPath("nix"); err == nil && files.Exists(filepath.Join(checkout, "flake.nix")) {
+		usual = "nix"
+	}
+	return cmp.Or(h.Settings.Update.Builder, usual)
 }

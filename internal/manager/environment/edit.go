@@ -4,12 +4,14 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"mothership/internal/cli"
 	"mothership/internal/control"
 	"mothership/internal/environments"
 	"mothership/internal/files"
+	"mothership/internal/finding"
 	"mothership/internal/jsondoc"
 	"mothership/internal/module"
 	"mothership/internal/site"
@@ -75,11 +77,12 @@ func seed(ctx context.Context, call *cli.Call, s site.Site) error {
 func modify(ctx context.Context, call *cli.Call) error {
 	root, name := call.Host.Config, call.Arg(0)
 	references, found := environments.ReadReferences(root)
-	if _, err := environments.Read(root, name); cmp.Or(err, found.Err()) != nil {
-		return cmp.Or(err, found.Err())
+	_, err := environments.Read(root, name)
+	if err = cmp.Or(err, found.Err()); err != nil {
+		return err
 	}
 	path := root.Path(environments.File(name))
-	err := root.Edit(ctx, environments.File(name), func(doc *jsondoc.Object) error {
+	err = root.Edit(ctx, environments.File(name), func(doc *jsondoc.Object) error {
 		before := references.Check(path, doc)
 		if call.ApplySettings(doc, settings) == 0 {
 			return cli.Usagef("give something to change; see '%s --help'", call.FullName())
@@ -146,12 +149,12 @@ func mayDelete(root site.Root, name string) error {
 	}
 	all, _, zonesErr := zones.Read(root)
 	for _, zone := range all {
-		if zone.Doc.String("serves") == name {
+		if _, served := zone.Serves(); slices.Contains(served, name) {
 			users = append(users, "zone "+zone.Name)
 		}
 	}
 	if users != nil {
-		return fmt.Errorf("it is in use by %s", strings.Join(users, ", "))
+		return fmt.Errorf("it is in use by %s", finding.Some(users))
 	}
 	return cmp.Or(err, zonesErr)
 }

@@ -3,7 +3,6 @@ package environment
 import (
 	"context"
 	"fmt"
-	"strings"
 
 	"mothership/internal/cli"
 	"mothership/internal/control"
@@ -30,7 +29,7 @@ func reconcile(ctx context.Context, call *cli.Call) error {
 	if err := append(found, references.Check(h.Config.Path(environments.File(name)), doc)...).Err(); err != nil {
 		return err
 	}
-	if kind := zone.Doc.String("type"); kind != "" && name != environments.Management && !strings.EqualFold(kind, "Service") {
+	if kind := zone.Doc.String("type"); kind != "" && name != environments.Management && !zone.IsType("Service") {
 		return fmt.Errorf("environment %q is in zone %q, of type %s: give it a Service zone with 'environment-manager modify %[1]s --zone'", name, wanted, kind)
 	}
 

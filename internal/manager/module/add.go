@@ -7,11 +7,11 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
 
 	"mothership/internal/cli"
+	"mothership/internal/environments"
 	"mothership/internal/files"
 	"mothership/internal/finding"
 	"mothership/internal/host"
@@ -30,16 +30,17 @@ func addCommand() *cli.Command {
 			cli.String("instance", "call it `NAME`"), cli.String("variant", "the older spelling of --environment `NAME`"),
 			cli.Strings("field", "override a known field, as `FIELD=VALUE`; --FIELD VALUE is the same"),
 			cli.Strings("set", "set any field, as `FIELD=VALUE`"), forkFlag()),
-		Complete: func(h host.Host) (names []string) {
-			s, _ := h.Config.Site()
-			entries, _ := module.Catalogs(s)
-			for _, entry := range entries {
-				names = append(names, entry.Name)
-			}
-			return names
-		},
-		Run: add,
+		Complete: offeredNames, Run: add,
 	}
+}
+
+func offeredNames(h host.Host) (names []string) {
+	s, _ := h.Config.Site()
+	entries, _ := module.Catalogs(s)
+	for _, entry := range entries {
+		names = append(names, entry.Name)
+	}
+	return names
 }
 
 func add(ctx context.Context, call *cli.Call) error {
@@ -47,26 +48,20 @@ func add(ctx context.Context, call *cli.Call) error {
 	if err != nil {
 		return err
 	}
-	name := cmp.Or(call.String("instance"), module.InstanceName(s, call.Arg(0), cmp.Or(call.String("environment"), call.String("variant"))))
+	environment := cmp.Or(call.String("environment"), call.String("variant"))
+	name := cmp.Or(call.String("instance"), module.InstanceName(s, call.Arg(0), environment))
+	in, err := findRelease(call.Host, s, call.Arg(0))
 	if m, found, _ := module.Find(call.Host.Config, name); found && m.Archived() {
-		return revive(ctx, call, name)
-	}
-	in, err := findRelease(call.Host.Config, s, call.Arg(0))
-	if err != nil {
-		return err
-	}
-	in.Environment = cmp.Or(call.String("environment"), call.String("variant"), s.DefaultEnvironment)
-	if in.Release.IsFoundation() {
-		if in.Environment = cmp.Or(call.String("environment"), call.String("variant"), "mgmt"); in.Environment != "mgmt" {
-			return fmt.Errorf("%q is a foundation module, and lives in the environment mgmt only", in.Release.Name)
+		// An archived module needs no release, but its name may be given for another module.
+		if dir, _ := m.Dir(s); err != nil || name == call.Arg(0) || !call.IsSet("instance") || sameFile(dir, filepath.Dir(in.Path)) {
+			return revive(ctx, call, name)
 		}
 	}
-	in.Instance = cmp.Or(call.String("instance"), module.InstanceName(s, in.Release.Name, in.Environment))
-	if in.Release.IsFoundation() && in.Instance != in.Release.Name && in.Release.Fields.String("kind") != "machine" {
-		return fmt.Errorf("%q is a foundation module, and has one instance only", in.Release.Name)
+	if err == nil {
+		err = place(&in, s, environment, call.String("instance"))
 	}
-	if in.Instance == module.ControlPlane && in.Release.Name != module.ControlPlane {
-		return fmt.Errorf("%q is the name of the control plane: give another --instance", in.Instance)
+	if err != nil {
+		return err
 	}
 	release, err := lock(ctx, call.Host, in.Instance)
 	if err != nil {
@@ -81,6 +76,24 @@ func add(ctx context.Context, call *cli.Call) error {
 		return err
 	}
 	return call.Printf("installed %s", strings.TrimSpace(m.Name+" "+m.Version()))
+}
+
+// place settles the environment and the name of a new instance. Either may be "", for the default.
+func place(in *lifecycle.Installation, s site.Site, environment, instance string) error {
+	name, foundation := in.Release.Name, in.Release.IsFoundation()
+	if in.Environment = cmp.Or(environment, s.DefaultEnvironment); foundation {
+		in.Environment = cmp.Or(environment, environments.Management)
+	}
+	in.Instance = cmp.Or(instance, module.InstanceName(s, name, in.Environment))
+	switch {
+	case foundation && in.Environment != environments.Management:
+		return fmt.Errorf("%q is a foundation module, and lives in the environment mgmt only", name)
+	case foundation && in.Instance != name && in.Release.Fields.String("kind") != "machine":
+		return fmt.Errorf("%q is a foundation module, and has one instance only", name)
+	case in.Instance == module.ControlPlane && name != module.ControlPlane:
+		return fmt.Errorf("%q is the name of the control plane: give another --instance", in.Instance)
+	}
+	return nil
 }
 
 func revive(ctx context.Context, call *cli.Call, name string) error {
@@ -113,13 +126,14 @@ func adjust(call *cli.Call, in lifecycle.Installation, fields *jsondoc.Object, r
 			}
 		}
 	}
-	known := append(module.KnownFields(), fields.Keys()...)
+	known, _ := c.known(m)
 	for _, override := range call.StringSlice("field") {
-		if key, _, _ := strings.Cut(override, "="); fields.GetPath(key) == nil && !slices.Contains(known, key) {
-			return cli.Usagef("--%s is no option, and no field of %s%s; --set makes a new field", key, in.Release.Name, finding.Suggest(key, known))
+		if key, _, _ := strings.Cut(override, "="); fields.GetPath(key) == nil && !fields.Has(key) && !known.Has(key) {
+			return cli.Usagef("--%s is no option, and no field of %s%s; --set makes a new field", key, in.Release.Name,
+				finding.Suggest(key, append(known.Names(), fields.Keys()...)))
 		}
 	}
-	if err := assign(fields, append(call.StringSlice("field"), call.StringSlice("set")...), nil); err != nil {
+	if err := assign(fields, known, append(call.StringSlice("field"), call.StringSlice("set")...), nil); err != nil {
 		return err
 	}
 	return c.checkNew(in.Path, m).NewErrors(nil)
@@ -127,27 +141,30 @@ func adjust(call *cli.Call, in lifecycle.Installation, fields *jsondoc.Object, r
 
 // nextVMID is the first number after the module's own that no module has, installed or on offer.
 func (c checker) nextVMID(m module.Module) int {
-	s, _ := c.host.Config.Site()
-	entries, _ := module.Catalogs(s)
+	offered := map[int]bool{}
+	entries, _ := module.Catalogs(c.site)
+	for _, entry := range entries {
+		offered[entry.Doc.Int("vmid", 0)] = true
+	}
 	for vmid := m.VMID() + 1; ; vmid++ {
-		if c.sharing(m.Name, vmid) == "" && !slices.ContainsFunc(entries, func(e module.Entry) bool { return e.Doc.Int("vmid", 0) == vmid }) {
+		if c.sharing(m.Name, vmid) == "" && !offered[vmid] {
 			return vmid
 		}
 	}
 }
 
 // findRelease prefers a release in the working folder, which is how a module is tried before it is published.
-func findRelease(root site.Root, s site.Site, name string) (in lifecycle.Installation, err error) {
+func findRelease(h host.Host, s site.Site, name string) (in lifecycle.Installation, err error) {
 	if err := module.CheckName(name); err != nil {
 		return in, err
 	}
 	if in.Path, err = filepath.Abs(module.File(name)); err != nil {
 		return in, err
 	}
-	if !files.Exists(in.Path) || sameFile(filepath.Dir(in.Path), root.Dir) {
+	if !files.Exists(in.Path) || sameFile(filepath.Dir(in.Path), h.Config.Dir) {
 		entry, err := module.Lookup(s, name)
 		if err != nil {
-			return in, err
+			return in, fmt.Errorf("%w%s", err, finding.Suggest(name, offeredNames(h)))
 		}
 		name, in.Path = entry.Name, entry.Path
 	}

@@ -28,7 +28,7 @@ func Component() cli.Component {
 				driftCommand(), reconcileCommand(), testCommand(), snapshotCommand(),
 			}
 		}),
-		Validate: func(ctx context.Context, h host.Host) finding.List { return validateSite(ctx, h, "", true) },
+		Validate: func(ctx context.Context, h host.Host) finding.List { return validateSite(ctx, h, true) },
 		Checks: []cli.Check{{Name: "lists the modules", Run: func(_ context.Context, h host.Host) error {
 			_, _, err := module.List(h.Config)
 			return err

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"mothership/internal/cli"
+	"mothership/internal/finding"
 	"mothership/internal/module"
 	"mothership/internal/module/lifecycle"
 )
@@ -64,7 +65,7 @@ func mayDelete(call *cli.Call, m module.Module) error {
 		return fmt.Errorf("guest %d is also that of module %q: correct vmid in one of them first", m.VMID(), other)
 	case call.Bool("force"):
 	case dependants != nil:
-		return fmt.Errorf("other modules depend on %q: %s. Delete them first, or pass --force", m.Name, strings.Join(dependants, ", "))
+		return fmt.Errorf("other modules depend on %q: %s. Delete them first, or pass --force", m.Name, finding.Some(dependants))
 	case c.unreadable != nil:
 		return fmt.Errorf("a module that may depend on %q cannot be read: %w\nMend it, or pass --force", m.Name, c.unreadable[0].Err)
 	case m.IsFoundation():

@@ -1,16 +1,9 @@
 package module
 
 import (
-	"cmp"
 	"context"
-	"io"
-	"slices"
-	"strings"
 
 	"mothership/internal/cli"
-	"mothership/internal/environments"
-	"mothership/internal/jsondoc"
-	"mothership/internal/module"
 )
 
 func showCommand() *cli.Command {
@@ -43,57 +36,26 @@ func resolve(_ context.Context, call *cli.Call) error {
 	if err != nil {
 		return err
 	}
-	fields := m.Resolved()
+	fields := m.Fields.Clone()
 	fill := func(key, value string) {
 		if fields.String(key) == "" && value != "" {
 			fields.Set(key, value)
 		}
 	}
 	fill("zone0", c.zoneOf(m))
+	if m.HasGuest() {
+		fill("vmname", m.GuestName())
+	}
 	if m.HasGuest() && len(s.Nodes) > 0 {
 		fill("node", s.Nodes[0])
 	}
-	environment, _ := environments.Read(call.Host.Config, cmp.Or(m.Environment(), s.DefaultEnvironment)) // a site need not have any
-	if domain := environment.Object("domains").String("primary"); domain != "" && fields.Has("proxyPort") {
-		fill("proxyDomain", m.GuestName()+"."+domain)
+	known, err := c.known(m)
+	if err != nil {
+		call.Host.Log.Warnf("%s", err)
+	}
+	if known.FillDefaults(fields); fields.Has("proxyPort") {
+		domain, _ := m.Domain(call.Host.Config, s) // a site need not have any
+		fill("proxyDomain", domain)
 	}
 	return call.PrintDocument(fields, fields)
-}
-
-func searchCommand() *cli.Command {
-	return &cli.Command{
-		Name: "search", Aliases: []string{"catalog"}, Args: "[WORD...]", Summary: "List the modules on offer whose entry holds all the words",
-		Example: "module-manager search password", Run: search,
-	}
-}
-
-func search(_ context.Context, call *cli.Call) error {
-	s, err := call.Host.Config.Site()
-	if err != nil {
-		return err
-	}
-	entries, unreadable := module.Catalogs(s)
-	rows := []*jsondoc.Object{}
-	for _, entry := range entries {
-		release, err := module.ReadFile(entry.Name, entry.Path)
-		description := release.Fields.String("description")
-		text := strings.ToLower(strings.Join([]string{
-			entry.Name, entry.LegacyName, entry.Repository, entry.Doc.String("category"), entry.Doc.String("stack"), description,
-		}, " "))
-		if slices.ContainsFunc(call.Args().Slice(), func(word string) bool { return !strings.Contains(text, strings.ToLower(word)) }) {
-			continue
-		}
-		if err != nil {
-			description = "cannot be added: " + err.Error()
-		}
-		_, installed, _ := module.Find(call.Host.Config, entry.Name)
-		rows = append(rows, jsondoc.New("name", entry.Name, "version", release.Version(), "repository", entry.Repository, "installed", installed, "description", description))
-	}
-	err = call.PrintAs(rows, func(w io.Writer) {
-		cli.Row(w, "NAME", "VERSION", "REPOSITORY", "INSTALLED", "DESCRIPTION")
-		for _, row := range rows {
-			cli.Row(w, row.String("name"), row.String("version"), row.String("repository"), map[bool]string{true: "yes"}[row.Bool("installed", false)], row.String("description"))
-		}
-	})
-	return cmp.Or(err, unreadable)
 }

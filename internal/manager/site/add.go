@@ -123,7 +123,7 @@ func describe(call *cli.Call, doc *jsondoc.Object) error {
 	return found.NewErrors(nil)
 }
 
-func cloneAll(ctx context.Context, call *cli.Call, doc *jsondoc.Object) (err error) {
+func cloneAll(ctx context.Context, call *cli.Call, doc *jsondoc.Object) error {
 	h := call.Host
 	for i, address := range append([]string{call.String("control-plane")}, call.StringSlice("upstream-git")...) {
 		address = absolute(address)
@@ -134,15 +134,10 @@ func cloneAll(ctx context.Context, call *cli.Call, doc *jsondoc.Object) (err err
 		if address == "" || listed(doc, func(other *jsondoc.Object) bool { return repo.SameOrigin(other.String("url"), address) }) {
 			continue
 		}
-		r := h.Config.Repository(entry)
-		if err := cmp.Or(site.CheckName("repository", r.Name), vacant(h, doc, r)); err != nil {
+		r, err := obtain(ctx, h, doc, entry)
+		if err != nil {
 			return err
 		}
-		if r.Branch, err = repo.Obtain(ctx, r); err != nil {
-			return err
-		}
-		entry.Set("branch", r.Branch)
-		entry.Set("path", r.Path)
 		// One repository may hold both the modules and the control plane.
 		named := listed(doc, func(other *jsondoc.Object) bool { return other.String("name") == h.Settings.Update.Repository })
 		if !named && files.Exists(filepath.Join(r.Path, "cmd", "update-tappaas")) {

@@ -12,6 +12,7 @@ import (
 
 	"mothership/internal/cli"
 	"mothership/internal/files"
+	"mothership/internal/finding"
 	"mothership/internal/host"
 	"mothership/internal/jsondoc"
 	"mothership/internal/module"
@@ -80,18 +81,27 @@ func vacant(h host.Host, doc *jsondoc.Object, r site.Repository) error {
 	return nil
 }
 
-// follow clones a repository, or takes over a checkout of it that is already in place, and lists it in site.json.
-func follow(ctx context.Context, h host.Host, entry *jsondoc.Object) (site.Repository, error) {
-	r := h.Config.Repository(entry)
-	s, err := h.Config.Site()
-	if err = cmp.Or(err, site.CheckName("repository", r.Name), vacant(h, s.Doc, r)); err != nil {
+// obtain clones the repository of a new entry of doc, or takes over a checkout of it that is already in place, and completes the entry.
+func obtain(ctx context.Context, h host.Host, doc, entry *jsondoc.Object) (r site.Repository, err error) {
+	r = h.Config.Repository(entry)
+	if err := cmp.Or(site.CheckName("repository", r.Name), vacant(h, doc, r)); err != nil {
 		return r, err
 	}
-	if r.Branch, err = repo.Obtain(ctx, r); err != nil {
-		return r, err
-	}
+	r.Branch, err = repo.Obtain(ctx, r)
 	entry.Set("branch", r.Branch)
 	entry.Set("path", r.Path)
+	return r, err
+}
+
+// follow obtains a repository, and lists it in site.json.
+func follow(ctx context.Context, h host.Host, entry *jsondoc.Object) (r site.Repository, err error) {
+	s, err := h.Config.Site()
+	if err == nil {
+		r, err = obtain(ctx, h, s.Doc, entry)
+	}
+	if err != nil {
+		return r, err
+	}
 	return r, h.Config.Edit(ctx, site.SiteFile, func(doc *jsondoc.Object) error {
 		err := vacant(h, doc, r)
 		doc.Set("repositories", append(doc.Array("repositories"), entry))
@@ -146,7 +156,7 @@ func deleteRepository(ctx context.Context, call *cli.Call) error {
 		}
 	}
 	if users != nil && !call.Bool("force") {
-		return fmt.Errorf("modules come from %q and would get no more updates: %s. Delete them first, or pass --force", r.Name, strings.Join(users, ", "))
+		return fmt.Errorf("modules come from %q and would get no more updates: %s. Delete them first, or pass --force", r.Name, finding.Some(users))
 	}
 	err = call.Host.Config.Edit(ctx, site.SiteFile, func(doc *jsondoc.Object) error {
 		doc.Set("repositories", slices.DeleteFunc(doc.Array("repositories"), func(item any) bool {

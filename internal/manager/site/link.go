@@ -8,7 +8,6 @@ import (
 	"mothership/internal/control"
 	"mothership/internal/files"
 	"mothership/internal/host"
-	"mothership/internal/site"
 )
 
 // linking follows a change of the checkouts by linking their shell libraries, so that a module can be added at once.
@@ -29,14 +28,9 @@ func linking(do action) action {
 
 func hasUnlinked(h host.Host) bool {
 	s, _ := h.Config.Site()
-	for _, r := range s.Repositories {
-		for _, folder := range site.SharedFolders {
-			scripts, _ := files.Matching(filepath.Join(r.Path, folder), "*.sh")
-			for _, script := range scripts {
-				if !files.Exists(filepath.Join(h.Settings.BinDir, filepath.Base(script))) {
-					return true
-				}
-			}
+	for name := range s.SharedScripts() {
+		if !files.Exists(filepath.Join(h.Settings.BinDir, name)) {
+			return true
 		}
 	}
 	return false

@@ -10,6 +10,7 @@ import (
 	"mothership/internal/cli"
 	"mothership/internal/cluster"
 	"mothership/internal/control"
+	"mothership/internal/finding"
 	"mothership/internal/jsondoc"
 	"mothership/internal/module"
 )
@@ -71,11 +72,7 @@ func appendNode(ctx context.Context, call *cli.Call, name string, pools []string
 		if nodeIndex(doc, name) >= 0 {
 			return fmt.Errorf("site.json already lists node %q", name)
 		}
-		list := []any{}
-		for _, pool := range pools {
-			list = append(list, pool)
-		}
-		doc.SetPath(nodesField, append(nodes(doc), jsondoc.New("name", name, "storagePools", list)))
+		doc.SetPath(nodesField, append(nodes(doc), jsondoc.New("name", name, "storagePools", jsondoc.List(pools))))
 		return nil
 	})
 }
@@ -105,7 +102,7 @@ func deleteNode(ctx context.Context, call *cli.Call) error {
 			return fmt.Errorf("site.json lists no node %q", name)
 		}
 		if users != nil && !call.Bool("force") {
-			return fmt.Errorf("modules name node %q: %s. Move them first, or pass --force", name, strings.Join(users, ", "))
+			return fmt.Errorf("modules name node %q: %s. Move them first, or pass --force", name, finding.Some(users))
 		}
 		doc.SetPath(nodesField, slices.Delete(nodes(doc), i, i+1))
 		return nil

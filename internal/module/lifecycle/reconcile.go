@@ -3,13 +3,11 @@ package lifecycle
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
 	"mothership/internal/component"
 	"mothership/internal/control"
-	"mothership/internal/jsondoc"
 	"mothership/internal/module"
 )
 
@@ -98,45 +96,4 @@ func (s *Session) Reconcile(ctx context.Context, m module.Module, services bool)
 		u.record.Installing = false
 	}
 	return u.result.Deferred, errors.Join(err, u.settle())
-}
-
-// Edit changes a module's flattened fields, in the file's own layout. The caller holds module.Lock.
-// The services that are set up are recorded first, so that the next update applies a change of dependencies.
-func (s *Session) Edit(ctx context.Context, name string, change func(fields *jsondoc.Object) error) (edited module.Module, err error) {
-	root := s.host.Config
-	err = root.Edit(ctx, module.File(name), func(doc *jsondoc.Object) error {
-		fields := module.Flatten(doc).Clone()
-		if err := change(fields); err != nil {
-			return err
-		}
-		if edited, err = module.FromDoc(name, module.Arrange(fields, doc, nil)); err != nil {
-			return err
-		}
-		r, err := readRecord(root, name)
-		if before := (module.Module{Doc: doc}).Dependencies(); err == nil && r.Wired == nil && !slices.Equal(before, edited.Dependencies()) {
-			r.Wired = append([]module.Dependency{}, before...)
-			err = r.save(root, name)
-		}
-		*doc = *edited.Doc
-		return err
-	})
-	return edited, err
-}
-
-// Snapshot does a snapshot verb on the module's guest, or else on the first service that keeps snapshots, and returns its output.
-func (s *Session) Snapshot(ctx context.Context, m module.Module, args ...string) (string, error) {
-	u, err := s.deployed(m)
-	if err != nil {
-		return "", err
-	}
-	for _, service := range u.services {
-		if m.HasGuest() && !service.IsGuest() || !service.IsGuest() && service.scripts == "" {
-			continue
-		}
-		var answer strings.Builder
-		if output, ran := u.ask(ctx, service, component.Snapshot, &answer, nil, args...); ran {
-			return answer.String(), output.Err()
-		}
-	}
-	return "", fmt.Errorf("nothing here can snapshot module %q: that takes a guest and [proxmox] in the settings, or a snapshot-service.sh", m.Name)
 }

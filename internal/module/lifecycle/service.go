@@ -24,12 +24,12 @@ type service struct {
 func (t subject) resolve(d module.Dependency) service {
 	found := service{Dependency: d}
 	for _, name := range t.ProviderNames(d) {
-		provider, ok, err := module.Find(t.host.Config, name)
+		provider, err := t.installed(name)
 		if err != nil && module.CheckName(name) == nil {
 			found.problem = err
 			break
 		}
-		if !ok || provider.Archived() {
+		if provider.Name == "" || provider.Archived() {
 			continue
 		}
 		found.provider = provider
@@ -42,6 +42,17 @@ func (t subject) resolve(d module.Dependency) service {
 		break
 	}
 	return found
+}
+
+// installed reads a module that need not be there, and is then the zero value.
+func (s *Session) installed(name string) (module.Module, error) {
+	return s.providers.Get(s.host.Config.Path(module.File(name)), func() (module.Module, error) {
+		m, found, err := module.Find(s.host.Config, name)
+		if !found {
+			m = module.Module{}
+		}
+		return m, err
+	})
 }
 
 func (t subject) resolveAll(dependencies []module.Dependency) []service {

@@ -37,6 +37,8 @@ type Session struct {
 	options    Options
 	scripts    *hook.Runner
 	components func() []control.Installed
+	// providers are read once for all their dependants.
+	providers files.Memo[module.Module]
 	// busy has a *sync.Mutex for each module, which is held while any script that it ships runs.
 	busy sync.Map
 }

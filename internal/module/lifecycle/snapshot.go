@@ -3,10 +3,13 @@ package lifecycle
 import (
 	"context"
 	"errors"
+	"fmt"
 	"strconv"
+	"strings"
 	"time"
 
 	"mothership/internal/component"
+	"mothership/internal/module"
 )
 
 // A snapshot is what this update, and no earlier one, can go back to.
@@ -57,4 +60,22 @@ func (u *update) tidySnapshots(ctx context.Context, args ...string) {
 			u.host.Log.For(u.Name).Warnf("%s", output.Err())
 		}
 	}
+}
+
+// Snapshot does a snapshot verb on the module's guest, or else on the first service that keeps snapshots, and returns its output.
+func (s *Session) Snapshot(ctx context.Context, m module.Module, args ...string) (string, error) {
+	u, err := s.deployed(m)
+	if err != nil {
+		return "", err
+	}
+	for _, service := range u.services {
+		if m.HasGuest() && !service.IsGuest() || !service.IsGuest() && service.scripts == "" {
+			continue
+		}
+		var answer strings.Builder
+		if output, ran := u.ask(ctx, service, component.Snapshot, &answer, nil, args...); ran {
+			return answer.String(), output.Err()
+		}
+	}
+	return "", fmt.Errorf("nothing here can snapshot module %q: that takes a guest and [proxmox] in the settings, or a snapshot-service.sh", m.Name)
 }

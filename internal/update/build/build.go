@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"maps"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 
@@ -37,9 +36,7 @@ type builder interface {
 }
 
 func builderFor(h host.Host, checkout site.Repository) (builder, error) {
-	_, noNix := exec.LookPath("nix")
-	chosen := h.Settings.Update.Builder
-	if chosen == "go" || chosen == "" && (noNix != nil || !files.Exists(filepath.Join(checkout.Path, "flake.nix"))) {
+	if process.Builder(h, checkout.Path) == "go" {
 		return &goTree{dir: checkout.Path, env: h.Environ()}, nil
 	}
 	commit, _, err := repo.Head(checkout)

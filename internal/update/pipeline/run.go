@@ -4,6 +4,7 @@
 package pipeline
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -111,9 +112,7 @@ func (r *Run) Begin(ctx context.Context, request *runlog.Request) {
 	if r.Invocation != "" {
 		r.Result.Path = "unit"
 	}
-	if r.Result.Request = r.claimRequest(now); request != nil {
-		r.Result.Request = request
-	}
+	r.Result.Request = cmp.Or(request, r.claimRequest(now))
 	if s, err := r.host.Config.Site(); r.Timer && err == nil {
 		// With a schedule that cannot be read, the timer is the best guide there is.
 		planned, found := site.ParseSchedule(site.SiteFile, s.Doc)

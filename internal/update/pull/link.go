@@ -16,21 +16,12 @@ import (
 )
 
 // Link puts a link to each shared script in bin_dir, and removes the links to scripts that are gone.
-// The first repository with a name wins. A file that is not a link, such as a component, is never replaced.
+// A file that is not a link, such as a component, is never replaced.
 func Link(h host.Host, s site.Site) error {
 	bin := h.Settings.BinDir
-	linked := map[string]bool{}
-	for _, r := range s.Repositories {
-		for _, folder := range site.SharedFolders {
-			scripts, _ := files.Matching(filepath.Join(r.Path, folder), "*.sh") // such a name may well be a plain file
-			for _, script := range scripts {
-				if path := filepath.Join(bin, filepath.Base(script)); !linked[path] {
-					linked[path] = true
-					if err := link(h, script, path); err != nil {
-						return err
-					}
-				}
-			}
+	for name, script := range s.SharedScripts() {
+		if err := link(h, script, filepath.Join(bin, name)); err != nil {
+			return err
 		}
 	}
 	present, err := files.Matching(bin, "*.sh")

@@ -1,0 +1,89 @@
+package lifecycle
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"strings"
+	"time"
+
+	"github.com/cenkalti/backoff/v5"
+
+	"mothership/internal/component"
+	"mothership/internal/hook"
+)
+
+// note keeps what a script says for the result, and returns how it failed.
+func (u *update) note(output hook.Output) error {
+	u.result.Deferred = append(u.result.Deferred, output.Deferred...)
+	u.result.TestWarnings = append(u.result.TestWarnings, output.Warnings...)
+	if output.Status != 0 {
+		u.result.Log = cmp.Or(u.result.Log, output.Log)
+	}
+	return output.Err()
+}
+
+// apply runs everything that changes the module. Any error calls for a rollback.
+func (u *update) apply(ctx context.Context) error {
+	if err := u.note(u.own(ctx, hook.Script{Name: "pre-update.sh"})); err != nil {
+		return err
+	}
+	if err := u.rewire(ctx, u.Module); err != nil {
+		return err
+	}
+	return u.converge(ctx)
+}
+
+// converge brings the services, then the module itself, in line with its config.
+func (u *update) converge(ctx context.Context) error {
+	var args []string
+	if u.mayDisrupt() {
+		args = []string{"--allow-disruption"}
+	}
+	// One failing provider does not keep the others, or the module itself, from converging.
+	var failures []string
+	fail := func(output hook.Output) {
+		if err := u.note(output); err != nil {
+			failures = append(failures, err.Error())
+		}
+	}
+	var applied []service
+	for _, s := range u.services {
+		output, ran := u.serve(ctx, s, component.Update, nil, args...)
+		if fail(output); ran && output.Status == 0 {
+			applied = append(applied, s)
+		} else if !ran && s.provider.Name == "" && u.Requires(s.Dependency) {
+			u.host.Log.For(u.Name).Warnf("%s is skipped: nothing here provides it", s.Dependency)
+		}
+	}
+	script := "update.sh"
+	if !u.has(script) || u.record.Installing && u.has("install.sh") {
+		script = "install.sh"
+	}
+	fail(u.own(ctx, hook.Script{Name: script}))
+	for _, s := range applied {
+		output, _ := u.serve(ctx, s, component.Test, gate.Environ())
+		fail(output)
+	}
+	if failures != nil {
+		return errors.New(strings.Join(failures, "; "))
+	}
+	return nil
+}
+
+// awaitReady polls ready.sh, quickly at first and then every five seconds. The test that follows has the last word.
+func (t subject) awaitReady(ctx context.Context) {
+	if !t.has("ready.sh") {
+		return
+	}
+	limit := max(t.host.Settings.Update.ReadyTimeout.Duration, time.Second)
+	ctx, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	pace := &backoff.ExponentialBackOff{InitialInterval: 100 * time.Millisecond, Multiplier: 2, MaxInterval: 5 * time.Second}
+	_, err := backoff.Retry(ctx, func() (struct{}, error) {
+		return struct{}{}, t.own(ctx, hook.Script{Name: "ready.sh", Args: []string{t.Host()}}).Err()
+	}, backoff.WithBackOff(pace), backoff.WithMaxElapsedTime(0))
+	if err != nil {
+		t.host.Log.For(t.Name).Warnf("not ready after %s", limit)
+	}
+}

@@ -1,0 +1,117 @@
+package runlog
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// A Problem is one reason why a run is not ok, told for someone who was asleep at the time.
+type Problem struct {
+	// Subject is the same whenever the same thing is wrong.
+	Subject string
+	What    string
+	Now     string
+	Next    string
+}
+
+// Problems lists what went wrong. A held release is not among them: it was reported when it failed.
+func (r *Result) Problems() (list []Problem) {
+	if r.Stage != "" {
+		list = append(list, r.stopped())
+	}
+	for _, c := range r.Components {
+		if c.Action == "failed" {
+			list = append(list, Problem{
+				c.Name, fmt.Sprintf("The control plane is stale: %s: %s", c.Name, c.Reason),
+				"Its previous binary, if it had one, is still in use.", "update-tappaas refresh",
+			})
+		}
+	}
+	if r.Outage != nil {
+		list = append(list, Problem{
+			"shared endpoints", "The sweep halted: " + r.Outage.Evidence,
+			fmt.Sprintf("Not attempted, and so unchanged: %s.", cmp.Or(strings.Join(r.Outage.NotAttempted, ", "), "none")),
+			"site-manager update   # once it answers again",
+		})
+	}
+	for _, m := range r.Modules {
+		if m.IsFailure() {
+			list = append(list, Problem{m.Module, m.Module + ": " + m.Reason, m.Now(), "module-manager update " + m.Module + m.forceHint()})
+		}
+	}
+	if r.Reboot == "failed" {
+		list = append(list, Problem{"reboot pass", "The reboot pass failed.", "A node may still run its old kernel.", "site-manager update"})
+	}
+	return list
+}
+
+// Persists reports whether an earlier problem is not mended, though it does not fail this run:
+// its subject is held or skipped, or the tests that it names have become the baseline.
+func (r *Result) Persists(subject, what string) bool {
+	for _, m := range r.Modules {
+		if m.Module == subject {
+			return m.Action != Updated || slices.ContainsFunc(m.Failing, func(test string) bool { return strings.Contains(what, fmt.Sprintf("%.300s", test)) })
+		}
+	}
+	return subject == "stage "+string(Rebuild) && r.Rebuild != nil && r.Rebuild.Action == RebuildHeld
+}
+
+// NotRestored is in the note of a run whose failed migration could not be undone.
+const NotRestored = "the config could NOT be restored"
+
+func (r *Result) stopped() Problem {
+	p := Problem{
+		Subject: "stage " + string(r.Stage), What: fmt.Sprintf("The run stopped at stage %s: %s", r.Stage, r.Note),
+		Now: "No module was touched.", Next: "site-manager update",
+	}
+	switch {
+	case r.Result == "interrupted":
+		p.What = fmt.Sprintf("The run of %s was interrupted at stage %s: %s", r.StartTime, r.Stage, r.Note)
+		p.Now = "The next run finishes what it left."
+	case strings.Contains(r.Note, NotRestored):
+		p.Now = "The config is half migrated, and no module was touched. The next run restores it, once the cause is gone."
+	case r.Stage == Migrate:
+		p.Now, p.Next = "The config is as it was before that migration, and no module was touched.", "update-tappaas migrate"
+	case r.Stage == Rebuild && r.Rebuild != nil:
+		p.Now, p.Next = r.Rebuild.now()
+	case r.Stage == Sweep:
+		p.Now = "Modules that are not listed as updated are unchanged."
+	}
+	return p
+}
+
+func (m ModuleResult) forceHint() string {
+	if m.NowHeld {
+		return " --force"
+	}
+	return ""
+}
+
+// Now says what runs after an update that did not succeed.
+func (m ModuleResult) Now() string {
+	version := "its previous config"
+	if m.Version != "" {
+		version = "version " + m.Version
+	}
+	var text string
+	switch {
+	case m.Action == RolledBack && m.Broken:
+		text = fmt.Sprintf("It was rolled back to %s, but it is NOT working.", version)
+	case m.Action == RolledBack && len(m.Restored) > 0:
+		text = fmt.Sprintf("It was rolled back to %s (config and snapshot of %s), and passes its tests as before.", version, strings.Join(m.Restored, ", "))
+	case m.Action == RolledBack:
+		text = fmt.Sprintf("It was rolled back to %s (config only: it has no snapshot), and passes its tests as before.", version)
+	case m.Broken && m.Fatal:
+		text = "It was not touched, and by its tests it is NOT working."
+	case m.Broken:
+		text = fmt.Sprintf("It runs %s, and by its tests it is NOT working as it should.", version)
+	default:
+		text = "It was not touched."
+	}
+	if m.NowHeld {
+		text += " This release is now held: it is not tried or reported again until it changes."
+	}
+	return text
+}
