@@ -86,8 +86,11 @@ func (c *Client) unreachable(err error) error {
 	if errors.As(err, &request) {
 		err = request.Err
 	}
-	return engine.TransientFault("socket",
-		fmt.Errorf("no answer from Podman at %s (%w): start it with 'systemctl enable --now podman.socket'", c.address, err))
+	remedy := "start it with 'systemctl enable --now podman.socket'"
+	if strings.HasPrefix(c.address, "ssh://") {
+		remedy += " there, and name the key as that host's IdentityFile in ~/.ssh/config"
+	}
+	return engine.TransientFault("socket", fmt.Errorf("no answer from Podman at %s (%w): %s", c.address, err, remedy))
 }
 
 // bound is the caller's context, with the values of the connection's.

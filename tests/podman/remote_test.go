@@ -1,0 +1,40 @@
+package podman
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"testing"
+
+	"mothership/tests/harness"
+)
+
+func TestAPodmanBehindOpenSSH(t *testing.T) {
+	needsReal(t)
+	f, sshd, address := newFixture(t, ""), freePort(t), freePort(t)
+	f.Run("sh", "-ec", `mkdir -p /run/sshd; for name in host user; do ssh-keygen -q -N '' -t ed25519 -f $name; done`)
+	f.Write("sshd_config", fmt.Sprintf("ListenAddress %s\nHostKey %s/host\nAuthorizedKeysFile %[2]s/user.pub\nStrictModes no\nPidFile none\n", sshd, f.Dir))
+	// In a PID namespace of its own, its sessions end with it.
+	serve := func() *exec.Cmd {
+		return f.Start("unshare", "--pid", "--kill-child", "/usr/sbin/sshd", "-D", "-e", "-f", f.Path("sshd_config"))
+	}
+	server := serve()
+	f.topology(volume, database(""), app("web", publish(address)+"health: {http: {port: 8080}}", "db"), app("job", "health: {tcp: 8080}"))
+	local := f.Env
+	defer func() { f.Env = local }()
+	f.Env = append(f.Env, "CONTAINER_HOST=ssh://root@"+sshd+f.socket)
+	harness.Eventually(t, "sshd listens", func() bool { return exec.Command("ssh-keyscan", "-p", sshd[len("127.0.0.1:"):], "127.0.0.1").Run() == nil })
+	f.manager(1, "plan t.yaml", "no answer from Podman at ssh://", "IdentityFile")
+
+	f.Env = append(f.Env, "CONTAINER_SSHKEY="+f.Path("user"))
+	f.apply("@-job counts as ready once it runs")
+	f.awaitPage(address, "1")
+	f.manager(0, "logs @-web", "started")
+
+	f.watch()
+	harness.Must(t, server.Process.Signal(os.Kill))
+	_ = server.Wait()
+	f.call("DELETE /containers/@-web?force=true")
+	serve()
+	f.awaitPage(address, "1")
+}
