@@ -3,6 +3,7 @@ package world
 import (
 	"fmt"
 	"strings"
+	"time"
 
 	"mothership/tests/proxmoxsim"
 )
@@ -94,7 +95,7 @@ func (w *World) growModules(n, guests int) {
 	w.Proxmox.Edit(func() {
 		for i := range guests {
 			config := proxmoxsim.Fields{"name": fmt.Sprint("module", i), "tags": "tappaas", "ipconfig0": "ip=dhcp"}
-			w.Proxmox.Guests[1000+i] = &proxmoxsim.Guest{Type: "qemu", Node: proxmoxsim.Nodes[i%3], Config: config}
+			w.Proxmox.Guests[1000+i] = &proxmoxsim.Guest{Type: "qemu", Node: proxmoxsim.Nodes[i%3], Config: config, BackedUp: time.Now()}
 		}
 	})
 	w.Run("proxmox-controller", "reconcile", "--apply")

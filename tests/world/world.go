@@ -81,9 +81,9 @@ func New(t testing.TB, size int) *World {
 		switch-controller add-port core 5 --type device --zone guest
 		switch-controller add-switch attic --vendor netgear
 		switch-controller add-port attic 1 --type uplink
-		switch-controller confirm attic
 		ap-controller add shed --vendor other`)
 	w.growNetwork(size)
+	w.sh("switch-controller confirm attic")
 	w.Converge()
 	w.sh(`for module in website nextcloud shop; do module-manager add $module; done
 		container-manager apply shop.yaml
