@@ -95,7 +95,7 @@ func (s *Section) Add(ctx context.Context, call *cli.Call) error {
 			return err
 		}
 		if name := s.name(call); holder.Object(s.Key).Has(name) {
-			return fmt.Errorf("there is a %s %q already", s.Noun, name)
+			return fmt.Errorf("%s %q exists already", s.Noun, name)
 		}
 		return s.set(call, Child(Child(holder, s.Key), s.name(call)))
 	})

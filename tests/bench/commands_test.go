@@ -69,7 +69,11 @@ func BenchmarkEveryCommand(b *testing.B) {
 			if _, timed := starts[binary]; !timed {
 				starts[binary] = best(b, small, binary+" --help")
 			}
-			timings = append(timings, timing{line, starts[binary], best(b, small, line), best(b, large, line)})
+			t := timing{line: line, start: starts[binary], small: best(b, small, line)}
+			if t.large = t.small; !world.StartsBlank(line) {
+				t.large = best(b, large, line)
+			}
+			timings = append(timings, t)
 		}
 	}
 	slices.SortFunc(timings, func(x, y timing) int { return cmp.Compare(y.large.Took, x.large.Took) })

@@ -62,7 +62,7 @@ var (
 	command  = regexp.MustCompile(`^(COMPONENT|[a-z][a-z0-9-]*|\./\S+) [^=]`)
 	optional = regexp.MustCompile(` \[([^]]*)\]`)
 	choice   = regexp.MustCompile(`[a-z]+(\|[a-z]+)+`)
-	capitals = regexp.MustCompile(`^[A-Z]+$`)
+	capitals = regexp.MustCompile(`^(--)?[A-Z]+$`)
 )
 
 // scripts returns what a page shows: each block of shell as a whole, each line after a prompt, and each command in a sentence.
@@ -164,6 +164,7 @@ func candidates(named []string) []string {
 var samples = map[string]map[string]string{
 	"":                            {"TEXT": "'a reason'", "WORD": "password", "MODULE": "shop", "NAME": "shop", "ZONE": "home", "VERB": "test"},
 	"container-manager":           {"FILE": "shop.yaml", "CONTAINER": "shop-db", "VOLUME": "shop-db-data", "APP": "shop", "IMAGE": "registry.example/shop:1.4", "DATABASE": "orders"},
+	"module-manager add":          {"--FIELD": "--memory 8192"},
 	"identity-manager":            {"NAME": "reception", "URL": "https://portal.example.org"},
 	"site-manager repository":     {"NAME": "modules", "URL": "https://git.example/mothership.git"},
 	"addon-manager service":       {"NAME": "portal:addon"},

@@ -17,7 +17,7 @@ type scene struct {
 }
 
 const (
-	readmeSite = "site-manager add --name home --email me@example.org"
+	readmeSite = "site-manager add --name office --email me@example.org"
 	// routerOSCore is the switch "core" of the reference, where the world's is UniFi's.
 	routerOSCore = `switch-controller remove-switch core; switch-controller remove-switch edge
 		switch-controller add-switch core --vendor mikrotik --ip 10.0.0.20; switch-controller add-port core ether5 --type uplink`
@@ -26,6 +26,7 @@ const (
 var scenes = []scene{
 	{example: `site-manager add`, blank: true},
 	{example: `network-manager init|identity-manager bootstrap`, blank: true, prepare: readmeSite},
+	{example: `site-manager repository add .*mothership`, prepare: "site-manager repository delete mothership; rm -r mothership"},
 	{example: `site-manager repository add`, blank: true, prepare: readmeSite},
 	{example: `site-manager repository delete`, blank: true, prepare: readmeSite + " --upstream-git https://git.example/modules.git"},
 	{example: `site-manager repository release (\w+)`, prepare: "site-manager repository hold $1 --reason sample"},
@@ -34,7 +35,7 @@ var scenes = []scene{
 	// What an example adds is not there yet.
 	{example: `module-manager add (website|shop)\b`, prepare: "module-manager delete $1 --remove"},
 	{example: `((?:environment|network)-manager|identity-manager \w+) add (\w+)`, prepare: "$1 delete $2"},
-	{example: `addon-manager add http://(example)`, prepare: "addon-manager remove $1"},
+	{example: `addon-manager add http://(\w+)`, prepare: "addon-manager remove $1"},
 	{example: `switch-controller add-(switch|controller) (\w+)`, prepare: "switch-controller remove-$1 $2"},
 	{example: `ap-controller add (\w+)`, prepare: "ap-controller remove $1"},
 	{example: `ap-controller ssid (\w+) add (\w+)`, prepare: "ap-controller ssid $1 remove $2"},
@@ -51,16 +52,23 @@ var scenes = []scene{
 	{example: `(\w+-controller) (plan|apply)`, prepare: "spy $1 network-manager reconcile"},
 }
 
-// Prepare puts the world back, and then sets the scene for a script.
-func (w *World) Prepare(script string) error {
-	var chosen scene
+func sceneOf(script string) scene {
 	for _, s := range scenes {
-		if match := regexp.MustCompile(`^(?:` + s.example + `)`).FindStringSubmatchIndex(script); match != nil {
-			chosen = s
-			chosen.prepare = string(new(regexp.Regexp).ExpandString(nil, s.prepare, script, match))
-			break
+		pattern := regexp.MustCompile(`^(?:` + s.example + `)`)
+		if match := pattern.FindStringSubmatchIndex(script); match != nil {
+			s.prepare = string(pattern.ExpandString(nil, s.prepare, script, match))
+			return s
 		}
 	}
+	return scene{}
+}
+
+// StartsBlank reports whether a script is played on a machine without a site, where the world's size plays no part.
+func StartsBlank(script string) bool { return sceneOf(script).blank }
+
+// Prepare puts the world back, and then sets the scene for a script.
+func (w *World) Prepare(script string) error {
+	chosen := sceneOf(script)
 	if chosen.blank {
 		w.restore(w.blank)
 	} else {

@@ -43,8 +43,8 @@ type World struct {
 
 var worlds atomic.Int32
 
-// New builds a world. Beyond what the docs name it has size zones, environments, guests, topologies, addons and containers
-// in the sample files, and ten times as many modules and users.
+// New builds a world. Beyond what the docs name it has size zones, environments, topologies, addons and containers
+// in the sample files, ten times as many modules and users, and a fifth as many guests.
 func New(t testing.TB, size int) *World {
 	w := &World{
 		Site: lansim.NewSite(t, "26.7.2"), authentik: authentiksim.Start(t),
@@ -90,11 +90,11 @@ func New(t testing.TB, size int) *World {
 		container-manager apply example.yaml
 		addon-manager add http://shop:8080
 		addon-manager add http://example:8080`)
+	w.sh("update-tappaas run")
 	w.growAddons(size)
 	w.growPeople(10 * size)
-	w.growModules(10*size, size)
+	w.growModules(10*size, size/5)
 	w.Converge()
-	w.sh("update-tappaas run")
 	time.Sleep(time.Until(time.Now().Truncate(time.Second).Add(time.Second))) // the second names a snapshot
 	w.furnished = w.keep()
 	w.at = w.furnished
@@ -121,7 +121,7 @@ func (w *World) writeFiles(size int) {
 	w.Write("example.yaml", w.addonTopology("example"))
 	w.Write("shop.yaml", w.addonTopology("shop")+shopNodes+repeat(size, "  worker%d: {type: 'container:app', dependsOn: [db], spec: {name: shop-worker%[1]d, image: '"+image+"'}}\n"))
 	w.Write("compose.yaml", strings.Replace(w.Read("compose.yaml"), "services:\n", "services:\n"+repeat(size, "  worker%d: {image: busybox, depends_on: [db]}\n"), 1))
-	w.releaseModules(10*size, size)
+	w.releaseModules(10*size, size/5)
 	// The examples publish on this world's address, and the addon does what its README asks for under rootless Podman.
 	w.sh(`mkdir examples && cp -R "$PROJECT"/examples/{guestbook,heartbeat} examples
 		cp -R remotes/modules.git/website examples/heartbeat/app/manifest.json . && cp -R "$PROJECT/migrations" remotes/mothership.git
@@ -152,6 +152,10 @@ func (w *World) startWatcher() {
 		_, err := cluster.Watched(w.T.Context(), w.Path("run"))
 		return err == nil
 	})
+	// Its first pass would count as the next command's work.
+	for before := -1; before != w.requests(); time.Sleep(20 * time.Millisecond) {
+		before = w.requests()
+	}
 }
 
 func (w *World) stopWatcher() {

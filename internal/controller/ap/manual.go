@@ -1,10 +1,12 @@
 package ap
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"mothership/internal/cli"
 	"mothership/internal/engine"
@@ -63,5 +65,5 @@ func confirm(ctx context.Context, call *cli.Call) error {
 	if err != nil {
 		return err
 	}
-	return call.Printf("Recorded as set: %q.", names)
+	return call.Printf("Recorded as set: %s.", cmp.Or(strings.Join(names, ", "), "nothing"))
 }

@@ -1,10 +1,12 @@
 package switches
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"mothership/internal/cli"
 	"mothership/internal/jsondoc"
@@ -68,7 +70,7 @@ func confirm(ctx context.Context, call *cli.Call) error {
 	if err != nil {
 		return err
 	}
-	return call.Printf("Recorded as set: %q.", names)
+	return call.Printf("Recorded as set: %s.", cmp.Or(strings.Join(names, ", "), "nothing"))
 }
 
 func record(entry *jsondoc.Object, spec lan.Switch) {

@@ -55,11 +55,11 @@ func write(ctx context.Context, call *cli.Call, change func(d identity.Directory
 	if err := after.Validate().NewErrors(before.Validate()); err != nil {
 		return fmt.Errorf("nothing was changed:\n%w", err)
 	}
-	return save(before, after)
+	return save(before, after, call.Host.Log.Infof)
 }
 
 // save writes first and removes last, so that a crash in between leaves no reference dangling.
-func save(before, after identity.Directory) error {
+func save(before, after identity.Directory, tell func(format string, args ...any)) error {
 	var gone []string
 	for _, kind := range identity.Kinds {
 		for name, doc := range after.Entries[kind] {
@@ -76,6 +76,7 @@ func save(before, after identity.Directory) error {
 			if err != nil {
 				return err
 			}
+			tell("wrote %s", after.Path(kind, name))
 		}
 		for name := range before.Entries[kind] {
 			if after.Entries[kind][name] == nil {
@@ -83,11 +84,13 @@ func save(before, after identity.Directory) error {
 			}
 		}
 	}
-	var err error
 	for _, path := range gone {
-		err = errors.Join(err, files.Remove(path))
+		if err := files.Remove(path); err != nil {
+			return err
+		}
+		tell("deleted %s", path)
 	}
-	return err
+	return nil
 }
 
 func noReconcileFlag() cli.Flag {

@@ -3,6 +3,7 @@ package network
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -55,12 +56,17 @@ func initialise(ctx context.Context, call *cli.Call) error {
 		return cli.Usagef("the profiles are core and iot, not %q", profile)
 	}
 	var added []string
+	var note string
 	err = edit(ctx, call, func(doc *jsondoc.Object) error {
 		for _, z := range slices.Concat(profiles["core"], profiles[profile]) {
 			if z.name == services {
 				z.name = name
+			} else if taken, _ := zones.Of(doc).Find(name); z.name == name && taken.IsType("Service") {
+				// On a site called "home", the people's devices must still not share the services' zone.
+				z.name += "Clients"
+				note = fmt.Sprintf("The services have %s, so phones and laptops belong in %s. ", name, z.name)
 			}
-			if doc.Has(z.name) { // also when the services' zone has taken the name of a later one
+			if doc.Has(z.name) {
 				continue
 			}
 			a := zones.Archetypes[slices.Index(archetypeNames(), z.archetype)]
@@ -84,5 +90,5 @@ func initialise(ctx context.Context, call *cli.Call) error {
 	case added == nil:
 		return call.Printf("The site has every zone of the profile %s.", profile)
 	}
-	return call.Printf("Added the zones %s. %s", strings.Join(added, ", "), nextStep)
+	return call.Printf("Added the zones %s. %s%s", strings.Join(added, ", "), note, nextStep)
 }
