@@ -22,7 +22,7 @@ func (v Verb) String() string { return strings.Join(v.Path, " ") }
 // Takes reports whether it has an option.
 func (v Verb) Takes(option string) bool {
 	_, options, _ := strings.Cut(v.help, "OPTIONS:")
-	return strings.Contains(options, "--FIELD VALUE") || regexp.MustCompile(`(?m)(^  |,) ` + regexp.QuoteMeta(option) + `[ ,]`).MatchString(options)
+	return strings.Contains(options, "--FIELD VALUE") || regexp.MustCompile(`(?m)(^  |,) `+regexp.QuoteMeta(option)+`[ ,]`).MatchString(options)
 }
 
 var (
