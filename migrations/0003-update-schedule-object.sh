@@ -4,7 +4,8 @@ set -euo pipefail
 
 site=$CONFIG_DIR/site.json
 [[ -e $site ]] || exit 0
-case $(jq -r '.updateSchedule | type' "$site") in
+kind=$(jq -r '.updateSchedule | type' "$site") || { echo "$site: jq cannot read it: save it as valid JSON in UTF-8" >&2; exit 1; }
+case $kind in
   null | object) exit 0 ;;
   array) ;;
   *) echo "$site: updateSchedule is neither a list nor an object" >&2; exit 1 ;;

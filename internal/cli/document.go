@@ -13,10 +13,10 @@ func (c *Call) PrintDocument(doc, fields *jsondoc.Object) error {
 
 func writeFields(w io.Writer, prefix string, fields *jsondoc.Object) {
 	for key, value := range fields.All() {
-		if child := fields.Object(key); child.Len() > 0 {
-			writeFields(w, prefix+key+".", child)
+		if name, child := prefix+jsondoc.Spelling(key), fields.Object(key); child.Len() > 0 {
+			writeFields(w, name+".", child)
 		} else {
-			Row(w, prefix+key, jsondoc.Line(value))
+			Row(w, name, jsondoc.Line(value))
 		}
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strconv"
 
 	"mothership/internal/files"
 )
@@ -72,7 +73,7 @@ func decode(decoder *json.Decoder, depth int) (any, error) {
 	if depth == MaxDepth {
 		return nil, errTooDeep
 	}
-	object, items := New(), []any{}
+	object, items, repeats := New(), []any{}, map[string]int{}
 	for decoder.More() {
 		var key string
 		if token == json.Delim('{') {
@@ -82,6 +83,9 @@ func decode(decoder *json.Decoder, depth int) (any, error) {
 			}
 			if key, _ = name.(string); object.Has(key) && !IsComment(key) {
 				return nil, fmt.Errorf("key %q is given twice: keep one", key)
+			} else if object.Has(key) {
+				repeats[key]++
+				key += repeatMark + strconv.Itoa(repeats[key])
 			}
 		}
 		value, err := decode(decoder, depth+1)
@@ -111,7 +115,7 @@ func (o *Object) MarshalJSON() ([]byte, error) {
 		if i > 0 {
 			out.WriteByte(',')
 		}
-		err := encoder.Encode(key)
+		err := encoder.Encode(Spelling(key))
 		out.WriteByte(':')
 		if err := errors.Join(err, encoder.Encode(o.values[key])); err != nil {
 			return nil, err

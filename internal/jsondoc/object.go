@@ -221,3 +221,14 @@ func Equal(a, b any) bool {
 
 // IsComment reports whether a key is a comment, by the convention of all config files.
 func IsComment(key string) bool { return strings.HasPrefix(key, "_") || strings.HasPrefix(key, "-") }
+
+// repeatMark and a number follow, in memory, the key of a comment that an object has already, so that both are kept.
+const repeatMark = "\x00"
+
+// Spelling returns a key as the file has it.
+func Spelling(key string) string {
+	if IsComment(key) {
+		key, _, _ = strings.Cut(key, repeatMark)
+	}
+	return key
+}

@@ -2,10 +2,8 @@ package repo
 
 import (
 	"context"
-	"strings"
 
 	"github.com/go-git/go-git/v5"
-	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/object"
 	"github.com/go-git/go-git/v5/storage/memory"
 	"github.com/go-git/go-git/v5/storage/transactional"
@@ -45,28 +43,7 @@ func Preview(ctx context.Context, r site.Repository) (Incoming, error) {
 	if _, err := c.pathsToReplace(p.from, p.to); err != nil {
 		return Incoming{}, err
 	}
-	commits, err := between(p.from, p.to)
-	return Incoming{Commits: commits, tip: p.to}, err
-}
-
-func between(from, to *object.Commit) (commits []Commit, err error) {
-	if from.Hash == to.Hash {
-		return nil, nil
-	}
-	have := map[plumbing.Hash]bool{}
-	err = object.NewCommitPreorderIter(from, nil, nil).ForEach(func(commit *object.Commit) error {
-		have[commit.Hash] = true
-		return nil
-	})
-	if err != nil {
-		return nil, err
-	}
-	err = object.NewCommitPreorderIter(to, have, nil).ForEach(func(commit *object.Commit) error {
-		subject, _, _ := strings.Cut(commit.Message, "\n")
-		commits = append(commits, Commit{Hash: Short(commit.Hash.String()), Subject: subject})
-		return nil
-	})
-	return commits, err
+	return Incoming{Commits: between(p.from, p.to), tip: p.to}, nil
 }
 
 // File returns the content that a file would have after Sync.

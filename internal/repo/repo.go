@@ -8,7 +8,6 @@ import (
 	"fmt"
 
 	"github.com/go-git/go-git/v5"
-	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/object"
 
 	"mothership/internal/files"
@@ -54,18 +53,4 @@ func (c *checkout) head() (*object.Commit, error) {
 		return nil, fmt.Errorf("%s: %w", c.Path, err)
 	}
 	return c.git.CommitObject(head.Hash())
-}
-
-// Contains reports whether a commit is the one checked out, or among its ancestors.
-func Contains(r site.Repository, commit string) bool {
-	c, err := open(r)
-	if err != nil {
-		return false
-	}
-	head, err := c.head()
-	if err != nil {
-		return false
-	}
-	older, err := c.git.CommitObject(plumbing.NewHash(commit))
-	return err == nil && isAncestor(older, head)
 }

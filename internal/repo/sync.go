@@ -110,12 +110,6 @@ func (c *checkout) leftBehind(s source, from, to *object.Commit) (*object.Commit
 	return nil, nil //nolint:nilnil // nothing is left behind
 }
 
-// isAncestor says no where history cannot be read, which makes the move a refusal.
-func isAncestor(older, newer *object.Commit) bool {
-	is, err := older.IsAncestor(newer)
-	return err == nil && is
-}
-
 func (c *checkout) remoteTips() (tips []*object.Commit) {
 	if references, err := c.git.References(); err == nil {
 		_ = references.ForEach(func(reference *plumbing.Reference) error {

@@ -16,33 +16,6 @@ import (
 	"mothership/internal/finding"
 )
 
-// refuseEdits fails if a tracked file was changed.
-func (c *checkout) refuseEdits() error {
-	worktree, err := c.git.Worktree()
-	if err != nil {
-		return err
-	}
-	status, err := worktree.Status()
-	if err != nil {
-		return fmt.Errorf("%s: %w", c.Path, err)
-	}
-	var edited []string
-	for path, file := range status {
-		if file.Staging != git.Untracked && (file.Staging != git.Unmodified || file.Worktree != git.Unmodified) {
-			edited = append(edited, path)
-		}
-	}
-	return c.editsError(edited)
-}
-
-func (c *checkout) editsError(edited []string) error {
-	if len(edited) == 0 {
-		return nil
-	}
-	return fmt.Errorf("%s has edited files: %s. Commit and push them, set them aside with 'git -C %[1]s stash', "+
-		"or keep them for a while with 'site-manager repository hold %[3]s --reason TEXT'", c.Path, finding.Some(edited), c.Name)
-}
-
 // A pendingMove is on disk while files are being replaced, so that a move that was cut short
 // is finished the next time and not mistaken for the user's edits.
 type pendingMove struct {
