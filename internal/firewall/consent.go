@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"net/netip"
+	"slices"
 	"strings"
 
 	"mothership/internal/module"
@@ -51,6 +52,11 @@ func (s Site) Refused(modules []module.Module) Refusals {
 		}
 	}
 	return refused
+}
+
+// Spared is Refused for the mothership alone.
+func (s Site) Spared(modules ...module.Module) Refusals {
+	return s.Refused(slices.DeleteFunc(slices.Clone(modules), func(m module.Module) bool { return m.Name != module.ControlPlane }))
 }
 
 // Of says why an item on the firewall is not allowed, or is "".

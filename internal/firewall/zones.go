@@ -139,3 +139,9 @@ func MovesVLAN(step engine.Step) bool {
 		return strings.HasPrefix(reason, "tag: ") || strings.HasPrefix(reason, "if: ")
 	}))
 }
+
+// Narrows reports whether a step may leave a zone's rules allowing less: any on them but a new pass.
+func Narrows(step engine.Step, zone string) bool {
+	what, its := strings.CutPrefix(step.Name, "Zone "+zone+" ")
+	return step.Kind == KindRule && its && (step.Action != engine.Create || strings.HasPrefix(what, "block"))
+}

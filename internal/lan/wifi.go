@@ -30,6 +30,8 @@ type SSID struct {
 type SharedSSID struct {
 	SSID
 	Points map[string]string `json:"points"`
+	// ByHand has those that list it and are set by hand. They are neither given it nor deprived of it.
+	ByHand map[string]string `json:"byHand,omitempty"`
 }
 
 // SSIDOf reads an SSID as it stands in a file.
@@ -45,7 +47,7 @@ func (in Inventory) WirelessGraph(all zones.Zones) engine.Graph {
 
 // networks takes each SSID's VLAN from its zone, and switches it off while that is not live.
 func (in Inventory) networks(path string, all zones.Zones) (nodes []engine.Node, found finding.List) {
-	shared := map[string]SharedSSID{}
+	shared, byHand := map[string]SharedSSID{}, map[string]map[string]string{}
 	for _, ap := range Entries(in.Desired, AccessPoints) {
 		own := map[string]SSID{}
 		for _, entry := range Entries(ap.Object, "ssids") {
@@ -62,13 +64,16 @@ func (in Inventory) networks(path string, all zones.Zones) (nodes []engine.Node,
 			case !slices.Contains(Securities, ssid.Security):
 				found.Errorf(path, field+".security", "%q is not one of %s", ssid.Security, strings.Join(Securities, ", "))
 			case ap.Vendor() != UniFi:
-				own[entry.Name] = ssid
+				if own[entry.Name] = ssid; byHand[entry.Name] == nil {
+					byHand[entry.Name] = map[string]string{}
+				}
+				byHand[entry.Name][ap.Name] = ap.Address()
 			case seen && other.SSID != ssid:
 				found.Errorf(path, field, "differs from this SSID on another access point, and UniFi has one setting for all")
 			case seen:
 				other.Points[ap.Name] = ap.Address()
 			default:
-				shared[entry.Name] = SharedSSID{ssid, map[string]string{ap.Name: ap.Address()}}
+				shared[entry.Name] = SharedSSID{SSID: ssid, Points: map[string]string{ap.Name: ap.Address()}}
 			}
 		}
 		if ap.Vendor() != UniFi {
@@ -76,7 +81,7 @@ func (in Inventory) networks(path string, all zones.Zones) (nodes []engine.Node,
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(shared)) {
-		nodes = append(nodes, engine.NewNode(KindSSID, name, shared[name]))
+		nodes = append(nodes, engine.NewNode(KindSSID, name, SharedSSID{shared[name].SSID, shared[name].Points, byHand[name]}))
 	}
 	return nodes, found
 }

@@ -1,6 +1,7 @@
 package network
 
 import (
+	"cmp"
 	"context"
 
 	"mothership/internal/cli"
@@ -32,7 +33,7 @@ func reconcileCommand(plane string, converge convergeFunc) *cli.Command {
 				}
 				defer lock.Release()
 			}
-			n, err := Load(call.Host)
+			n, err := Load(ctx, call.Host)
 			if err == nil {
 				err = n.CutsOff()
 			}
@@ -40,13 +41,17 @@ func reconcileCommand(plane string, converge convergeFunc) *cli.Command {
 				return err
 			}
 			p, err := n.Plane(plane)
-			if err == nil && call.Bool("apply") {
-				err = n.Record(false)
-			}
 			if err != nil {
 				return err
 			}
-			return call.Converged(converge(ctx, call.Host, p.Request, call.Bool("apply")))
+			plan, err := converge(ctx, call.Host, p.Request, false)
+			if err = cmp.Or(err, n.CheckPlan(plan)); err != nil || !call.Bool("apply") {
+				return call.Converged(plan, err)
+			}
+			if err := n.Record(false); err != nil {
+				return err
+			}
+			return call.Converged(converge(ctx, call.Host, p.Request, true))
 		},
 	}
 }

@@ -3,106 +3,41 @@ package network
 import (
 	"cmp"
 	"fmt"
-	"net"
 	"net/netip"
-	"net/url"
+	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"mothership/internal/engine"
 	"mothership/internal/firewall"
 	"mothership/internal/lan"
 	"mothership/internal/module"
-	"mothership/internal/settings"
-	"mothership/internal/unifi"
 	"mothership/internal/zones"
 )
-
-// A place is where the mothership or a device is on the network. No name is looked up: NAME.ZONE.internal says its zone.
-type place struct {
-	what    string
-	zone    string
-	address netip.Addr
-	port    int
-}
 
 func lockout(format string, args ...any) error {
 	return fmt.Errorf("refused, and nothing was written: "+format, args...)
 }
 
-func (n *Network) placeOf(what, address string) place {
-	u, err := url.Parse(lan.URL(address))
-	if err != nil {
-		return place{}
-	}
-	p := place{what: what + " at " + u.Hostname()}
-	p.port, _ = strconv.Atoi(cmp.Or(u.Port(), "443"))
-	p.address, _ = netip.ParseAddr(u.Hostname())
-	if labels := strings.Split(u.Hostname(), "."); len(labels) == 3 && strings.EqualFold(labels[2], "internal") {
-		p.zone = labels[1]
-	}
-	for _, z := range n.Zones {
-		if strings.EqualFold(z.Name, p.zone) {
-			p.zone = z.Name
-		}
-	}
-	if z, found := n.Zones.Containing(p.address); found {
-		p.zone = z.Name
-	}
-	return p
-}
-
-func (n *Network) devices(s settings.Settings) (places []place) {
-	s.UniFi.URL = unifi.URL(s.UniFi)
-	for name, d := range map[string]settings.Device{"the firewall": s.OPNsense, "Proxmox": s.Proxmox, "the UniFi controller": s.UniFi, "Authentik": s.Authentik} {
-		for _, address := range append([]string{d.URL}, d.FallbackURLs...) {
-			places = append(places, n.placeOf(name, address))
-		}
-	}
-	for _, e := range slices.Concat(lan.Entries(n.Inventory.Actual, lan.Controllers), lan.Entries(n.Inventory.Actual, lan.Switches), lan.Entries(n.Inventory.Desired, lan.AccessPoints)) {
-		if e.Vendor() != lan.ByHand {
-			places = append(places, n.placeOf(e.Name, e.Address()))
-		}
-	}
-	slices.SortFunc(places, func(a, b place) int { return cmp.Compare(a.what, b.what) })
-	return places
-}
-
-// home is the mothership's zone by its module's word.
-func (n *Network) home() place {
-	var own module.Module // without one, it is where a module is by default
-	if i := slices.IndexFunc(n.Modules, func(m module.Module) bool { return m.Name == module.ControlPlane }); i >= 0 {
-		own = n.Modules[i]
-	}
-	return place{what: "the mothership", zone: own.Zone(0)}
-}
-
-// own lists this machine's addresses, and the subnets that it reaches without the firewall.
-func (n *Network) own() (places []place, near []netip.Prefix) {
-	addresses, _ := net.InterfaceAddrs() // without them, the module's zone still counts
-	for _, address := range addresses {
-		if prefix, err := netip.ParsePrefix(address.String()); err == nil && prefix.Addr().Is4() {
-			places, near = append(places, n.placeOf("the mothership", prefix.Addr().String())), append(near, prefix)
-		}
-	}
-	return places, near
-}
-
 // checkPaths refuses zones and ports that would cut the mothership off from a device.
-func (n *Network) checkPaths(s settings.Settings) error {
-	devices := n.devices(s)
+func (n *Network) checkPaths() error {
+	devices := slices.Clip(n.devices)
 	own, near := n.own()
 	for _, p := range append(devices, n.home()) {
 		if z, known := n.Zones.Find(p.zone); !z.Live() && (known || p == n.home()) {
 			return lockout("%s is in zone %q, which is not live. Enable the zone, or move what is in it first", p.what, p.zone)
 		}
 	}
-	for _, p := range slices.Concat(devices, own, []place{n.home()}) {
-		for _, old := range n.record.Segments {
+	for _, old := range n.record.Segments {
+		for _, p := range slices.Concat(devices, own, []place{n.home()}) {
 			z, _ := n.Zones.Find(p.zone)
-			if (old.Zone == p.zone || old.Subnet.Contains(p.address)) && (!z.Live() || z.VLAN() != old.Tag || z.Subnet() != old.Subnet) {
+			if (old.Zone == p.zone || old.Subnet.Contains(p.address)) && !old.isStill(z) {
 				return lockout("%s is in zone %q (VLAN %d, %s), which would be removed or moved. Move what is in it to another zone first", p.what, old.Zone, old.Tag, old.Subnet)
+			}
+		}
+		if !slices.ContainsFunc(n.Zones, old.isStill) {
+			if err := n.allTold(fmt.Sprintf("zone %q would be removed or moved", old.Zone)); err != nil {
+				return err
 			}
 		}
 	}
@@ -156,15 +91,36 @@ func (n *Network) checkPorts(home zones.Zone) error {
 	return nil
 }
 
-// CheckPlan refuses a firewall plan that removes or moves the VLAN of the mothership or of a device.
-// It catches what no record shows, as on the first run against an existing firewall.
-func (n *Network) CheckPlan(s settings.Settings, plan engine.Result) error {
-	own, _ := n.own()
-	places := slices.Concat(n.devices(s), own, []place{n.home()})
-	for _, step := range plan.Steps {
-		if i := slices.IndexFunc(places, func(p place) bool { return p.zone == step.Name }); i >= 0 && firewall.MovesVLAN(step) {
-			return lockout("%s is in zone %q, whose VLAN would be removed or moved (%s). Move what is in it to another zone first", places[i].what, step.Name, strings.Join(step.Reasons, "; "))
+// allTold refuses a change that takes a path away, while there is a device that may be at its end.
+func (n *Network) allTold(change string) error {
+	for _, p := range n.devices {
+		if p.untold != nil {
+			return lockout("%s, and the zone of %s cannot be told (%s). Give it an IPv4 address, a name that resolves, or one such as NAME.ZONE.internal", change, p.what, p.untold)
 		}
 	}
 	return nil
 }
+
+// CheckPlan refuses a plan that removes or moves the VLAN of the mothership or of a device, or that may.
+// It catches what no record shows, as on the first run against existing devices.
+func (n *Network) CheckPlan(plan engine.Result) error {
+	own, _ := n.own()
+	places := slices.Concat(n.devices, own, []place{n.home()})
+	home, _ := n.Zones.Find(n.home().zone)
+	for _, step := range plan.Steps {
+		reasons := strings.Join(step.Reasons, "; ")
+		if i := slices.IndexFunc(places, func(p place) bool { return p.zone == step.Name }); i >= 0 && firewall.MovesVLAN(step) {
+			return lockout("%s is in zone %q, whose VLAN would be removed or moved (%s). Move what is in it to another zone first", places[i].what, step.Name, reasons)
+		}
+		narrows := firewall.Narrows(step, home.Name) && !home.Lists(zones.AccessTo, zones.All)
+		if firewall.MovesVLAN(step) || narrows || dropsVLAN.MatchString(reasons) {
+			if err := n.allTold(fmt.Sprintf("%s %s would change (%s)", step.Kind, step.Name, reasons)); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// dropsVLAN is how the plan of a switch, a bridge or a trunk says so.
+var dropsVLAN = regexp.MustCompile(`\bdrop (tagged|VLANs) \[`)

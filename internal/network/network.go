@@ -51,10 +51,11 @@ type Network struct {
 	Inventory lan.Inventory
 	Modules   []module.Module
 	record    record
+	devices   []place
 }
 
 // Load reads the network, and refuses one with errors or one that would cut the mothership's way to a device.
-func Load(h host.Host) (*Network, error) {
+func Load(ctx context.Context, h host.Host) (*Network, error) {
 	n, root := &Network{}, h.Config
 	var err error
 	if n.Site, err = Zones(root); err != nil {
@@ -76,7 +77,8 @@ func Load(h host.Host) (*Network, error) {
 	if err := n.Inventory.Check(root, n.Zones).Err(); err != nil {
 		return nil, err
 	}
-	return n, n.checkPaths(h.Settings)
+	n.findDevices(ctx, h.Settings)
+	return n, n.checkPaths()
 }
 
 // Lock keeps two applies apart, since some devices' lists are read and then written whole.

@@ -8,6 +8,8 @@ import (
 	"mothership/internal/engine"
 	"mothership/internal/firewall"
 	"mothership/internal/guest"
+	"mothership/internal/module"
+	"mothership/internal/zones"
 )
 
 // A Plane is one controller's share of the network.
@@ -51,7 +53,7 @@ func (n *Network) Plane(name string) (p Plane, err error) {
 		for _, old := range n.record.Segments {
 			options.Known = append(options.Known, old.Zone)
 		}
-		if options.Refused = n.Refused(n.Modules); len(options.Refused) > 0 { // an alias goes with the last rule that uses it
+		if options.Refused, options.Spared = n.Refused(n.Modules), n.Spared(n.Modules...); len(options.Refused) > 0 { // an alias goes with the last rule that uses it
 			p.Request.Graph.Owners = []string{firewall.AliasesOwner}
 		}
 		p.Request.Options, err = json.Marshal(options)
@@ -59,16 +61,51 @@ func (n *Network) Plane(name string) (p Plane, err error) {
 	return p, err
 }
 
-func (n *Network) proxmoxGraph() (engine.Graph, error) {
-	g, bridges, drop := engine.Graph{Name: "proxmox"}, map[string][]int{}, n.dropped()
+// bridges says what each bridge carries and drops. One whose last zone has gone or moved is among them.
+func (n *Network) bridges(drop []int) map[string]guest.VLANs {
+	bridges := map[string]guest.VLANs{}
+	of := func(name string) guest.VLANs {
+		if vlans, known := bridges[name]; known {
+			return vlans
+		}
+		return guest.VLANs{Drop: slices.Clip(drop)}
+	}
 	for _, z := range n.Zones {
-		if z.Provisioned() && z.VLAN() != 0 && !z.IsType("WAN") {
-			bridges[z.Bridge()] = append(bridges[z.Bridge()], z.VLAN())
+		if s := segmentOf(z); s.Bridge != "" && (z.Provisioned() || !z.Live()) {
+			vlans := of(s.Bridge)
+			if z.Provisioned() {
+				vlans.Add = append(vlans.Add, s.Tag)
+			}
+			bridges[s.Bridge] = vlans
 		}
 	}
+	for _, old := range n.record.Segments {
+		if old.Bridge == "" {
+			continue
+		}
+		vlans := of(old.Bridge)
+		if slices.ContainsFunc(n.Zones, func(z zones.Zone) bool { return z.VLAN() == old.Tag && z.Provisioned() && z.Bridge() != old.Bridge }) && !n.hasCardOn(old) {
+			vlans.Drop = append(vlans.Drop, old.Tag)
+		}
+		bridges[old.Bridge] = vlans
+	}
+	return bridges
+}
+
+// hasCardOn reports whether a guest is still on the bridge that a zone has left.
+func (n *Network) hasCardOn(old segment) bool {
+	return slices.ContainsFunc(n.Modules, func(m module.Module) bool {
+		spec, _ := guest.Of(m, n.Zones) // the module's own update tells its errors
+		return slices.ContainsFunc(spec.NICs, func(nic guest.NIC) bool { return nic.Bridge == old.Bridge && nic.Tag == old.Tag })
+	})
+}
+
+func (n *Network) proxmoxGraph() (engine.Graph, error) {
+	g, drop := engine.Graph{Name: "proxmox"}, n.dropped()
+	bridges := n.bridges(drop)
 	for _, node := range n.Site.Site.Nodes {
 		for _, name := range slices.Sorted(maps.Keys(bridges)) {
-			g.Nodes = append(g.Nodes, guest.Bridge{Node: node, Name: name, VLANs: guest.VLANs{Add: bridges[name], Drop: drop}}.AsNode())
+			g.Nodes = append(g.Nodes, guest.Bridge{Node: node, Name: name, VLANs: bridges[name]}.AsNode())
 		}
 	}
 	for _, m := range n.Modules {

@@ -7,6 +7,7 @@ import (
 	"mothership/internal/files"
 	"mothership/internal/lan"
 	"mothership/internal/site"
+	"mothership/internal/zones"
 )
 
 const recordFile = "network.json"
@@ -20,6 +21,21 @@ type segment struct {
 	Zone   string       `json:"zone"`
 	Tag    int          `json:"tag"`
 	Subnet netip.Prefix `json:"subnet"`
+	// Bridge is that of the nodes which carried its VLAN, if one did.
+	Bridge string `json:"bridge,omitempty"`
+}
+
+func segmentOf(z zones.Zone) segment {
+	s := segment{Zone: z.Name, Tag: z.VLAN(), Subnet: z.Subnet()}
+	if s.Tag != 0 && !z.IsType("WAN") {
+		s.Bridge = z.Bridge()
+	}
+	return s
+}
+
+// isStill reports whether a zone is this segment, under whatever name.
+func (s segment) isStill(z zones.Zone) bool {
+	return z.Live() && z.VLAN() == s.Tag && z.Subnet() == s.Subnet && (s.Bridge == "" || s.Bridge == z.Bridge())
 }
 
 func readRecord(root site.Root) (r record, err error) {
@@ -34,7 +50,7 @@ func (n *Network) Record(agreed bool) error {
 		r.Segments = slices.Clone(n.record.Segments)
 	}
 	for _, z := range n.Zones {
-		if s := (segment{z.Name, z.VLAN(), z.Subnet()}); z.Provisioned() && !slices.Contains(r.Segments, s) {
+		if s := segmentOf(z); z.Provisioned() && !slices.Contains(r.Segments, s) {
 			r.Segments = append(r.Segments, s)
 		}
 	}

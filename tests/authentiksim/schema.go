@@ -1,12 +1,14 @@
 package authentiksim
 
 import (
+	"bytes"
+	"encoding/json"
+	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
 	"os"
 	"path/filepath"
-	"strings"
 	"sync"
 	"testing"
 
@@ -18,59 +20,65 @@ import (
 	"mothership/tests/harness"
 )
 
-var router = sync.OnceValues(func() (routers.Router, error) {
-	document, err := openapi3.NewLoader().LoadFromFile(filepath.Join(os.Getenv("TAPPAAS_CORPUS"), "devices/authentik/openapi-subset.json"))
-	if err != nil {
-		return nil, err
+// versions has a router for each schema in the corpus, by the version that it describes.
+var versions = sync.OnceValues(func() (map[string]routers.Router, error) {
+	paths, _ := filepath.Glob(filepath.Join(os.Getenv("TAPPAAS_CORPUS"), "devices/authentik/openapi*"))
+	all := map[string]routers.Router{}
+	for _, path := range paths {
+		document, err := openapi3.NewLoader().LoadFromFile(path)
+		if err != nil {
+			return nil, err
+		}
+		// The schema calls these objects, and Authentik gives null for the two of the three that a binding does not have.
+		for _, name := range []string{"policy_obj", "group_obj", "user_obj"} {
+			document.Components.Schemas["PolicyBinding"].Value.Properties[name].Value.Nullable = true
+		}
+		document.Components.Schemas["Outpost"].Value.Properties["service_connection_obj"].Value.Nullable = true
+		if all[document.Info.Version], err = gorillamux.NewRouter(document); err != nil {
+			return nil, err
+		}
 	}
-	// The schema calls these objects, and Authentik gives null for the two of the three that a binding does not have.
-	for _, name := range []string{"policy_obj", "group_obj", "user_obj"} {
-		document.Components.Schemas["PolicyBinding"].Value.Properties[name].Value.Nullable = true
-	}
-	document.Components.Schemas["Outpost"].Value.Properties["service_connection_obj"].Value.Nullable = true
-	return gorillamux.NewRouter(document)
+	return all, nil
 })
 
-// A schema checks traffic. Without a router, it takes everything.
-type schema struct {
-	t      testing.TB
-	router routers.Router
-}
-
-func loadSchema(t testing.TB) schema {
+func loadSchemas(t testing.TB) map[string]routers.Router {
 	if _, benchmark := t.(*testing.B); benchmark || os.Getenv("TAPPAAS_CORPUS") == "" {
 		t.Log("the check against Authentik's schema is skipped: TAPPAAS_CORPUS is not set, or this is a benchmark")
-		return schema{}
+		return nil
 	}
-	routes, err := router()
-	harness.Must(t, err)
-	return schema{t, routes}
+	all, err := versions()
+	if harness.Must(t, err); len(all) == 0 {
+		t.Fatal("TAPPAAS_CORPUS has no schema of Authentik")
+	}
+	return all
 }
 
-func (s schema) check(r *http.Request, reply *httptest.ResponseRecorder) {
-	if s.router == nil {
-		return
-	}
-	route, params, err := s.router.FindRoute(r)
+// check finds what one version's schema does not allow in a request or its reply. later names a field that only a later version has.
+func check(router routers.Router, r *http.Request, body []byte, reply *httptest.ResponseRecorder, later string) (err error) {
+	route, params, err := router.FindRoute(r)
 	if err != nil {
-		s.t.Errorf("Authentik has no %s %s", r.Method, r.URL.Path)
-		return
+		return err
 	}
 	for name := range r.URL.Query() {
 		if route.Operation.Parameters.GetByInAndName("query", name) == nil {
-			s.t.Errorf("%s takes no parameter %s", r.URL.Path, name)
+			return fmt.Errorf("it takes no parameter %s", name)
 		}
 	}
+	var fields Object
+	_ = json.Unmarshal(body, &fields) // ValidateRequest tells of what is no JSON, and not of a field that Authentik would ignore
+	for name := range fields {
+		if takes := route.Operation.RequestBody; name != later && (takes == nil || takes.Value.Content.Get("application/json").Schema.Value.Properties[name] == nil) {
+			return fmt.Errorf("it takes no field %s", name)
+		}
+	}
+	r.Body = io.NopCloser(bytes.NewReader(body))
 	input := &openapi3filter.RequestValidationInput{
-		Request: r, Route: route, PathParams: params, Options: &openapi3filter.Options{AuthenticationFunc: openapi3filter.NoopAuthenticationFunc},
+		Request: r, Route: route, PathParams: params, Options: &openapi3filter.Options{AuthenticationFunc: openapi3filter.NoopAuthenticationFunc, SkipSettingDefaults: true},
 	}
 	if err := openapi3filter.ValidateRequest(r.Context(), input); err != nil {
-		s.t.Errorf("%s %s: %.500s", r.Method, r.URL, err)
+		return err
 	}
-	err = openapi3filter.ValidateResponse(r.Context(), &openapi3filter.ResponseValidationInput{
-		RequestValidationInput: input, Status: reply.Code, Header: reply.Header(), Body: io.NopCloser(strings.NewReader(reply.Body.String())),
+	return openapi3filter.ValidateResponse(r.Context(), &openapi3filter.ResponseValidationInput{
+		RequestValidationInput: input, Status: reply.Code, Header: reply.Header(), Body: io.NopCloser(bytes.NewReader(reply.Body.Bytes())),
 	})
-	if err != nil {
-		s.t.Errorf("the double's reply to %s %s: %.500s", r.Method, r.URL, err)
-	}
 }

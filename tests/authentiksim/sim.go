@@ -1,9 +1,8 @@
 // Package authentiksim is an Authentik that keeps state and has the API's traps.
-// Where TAPPAAS_CORPUS is set, each request and reply is checked against the vendor's OpenAPI schema.
+// Where TAPPAAS_CORPUS is set, each request and reply is checked against each of the vendor's OpenAPI schemas there.
 package authentiksim
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"fmt"
@@ -46,7 +45,7 @@ type Authentik struct {
 func Start(t testing.TB) *Authentik {
 	a := &Authentik{Rows: map[string][]Object{}, MaxPage: 100, grants: map[string]grant{}}
 	a.seed()
-	vendor := loadSchema(t)
+	schemas := loadSchemas(t)
 	a.Device = harness.ServeDevice(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if strings.HasPrefix(r.URL.Path, "/application/o/") {
 			a.serveOIDC(w, r)
@@ -59,8 +58,14 @@ func Start(t testing.TB) *Authentik {
 		if recorder.WriteHeader(status); reply != nil {
 			_ = json.NewEncoder(recorder).Encode(reply)
 		}
-		if r.Body = io.NopCloser(bytes.NewReader(body)); !a.GrantTypes { // the schema is of 2026.2
-			vendor.check(r, recorder)
+		later := ""
+		if a.GrantTypes {
+			later = "grant_types"
+		}
+		for version, router := range schemas {
+			if err := check(router, r, body, recorder, later); err != nil {
+				t.Errorf("Authentik %s: %s %s: %.500s", version, r.Method, r.URL, err)
+			}
 		}
 		w.WriteHeader(status)
 		_, _ = w.Write(recorder.Body.Bytes())

@@ -26,12 +26,8 @@ type RouterOS struct {
 	// Offline makes every request fail.
 	Offline bool
 
-	ids      int
-	commands struct {
-		Interface struct {
-			Bridge struct{ Port, VLAN struct{ Add map[string]any } }
-		}
-	}
+	ids  int
+	tree menu
 }
 
 // StartRouterOS serves a switch until the test ends.
@@ -40,7 +36,7 @@ func StartRouterOS(t testing.TB) *RouterOS {
 	for n := 1; n <= 5; n++ {
 		r.Ports = append(r.Ports, Row{".id": fmt.Sprint("*", n), "bridge": "bridge", "interface": fmt.Sprint("ether", n), "pvid": "1", "frame-types": "admit-all"})
 	}
-	readCorpus(t, &r.commands, "routeros", "inspect-7.23.3-subset.json")
+	readCorpus(t, &r.tree, "routeros", "inspect-7.23.3-subset.json")
 	r.Device = harness.ServeDevice(t, r)
 	return r
 }
@@ -72,15 +68,19 @@ func (r *RouterOS) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 
 func (r *RouterOS) serve(request *http.Request) (int, any) {
 	parts := append(strings.Split(strings.TrimPrefix(request.RequestURI, "/rest/interface/bridge"), "/"), "", "") // an escaped id stays unknown
-	rows, known := &r.Ports, r.commands.Interface.Bridge.Port.Add
+	rows := &r.Ports
 	if parts[1] == "vlan" {
-		rows, known = &r.VLANs, r.commands.Interface.Bridge.VLAN.Add
+		rows = &r.VLANs
 	}
 	at := slices.IndexFunc(*rows, func(row Row) bool { return row[".id"] == parts[2] })
 	var body Row
+	malformed := json.NewDecoder(request.Body).Decode(&body)
+	unknown := r.tree.check(request.Method, request.RequestURI, body)
 	switch user, password, _ := request.BasicAuth(); {
 	case user != "api" || password != "hush-routeros":
 		return 401, ""
+	case unknown != nil:
+		return 400, unknown.Error()
 	case request.Method == http.MethodGet && parts[1] == "":
 		return 200, []Row{r.Bridge}
 	case request.Method == http.MethodGet:
@@ -98,13 +98,8 @@ func (r *RouterOS) serve(request *http.Request) (int, any) {
 		return 204, nil
 	case request.Header.Get("Content-Type") != "application/json":
 		return 415, ""
-	case json.NewDecoder(request.Body).Decode(&body) != nil:
+	case malformed != nil:
 		return 400, "every value must be a string"
-	}
-	for field := range body {
-		if known != nil && known[field] == nil {
-			return 400, "unknown parameter " + field
-		}
 	}
 	if request.Method == http.MethodPatch {
 		maps.Copy((*rows)[at], body)

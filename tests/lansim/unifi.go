@@ -1,5 +1,5 @@
 // Package lansim has a UniFi controller and a RouterOS switch that keep state and have their APIs' traps.
-// Where TAPPAAS_CORPUS is set, the fields that are written are checked against the vendors' lists.
+// Where TAPPAAS_CORPUS is set, requests are checked against the lists of fields and commands there.
 package lansim
 
 import (
@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
-	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -32,10 +31,10 @@ type UniFi struct {
 	// Standalone makes it a controller without UniFi OS, and Offline makes every request fail.
 	Standalone, Offline bool
 
-	t      testing.TB
-	ids    int
-	csrf   int
-	fields map[string]bool
+	t     testing.TB
+	ids   int
+	csrf  int
+	model unifiModel
 }
 
 // StartUniFi serves a controller until the test ends.
@@ -44,7 +43,7 @@ func StartUniFi(t testing.TB) *UniFi {
 	for n := 1; n <= 10; n++ {
 		ports = append(ports, Record{"port_idx": n, "is_uplink": n == 10})
 	}
-	u := &UniFi{t: t, fields: unifiFields(t), Records: map[string][]Record{
+	u := &UniFi{t: t, model: loadUniFiModel(t), Records: map[string][]Record{
 		"device": {
 			{"_id": "core", "name": "core", "type": "usw", "state": 1, "port_table": ports, "port_overrides": []any{}},
 			{"_id": "hall", "name": "hall", "type": "uap", "state": 1, "mac": "02:00:00:00:0a:01"},
@@ -56,38 +55,6 @@ func StartUniFi(t testing.TB) *UniFi {
 	}}
 	u.Device = harness.ServeDevice(t, u)
 	return u
-}
-
-// plain makes the list's names, which are Terraform's, comparable with those on the wire.
-var plain = strings.NewReplacer("_", "", "networkconf", "network", "portconf", "portprofile")
-
-func unifiFields(t testing.TB) map[string]bool {
-	var list any
-	if !readCorpus(t, &list, "unifi", "classic-fields.json") {
-		return nil
-	}
-	names := map[string]bool{}
-	var walk func(value any)
-	walk = func(value any) {
-		if object, ok := value.(Record); ok {
-			names[plain.Replace(fmt.Sprint(object["name"]))], value = true, slices.Collect(maps.Values(object))
-		}
-		children, _ := value.([]any)
-		for _, child := range children {
-			walk(child)
-		}
-	}
-	walk(list)
-	return names
-}
-
-func readCorpus(t testing.TB, into any, path ...string) bool {
-	if os.Getenv("TAPPAAS_CORPUS") == "" {
-		return false
-	}
-	data, err := os.ReadFile(harness.Corpus(t, append([]string{"devices"}, path...)...))
-	harness.Must(t, cmp.Or(err, json.Unmarshal(data, into)))
-	return true
 }
 
 // Find returns the record with a value in a field, or nil.
@@ -197,7 +164,11 @@ func (u *UniFi) serve(method, collection, id string, body Record) (data []Record
 		u.Records[collection] = slices.DeleteFunc(u.Records[collection], func(r Record) bool { return r["_id"] == id })
 		return nil, ""
 	}
-	if refusal = u.check(collection, body); refusal != "" {
+	if err := u.model.check(collection, body); err != nil {
+		u.t.Errorf("UniFi's %s: %s", collection, err)
+		return nil, "api.err.InvalidPayload"
+	}
+	if refusal = u.check(body); refusal != "" {
 		return nil, refusal
 	}
 	if method == http.MethodPut {
@@ -215,17 +186,14 @@ func (u *UniFi) serve(method, collection, id string, body Record) (data []Record
 	return []Record{body}, ""
 }
 
-func (u *UniFi) check(collection string, body Record) string {
+func (u *UniFi) check(body Record) string {
 	overrides, _ := body["port_overrides"].([]any)
 	for _, override := range overrides {
-		if refusal := u.check(collection, override.(Record)); refusal != "" {
+		if refusal := u.check(override.(Record)); refusal != "" {
 			return refusal
 		}
 	}
 	for field, value := range body {
-		if u.fields != nil && collection != "apgroups" && !u.fields[plain.Replace(field)] { // the vendor's list has no groups
-			u.t.Errorf("UniFi has no field %s in %s", field, collection)
-		}
 		if strings.HasSuffix(field, "networkconf_id") && u.Find("networkconf", "_id", value) == nil || field == "x_passphrase" && strings.Contains(value.(string), "é") {
 			return "api.err.InvalidPayload"
 		}

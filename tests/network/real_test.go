@@ -1,6 +1,9 @@
 package network
 
 import (
+	"cmp"
+	"encoding/json"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -44,4 +47,30 @@ func TestRealModulesGetTheirServices(t *testing.T) {
 	}
 	equal(t, "coturn's pinhole", s.Firewall.Find("rule", "description", "tappaas-module:coturn:ingress:internet:3478/UDP")["interface"], "wan")
 	s.Run(manager, "reconcile", "--only", "opnsense")
+}
+
+func TestRecordedDevicesAreRead(t *testing.T) {
+	recorded := func(name string, into any) {
+		data, err := os.ReadFile(harness.Corpus(t, "devices", name))
+		harness.Must(t, cmp.Or(err, json.Unmarshal(data, into)))
+	}
+	t.Parallel()
+	s := site{lansim.NewSite(t, "26.7.2")}
+	var core, hall lansim.Record
+	var port, vlan lansim.Row
+	recorded("unifi/recorded-usw.json", &core)
+	recorded("unifi/recorded-uap.json", &hall)
+	recorded("routeros/recorded-bridge-port.json", &port)
+	recorded("routeros/recorded-bridge-vlan.json", &vlan)
+	core["name"], hall["name"] = "core", "hall"
+	overrides := core["port_overrides"].([]any)
+	core["port_overrides"] = overrides[2:] // ours are the first two ports, and the others follow profiles
+	others := fmt.Sprint(overrides[2:])
+	s.UniFi.Records["device"], s.RouterOS.Ports[1], s.RouterOS.VLANs = []lansim.Record{core, hall}, port, []lansim.Row{vlan}
+	s.Run(manager, "init")
+	s.Converge()
+	s.Run(manager, "reconcile")
+	equal(t, "ours", fmt.Sprint(s.UniFi.Carries(2), s.RouterOS.Carries(2), s.UniFi.Offers("Home")), "310 []310 [][hall]")
+	equal(t, "the other ports", fmt.Sprint(core["port_overrides"].([]any)[:len(overrides)-2]), others)
+	equal(t, "the other members of a row", vlan["tagged"], "ether4,ether5,bridge,ether3")
 }

@@ -61,6 +61,15 @@ func TestAnSSIDIsOfferedWhereItIsListed(t *testing.T) {
 	harness.Contains(t, s.Expect(2, manager, "reconcile").Stdout, `has no device named "cellar"`)
 	s.Run("ap-controller", "remove", "cellar")
 	offered("[hall garden]")
+
+	// One that is now set by hand keeps what it has.
+	const file = "config/switch-configuration-desired.json"
+	managed := s.Read(file)
+	s.Write(file, strings.Replace(managed, `"vendor"`, `"managed": "manual", "vendor"`, 1))
+	s.Run("ap-controller", "confirm")
+	offered("[hall garden]")
+	s.Write(file, managed)
+
 	s.Run("ap-controller", "ssid", "hall", "remove", "Home")
 	offered("[garden]")
 

@@ -26,7 +26,12 @@ func pointsOf(ssid lan.SharedSSID) string {
 	return strings.Join(slices.Sorted(maps.Keys(ssid.Points)), ", ")
 }
 
-func (w *wireless) macsOf(ssid lan.SharedSSID) (macs []string, err error) {
+func (w *wireless) macsOf(name string, ssid lan.SharedSSID) (macs []string, err error) {
+	for point, address := range ssid.ByHand {
+		if d, _ := w.snapshot.Device(point, address); slices.Contains(w.groupOf(name).Strings("device_macs"), d.String("mac")) {
+			macs = append(macs, d.String("mac"))
+		}
+	}
 	for _, name := range slices.Sorted(maps.Keys(ssid.Points)) {
 		point, err := w.snapshot.Device(name, ssid.Points[name])
 		if err != nil {
@@ -38,12 +43,12 @@ func (w *wireless) macsOf(ssid lan.SharedSSID) (macs []string, err error) {
 }
 
 func (w *wireless) groupAgrees(name string, ssid lan.SharedSSID) bool {
-	macs, _ := w.macsOf(ssid) // obstacle tells of one that is missing
+	macs, _ := w.macsOf(name, ssid) // obstacle tells of one that is missing
 	return slices.Equal(slices.Sorted(slices.Values(w.groupOf(name).Strings("device_macs"))), macs)
 }
 
 func (w *wireless) saveGroup(ctx context.Context, name string, ssid lan.SharedSSID) error {
-	macs, err := w.macsOf(ssid)
+	macs, err := w.macsOf(name, ssid)
 	if err != nil || w.groupAgrees(name, ssid) {
 		return err
 	}

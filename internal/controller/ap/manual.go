@@ -41,7 +41,7 @@ func diffByHand(name string, wanted map[string]lan.SSID, inventory lan.Inventory
 }
 
 func confirm(ctx context.Context, call *cli.Call) error {
-	n, err := network.Load(call.Host)
+	n, err := network.Load(ctx, call.Host)
 	if err != nil {
 		return err
 	}

@@ -70,7 +70,7 @@ func (w *wireless) obstacle(name string, ssid lan.SharedSSID, wlan unifi.Record)
 	case security == "wpapsk" && (length > 0 || wlan.String("security") != security) && (length < 8 || length > 64):
 		return engine.ByHand("write its passphrase, of 8 to 63 characters, into %s (mode 0600) as %s=PASSPHRASE", secretsFile(), name)
 	}
-	if _, err := w.macsOf(ssid); err != nil && (wlan == nil || w.followsInventory(wlan)) {
+	if _, err := w.macsOf(name, ssid); err != nil && (wlan == nil || w.followsInventory(wlan)) {
 		return engine.ByHand("%s", err)
 	}
 	return engine.Change{}

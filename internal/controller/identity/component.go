@@ -61,7 +61,7 @@ func service(name string) cli.Service {
 			return engine.Result{}, err
 		}
 		if verb != component.Delete {
-			return provide(ctx, call.Host, api, owner, name, cli.Applies(verb))
+			return provide(ctx, call.Host, api, owner, name, verb)
 		}
 		result, err := driver.Converge(ctx, call.Host, api, engine.Graph{Name: owner}, false, true)
 		if err == nil && call.Bool("destroy") {
@@ -72,7 +72,7 @@ func service(name string) cli.Service {
 }
 
 // provide converges a module's application, and then hands its OIDC client to its guest.
-func provide(ctx context.Context, h host.Host, api authentik.Client, name, service string, apply bool) (result engine.Result, err error) {
+func provide(ctx context.Context, h host.Host, api authentik.Client, name, service string, verb component.ServiceVerb) (result engine.Result, err error) {
 	s, err := h.Config.SiteIfAny()
 	if err != nil {
 		return result, err
@@ -90,9 +90,11 @@ func provide(ctx context.Context, h host.Host, api authentik.Client, name, servi
 	if err != nil {
 		return result, err
 	}
-	result, err = driver.Converge(ctx, h, api, identity.ApplicationGraph(name, spec), false, apply)
-	if err == nil && wanted && apply && result.OK() {
-		err = to.send(ctx, h, identity.ClientFile(h.Config, identity.Slug(name), ".env"))
+	result, err = driver.Converge(ctx, h, api, identity.ApplicationGraph(name, spec), false, cli.Applies(verb))
+	if err == nil && wanted && cli.Applies(verb) && result.OK() {
+		var notes []string
+		notes, err = to.handOver(ctx, h, name, verb == component.Install)
+		result.Notes = append(result.Notes, notes...)
 	}
 	return result, err
 }

@@ -32,8 +32,8 @@ const (
 // A delivery is where a module's guest takes its OIDC client: a file, and a unit that reads it.
 type delivery struct {
 	host, file, unit string
-	// named says that the module names the unit. The usual one need not exist.
-	named bool
+	// asked says that the module names either, and named that it names the unit. The usual one need not exist.
+	asked, named bool
 }
 
 var (
@@ -54,8 +54,11 @@ func deliveryOf(h host.Host, m module.Module) (d delivery, wanted bool, err erro
 		h.Log.Warnf("%s: has no guest to take its OIDC client, which is in %s", module.File(m.Name), identity.ClientFile(h.Config, identity.Slug(m.Name), ".env"))
 		return d, false, nil
 	}
-	d = delivery{m.Host(), cmp.Or(file, "/etc/secrets/"+base+".env"), cmp.Or(unit, base+"-configure-oidc.service"), unit != ""}
+	d = delivery{m.Host(), cmp.Or(file, "/etc/secrets/"+base+".env"), cmp.Or(unit, base+"-configure-oidc.service"), file+unit != "", unit != ""}
 	var found finding.List
+	if !plainName.MatchString(d.host) { // the owner's ssh_config may put it into a command
+		found.Errorf(module.File(m.Name), "vmname", "%q is not the name of a host", d.host)
+	}
 	if !plainPath.MatchString(d.file) {
 		found.Errorf(module.File(m.Name), "identity.secretsEnv", "%q is not a path such as /etc/secrets/app.env", d.file)
 	}
@@ -65,18 +68,32 @@ func deliveryOf(h host.Host, m module.Module) (d delivery, wanted bool, err erro
 	return d, true, found.Err()
 }
 
+// handOver delivers the client. That fails only the install of a module that asks for it: rolling an update back would mend nothing,
+// and many a guest runs well without. Otherwise the note tells the sweep's result, and the next update tries again.
+func (d delivery) handOver(ctx context.Context, h host.Host, name string, first bool) (notes []string, err error) {
+	tries := 3
+	if first { // it may still be starting
+		tries = 8
+	}
+	err = d.send(ctx, h, identity.ClientFile(h.Config, identity.Slug(name), ".env"), tries)
+	if err == nil || first && d.asked || ctx.Err() != nil {
+		return nil, err
+	}
+	return []string{fmt.Sprintf("DEFERRED: %s: %s", name, strings.Join(strings.Fields(err.Error()), " "))}, nil
+}
+
 // send gives the guest the client in a file. The secret travels on standard input, and so is in no process list.
-// A new guest may still be starting, and its host key is not known yet; one that has changed is refused.
-func (d delivery) send(ctx context.Context, h host.Host, clientFile string) error {
+// A new guest's host key is not known yet; one that has changed is refused.
+func (d delivery) send(ctx context.Context, h host.Host, clientFile string, tries int) error {
 	client, err := files.Read(clientFile)
 	if err != nil {
 		return err
 	}
 	command := fmt.Sprintf("sudo -n sh -c '%s' deliver.sh %s %s", strings.ReplaceAll(deliverScript, "'", `'\''`), d.file, d.unit)
 	args := []string{"-o", "BatchMode=yes", "-o", "ConnectTimeout=10", "-o", "StrictHostKeyChecking=accept-new", "tappaas@" + d.host, command}
-	ctx, cancel := context.WithTimeout(ctx, 10*time.Minute)
+	ctx, cancel := context.WithTimeout(ctx, 5*time.Minute)
 	defer cancel()
-	err = engine.Retry(ctx, 8, nil, func() error {
+	err = engine.Retry(ctx, tries, nil, func() error {
 		err := process.Run(ctx, h, process.Call{Path: "ssh", Args: args, Stdin: bytes.NewReader(client)})
 		switch process.Status(err) {
 		case 0:

@@ -73,16 +73,18 @@ func service(name string) cli.Service {
 			return engine.Result{}, err
 		}
 		g, notes := firewall.EmptyGraph(m, name), []string(nil)
+		var options firewall.Options
 		if verb != component.Delete {
 			s, err := network.Zones(h.Config)
 			if err == nil {
+				options.Spared = s.Spared(m)
 				g, notes, err = s.ServiceGraph(m, name, verb == component.Install)
 			}
 			if err != nil {
 				return engine.Result{}, err
 			}
 		}
-		result, err := driver.Converge(ctx, h, client, engine.Request{Graph: g, Adopt: call.Bool("adopt")}, firewall.Options{}, cli.Applies(verb))
+		result, err := driver.Converge(ctx, h, client, engine.Request{Graph: g, Adopt: call.Bool("adopt")}, options, cli.Applies(verb))
 		if slices.ContainsFunc(result.Steps, func(s engine.Step) bool { return s.Fault != nil && s.Fault.Reason == "foreign" }) {
 			notes = append(notes, fmt.Sprintf("To take it over: %s service %s update %s --adopt", program, name, owner))
 		}

@@ -42,7 +42,7 @@ func (m manualSwitch) read(context.Context) (map[string]carried, string, error) 
 func (manualSwitch) write(context.Context, []edit) error { return errors.New("it is set by hand") }
 
 func confirm(ctx context.Context, call *cli.Call) error {
-	n, err := network.Load(call.Host)
+	n, err := network.Load(ctx, call.Host)
 	if err != nil {
 		return err
 	}

@@ -82,7 +82,7 @@ func reconcile(ctx context.Context, call *cli.Call) error {
 		}
 		defer lock.Release()
 	}
-	n, err := network.Load(h)
+	n, err := network.Load(ctx, h)
 	if err != nil {
 		return err
 	}
@@ -122,8 +122,8 @@ func (r *report) plan(ctx context.Context, h host.Host, n *network.Network, name
 	}
 	reads.Wait()
 	for _, o := range r.Planes {
-		if o.Plane == network.Firewall {
-			return n.CheckPlan(h.Settings, o.Result)
+		if err := n.CheckPlan(o.Result); err != nil {
+			return err
 		}
 	}
 	return nil

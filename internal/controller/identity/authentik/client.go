@@ -2,17 +2,16 @@
 package authentik
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"maps"
 	"net/http"
 	"net/url"
-	"os"
 	"strconv"
 
 	"mothership/internal/cli"
 	"mothership/internal/device"
+	"mothership/internal/identity"
 	"mothership/internal/settings"
 )
 
@@ -21,24 +20,21 @@ type Client struct{ *device.Client }
 
 // New returns a client for the Authentik that the settings, the environment or the credentials file name.
 func New(d settings.Device) (Client, error) {
-	path := device.CredentialsFile(d, ".authentik-credentials.txt")
-	login, err := device.ReadCredentials(path, "token", "url")
-	if err != nil {
+	login, err := identity.ReadLogin(d)
+	switch d.URL = login.URL; {
+	case err != nil:
 		return Client{}, err
-	}
-	if d.URL = cmp.Or(d.URL, os.Getenv("AUTHENTIK_URL"), login["url"]); d.URL == "" {
+	case login.URL == "":
 		return Client{}, cli.Absent("the settings name no Authentik")
-	}
-	token := cmp.Or(os.Getenv("AUTHENTIK_TOKEN"), login["token"])
-	if token == "" {
-		return Client{}, device.Missing("authentik", path, "token")
+	case login.Token == "":
+		return Client{}, device.Missing("authentik", login.File, "token")
 	}
 	client, err := device.New("authentik", d)
 	if err != nil {
 		return Client{}, err
 	}
-	client.Conceal(token)
-	client.Prepare = func(r *http.Request) { r.Header.Set("Authorization", "Bearer "+token) }
+	client.Conceal(login.Token)
+	client.Prepare = func(r *http.Request) { r.Header.Set("Authorization", "Bearer "+login.Token) }
 	return Client{client}, nil
 }
 

@@ -12,7 +12,13 @@ import (
 	"mothership/internal/identity"
 )
 
-func (a *application) accessParts() (parts []part, err error) {
+// ourOrder starts the thousand orders that mark a binding as ours, since it has no field for an owner.
+const ourOrder = 771000
+
+func ours(b authentik.Binding) bool { return b.Order >= ourOrder && b.Order < ourOrder+1000 }
+
+// admitted names the groups that may sign in.
+func (a *application) admitted() []string {
 	wanted := a.spec.Groups
 	if len(wanted) == 0 {
 		wanted = slices.DeleteFunc(slices.Clone(identity.DefaultGroups), func(name string) bool { return a.groups[name].PK == "" })
@@ -20,35 +26,66 @@ func (a *application) accessParts() (parts []part, err error) {
 	if len(wanted) == 0 {
 		wanted = identity.DefaultGroups[:1]
 	}
+	if a.spec.AdminGroup != "" && !slices.Contains(wanted, a.spec.AdminGroup) {
+		return append(slices.Clone(wanted), a.spec.AdminGroup)
+	}
+	return wanted
+}
+
+// unwanted lists the bindings of the other groups.
+func (a *application) unwanted() []authentik.Binding {
+	wanted := a.admitted()
+	return slices.DeleteFunc(slices.Clone(a.bindings), func(b authentik.Binding) bool {
+		return b.Group == "" || slices.ContainsFunc(wanted, func(name string) bool { return a.groups[name].PK == b.Group })
+	})
+}
+
+func (a *application) groupOf(b authentik.Binding) string {
+	for name, group := range a.groups {
+		if group.PK == b.Group {
+			return name
+		}
+	}
+	return b.Group
+}
+
+func (a *application) accessParts() (parts []part, err error) {
+	wanted := a.admitted()
 	for _, name := range wanted {
-		if a.groups[name].PK == "" {
+		if a.groups[name].PK == "" && name != a.spec.AdminGroup {
 			return nil, fmt.Errorf("the group %q, which may sign in, is not in Authentik%s: declare it, and run 'identity-manager reconcile --apply'",
 				name, finding.Suggest(name, slices.Collect(maps.Keys(a.groups))))
 		}
 	}
-	if admins := a.spec.AdminGroup; admins != "" {
-		if wanted = append(slices.Clone(wanted), admins); a.groups[admins].PK == "" {
-			parts = append(parts, part{"group " + admins + " is made", func(ctx context.Context) (err error) {
-				a.groups[admins], err = ensureGroup(ctx, a.api, admins, "module-admins", authentik.Group{})
-				return err
-			}})
-		}
+	if admins := a.spec.AdminGroup; admins != "" && a.groups[admins].PK == "" {
+		parts = append(parts, part{"group " + admins + " is made", func(ctx context.Context) (err error) {
+			a.groups[admins], err = ensureGroup(ctx, a.api, admins, "module-admins", authentik.Group{})
+			return err
+		}})
 	}
 	for i, name := range wanted {
 		if !slices.ContainsFunc(a.bindings, func(b authentik.Binding) bool { return b.Group != "" && b.Group == a.groups[name].PK }) {
 			parts = append(parts, part{name + " may sign in", func(ctx context.Context) error {
-				return a.api.Call(ctx, http.MethodPost, "/policies/bindings/", authentik.Body{"target": a.app.PK, "group": a.groups[name].PK, "order": i}, nil)
+				return a.api.Call(ctx, http.MethodPost, "/policies/bindings/", authentik.Body{"target": a.app.PK, "group": a.groups[name].PK, "order": ourOrder + i%1000}, nil)
 			}})
 		}
 	}
-	for _, name := range slices.Sorted(maps.Keys(a.groups)) {
-		group := a.groups[name]
-		i := slices.IndexFunc(a.bindings, func(b authentik.Binding) bool { return b.Group == group.PK })
-		if i >= 0 && group.Attributes.Kind() != "" && !slices.Contains(wanted, name) {
-			parts = append(parts, part{name + " may no longer sign in", func(ctx context.Context) error {
-				return a.api.Call(ctx, http.MethodDelete, "/policies/bindings/"+a.bindings[i].PK+"/", nil, nil)
+	for _, b := range a.unwanted() {
+		if ours(b) {
+			parts = append(parts, part{a.groupOf(b) + " may no longer sign in", func(ctx context.Context) error {
+				return a.api.Call(ctx, http.MethodDelete, "/policies/bindings/"+b.PK+"/", nil, nil)
 			}})
 		}
 	}
 	return parts, nil
+}
+
+// accessNotes tell of the groups that someone else has bound.
+func (a *application) accessNotes() (notes []string) {
+	for _, b := range a.unwanted() {
+		if !ours(b) && a.spec.URL != "" {
+			notes = append(notes, fmt.Sprintf("Group %s is not listed for %s. Its binding was made in Authentik, and stays until it is deleted there.", a.groupOf(b), a.slug))
+		}
+	}
+	return notes
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"net/http"
 	"net/url"
+	"slices"
 
 	"mothership/internal/controller/identity/authentik"
 	"mothership/internal/engine"
@@ -26,7 +27,7 @@ func Converge(ctx context.Context, h host.Host, api authentik.Client, g engine.G
 		d = app
 	}
 	result, err := engine.Converge(ctx, d, engine.Request{Graph: g, Adopt: adopt}, apply, engine.Options{Log: h.Log, Tries: 3})
-	result.Notes = append(p.notes, app.notes(err == nil && result.OK())...)
+	result.Notes = slices.Concat(p.notes, app.accessNotes(), app.notes(err == nil && result.OK()))
 	return result, err
 }
 

@@ -55,6 +55,8 @@ func (d *driver) describe(kind, id string) object {
 		if o.Name = zone; zone == "" {
 			o.Name = "VLAN " + fields["tag"]
 		}
+	case kind == firewall.KindRule && d.options.Spared.Of(kind, description) != "":
+		o.Keep = true
 	case kind == firewall.KindRule && d.options.Refused.Of(kind, description) != "":
 		o.Owner = firewall.ZonesOwner // the zones no longer allow it, so their graph prunes it
 	case kind == firewall.KindHost && description == o.Name: // as TAPPaaS describes a host by default
@@ -124,7 +126,7 @@ func (d *driver) noteUses(objects []object) {
 			for _, reference := range split(value) {
 				if used, ok := byReference[reference]; ok && used != i && name != collections[o.Kind].description {
 					objects[i].Needs = append(objects[i].Needs, objects[used].Key)
-					objects[used].Keep = objects[used].Keep || o.Owner != d.graph.Name
+					objects[used].Keep = objects[used].Keep || o.Keep || o.Owner != d.graph.Name
 				}
 			}
 		}

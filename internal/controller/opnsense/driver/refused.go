@@ -8,25 +8,29 @@ import (
 	"mothership/internal/firewall"
 )
 
-// withRefusals says why a module's rule is deleted, and adds a step for each port forward that the zones do not allow.
-// That is left to a person, since it may be their own way in.
+// withRefusals says why a module's rule is deleted, and adds a step for each port forward, and each rule of the mothership's,
+// that the zones do not allow. Those are left to a person, since they may be their own way in.
 func (d *driver) withRefusals(steps []engine.Step, applied bool) []engine.Step {
 	for i, step := range steps {
 		if why := d.options.Refused.Of(step.Kind, step.Name); why != "" {
 			steps[i].Reasons = []string{why + ", or it is closed"}
 		}
 	}
-	forwards := d.items[firewall.KindNAT]
-	for _, id := range slices.Sorted(maps.Keys(forwards)) {
-		name := firewall.Identity(forwards[id]["descr"])
-		if why := d.options.Refused.Of(firewall.KindNAT, name); why != "" {
-			step := engine.Step{ID: firewall.KindNAT + "/" + name, Kind: firewall.KindNAT, Name: name, Action: engine.Manual}
-			step.Reasons = []string{why + ", or take this port forward out of the module's natRules and update the module"}
-			if applied {
-				step.Status = engine.Blocked
+	byHand := func(kind string, refused firewall.Refusals, wayOut string) {
+		for _, id := range slices.Sorted(maps.Keys(d.items[kind])) {
+			name := firewall.Identity(d.items[kind][id][collections[kind].description])
+			if why := refused.Of(kind, name); why != "" {
+				step := engine.Step{ID: kind + "/" + name, Kind: kind, Name: name, Action: engine.Manual, Reasons: []string{why + wayOut}}
+				if applied {
+					step.Status = engine.Blocked
+				}
+				steps = append(steps, step)
 			}
-			steps = append(steps, step)
 		}
+	}
+	if d.graph.Name == firewall.ZonesOwner {
+		byHand(firewall.KindNAT, d.options.Refused, ", or take this port forward out of the module's natRules and update the module")
+		byHand(firewall.KindRule, d.options.Spared, ", or take this pinhole out of the mothership's module and update that")
 	}
 	return steps
 }

@@ -83,6 +83,9 @@ func (t *trunk) do(ctx context.Context, d *Driver, _ engine.Action) error {
 	return d.api.Do(ctx, http.MethodPut, d.path(t.Identity)+"/config", pve.Params{t.key(): string(nic.With("trunks", trunks)), "digest": config["digest"]})
 }
 
+// placeholder is all that a bridge lists once its last VLAN has gone.
+const placeholder = "4094"
+
 // A bridge is a node of KindBridge.
 type bridge struct{ guest.Bridge }
 
@@ -111,13 +114,17 @@ func (b *bridge) observe(d *Driver, read reader) {
 func (b *bridge) compare(d *Driver, n network) (live pve.Fields, vids string, change engine.Change) {
 	live = find(n.interfaces, "iface", b.Name)
 	vids, added, dropped := adjust(cmp.Or(live["bridge_vids"], "2-4094"), d.wanted(b.VLANs), " ")
-	switch change = vlanChange(added, dropped); {
+	if change = vlanChange(added, dropped); vids == "" {
+		vids = placeholder
+		change.Reasons = append(change.Reasons, "list the unused VLAN "+placeholder+", since an empty list means every VLAN")
+	}
+	switch {
+	case len(b.Add) == 0 && (!live.Bool("bridge_vlan_aware") || vids == live["bridge_vids"]):
+		change = engine.Change{}
 	case live["type"] != "bridge":
 		change = engine.ByHand("node %s has no bridge %q", b.Node, b.Name)
-	case !live.Bool("bridge_vlan_aware") && len(b.Add) > 0:
+	case !live.Bool("bridge_vlan_aware"):
 		change = engine.ByHand("make bridge %s of node %s VLAN aware, at its console: doing that from here could cut the node off", b.Name, b.Node)
-	case !live.Bool("bridge_vlan_aware") || vids == "": // an empty list would mean every VLAN
-		change = engine.Change{}
 	case n.edited && change.Action != "":
 		change = engine.ByHand("node %s has network edits that are not applied: apply or revert them in Proxmox", b.Node)
 	}

@@ -1,0 +1,52 @@
+package identity
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	sim "mothership/tests/authentiksim"
+	"mothership/tests/harness"
+)
+
+func TestAMisshapenListOfGroupsLetsNobodyElseIn(t *testing.T) {
+	f := newFixture(t)
+	install := func(status int, identity string) string {
+		t.Helper()
+		f.Deploy("wiki", `"proxyDomain": "wiki.example.org", "identity": `+identity, nil)
+		return f.Expect(status, "identity-controller", "service", "identity:accessControl", "install", "wiki").String()
+	}
+	harness.Contains(t, install(1, `["admin"]`), "identity: must be an object")
+	harness.Contains(t, install(1, `{"groups": ["admin", "userz"]}`), `the group "userz"`, "did you mean")
+	if install(0, `{"groups": "admin"}`); strings.Count(f.rows(sim.Bindings), "target:") != 1 {
+		t.Error(f.rows(sim.Bindings))
+	}
+}
+
+func TestOurBindingsGoAndOthersStay(t *testing.T) {
+	f := newFixture(t)
+	f.ak.Edit(func() { f.ak.Add(sim.Groups, sim.Object{"name": "choir"}) })
+	update := func(groups, want string, parts ...string) {
+		t.Helper()
+		f.Deploy("wiki", `"proxyDomain": "wiki.example.org", "identity": {"groups": `+groups+`}`, nil)
+		harness.Contains(t, f.Run("identity-controller", "service", "identity:accessControl", "update", "wiki").String(), parts...)
+		f.Run("identity-controller", "service", "identity:accessControl", "plan", "wiki")
+		var bound []string
+		for _, binding := range f.ak.Rows[sim.Bindings] {
+			bound = append(bound, f.ak.Find(sim.Groups, "pk", binding["group"])["name"].(string))
+		}
+		if slices.Sort(bound); fmt.Sprint(bound) != want {
+			t.Errorf("%v may sign in, want %s", bound, want)
+		}
+	}
+	update(`["admin", "choir"]`, "[admin choir]")
+	update(`["admin"]`, "[admin]", "choir may no longer sign in")
+	f.ak.Edit(func() {
+		for _, name := range []string{"choir", "users"} {
+			f.ak.Add(sim.Bindings, sim.Object{"target": f.ak.Find(sim.Applications, "slug", "wiki")["pk"], "group": f.ak.Find(sim.Groups, "name", name)["pk"], "order": 0})
+		}
+	})
+	update(`["admin", "choir"]`, "[admin choir users]")
+	update(`["root"]`, "[choir root users]", "Group choir is not listed for wiki", "Group users is not listed")
+}
