@@ -54,9 +54,19 @@ func (s Site) Refused(modules []module.Module) Refusals {
 	return refused
 }
 
-// Spared is Refused for the mothership alone.
-func (s Site) Spared(modules ...module.Module) Refusals {
+// RefusedToMothership is Refused for the mothership alone.
+func (s Site) RefusedToMothership(modules []module.Module) Refusals {
 	return s.Refused(slices.DeleteFunc(slices.Clone(modules), func(m module.Module) bool { return m.Name != module.ControlPlane }))
+}
+
+// SparedByUpdate is what a module's update does not close, since nobody reads its plan: the mothership's own pinholes,
+// and egress, which existing sites opened without asking a zone.
+func (s Site) SparedByUpdate(m module.Module) Refusals {
+	refused := s.Refused([]module.Module{m})
+	maps.DeleteFunc(refused, func(prefix, _ string) bool {
+		return m.Name != module.ControlPlane && !strings.HasPrefix(prefix, egressPrefix(m))
+	})
+	return refused
 }
 
 // Of says why an item on the firewall is not allowed, or is "".

@@ -84,7 +84,7 @@ type Options struct {
 	Described map[int][2]string `json:"described,omitempty"`
 	// Refused are the modules' items that a zone no longer allows.
 	Refused Refusals `json:"refused,omitempty"`
-	// Spared are those of them that are the mothership's own. Only a person closes one, since it may be the way to it or from it.
+	// Spared are such rules as stay open all the same. Among them are always the mothership's own, which may be the way to it or from it.
 	Spared Refusals `json:"spared,omitempty"`
 }
 

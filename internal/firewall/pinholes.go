@@ -71,9 +71,11 @@ func (p *Pinholes) addIngress(field string, entry *jsondoc.Object) {
 	p.add(field, prefix, rule, entry, entry.Names("ports"))
 }
 
+func egressPrefix(m module.Module) string { return "tappaas-module:" + m.GuestName() + ":egress:" }
+
 func (p *Pinholes) addEgress(field string, entry *jsondoc.Object) {
 	to := entry.String("to")
-	prefix := fmt.Sprintf("tappaas-module:%s:egress:%s", p.m.GuestName(), to)
+	prefix := egressPrefix(p.m) + to
 	destination, peers := p.peer(field+".to", to)
 	if err := allOf(peers, func(peer zones.Zone) error { return consent(peer, p.home) }); err != nil {
 		p.leaveOut(prefix, "to "+to, err)

@@ -53,7 +53,7 @@ func (n *Network) Plane(name string) (p Plane, err error) {
 		for _, old := range n.record.Segments {
 			options.Known = append(options.Known, old.Zone)
 		}
-		if options.Refused, options.Spared = n.Refused(n.Modules), n.Spared(n.Modules...); len(options.Refused) > 0 { // an alias goes with the last rule that uses it
+		if options.Refused, options.Spared = n.Refused(n.Modules), n.RefusedToMothership(n.Modules); len(options.Refused) > 0 { // an alias goes with the last rule that uses it
 			p.Request.Graph.Owners = []string{firewall.AliasesOwner}
 		}
 		p.Request.Options, err = json.Marshal(options)

@@ -31,26 +31,27 @@ const (
 	someUUID = `"00000000-0000-4000-8000-000000000000"`
 	someTime = `"2026-01-01T00:00:00Z"`
 	names    = `"component": "", "verbose_name": "", "verbose_name_plural": "", "meta_model_name": ""`
-	provider = names + `, "property_mappings": [], "redirect_uris": [], "assigned_application_slug": null, "assigned_application_name": null,
-		"assigned_backchannel_application_slug": null, "assigned_backchannel_application_name": null`
+	provider = names + `, "property_mappings": [], "redirect_uris": [], "assigned_application_slug": "", "assigned_application_name": "",
+		"assigned_backchannel_application_slug": "", "assigned_backchannel_application_name": ""`
 )
 
+// A row has the fields of every version from 2025.2 on, so that each one's schema takes it.
 var collections = map[string]collection{
 	Users: {"pk", "username", "username name", true, `"is_active": true, "groups": [], "groups_obj": null, "roles_obj": null, "email": "", "avatar": "", "uid": "",
 		"attributes": {}, "type": "internal", "uuid": ` + someUUID + `, "date_joined": ` + someTime + `, "password_change_date": ` + someTime + `, "last_updated": ` + someTime},
 	Groups: {"pk", "name", "name", false, `"num_pk": 1, "is_superuser": false, "attributes": {}, "parents_obj": null, "users_obj": null, "roles_obj": [],
-		"inherited_roles_obj": null, "children": [], "children_obj": null`},
+		"inherited_roles_obj": null, "parent_name": null, "children": [], "children_obj": null`},
 	Applications: {"slug", "slug", "name slug", false, `"provider": null, "provider_obj": null, "backchannel_providers_obj": [], "launch_url": null,
-		"meta_icon_url": null, "meta_icon_themed_urls": null, "meta_publisher": ""`},
+		"meta_icon": "", "meta_icon_url": null, "meta_icon_themed_urls": null, "meta_publisher": ""`},
 	OIDC:     {"pk", "name", "name authorization_flow invalidation_flow redirect_uris", true, provider},
 	Proxies:  {"pk", "name", "name authorization_flow invalidation_flow external_host", true, provider + `, "outpost_set": []`},
 	Bindings: {"pk", "", "target order", false, `"policy_obj": null, "group_obj": null, "user_obj": null`},
 	Outposts: {"pk", "name", "name type providers config", false, `"providers_obj": [], "service_connection_obj": null, "refresh_interval_s": 1, "token_identifier": ""`},
 	flows: {"slug", "slug", "", false, `"policybindingmodel_ptr_id": ` + someUUID + `, "name": "f", "title": "f", "background_url": "", "background_themed_urls": null,
-		"stages": [], "policies": [], "cache_count": 0, "export_url": ""`},
+		"background": "", "stages": [], "policies": [], "cache_count": 0, "export_url": ""`},
 	scopes: {"pk", "name", "", false, names + `, "expression": "return {}"`},
 	keys: {"pk", "name", "", false, `"fingerprint_sha256": null, "fingerprint_sha1": null, "cert_expiry": null, "cert_subject": null, "private_key_available": true,
-		"key_type": "rsa", "certificate_download_url": "", "private_key_download_url": "", "managed": null`},
+		"key_type": "rsa", "private_key_type": "rsa", "certificate_download_url": "", "private_key_download_url": "", "managed": null`},
 }
 
 // Add puts a row into a collection, as someone might by hand, and returns it.

@@ -9,6 +9,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync"
 	"testing"
 
@@ -20,6 +21,9 @@ import (
 	"mothership/tests/harness"
 )
 
+// nullable are the relations that Authentik gives as null when they are not set, although some of its schemas do not allow that.
+const nullable = `PolicyBinding.policy_obj PolicyBinding.group_obj PolicyBinding.user_obj Outpost.service_connection_obj Application.provider_obj`
+
 // versions has a router for each schema in the corpus, by the version that it describes.
 var versions = sync.OnceValues(func() (map[string]routers.Router, error) {
 	paths, _ := filepath.Glob(filepath.Join(os.Getenv("TAPPAAS_CORPUS"), "devices/authentik/openapi*"))
@@ -29,11 +33,10 @@ var versions = sync.OnceValues(func() (map[string]routers.Router, error) {
 		if err != nil {
 			return nil, err
 		}
-		// The schema calls these objects, and Authentik gives null for the two of the three that a binding does not have.
-		for _, name := range []string{"policy_obj", "group_obj", "user_obj"} {
-			document.Components.Schemas["PolicyBinding"].Value.Properties[name].Value.Nullable = true
+		for _, name := range strings.Fields(nullable) {
+			owner, field, _ := strings.Cut(name, ".")
+			document.Components.Schemas[owner].Value.Properties[field].Value.Nullable = true
 		}
-		document.Components.Schemas["Outpost"].Value.Properties["service_connection_obj"].Value.Nullable = true
 		if all[document.Info.Version], err = gorillamux.NewRouter(document); err != nil {
 			return nil, err
 		}

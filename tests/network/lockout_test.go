@@ -7,6 +7,7 @@ import (
 
 	"mothership/internal/jsondoc"
 	"mothership/tests/harness"
+	"mothership/tests/opnsim"
 )
 
 // No plan dials Authentik. Of its names here, the hosts file has one, and the other is refused before any query is sent.
@@ -75,4 +76,17 @@ func TestTheMothershipsOwnPinholeIsLeftToAPerson(t *testing.T) {
 	s.Deploy("tappaas-cicd", fields, nil)
 	equal(t, "open once it is taken out", update(), "false")
 	s.Run(manager, "reconcile")
+}
+
+func TestNoUpdateClosesTheEgressOfAnExistingSite(t *testing.T) {
+	s := converged(t)
+	s.Deploy("wiki", `"zone0": "test", "dependsOn": ["network:rules"], "egress": [{"to": "home", "ports": [443]}]`, nil)
+	s.Firewall.Add("rule", opnsim.Fields{"description": "tappaas-module:wiki:egress:home:443 | as TAPPaaS made it"})
+	open := func() bool { return s.Firewall.Find("rule", "description", "tappaas-module:wiki:egress") != nil }
+	s.service(0, "update", "rules")
+	s.service(0, "test", "rules")
+	equal(t, "open after an update", open(), true)
+	harness.Contains(t, s.Expect(2, manager, "reconcile").Stdout, `zone "home" allows no pinhole from "test"`)
+	s.Run(manager, "reconcile", "--apply")
+	equal(t, "open after an apply", open(), false)
 }

@@ -77,7 +77,7 @@ func service(name string) cli.Service {
 		if verb != component.Delete {
 			s, err := network.Zones(h.Config)
 			if err == nil {
-				options.Spared = s.Spared(m)
+				options.Spared = s.SparedByUpdate(m)
 				g, notes, err = s.ServiceGraph(m, name, verb == component.Install)
 			}
 			if err != nil {
