@@ -73,6 +73,9 @@ func Run(needs [][]int, jobs int, do func(i int)) {
 	}
 }
 
+// Each is Run for n things that need nothing.
+func Each(n, jobs int, do func(i int)) { Run(make([][]int, n), jobs, do) }
+
 // Reverse turns needs around: the result lists, for each thing, what needs it.
 func Reverse(needs [][]int) [][]int {
 	dependants := make([][]int, len(needs))

@@ -100,7 +100,7 @@ func (a *application[S]) try(ctx context.Context, w *Work[S], call func(context.
 
 func (a *application[S]) check(ctx context.Context, list []Work[S]) {
 	checker, can := a.driver.(Checker[S])
-	dag.Run(make([][]int, len(list)), len(list), func(i int) {
+	dag.Each(len(list), len(list), func(i int) {
 		switch w := &list[i]; {
 		case w.Action == Manual:
 			w.block(personNeeded)

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"mothership/internal/environments"
 	"mothership/internal/site"
 )
 
@@ -78,7 +79,7 @@ func (m Module) ProviderNames(d Dependency) []string {
 
 // InstanceName is what a module is called once it is installed in an environment.
 func InstanceName(s site.Site, name, environment string) string {
-	if environment == "" || environment == "mgmt" || environment == s.DefaultEnvironment {
+	if environment == "" || environment == environments.Management || environment == s.DefaultEnvironment {
 		return name
 	}
 	return name + "-" + environment

@@ -46,3 +46,16 @@ func TestEightCommandsEditAtOnce(t *testing.T) {
 
 	s.Run("update-tappaas", "run")
 }
+
+func TestEightCommandsChangeOneCheckoutAtOnce(t *testing.T) {
+	t.Parallel()
+	s := harness.NewSite(t, "")
+	upstream(s, "db")
+	s.Run("site-manager", "repository", "add", "file://"+s.Path("upstream"), "--name", "r")
+	s.Run("rm", "-r", "r")
+	together(s, "site-manager repository reconcile --apply")
+	s.Write("upstream/news", "")
+	s.Publish("upstream")
+	together(s, "site-manager repository modify r --url file://"+s.Path("upstream"))
+	s.Run("sh", "-ec", `git -C r fsck; test -z "$(git -C r status --porcelain)"`)
+}

@@ -57,7 +57,7 @@ func (f *fixture) wipe() {
 func (s shape) bare() time.Duration {
 	start := time.Now()
 	s.call(`POST /networks/create {"name": "@-bare", "dns_enabled": true}`)
-	dag.Run(make([][]int, s.size), 8, func(i int) {
+	dag.Each(s.size, 8, func(i int) {
 		extra := fmt.Sprintf(`"portmappings": [{"host_ip": "127.0.0.1", "host_port": %d, "container_port": 8080}]`, 15000+i)
 		if i%10 == 0 {
 			extra = fmt.Sprintf(`"volumes": [{"Name": "@-bare%d", "Dest": "/data"}]`, i)
@@ -215,7 +215,7 @@ func BenchmarkWatcherAtRest(b *testing.B) {
 	b.ReportMetric((after-before)/60, "%-of-a-core")
 	b.ReportMetric(megabytes, "MB-idle")
 	for round := 1; round <= 10; round++ {
-		dag.Run(make([][]int, s.size), 4, func(i int) { s.request("POST", fmt.Sprintf("/containers/@-c%d/kill", i), nil) })
+		dag.Each(s.size, 4, func(i int) { s.request("POST", fmt.Sprintf("/containers/@-c%d/kill", i), nil) })
 		for i := range s.size {
 			harness.Within(5*time.Minute, func() bool { return s.inspect(fmt.Sprint("c", i)).State.Running })
 		}

@@ -43,7 +43,7 @@ func logs(ctx context.Context, call *cli.Call) error {
 	}
 	var printing sync.Mutex
 	problems := make([]error, len(chosen))
-	dag.Run(make([][]int, len(chosen)), jobs, func(i int) {
+	dag.Each(len(chosen), jobs, func(i int) {
 		container := chosen[i]
 		if !slices.Contains(known, container) {
 			problems[i] = fmt.Errorf("topology %q has started no container %q%s", name, container, finding.Suggest(container, known))

@@ -34,9 +34,26 @@ func exclusively(do action) action {
 			return err
 		}
 		defer lock.Release()
+		return inTurn(do)(ctx, call)
+	}
+}
+
+// inTurn lets one command at a time change checkouts.
+func inTurn(do action) action {
+	return func(ctx context.Context, call *cli.Call) error {
+		if isPreview(call) {
+			return do(ctx, call)
+		}
+		lock, err := files.WaitLock(ctx, call.Host.Config.LockFile("checkouts"), files.Exclusive)
+		if err != nil {
+			return err
+		}
+		defer lock.Release()
 		return do(ctx, call)
 	}
 }
+
+func isPreview(call *cli.Call) bool { return call.Name == "reconcile" && !call.Bool("apply") }
 
 // absolute makes an address that is a relative path hold from any folder.
 func absolute(address string) string {

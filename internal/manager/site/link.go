@@ -16,7 +16,7 @@ func linking(do action) action {
 		if err := do(ctx, call); err != nil {
 			return err
 		}
-		if preview := call.Name == "reconcile" && !call.Bool("apply"); preview || !hasUnlinked(call.Host) {
+		if isPreview(call) || !hasUnlinked(call.Host) {
 			return nil
 		}
 		if err := control.LinkShared(ctx, call.Host); err != nil {

@@ -47,7 +47,7 @@ func repositoryCommand() *cli.Command {
 				Flags: []cli.Flag{cli.Bool("force", "also if installed modules come from it")},
 			}, " modules"),
 			verb(cli.Command{
-				Name: "reconcile", Summary: "Clone the repositories whose checkout is missing", Run: linking(reconcileRepositories),
+				Name: "reconcile", Summary: "Clone the repositories whose checkout is missing", Run: linking(inTurn(reconcileRepositories)),
 				Flags: []cli.Flag{cli.Bool("apply", "do it; without this, only show what is missing")},
 			}, " --apply"),
 			verb(cli.Command{

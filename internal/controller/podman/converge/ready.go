@@ -99,7 +99,7 @@ func (d *driver) Verify(ctx context.Context, done []work) map[string]error {
 	if len(faults) > 0 {
 		return faults
 	}
-	dag.Run(make([][]int, len(changed)), len(changed), func(i int) {
+	dag.Each(len(changed), len(changed), func(i int) {
 		if err := d.Await(ctx, changed[i]); err != nil {
 			d.locked(func() { faults[changed[i].ID] = err })
 		}
@@ -136,7 +136,7 @@ func (d *driver) examineSuspects(ctx context.Context) {
 	if len(d.suspects) == 0 {
 		return
 	}
-	dag.Run(make([][]int, len(d.containers)), 16, func(i int) {
+	dag.Each(len(d.containers), 16, func(i int) {
 		c := d.containers[i]
 		if spec := d.specs[c.Name()]; spec != nil && c.Running() && slices.Contains(d.suspects, c.Name()) {
 			if probe := newProbe(d.client, c.ID, spec); probe != nil {

@@ -159,7 +159,7 @@ func (d *driver) forEachSwap(do func(name string, s *swap) error) error {
 	var names []string
 	d.locked(func() { names = slices.Sorted(maps.Keys(d.swaps)) })
 	problems := make([]error, len(names))
-	dag.Run(make([][]int, len(names)), 8, func(i int) { problems[i] = do(names[i], d.swapOf(names[i])) })
+	dag.Each(len(names), 8, func(i int) { problems[i] = do(names[i], d.swapOf(names[i])) })
 	return errors.Join(problems...)
 }
 

@@ -148,7 +148,7 @@ func (k *worker) probe(ctx context.Context) {
 		}
 		names := slices.Collect(maps.Keys(probes))
 		failed := make([]bool, len(names))
-		dag.Run(make([][]int, len(names)), 16, func(i int) { failed[i] = probes[names[i]].Run(ctx) != nil })
+		dag.Each(len(names), 16, func(i int) { failed[i] = probes[names[i]].Run(ctx) != nil })
 		before := missed
 		missed = map[string]bool{}
 		for i, name := range names {
