@@ -83,7 +83,7 @@ func (st *status) addModules(ctx context.Context, h host.Host, s site.Site, podm
 	}
 	inventory, err := cluster.Proxmox(ctx, h, false)
 	st.note("guests", err)
-	comparer, guests := drift.New(s, inventory), inventory.ByVMID()
+	comparer, guests := drift.New(h.Config, s, inventory), inventory.ByVMID()
 	session := lifecycle.Open(ctx, h, s, "", lifecycle.Options{})
 	defer session.Close()
 	for _, m := range modules {

@@ -22,6 +22,9 @@ type Installed = process.Installed
 // Components returns the installed components: managers, then controllers, then tools.
 func Components(ctx context.Context, h host.Host) []Installed { return process.List(ctx, h) }
 
+// Providers is Components for finding who serves what. It starts none of them again until one is replaced.
+func Providers(ctx context.Context, h host.Host) []Installed { return process.Remembered(ctx, h) }
+
 // Refreshed is Components with those that a refresh put in bin_dir in place of older ones.
 func Refreshed(ctx context.Context, h host.Host) []Installed {
 	return process.List(ctx, h, h.Settings.BinDir)

@@ -20,7 +20,8 @@ type Commit struct {
 // Incoming is what Sync would bring.
 type Incoming struct {
 	Commits []Commit // newest first
-	tip     *object.Commit
+	// tip is kept, since a commit would decode its whole top folder again for each file.
+	tip *object.Tree
 }
 
 // Preview fetches into memory, so the checkout and its git folder stay exactly as they are.
@@ -43,7 +44,8 @@ func Preview(ctx context.Context, r site.Repository) (Incoming, error) {
 	if _, err := c.pathsToReplace(p.from, p.to); err != nil {
 		return Incoming{}, err
 	}
-	return Incoming{Commits: between(p.from, p.to), tip: p.to}, nil
+	tip, err := p.to.Tree()
+	return Incoming{Commits: between(p.from, p.to), tip: tip}, err
 }
 
 // File returns the content that a file would have after Sync.
@@ -54,10 +56,7 @@ func (in Incoming) File(path string) (content []byte, found bool) {
 
 // Folder returns the files that a folder would hold after Sync, by name, or nil if there would be no such folder.
 func (in Incoming) Folder(path string) map[string][]byte {
-	tree, err := in.tip.Tree()
-	if err == nil {
-		tree, err = tree.Tree(path)
-	}
+	tree, err := in.tip.Tree(path)
 	if err != nil {
 		return nil
 	}

@@ -104,8 +104,13 @@ func (c *checkout) resumeMove() error {
 	return c.finishMove(pending, paths)
 }
 
-func contentAt(commit *object.Commit, path string) (content string) {
-	if file, err := commit.File(path); err == nil {
+// A version is a commit, or its tree.
+type version interface {
+	File(path string) (*object.File, error)
+}
+
+func contentAt(v version, path string) (content string) {
+	if file, err := v.File(path); err == nil {
 		content, _ = file.Contents()
 	}
 	return content

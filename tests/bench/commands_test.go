@@ -33,7 +33,7 @@ func withoutRoot(b *testing.B) map[string]string {
 // best is the quickest of three runs, each in a fresh world. What is slow is run once.
 func best(b *testing.B, w *world.World, line string) world.Call {
 	var runs []world.Call
-	for spent := time.Duration(0); len(runs) < 3 && spent < 300*time.Millisecond; {
+	for spent := time.Duration(0); len(runs) < 3 && spent < 150*time.Millisecond; {
 		start := time.Now()
 		harness.Must(b, w.Prepare(line))
 		calls, err := w.Play(line, nil)

@@ -47,6 +47,11 @@ func TestTheManagersSeeAndSnapshotAGuest(t *testing.T) {
 	}
 	f.pve.Edit(func() { f.pve.Down["tappaas2"] = true })
 	f.says(1, validate, "node tappaas2: it is offline")
+
+	// A module without a guest is none of Proxmox's business.
+	f.Deploy("notes", `"version": "1"`, nil)
+	f.pve.Close()
+	f.says(0, "module-manager drift notes", "notes: ok")
 }
 
 func TestAnArchivedGuestComesBackAsItWas(t *testing.T) {

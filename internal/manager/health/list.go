@@ -117,7 +117,7 @@ func list(ctx context.Context, call *cli.Call) error {
 		return err
 	}
 	if call.Bool("diff") {
-		return call.Print(drift.New(v.site, v.inventory).Table(v.modules, call.Host.Log.Warnf))
+		return call.Print(drift.New(call.Host.Config, v.site, v.inventory).Table(v.modules, call.Host.Log.Warnf))
 	}
 	return call.Print(v.listing())
 }
@@ -131,7 +131,7 @@ func show(ctx context.Context, call *cli.Call) error {
 	if err = errors.Join(err, v.guestsErr, v.podmanErr); err != nil {
 		return err
 	}
-	rows, err := drift.New(v.site, v.inventory).Compare(m)
+	rows, err := drift.New(call.Host.Config, v.site, v.inventory).Compare(m)
 	if err != nil {
 		call.Host.Log.Warnf("%s", err)
 	}

@@ -78,5 +78,5 @@ func newComparer(ctx context.Context, call *cli.Call) (drift.Comparer, error) {
 		return drift.Comparer{}, err
 	}
 	inventory, err := cluster.Proxmox(ctx, call.Host, false)
-	return drift.New(s, inventory), err
+	return drift.New(call.Host.Config, s, inventory), err
 }

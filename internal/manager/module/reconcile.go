@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"mothership/internal/cli"
+	"mothership/internal/cluster"
 	"mothership/internal/control"
 	"mothership/internal/module"
 	"mothership/internal/module/drift"
@@ -46,9 +47,11 @@ func preview(ctx context.Context, call *cli.Call) error {
 	}
 	chain := &control.Chain{Steps: []control.Link{}}
 	if only == "" {
-		comparer, err := newComparer(ctx, call)
-		if err != nil {
-			return err
+		comparer := drift.New(call.Host.Config, s, cluster.Inventory{})
+		if m.HasGuest() { // any other module is compared without Proxmox, also while that is down
+			if comparer, err = newComparer(ctx, call); err != nil {
+				return err
+			}
 		}
 		rows, err := comparer.Compare(m)
 		if err != nil {

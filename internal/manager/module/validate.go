@@ -77,7 +77,7 @@ func validateSite(ctx context.Context, h host.Host, allowFork bool, names ...str
 			names = append(names, file.Name)
 		}
 	}
-	components := sync.OnceValue(func() []control.Installed { return control.Components(ctx, h) })
+	components := sync.OnceValue(func() []control.Installed { return control.Providers(ctx, h) })
 	for _, name := range names {
 		path := h.Config.Path(module.File(name))
 		if m, ok := c.byName[name]; ok {

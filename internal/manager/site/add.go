@@ -35,7 +35,7 @@ var firstSettings = []cli.Setting{
 func addCommand() *cli.Command {
 	return &cli.Command{
 		Name: "add", Summary: "Set up a new site: site.json, its environments and its checkouts",
-		Example: "site-manager add --name home --email me@example.org --control-plane https://git.example/mothership.git",
+		Example: "site-manager add --name office --email me@example.org --control-plane https://git.example/mothership.git",
 		Flags: append(cli.SettingFlags(firstSettings),
 			cli.String("domain", "the `DOMAIN` of the default environment"),
 			cli.String("primary-node", "the `NAME` of the first Proxmox node"),

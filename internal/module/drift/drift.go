@@ -2,12 +2,14 @@
 package drift
 
 import (
+	"cmp"
 	"io"
 	"slices"
 	"strconv"
 
 	"mothership/internal/cli"
 	"mothership/internal/cluster"
+	"mothership/internal/environments"
 	"mothership/internal/jsondoc"
 	"mothership/internal/module"
 	"mothership/internal/site"
@@ -34,16 +36,17 @@ type Rows []Row
 
 // A Comparer compares the modules of one site.
 type Comparer struct {
+	root   site.Root
 	site   site.Site
 	guests map[int]cluster.Guest // nil without Proxmox
 }
 
 // New returns a comparer.
-func New(s site.Site, inventory cluster.Inventory) Comparer {
+func New(root site.Root, s site.Site, inventory cluster.Inventory) Comparer {
 	if !inventory.Configured {
-		return Comparer{site: s}
+		return Comparer{root: root, site: s}
 	}
-	return Comparer{s, inventory.ByVMID()}
+	return Comparer{root, s, inventory.ByVMID()}
 }
 
 // Compare returns a row for each field. The error says that the release cannot be read; the rows then lack it.
@@ -53,7 +56,15 @@ func (c Comparer) Compare(m module.Module) (Rows, error) {
 	if err == nil {
 		release, err = module.ReadFile(m.Name, path)
 	}
-	return c.rows(m, release.Fields), err
+	rows := c.rows(m, release.Fields)
+	// A release that names no zone leaves it to the environment, so that zone is no edit.
+	if i := slices.IndexFunc(rows, func(row Row) bool { return row.Field == "zone0" && row.Released == "" }); i >= 0 {
+		environment, _ := environments.Read(c.root, cmp.Or(m.Environment(), c.site.DefaultEnvironment)) // validate reports a missing one
+		if rows[i].Desired == environment.Object("network").String("zone") {
+			rows[i].Level = Same
+		}
+	}
+	return rows, err
 }
 
 // Guest returns the rows in which the module's guest is not as its config says.

@@ -49,7 +49,7 @@ func Open(ctx context.Context, h host.Host, s site.Site, id string, options Opti
 	scripts.Echo = options.Echo
 	return &Session{
 		host: h, site: s, options: options, scripts: scripts,
-		components: sync.OnceValue(func() []control.Installed { return control.Components(context.WithoutCancel(ctx), h) }),
+		components: sync.OnceValue(func() []control.Installed { return control.Providers(context.WithoutCancel(ctx), h) }),
 	}
 }
 
