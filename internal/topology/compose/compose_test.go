@@ -5,17 +5,22 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"unicode/utf8"
 
+	"mothership/internal/files"
 	"mothership/internal/topology"
 )
 
-func importText(t *testing.T, text string) (Result, string, error) {
+// importText imports a compose.yaml. others are the names and texts of further files.
+func importText(t *testing.T, text string, others ...string) (Result, string, error) {
 	dir := t.TempDir()
-	if err := os.WriteFile(filepath.Join(dir, "compose.yaml"), []byte(text), 0o644); err != nil {
-		t.Fatal(err)
+	for file := range slices.Chunk(append(others, "compose.yaml", text), 2) {
+		if err := files.Write(filepath.Join(dir, file[0]), []byte(file[1]), files.Public); err != nil {
+			t.Fatal(err)
+		}
 	}
 	result, err := Import(t.Context(), Options{Files: []string{filepath.Join(dir, "compose.yaml")}, Name: "p", SecretDir: "s"})
 	return result, dir, err
@@ -44,6 +49,26 @@ func TestLimits(t *testing.T) {
 	} {
 		if _, _, err := importText(t, text); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %.300v, want %q", err, want)
+		}
+	}
+}
+
+func TestFilesThatItNames(t *testing.T) {
+	others := []string{
+		"sub/ports.yaml", "services: {a: {image: a, ports: ['1-65535:1-65535']}}", "sub/include.yaml", "include: [ports.yaml]",
+		"sub/extends.yaml", "services: {a: {extends: {file: ports.yaml, service: a}}}",
+		"mac.env", "A=1\rB=2\r", "windows.env", "\xff\xfeA\x00=\x001\x00",
+	}
+	for text, want := range map[string]string{
+		"include: [sub/include.yaml]":                                    "sub/ports.yaml:1: with its aliases and ranges",
+		"include: [sub/extends.yaml]":                                    "sub/ports.yaml:1: with its aliases and ranges",
+		"services: {a: {extends: {file: sub/extends.yaml, service: a}}}": "sub/ports.yaml:1: with its aliases and ranges",
+		"services: {a: {image: a, env_file: mac.env}}":                   "mac.env: a line ends in a carriage return",
+		"services: {a: {image: a, env_file: windows.env}}":               "windows.env: not UTF-8",
+		"services: {a: {image: a, env_file: [/dev/null, sub]}}":          "sub: not a regular file",
+	} {
+		if _, _, err := importText(t, text, others...); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %.300v, want %q", text, err, want)
 		}
 	}
 }

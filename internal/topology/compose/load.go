@@ -59,9 +59,12 @@ func (c *converter) load(ctx context.Context) (*types.Project, error) {
 		o.SetProjectName(cmp.Or(name, loader.NormalizeProjectName(filepath.Base(dir))), name != "")
 		o.Profiles = slices.Concat(c.Profiles, strings.FieldsFunc(details.Environment["COMPOSE_PROFILES"], func(r rune) bool { return r == ',' || r == ' ' }))
 	}
-	project, err := loader.LoadWithContext(ctx, details, options, func(o *loader.Options) { o.SkipConsistencyCheck = true })
+	project, err := loader.LoadWithContext(ctx, details, options, func(o *loader.Options) {
+		o.SkipConsistencyCheck, o.SkipResolveEnvironment = true, true
+		o.ResourceLoaders = []loader.ResourceLoader{&guard{dirs: []string{dir}, checked: map[string]bool{}}}
+	})
 	if err == nil {
-		err = checkRoutes(project.Services)
+		err = cmp.Or(checkRoutes(project.Services), checkEnvFiles(project.Services))
 	}
 	if err == nil {
 		project, err = loader.LoadWithContext(ctx, details, options, loader.WithSkipValidation)
@@ -128,8 +131,8 @@ func (c *converter) environment(dir string) (types.Mapping, error) {
 	if err != nil {
 		return nil, err
 	}
-	if strings.Contains(strings.ReplaceAll(string(text), "\r\n", ""), "\r") {
-		return nil, fmt.Errorf("%s: a line ends in a carriage return alone: save the file with LF or CRLF", path)
+	if err := checkEnv(path, text); err != nil {
+		return nil, err
 	}
 	own, err := dotenv.UnmarshalBytesWithLookup(text, variables.Resolve)
 	return variables.Merge(own), withoutValues(path, err)
