@@ -143,3 +143,35 @@ func Format(value any) ([]byte, error) {
 	err := encoder.Encode(value)
 	return out.Bytes(), err
 }
+
+// FormatApart writes an object for a reader that keeps only the last of equal keys, and says whether it has any.
+// Repeated comments keep their marks, which Format drops again.
+func FormatApart(o *Object) (text []byte, repeats bool) {
+	var write func(value any)
+	write = func(value any) {
+		switch v := value.(type) {
+		case *Object:
+			text = append(text, '{')
+			for key, member := range v.All() {
+				repeats = repeats || key != Spelling(key)
+				write(key)
+				text = append(text, ':')
+				write(member)
+				text = append(text, ',')
+			}
+			text = append(bytes.TrimSuffix(text, []byte(",")), '}')
+		case []any:
+			text = append(text, '[')
+			for _, item := range v {
+				write(item)
+				text = append(text, ',')
+			}
+			text = append(bytes.TrimSuffix(text, []byte(",")), ']')
+		default:
+			scalar, _ := json.Marshal(v) // it was decoded from JSON
+			text = append(text, scalar...)
+		}
+	}
+	write(o)
+	return text, repeats
+}

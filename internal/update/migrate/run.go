@@ -85,7 +85,7 @@ func (set Set) apply(ctx context.Context, h host.Host, id, how string, choose fu
 			backup = filepath.Join(backups, "before-"+m.Number)
 		}
 		err := guarded(h.Config, backup, func() error {
-			if err := r.run(ctx, m); err != nil {
+			if err := forJQ(h.Config, func() error { return r.run(ctx, m) }); err != nil {
 				return err
 			}
 			return set.enter(h.Config, how, list[i:i+1])
