@@ -31,6 +31,14 @@ func Suggest(word string, known []string) string {
 	return fmt.Sprintf(" (did you mean %q?)", best)
 }
 
+// Choices is Suggest, which names the known ones where none is close.
+func Choices(word string, known []string) string {
+	if suggestion := Suggest(word, known); suggestion != "" || len(known) == 0 {
+		return suggestion
+	}
+	return ", only " + Some(slices.Clone(known))
+}
+
 // Unknown adds an error if a field refers to something that is not among the known ones.
 func (l *List) Unknown(file, field, what, name string, known []string, remedy string) {
 	if name != "" && !slices.Contains(known, name) {

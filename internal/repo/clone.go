@@ -25,6 +25,9 @@ func Obtain(ctx context.Context, r site.Repository) (branch string, err error) {
 	if err != nil {
 		return "", err
 	}
+	if SameOrigin(r.URL, r.Path) {
+		return "", fmt.Errorf("%s is where the site's own checkout of it would go: give another --name or --path", r.Path)
+	}
 	s, err := c.source()
 	if err == nil && s.moved {
 		err = fmt.Errorf("%s holds a checkout of another repository: give another --name or --path", r.Path)

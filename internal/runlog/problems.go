@@ -95,14 +95,18 @@ func (m ModuleResult) Now() string {
 	if m.Version != "" {
 		version = "version " + m.Version
 	}
+	outcome := "and passes its tests as before"
+	if m.Broken {
+		outcome = "but it is NOT working"
+	}
 	var text string
 	switch {
-	case m.Action == RolledBack && m.Broken:
-		text = fmt.Sprintf("It was rolled back to %s, but it is NOT working.", version)
 	case m.Action == RolledBack && len(m.Restored) > 0:
-		text = fmt.Sprintf("It was rolled back to %s (config and snapshot of %s), and passes its tests as before.", version, strings.Join(m.Restored, ", "))
+		text = fmt.Sprintf("It was rolled back to %s (config and snapshot of %s), %s.", version, strings.Join(m.Restored, ", "), outcome)
+	case m.Action == RolledBack && m.Broken:
+		text = fmt.Sprintf("It was rolled back to %s (config only: no snapshot was restored), %s.", version, outcome)
 	case m.Action == RolledBack:
-		text = fmt.Sprintf("It was rolled back to %s (config only: it has no snapshot), and passes its tests as before.", version)
+		text = fmt.Sprintf("It was rolled back to %s (config only: it has no snapshot), %s.", version, outcome)
 	case m.Broken && m.Fatal:
 		text = "It was not touched, and by its tests it is NOT working."
 	case m.Broken:

@@ -43,6 +43,10 @@ func Load(path string, overrides *jsondoc.Object) (engine.Graph, finding.List) {
 	if !ok {
 		return engine.Graph{}, c.found
 	}
+	if isCompose(root) {
+		root.errorf("this is a Compose file: make a topology of it with 'container-manager import'")
+		return engine.Graph{}, c.found
+	}
 	top := root.fields(topKeys...)
 	variables := c.variables(top["variables"], overrides)
 
@@ -67,6 +71,13 @@ func Load(path string, overrides *jsondoc.Object) (engine.Graph, finding.List) {
 }
 
 var topKeys = []string{"desiredState*", "variables", "nodes", "iterations", "imports", "faultPolicy", "orderingConstraints"}
+
+func isCompose(root value) bool {
+	has := func(key string) bool {
+		return slices.ContainsFunc(root.node.Content, func(node *yaml.Node) bool { return node.Value == key })
+	}
+	return has("services") && !has("desiredState")
+}
 
 // open parses a file that holds one YAML document.
 func (c *compiler) open(path string) (root value, ok bool) {

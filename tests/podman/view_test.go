@@ -47,3 +47,12 @@ func TestAForeignContainerHasAnAddressAndShowsItsCrashLoop(t *testing.T) {
 		return w.Up() && w.Troubled()
 	})
 }
+
+func TestAWrongNameIsAnsweredWithTheRightOnes(t *testing.T) {
+	f := newFixture(t, "")
+	f.topology(app("web", ""))
+	f.apply()
+	f.manager(1, "status topology.yaml", "has been applied, only @")
+	f.manager(1, "logs @ web", "only @-web")
+	f.manager(1, "restart @ web", "only @-web")
+}

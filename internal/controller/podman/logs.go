@@ -46,7 +46,7 @@ func logs(ctx context.Context, call *cli.Call) error {
 	dag.Each(len(chosen), jobs, func(i int) {
 		container := chosen[i]
 		if !slices.Contains(known, container) {
-			problems[i] = fmt.Errorf("topology %q has started no container %q%s", name, container, finding.Suggest(container, known))
+			problems[i] = fmt.Errorf("topology %q has started no container %q%s", name, container, finding.Choices(container, known))
 			return
 		}
 		err := client.Logs(ctx, record.Containers[container].ID, call.Bool("follow"), tail, func(text string) {

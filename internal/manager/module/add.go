@@ -164,7 +164,8 @@ func findRelease(h host.Host, s site.Site, name string) (in lifecycle.Installati
 	if !files.Exists(in.Path) || sameFile(filepath.Dir(in.Path), h.Config.Dir) {
 		entry, err := module.Lookup(s, name)
 		if err != nil {
-			return in, fmt.Errorf("%w%s", err, finding.Suggest(name, offeredNames(h)))
+			return in, fmt.Errorf("%w%s", err, cmp.Or(finding.Suggest(name, offeredNames(h)),
+				": run this in the folder of its "+module.File(name)+", or list it in a repository's src/module-catalog.json and pull that with 'update-tappaas refresh'"))
 		}
 		name, in.Path = entry.Name, entry.Path
 	}

@@ -68,7 +68,10 @@ func explain(_ context.Context, call *cli.Call) error {
 	if err != nil {
 		return err
 	}
-	modules, _, err := module.List(s.Root)
+	modules, unreadable, err := module.List(s.Root)
+	for _, m := range unreadable {
+		call.Host.Log.Warnf("module %s and its rules are left out: %s", m.Name, m.Err)
+	}
 	modules = slices.DeleteFunc(modules, module.Module.Archived) // their rules and forwards are gone
 	from, badFrom := resolve(s, modules, call.Arg(0))
 	to, badTo := resolve(s, modules, call.Arg(1))

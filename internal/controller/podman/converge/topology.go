@@ -125,7 +125,7 @@ func (t *Topology) Restart(ctx context.Context, names []string) (engine.Result, 
 	}
 	for _, name := range names {
 		if d.restart[name] = "restart"; d.specs[name] == nil {
-			return engine.Result{}, fmt.Errorf("topology %q has no container %q%s", t.Record.Name, name, finding.Suggest(name, known))
+			return engine.Result{}, fmt.Errorf("topology %q has no container %q%s", t.Record.Name, name, finding.Choices(name, known))
 		}
 	}
 	p, err := d.plan(ctx, false)

@@ -111,7 +111,7 @@ func (r *Record) Exists() bool { return files.Exists(r.path) }
 // NotApplied is the error for a name that no topology has.
 func NotApplied(root site.Root, name string) error {
 	names, _ := topology.Applied(root)
-	return fmt.Errorf("no topology %q has been applied%s", name, finding.Suggest(name, names))
+	return fmt.Errorf("no topology %q has been applied%s", name, finding.Choices(name, names))
 }
 
 // Save writes the record if it has changed.
