@@ -1,6 +1,8 @@
 package portal
 
 import (
+	"crypto/rand"
+	"crypto/rsa"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -46,5 +48,32 @@ func TestTheExampleKeepsItsOwnSettings(t *testing.T) {
 	defer reply.Body.Close()
 	if reply.StatusCode != 401 {
 		t.Error("it trusts whoever reaches it")
+	}
+}
+
+func TestTheExampleChecksAProvidersBearerItself(t *testing.T) {
+	p, w, idp := startWithProvider(t)
+	p.Env = append(p.Env, "OIDC_ISSUER="+idp.URL, "OIDC_AUDIENCE=portal")
+	const admin = `"groups": ["zaentrum-admin"]`
+	impostor := &provider{Server: idp.Server}
+	impostor.key, _ = rsa.GenerateKey(rand.Reader, 2048)
+	impostor.lifetime.Store(3600)
+	url := "http://" + w.Example(p) + "/api/settings" // past the portal, which would refuse most of these first
+	for name, c := range map[string]struct {
+		token  string
+		status int
+	}{
+		"Authentik": {idp.token(admin), 200}, "Keycloak": {idp.token(`"realm_access": {"roles": ["zaentrum-admin"]}`), 200}, "local": {p.Token, 200},
+		"another role": {idp.token(`"groups": ["staff"]`), 403}, "no role": {idp.token(""), 403},
+		"another audience": {idp.token(admin + `, "aud": "wiki"`), 401}, "another issuer": {idp.token(admin + `, "iss": "https://other.internal"`), 401},
+		"expired": {idp.token(admin + `, "exp": 1`), 401}, "another key": {impostor.token(admin), 401},
+	} {
+		request, _ := http.NewRequestWithContext(t.Context(), http.MethodGet, url, nil)
+		request.Header.Set("Authorization", "Bearer "+c.token)
+		reply, err := http.DefaultClient.Do(request)
+		harness.Must(t, err)
+		if reply.Body.Close(); reply.StatusCode != c.status {
+			t.Errorf("%s: %s", name, reply.Status)
+		}
 	}
 }

@@ -1,75 +1,16 @@
 package portal
 
 import (
-	"crypto/rand"
-	"crypto/rsa"
-	"encoding/json"
-	"fmt"
-	"net/http"
-	"net/http/httptest"
-	"net/url"
 	"os"
 	"strings"
-	"sync"
 	"testing"
 	"time"
-
-	"github.com/go-jose/go-jose/v4"
-	"github.com/go-jose/go-jose/v4/jwt"
-	"golang.org/x/oauth2"
 
 	"mothership/internal/addon/bearer"
 	"mothership/internal/site"
 	"mothership/tests/harness"
 	"mothership/tests/portaltest"
 )
-
-// A provider is an OIDC provider that signs in an admin at once. A code works once, and only with its PKCE verifier.
-type provider struct {
-	*httptest.Server
-	key   *rsa.PrivateKey
-	codes sync.Map
-}
-
-func startWithProvider(t *testing.T) (*portaltest.Portal, *portaltest.World, *provider) {
-	t.Parallel()
-	routes, idp := http.NewServeMux(), new(provider)
-	idp.key, _ = rsa.GenerateKey(rand.Reader, 2048)
-	idp.Server = httptest.NewServer(routes)
-	t.Cleanup(idp.Close)
-	routes.HandleFunc("/.well-known/openid-configuration", func(w http.ResponseWriter, _ *http.Request) {
-		fmt.Fprintf(w, `{"issuer": "%[1]s", "authorization_endpoint": "%[1]s/authorize", "token_endpoint": "%[1]s/token", "jwks_uri": "%[1]s/keys"}`, idp.URL)
-	})
-	routes.HandleFunc("/keys", func(w http.ResponseWriter, _ *http.Request) {
-		_ = json.NewEncoder(w).Encode(jose.JSONWebKeySet{Keys: []jose.JSONWebKey{{Key: &idp.key.PublicKey}}})
-	})
-	routes.HandleFunc("/authorize", func(w http.ResponseWriter, r *http.Request) {
-		code := rand.Text()
-		idp.codes.Store(code, r.FormValue("code_challenge_method")+r.FormValue("code_challenge")+r.FormValue("client_id")+r.FormValue("redirect_uri"))
-		http.Redirect(w, r, r.FormValue("redirect_uri")+"?"+url.Values{"code": {code}, "state": {r.FormValue("state")}}.Encode(), http.StatusFound)
-	})
-	routes.HandleFunc("POST /token", func(w http.ResponseWriter, r *http.Request) {
-		w.Header().Set("Content-Type", "application/json")
-		if asked, _ := idp.codes.LoadAndDelete(r.FormValue("code")); asked != "S256"+oauth2.S256ChallengeFromVerifier(r.FormValue("code_verifier"))+"portal"+r.FormValue("redirect_uri") {
-			http.Error(w, `{"error": "invalid_grant"}`, http.StatusBadRequest)
-			return
-		}
-		fmt.Fprintf(w, `{"token_type": "Bearer", "access_token": %q}`, idp.token(`"groups": ["zaentrum-admin"], "preferred_username": "sso-admin"`))
-	})
-	s := harness.NewSite(t, "")
-	return portaltest.Serve(s, fmt.Sprintf("issuer = %q\nclient_id = 'portal'", idp.URL)), portaltest.NewWorld(s), idp
-}
-
-// token signs the usual claims, overridden by members of JSON.
-func (p *provider) token(members string) string {
-	claims := map[string]any{"iss": p.URL, "aud": "portal", "azp": "portal", "sub": "1", "exp": time.Now().Add(time.Hour).Unix()}
-	if err := json.Unmarshal([]byte("{"+members+"}"), &claims); err != nil {
-		panic(err)
-	}
-	signer, _ := jose.NewSigner(jose.SigningKey{Algorithm: jose.RS256, Key: p.key}, nil)
-	token, _ := jwt.Signed(signer).Claims(claims).Serialize()
-	return token
-}
 
 func TestWhoMayDoWhat(t *testing.T) {
 	p, _, idp := startWithProvider(t)
@@ -110,6 +51,13 @@ func TestWhoMayDoWhat(t *testing.T) {
 	lacks(t, p.Read("config/.state/portal/jwks.json"), `"d"`)
 }
 
+func TestAnOutageIsNoRefusalOfARefreshToken(t *testing.T) {
+	p, _, idp := startWithProvider(t)
+	p.Want(400, `POST /auth/token {"refresh": "unknown"}`, "invalid_grant")
+	idp.Close()
+	p.Want(502, `POST /auth/token {"refresh": "unknown"}`, "cannot be used")
+}
+
 func TestTheLocalBearerWorksWhileTheProviderIsDown(t *testing.T) {
 	p, _, idp := startWithProvider(t)
 	idp.Close()
@@ -145,4 +93,36 @@ func TestSignInByOIDCInABrowser(t *testing.T) {
 	b.Await("main", "Sign in")
 	b.Type("#token", p.Token+"\r")
 	b.Await("main", "There are no containers")
+}
+
+func TestASignInOutlivesItsBearer(t *testing.T) {
+	p, w, idp := startWithProvider(t)
+	b := portaltest.NewBrowser(t)
+	p.Env = append(p.Env, "OIDC_ISSUER="+idp.URL, "OIDC_AUDIENCE=portal")
+	w.Example(p)
+	idp.lifetime.Store(10)
+	b.Go(p.URL + "/portal/app/heartbeat#monitor")
+	b.Press("#sso")
+	b.Await("#account", "sso-admin")
+	harness.Eventually(t, "the console has the focus", func() bool { return b.Eval("document.activeElement.tagName") == "IFRAME" })
+	b.Eval(`new MutationObserver(() => window.alerted ||= alerts.innerText).observe(alerts, {childList: true})`)
+	b.Type("", "http://127.0.0.1:1/half")
+
+	first := "Bearer " + b.Eval("localStorage.bearer")
+	harness.Eventually(t, "the first bearer expires", func() bool { return p.Send("GET /me", "Authorization", first).Status == 401 })
+	b.Type("", "-typed\r")
+	harness.Eventually(t, "the console saves", func() bool { return strings.Contains(p.Read("data/settings.json"), "/half-typed") })
+	p.Want(200, "GET /apps/heartbeat/api/audit", "sso-admin")
+	lacks(t, b.Eval("window.alerted"), "does not answer")
+
+	// Once the provider refuses the refresh token, the sign-in ends with the bearer, and the next one returns to the page.
+	idp.disabled.Store(true)
+	b.Await("main", "Your sign-in has ended")
+	idp.disabled.Store(false)
+	b.Press("#sso")
+	b.Await("#account", "sso-admin")
+	harness.Contains(t, b.Eval("location"), "/portal/app/heartbeat#monitor")
+	b.Press("#sign-out")
+	b.Await("main", "Sign in")
+	lacks(t, b.Eval("JSON.stringify(localStorage)"), "refresh", "bearer")
 }

@@ -48,7 +48,7 @@ func (g *guard) verify(ctx context.Context, bearer string) (*oidc.IDToken, error
 		if err != nil {
 			return nil, err
 		}
-		g.provider.Store(found.Verifier(&oidc.Config{ClientID: os.Getenv("OIDC_AUDIENCE")}))
+		g.provider.Store(found.Verifier(&oidc.Config{ClientID: cmp.Or(os.Getenv("OIDC_AUDIENCE"), "addon-portal")}))
 	}
 	return g.provider.Load().Verify(ctx, bearer)
 }

@@ -6,8 +6,10 @@ import (
 	"crypto/rand"
 	"crypto/tls"
 	"crypto/x509"
+	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -21,7 +23,7 @@ import (
 	"mothership/internal/settings"
 )
 
-// A provider runs the code flow with PKCE. The browser tab keeps the state and the verifier, so the portal keeps no session.
+// A provider runs the code flow with PKCE. The browser keeps the state, the verifier and the tokens, so the portal keeps no session.
 type provider struct {
 	settings   settings.Portal
 	secret     string
@@ -83,6 +85,12 @@ func (p *provider) config(ctx context.Context) (*oauth2.Config, error) {
 		ClientID: p.settings.ClientID, ClientSecret: p.secret, Endpoint: found.Endpoint(),
 		RedirectURL: p.settings.Callback(), Scopes: []string{oidc.ScopeOpenID, "profile"},
 	}
+	var offered struct {
+		Scopes []string `json:"scopes_supported"`
+	}
+	if found.Claims(&offered) == nil && slices.Contains(offered.Scopes, oidc.ScopeOfflineAccess) {
+		config.Scopes = append(config.Scopes, oidc.ScopeOfflineAccess) // without it, Authentik gives no refresh token
+	}
 	if p.secret == "" {
 		config.Endpoint.AuthStyle = oauth2.AuthStyleInParams
 	}
@@ -98,22 +106,36 @@ func (p *provider) start(r *http.Request) (any, error) {
 	return map[string]string{"url": config.AuthCodeURL(state, oauth2.S256ChallengeOption(verifier)), "state": state, "verifier": verifier}, nil
 }
 
-// redeem trades a code for the access token. It hands out no refresh token, so a sign-in ends when that does.
+// A grant is what a browser trades for tokens: a code with its verifier, or a refresh token.
+type grant struct{ Code, Verifier, Refresh string }
+
+func (g grant) trade(ctx context.Context, config *oauth2.Config) (*oauth2.Token, error) {
+	if g.Refresh != "" {
+		return config.TokenSource(ctx, &oauth2.Token{RefreshToken: g.Refresh}).Token()
+	}
+	return config.Exchange(ctx, g.Code, oauth2.VerifierOption(g.Verifier))
+}
+
+// redeem answers 400 only if the provider refuses the grant, so that a browser keeps its refresh token through an outage.
 func (p *provider) redeem(r *http.Request) (any, error) {
-	var grant struct{ Code, Verifier string }
-	if err := wire.Read(r, &grant); err != nil {
+	var g grant
+	if err := wire.Read(r, &g); err != nil {
 		return nil, err
 	}
 	config, err := p.config(r.Context())
 	if err != nil {
 		return nil, err
 	}
-	token, err := config.Exchange(oidc.ClientContext(r.Context(), p.client), grant.Code, oauth2.VerifierOption(grant.Verifier))
-	if err != nil {
+	token, err := g.trade(oidc.ClientContext(r.Context(), p.client), config)
+	if refusal, ok := errors.AsType[*oauth2.RetrieveError](err); ok && refusal.ErrorCode != "" && refusal.Response.StatusCode < 500 {
 		return nil, addon.BadRequest.Errorf("the provider did not complete the sign-in: %.300w", err)
+	} else if err != nil {
+		return nil, addon.Unreachable.Errorf("the sign-in provider cannot be used: %.300w", err)
 	}
-	if _, err := p.verify(r.Context(), token.AccessToken); err != nil {
+	claims, err := p.verify(r.Context(), token.AccessToken)
+	if err != nil {
 		return nil, addon.Unreachable.Errorf("the provider's access token is refused: %w; it must be a signed JWT with the portal's audience", err)
 	}
-	return map[string]string{"token": token.AccessToken}, nil
+	// A span, since the browser's clock may be wrong.
+	return map[string]any{"token": token.AccessToken, "refresh": token.RefreshToken, "seconds": time.Until(claims.Expiry.Time()).Seconds()}, nil
 }

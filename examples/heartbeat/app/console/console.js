@@ -49,7 +49,9 @@ form.addEventListener("submit", (event) => {
 });
 
 addEventListener("message", ({ source, origin, data }) => {
-  if (source !== parent || origin !== location.origin || data?.type !== "portal:init") return;
+  if (source !== parent || origin !== location.origin) return;
+  if (data?.type === "portal:token") portal.token = data.token;
+  if (data?.type !== "portal:init") return;
   portal = data;
   said.textContent = "";
   load().then(() => document.querySelector(":target")?.querySelector("input")?.focus(), fail);

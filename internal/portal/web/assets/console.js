@@ -12,11 +12,17 @@ export function consolePage(key, path, left) {
   const apiBase = `/api/portal/apps/${key}`;
   const node = h("div", { class: "console" });
   const frame = h("iframe", { sandbox: "allow-scripts allow-forms allow-modals allow-downloads", src: `${apiBase}/embed/${location.search}${location.hash}` });
+  let handed = "";
+  /**
+   * The frame's origin has no name to address. The portal's policy lets it load nothing from another site.
+   * @param {object} message
+   */
+  const hand = (message) => frame.contentWindow?.postMessage({ ...message, token: (handed = token()) }, "*");
+  const handRenewed = () => handed && handed !== token() && hand({ type: "portal:token" });
   addEventListener("message", ({ source, data }) => {
     if (!source || source !== frame.contentWindow) return;
-    // The frame's origin has no name to address. The portal's policy lets it load nothing from another site.
-    if (data?.type === "portal:ready") frame.contentWindow?.postMessage({ type: "portal:init", apiBase, token: token(), path }, "*");
-    if (data?.type === "portal:unauthorized") api("GET", "/me").catch((error) => error.cause === 401 && signOut("Your sign-in has ended."));
+    if (data?.type === "portal:ready") hand({ type: "portal:init", apiBase, path });
+    if (data?.type === "portal:unauthorized") api("GET", "/me").then(handRenewed, (error) => error.cause === 401 && signOut("Your sign-in has ended."));
   }, { signal: left });
   return {
     title: key,
@@ -25,6 +31,7 @@ export function consolePage(key, path, left) {
       if (!Object.hasOwn(consoles, key)) return draw(node, note("warn", `No app "${key}" is installed.`));
       frame.title = consoles[key] || key;
       if (!frame.isConnected) node.replaceChildren(frame);
+      handRenewed();
     },
   };
 }

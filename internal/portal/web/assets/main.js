@@ -4,7 +4,7 @@ import { consolePage } from "./console.js";
 import { byId, draw, h, messageOf, note } from "./dom.js";
 import { launchpadPage } from "./launchpad.js";
 import { operatorPage } from "./operator.js";
-import { api, follow, signOut, token } from "./session.js";
+import { api, follow, renew, signOut, token } from "./session.js";
 import { askAddons, expireAnswers } from "./setup.js";
 import { arrive, signInPage } from "./signin.js";
 import { updatesPage } from "./updates.js";
@@ -79,6 +79,7 @@ function run(user) {
   });
   show();
   setInterval(update, 2000);
+  setInterval(() => document.hidden || renew().catch(console.debug), 1000);
   follow((next) => {
     snapshot = next;
     update();
@@ -91,11 +92,12 @@ function run(user) {
 byId("skip").addEventListener("click", () => byId("main").focus());
 // A sign-in link opened over this page changes only the fragment, and a sign-in or sign-out in another tab only the storage.
 addEventListener("hashchange", () => location.hash.startsWith("#token=") && arrive().then(() => location.reload()));
-addEventListener("storage", () => location.reload());
+addEventListener("storage", ({ key }) => (key === "since" || key === null) && location.reload());
 
 let reason = sessionStorage.getItem("reason") ?? "";
 sessionStorage.removeItem("reason");
 /** @type {User | undefined} */
-const user = await arrive().then(() => (token() ? api("GET", "/me") : undefined)).catch((error) => void (reason = messageOf(error)));
+const user = await arrive().then(() => (token() ? api("GET", "/me") : undefined))
+  .catch((error) => void (reason = error.cause === 401 && /expired/.test(error.message) ? "Your sign-in has ended." : messageOf(error)));
 if (user) run(user);
 else byId("main").replaceChildren(await signInPage(reason));

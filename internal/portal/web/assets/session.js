@@ -1,22 +1,55 @@
 // The bearer, and the requests that carry it. It is kept for this origin alone, where no addon's page can read it.
 
+/** @typedef {{token: string, refresh?: string, seconds?: number}} Tokens */
+
 export const token = () => localStorage.getItem("bearer") ?? "";
 
-/** @param {string} bearer */
-export const keep = (bearer) => localStorage.setItem("bearer", bearer);
+/** @returns {{refresh?: string, due: number, ends: number}} */
+const renewal = () => JSON.parse(localStorage.getItem("renewal") ?? "{}");
+
+/** @param {Tokens} tokens */
+function store({ token, refresh, seconds = 0 }) {
+  localStorage.setItem("bearer", token);
+  localStorage.setItem("renewal", JSON.stringify({ refresh, due: Date.now() + seconds * 500, ends: Date.now() + seconds * 900 }));
+}
+
+/** @param {Tokens} tokens begin a sign-in, which other tabs take over. */
+export function keep(tokens) {
+  store(tokens);
+  localStorage.setItem("since", String(Date.now()));
+}
 
 /** @param {string} [reason] is shown on the sign-in page. */
 export function signOut(reason = "") {
-  localStorage.removeItem("bearer");
+  localStorage.clear();
   sessionStorage.setItem("reason", reason);
   location.reload();
 }
+
+async function renewIfDue() {
+  const { refresh, due, ends } = renewal();
+  if (!refresh || Date.now() < due) return;
+  const reply = await fetch("/api/portal/auth/token", { method: "POST", body: JSON.stringify({ refresh }) });
+  const tokens = reply.ok && (await reply.json());
+  if (renewal().refresh !== refresh) return; // signed out, or in, meanwhile
+  if (tokens) store(tokens);
+  else localStorage.setItem("renewal", JSON.stringify(reply.status === 400 ? {} : { refresh, ends, due: Date.now() + 2000 }));
+}
+
+/** @type {Promise<unknown> | undefined} */
+let renewing;
+
+/** Renews a provider's bearer that is half spent. A refresh token may work only once, so requests take turns, and over HTTPS tabs do. */
+export const renew = () => (renewing ??= (navigator.locks?.request("renewal", renewIfDue) ?? renewIfDue()).finally(() => (renewing = undefined)));
 
 /**
  * @param {string} path follows /api/portal.
  * @param {RequestInit} [options]
  */
-export const send = (path, options) => fetch(`/api/portal${path}`, { ...options, headers: { Authorization: `Bearer ${token()}` } });
+export async function send(path, options) {
+  if (Date.now() > renewal().ends) await renew(); // until then, a slow provider delays nothing
+  return fetch(`/api/portal${path}`, { ...options, headers: { Authorization: `Bearer ${token()}` } });
+}
 
 /**
  * Calls the portal's own API.
@@ -45,6 +78,7 @@ export async function follow(changed, lost) {
     const stop = new AbortController();
     document.addEventListener("visibilitychange", () => stop.abort("hidden"), { signal: stop.signal });
     let silence = setTimeout(() => stop.abort(), silenceLimit);
+    const bearer = token();
     try {
       const reply = await send("/events", { signal: stop.signal });
       if (reply.status === 401) return signOut("Your sign-in has ended.");
@@ -60,8 +94,8 @@ export async function follow(changed, lost) {
       console.debug(error);
     }
     clearTimeout(silence);
-    if (stop.signal.reason === "hidden") continue;
     stop.abort();
+    if (stop.signal.reason === "hidden" || bearer !== token()) continue; // a stream ends with the bearer that opened it
     lost();
     await new Promise((later) => setTimeout(later, 1000));
   }

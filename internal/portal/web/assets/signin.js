@@ -4,7 +4,7 @@ import { api, keep } from "./session.js";
 /** Takes the bearer that the URL brings, from a link or from the provider, and clears the URL of it. */
 export async function arrive() {
   if (location.hash.startsWith("#token=")) {
-    keep(location.hash.slice("#token=".length));
+    keep({ token: location.hash.slice("#token=".length) });
     history.replaceState(null, "", location.pathname);
   }
   if (location.pathname !== "/portal/callback") return;
@@ -14,7 +14,7 @@ export async function arrive() {
   history.replaceState(null, "", flow?.page ?? "/portal/");
   if (!flow || flow.state !== answer.get("state")) throw new Error("This sign-in was not started in this tab. Please try again.");
   if (answer.has("error")) throw new Error(`The provider refused: ${answer.get("error_description") ?? answer.get("error")}`);
-  keep((await api("POST", "/auth/token", { code: answer.get("code"), verifier: flow.verifier })).token);
+  keep(await api("POST", "/auth/token", { code: answer.get("code"), verifier: flow.verifier }));
 }
 
 /** @param {string} origin is where the provider sends the browser back to. */
@@ -35,7 +35,7 @@ export async function signInPage(reason) {
   /** @param {Event} event */
   const submit = (event) => {
     event.preventDefault();
-    keep(field.value.trim().replace(/^.*#token=/, "").replace(/[^\w.-]/g, ""));
+    keep({ token: field.value.trim().replace(/^.*#token=/, "").replace(/[^\w.-]/g, "") });
     location.reload();
   };
   return h("section", { class: "card signin" }, h("h1", {}, "Sign in"), failure,
