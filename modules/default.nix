@@ -7,6 +7,7 @@
 }:
 let
   cfg = config.services.tappaas;
+  firewall = config.networking.firewall.backend;
 
   relocated =
     file:
@@ -118,8 +119,9 @@ in
 
     virtualisation.podman.enable = lib.mkIf cfg.podman.enable true;
     # Containers find each other by asking the host, on the bridge of their network.
-    networking.firewall.interfaces = lib.mkIf cfg.podman.enable {
-      ${if config.networking.nftables.enable then "podman*" else "podman+"}.allowedUDPPorts = [ 53 ];
+    # NixOS refuses such a rule under firewalld, where Podman puts its networks in the trusted zone.
+    networking.firewall.interfaces = lib.mkIf (cfg.podman.enable && firewall != "firewalld") {
+      ${if firewall == "nftables" then "podman*" else "podman+"}.allowedUDPPorts = [ 53 ];
     };
   };
 }

@@ -19,7 +19,7 @@
   users.users.tappaas.openssh.authorizedKeys.keys = [ ];
 
   nix = {
-    settings.experimental-features = "nix-command flakes";
+    settings.experimental-features = [ "nix-command" "flakes" ];
     # Each update that changes something adds a generation.
     gc.automatic = true;
     gc.options = "--delete-older-than 30d";

@@ -87,10 +87,12 @@ func failingSystem(m machine) {
 	m.notice("fails the smoke test: sshd", "previous system")
 }
 
-// The second switch also ends as one does that catches a container's health check at a bad moment.
+// The second switch also ends as one does that catches a container's health check at a bad moment, or a unit that kept crashing before.
 func killedAfterSwitch(m machine) {
+	m.sh("systemd-run --unit=crashing -p Restart=always -p RestartSec=1h /bin/sh -c 'exit 1'")
+	defer m.sh("systemctl stop crashing")
 	m.release("4", `[ -e /run/killed ] || { touch /run/killed; systemctl kill --signal=KILL update-tappaas; sleep 600; }
-		echo "warning: the following units failed: `+strings.Repeat("0f", 32)+`-1a2b.service" >&2; exit 4`)
+		echo "warning: the following units failed: `+strings.Repeat("0f", 32)+`-1a2b.service, crashing.service" >&2; exit 4`)
 	m.update(1)
 	m.notice("interrupted at stage rebuild")
 	result, _ := m.update(0)

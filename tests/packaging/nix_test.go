@@ -33,7 +33,7 @@ type evaluated struct {
 	Source, VendorSource, InstallSource, DeepSource    string
 	Settings, Disabled                                 map[string]any
 	Units, MovedUnits                                  map[string]string
-	Refusals                                           [][]string
+	Refusals, Firewalls                                [][]string
 }
 
 func TestNixModuleAndFlake(t *testing.T) {
@@ -62,6 +62,7 @@ func TestNixModuleAndFlake(t *testing.T) {
 	harness.Contains(t, fmt.Sprint(e.Checks), "vm-timer", "vm-update", "vm-watcher", "example-host")
 	equal("options without a description", e.Undocumented, []string{})
 	equal("units while it is not enabled", len(e.Disabled), 0)
+	equal("the bridges under iptables, nftables and firewalld", e.Firewalls, "[[podman+] [podman*] []]")
 
 	units, _ := filepath.Glob(s.Path("tree/modules/units/*"))
 	for _, path := range units {

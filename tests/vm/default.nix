@@ -6,9 +6,11 @@
 }:
 let
   inherit (pkgs) lib;
+  # docs_test.go enables units by hand, as other hosts do. On NixOS their folder is read-only.
+  files = lib.remove "docs_test.go" (lib.filter (lib.hasSuffix "_test.go") (lib.attrNames (builtins.readDir ../deep)));
   stories = lib.concatMap (
     file: lib.flatten (lib.filter lib.isList (builtins.split "\nfunc Test([A-Za-z]+)" (builtins.readFile ../deep/${file})))
-  ) (lib.filter (lib.hasSuffix "_test.go") (lib.attrNames (builtins.readDir ../deep)));
+  ) files;
 
   test =
     story:
@@ -24,7 +26,7 @@ let
         };
         # The flakes of the slice have no nixpkgs, so their builders use this machine's shell.
         nix.settings = {
-          experimental-features = "nix-command flakes";
+          experimental-features = [ "nix-command" "flakes" ];
           sandbox = false;
           substituters = lib.mkForce [ ];
           flake-registry = "";

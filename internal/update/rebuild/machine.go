@@ -133,8 +133,9 @@ func (m machine) goBack(ctx context.Context, t *trial) error {
 	return err
 }
 
+// failedUnits includes those that wait for their next restart, since a switch counts them as failed too.
 func (m machine) failedUnits(ctx context.Context) (units []string) {
-	out, _ := m.run(ctx, "systemctl", "list-units", "--failed", "--plain", "--no-legend") // without a list, every failure counts
+	out, _ := m.run(ctx, "systemctl", "list-units", "--state=failed,auto-restart", "--plain", "--no-legend") // without a list, every failure counts
 	for line := range strings.Lines(out.Stdout) {
 		name, _, _ := strings.Cut(strings.TrimSpace(line), " ")
 		units = append(units, name)

@@ -116,7 +116,8 @@ func (r *rebuild) try(ctx context.Context, source, built string) error {
 	}
 	r.host.Log.Infof("switching to %s", built)
 	action := runlog.RebuildSwitched
-	out, err := r.machine.nixosRebuild(ctx, "switch", source)
+	// A switch goes on in a unit of its own when nixos-rebuild is ended, and holds the lock that going back needs.
+	out, err := r.machine.nixosRebuild(context.WithoutCancel(ctx), "switch", source)
 	switch said := out.Stdout + out.Stderr; {
 	case err != nil && strings.Contains(said, "Pre-switch check 'switchInhibitors' failed"):
 		action, r.result.Reason = runlog.RebuildStaged, "the new system cannot be switched to while this one runs"

@@ -71,6 +71,9 @@ var (
 
 // onlyHarmlessUnits reports whether a switch failed over units alone, and none of them says anything about the new system.
 func onlyHarmlessUnits(said string, failedBefore []string) bool {
+	if strings.Contains(said, "Failed to run activate script") { // the status for failed units hides that one
+		return false
+	}
 	match := failedUnitsLine.FindStringSubmatch(said)
 	return match != nil && !slices.ContainsFunc(strings.Fields(strings.ReplaceAll(match[1], ",", " ")), func(unit string) bool {
 		return !podmanProbe.MatchString(unit) && !slices.Contains(failedBefore, unit)

@@ -35,7 +35,7 @@ let
         hostName = anything;
         firewall.interfaces = anything;
         proxy.envVars = anything;
-        nftables.enable = lib.mkEnableOption "nftables";
+        firewall.backend = lib.mkOption { default = "iptables"; };
       };
     };
     config._module.args = { inherit pkgs; };
@@ -65,6 +65,9 @@ builtins.deepSeq [ (builtins.toJSON (removeAttrs example [ "_module" ])) mothers
   units = units example;
   movedUnits = units moved;
   movedFolders = moved.systemd.tmpfiles.rules;
+  firewalls = map (
+    backend: lib.attrNames (evaluate { services.tappaas.enable = true; networking.firewall = { inherit backend; }; }).config.networking.firewall.interfaces
+  ) [ "iptables" "nftables" "firewalld" ];
   disabled = (evaluate { }).config.systemd;
   refusals = map refusals [
     { settings.update.signing_keys = [ (root + "/go.tags") "ssh-ed25519 AAAA" ]; }
