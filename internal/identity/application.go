@@ -80,5 +80,8 @@ const PortalClient = "addon-portal"
 
 // PortalGraph is the application of the portal that the settings describe.
 func PortalGraph(portal settings.Portal) engine.Graph {
-	return ApplicationGraph(PortalClient, ApplicationSpec{URL: portal.Origin(), RedirectURIs: []string{portal.Callback()}, AdminGroup: portal.AdminRole})
+	return ApplicationGraph(PortalClient, ApplicationSpec{
+		URL: portal.Origin(), RedirectURIs: []string{portal.Callback()}, AdminGroup: portal.AdminRole,
+		Scopes: []string{"offline_access"}, // without it, Authentik renews no sign-in
+	})
 }

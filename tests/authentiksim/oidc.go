@@ -43,13 +43,25 @@ func (a *Authentik) serveOIDC(w http.ResponseWriter, r *http.Request) {
 	case rest == "jwks/":
 		reply = jose.JSONWebKeySet{Keys: []jose.JSONWebKey{{Key: &signingKey().PublicKey}}}
 	case rest == ".well-known/openid-configuration":
-		reply = Object{"issuer": base + slug + "/", "authorization_endpoint": base + "authorize/", "token_endpoint": base + "token/", "jwks_uri": base + slug + "/jwks/"}
+		reply = Object{
+			"issuer": base + slug + "/", "authorization_endpoint": base + "authorize/", "token_endpoint": base + "token/", "jwks_uri": base + slug + "/jwks/",
+			"scopes_supported": a.scopesOf(a.Find(OIDC, "pk", a.Find(Applications, "slug", slug)["provider"])),
+		}
 	}
 	if reply == nil {
 		w.WriteHeader(http.StatusBadRequest)
 		reply = Object{"error": "invalid_request"}
 	}
 	_ = json.NewEncoder(w).Encode(reply)
+}
+
+// scopesOf lists the scopes that a provider has the mapping of.
+func (a *Authentik) scopesOf(provider Object) (names []string) {
+	mappings, _ := provider["property_mappings"].([]any)
+	for _, key := range mappings {
+		names = append(names, a.Find(scopes, "pk", key)["scope_name"].(string))
+	}
+	return names
 }
 
 func (a *Authentik) authorize(w http.ResponseWriter, r *http.Request) {
@@ -68,7 +80,7 @@ func (a *Authentik) authorize(w http.ResponseWriter, r *http.Request) {
 	}
 	claims := Object{"iss": a.URL + "/application/o/" + app["slug"].(string) + "/", "sub": "hashed", "aud": client, "azp": client, "exp": time.Now().Add(time.Hour).Unix()}
 	// The groups come with the scope "profile", if the provider has its mapping.
-	if slices.Contains(strings.Fields(r.FormValue("scope")), "profile") && slices.Contains(provider["property_mappings"].([]any), a.Find(scopes, "scope_name", "profile")["pk"]) {
+	if slices.Contains(strings.Fields(r.FormValue("scope")), "profile") && slices.Contains(a.scopesOf(provider), "profile") {
 		var groups []any
 		for _, key := range user["groups"].([]any) {
 			groups = append(groups, a.Find(Groups, "pk", key)["name"])

@@ -27,6 +27,7 @@ func TestSigningInToThePortal(t *testing.T) {
 	signIn := func(user string) string {
 		var flow struct{ URL, Verifier, Token string }
 		harness.Must(t, json.Unmarshal([]byte(p.Want(200, "POST /auth/start")), &flow))
+		harness.Contains(t, flow.URL, "offline_access") // which Authentik needs to renew a sign-in
 		request, _ := http.NewRequest(http.MethodGet, flow.URL+"&login_hint="+user, nil)
 		reply, err := f.ak.Client().Transport.RoundTrip(request)
 		harness.Must(t, err)
