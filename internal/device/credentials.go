@@ -26,11 +26,11 @@ func ReadCredentials(path string, keys ...string) (map[string]string, error) {
 	if errors.Is(err, fs.ErrNotExist) {
 		return values, nil
 	}
-	for i, line := range strings.Split(string(text), "\n") {
+	for i, line := range files.Lines(text) {
 		if line = strings.TrimSpace(line); line == "" || strings.HasPrefix(line, "#") {
 			continue
 		}
-		key, value, _ := strings.Cut(line, "=")
+		key, value, _ := strings.Cut(strings.TrimPrefix(line, "export "), "=")
 		if key = strings.ToLower(strings.TrimSpace(key)); !slices.Contains(keys, key) {
 			free := slices.IndexFunc(keys, func(key string) bool { return values[key] == "" })
 			if free < 0 { // the line is not shown: it may be a password

@@ -86,7 +86,7 @@ func TestRetriesLimitsAndRedaction(t *testing.T) {
 
 func TestCredentialsAsPeopleWriteThem(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "login")
-	for _, text := range []string{"key=a=\nsecret=b", "\ufeff# note\r\nSECRET = \"b\"\r\nKey='a='\r\n", "a=\nb\n"} {
+	for _, text := range []string{"key=a=\nsecret=b", "\ufeff# note\r\nSECRET = \"b\"\r\nKey='a='\r\n", "a=\nb\n", "key=a=\rsecret=b\r", "export key=a=\nexport secret=b"} {
 		_ = os.WriteFile(path, []byte(text), 0o600)
 		if got, err := ReadCredentials(path, "key", "secret"); fmt.Sprint(got, err) != "map[key:a= secret:b] <nil>" {
 			t.Errorf("%q: %v, %v", text, got, err)

@@ -11,6 +11,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"strings"
 	"syscall"
 	"unicode/utf8"
 
@@ -66,6 +67,11 @@ func Text(path string, raw []byte) ([]byte, error) {
 		}
 	}
 	return text, nil
+}
+
+// Lines splits a text at LF, CRLF and CR.
+func Lines(text []byte) []string {
+	return strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text)), "\n")
 }
 
 // ReadJSON fills value from a file that the tools wrote. A missing file leaves value alone and is no error.

@@ -37,7 +37,7 @@ func Environment(dir string) []string {
 func Furnish(dir string) error {
 	for name, content := range map[string]string{"config/site.json": SiteJSON, "home/.keep": "", "mail": "", "trace": ""} {
 		if path := filepath.Join(dir, name); !files.Exists(path) {
-			if err := write(path, content); err != nil {
+			if err := WriteFile(path, content); err != nil {
 				return err
 			}
 		}
@@ -51,10 +51,11 @@ func Furnish(dir string) error {
 	if !strings.Contains(settings, "[podman]") {
 		settings += "\n[podman]\n"
 	}
-	return write(path, strings.Replace(settings, "[podman]\n", fmt.Sprintf("[podman]\nsocket = %q\n", dir+"/no-podman.sock"), 1))
+	return WriteFile(path, strings.Replace(settings, "[podman]\n", fmt.Sprintf("[podman]\nsocket = %q\n", dir+"/no-podman.sock"), 1))
 }
 
-func write(path, content string) error {
+// WriteFile writes a file and its folders. It is executable if it starts with #!.
+func WriteFile(path, content string) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 		return err
 	}
@@ -91,7 +92,7 @@ func (s *Site) Path(name string) string { return filepath.Join(s.Dir, name) }
 // Write writes a file, which is executable if it starts with #!.
 func (s *Site) Write(name, content string) {
 	s.T.Helper()
-	Must(s.T, write(s.Path(name), content))
+	Must(s.T, WriteFile(s.Path(name), content))
 }
 
 // Read returns a file, or "" if it is missing.

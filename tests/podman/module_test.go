@@ -3,6 +3,7 @@ package podman
 import (
 	"fmt"
 	"testing"
+	"time"
 
 	"mothership/tests/harness"
 )
@@ -64,7 +65,7 @@ func TestTheModulesOwnTestRollsItsContainersBack(t *testing.T) {
 	run := f.Start("update-tappaas", "run")
 	harness.Eventually(t, "the script runs", func() bool { return f.Try("test", "-e", "waiting").Status == 0 })
 	f.call("POST /containers/@-web/stop")
-	if harness.Within(1e9, func() bool { return f.inspect("web").State.Running }) {
+	if harness.Within(time.Second, func() bool { return f.inspect("web").State.Running }) {
 		t.Error("the watcher raced the sweep")
 	}
 	f.Write("go", "")

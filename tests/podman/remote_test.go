@@ -23,7 +23,9 @@ func TestAPodmanBehindOpenSSH(t *testing.T) {
 	local := f.Env
 	defer func() { f.Env = local }()
 	f.Env = append(f.Env, "CONTAINER_HOST=ssh://root@"+sshd+f.socket)
-	harness.Eventually(t, "sshd listens", func() bool { return exec.Command("ssh-keyscan", "-p", sshd[len("127.0.0.1:"):], "127.0.0.1").Run() == nil })
+	harness.Eventually(t, "sshd listens", func() bool {
+		return exec.Command("ssh-keyscan", "-p", sshd[len("127.0.0.1:"):], "127.0.0.1").Run() == nil
+	})
 	f.manager(1, "plan t.yaml", "no answer from Podman at ssh://", "IdentityFile")
 
 	f.Env = append(f.Env, "CONTAINER_SSHKEY="+f.Path("user"))

@@ -2,8 +2,6 @@ package podman
 
 import (
 	"encoding/json"
-	"io"
-	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
@@ -12,7 +10,6 @@ import (
 	"testing"
 	"time"
 
-	"mothership/internal/cluster"
 	"mothership/tests/harness"
 )
 
@@ -74,14 +71,10 @@ func TestAMarkerSecretShowsNowhere(t *testing.T) {
 	said.WriteString(listed + f.call("GET /containers/@-db/json") + f.call("GET /containers/@-web/json"))
 	f.call("POST /containers/@-web/kill")
 	f.awaitMail("secret-missing")
-	watcher := http.Client{Transport: socketTransport(cluster.WatcherSocket(f.Path("run")))}
 	for _, path := range []string{"/metrics", "/workloads"} {
-		reply, err := watcher.Get("http://watcher" + path)
-		harness.Must(t, err)
-		text, _ := io.ReadAll(reply.Body)
-		harness.Must(t, reply.Body.Close())
-		harness.Contains(t, string(text), f.own("@-web"))
-		said.Write(text)
+		text := f.served(path)
+		harness.Contains(t, text, f.own("@-web"))
+		said.WriteString(text)
 	}
 	f.Write("markers", marker)
 	holders := strings.Fields(f.Run("grep", "-rlF", "-f", "markers", ".").Stdout)

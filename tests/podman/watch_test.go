@@ -114,11 +114,14 @@ func TestAPermanentFaultIsNotRetriedUntilTheNextApply(t *testing.T) {
 	f.apply("create @-a")
 }
 
-// A relay stands between the product and Podman, and meddles with the event stream and with probes.
+// A relay stands between the product and Podman, and meddles with the event stream, probes and lists.
 type relay struct {
 	silent, sick atomic.Bool
-	cut, inject  chan string
-	streams      atomic.Int32
+	// While hung is set, lists of containers get no answer, and are counted.
+	hung        atomic.Bool
+	waiting     atomic.Int32
+	cut, inject chan string
+	streams     atomic.Int32
 }
 
 func (f *fixture) relay() *relay {
@@ -129,6 +132,9 @@ func (f *fixture) relay() *relay {
 		switch events := strings.HasSuffix(request.URL.Path, "/events"); {
 		case strings.HasSuffix(request.URL.Path, "/healthcheck") && r.sick.Load():
 			fmt.Fprint(w, `{"Status": "unhealthy"}`)
+		case strings.HasSuffix(request.URL.Path, "/containers/json") && r.hung.Load():
+			r.waiting.Add(1)
+			<-request.Context().Done()
 		case events && r.silent.Load():
 			r.streams.Add(1)
 			for {
@@ -206,6 +212,32 @@ func TestAContainerThatFailsItsProbesIsRestarted(t *testing.T) {
 	check()
 }
 
+func (f *fixture) watcher() *http.Client {
+	return &http.Client{Transport: socketTransport(cluster.WatcherSocket(f.Path("run"))), Timeout: time.Minute}
+}
+
+// served returns what the watcher answers at a path.
+func (f *fixture) served(path string) string {
+	f.T.Helper()
+	reply, err := f.watcher().Get("http://watcher" + path)
+	harness.Must(f.T, err)
+	defer reply.Body.Close()
+	text, _ := io.ReadAll(reply.Body)
+	return string(text)
+}
+
+func TestMetricsDoNotWaitBehindAPassThatHangs(t *testing.T) {
+	f := newFixture(t, `resync = "200ms"`)
+	f.topology(app("a", ""))
+	f.apply()
+	r := f.relay()
+	f.watch()
+	r.hung.Store(true)
+	harness.Eventually(t, "a pass hangs", func() bool { return r.waiting.Load() > 0 })
+	r.hung.Store(false)
+	harness.Contains(t, f.served("/metrics"), "mothership_podman_up 1")
+}
+
 func TestTheWatcherServesWorkloadsAndMetricsAndFeedsTheWatchdog(t *testing.T) {
 	f := newFixture(t, "")
 	f.topology(app("a", "labels: {zaentrum.io/addon: shop}"))
@@ -234,13 +266,8 @@ func TestTheWatcherServesWorkloadsAndMetricsAndFeedsTheWatchdog(t *testing.T) {
 	if ours, theirs := byName["-a"], byName["-theirs"]; ours.Labels["zaentrum.io/addon"] != "shop" || theirs.State == "" || theirs.Topology != "" || theirs.Labels != nil {
 		t.Errorf("%+v", byName)
 	}
-	client := http.Client{Transport: socketTransport(cluster.WatcherSocket(f.Path("run")))}
-	reply, err := client.Get("http://watcher/metrics")
-	harness.Must(t, err)
-	defer reply.Body.Close()
-	metrics, _ := io.ReadAll(reply.Body)
-	harness.Contains(t, string(metrics), f.own(`mothership_workload_up{kind="container",name="@-a",topology="@"} 1`), "mothership_update_overdue 1")
-	refused, err := client.Post("http://watcher/workloads", "", nil)
+	harness.Contains(t, f.served("/metrics"), f.own(`mothership_workload_up{kind="container",name="@-a",topology="@"} 1`), "mothership_update_overdue 1")
+	refused, err := f.watcher().Post("http://watcher/workloads", "", nil)
 	harness.Must(t, err)
 	defer refused.Body.Close()
 	if refused.StatusCode != http.StatusMethodNotAllowed {

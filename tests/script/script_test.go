@@ -124,12 +124,7 @@ func trace(ts *testscript.TestScript, _ bool, args []string) {
 
 // write FILE [LINE...] writes a file, which is executable if it starts with #!.
 func write(ts *testscript.TestScript, _ bool, args []string) {
-	path, content := ts.MkAbs(args[0]), strings.Join(args[1:], "\n")+"\n"
-	ts.Check(os.MkdirAll(filepath.Dir(path), 0o755))
-	ts.Check(os.WriteFile(path, []byte(content), 0o644))
-	if strings.HasPrefix(content, "#!") {
-		ts.Check(os.Chmod(path, 0o755))
-	}
+	ts.Check(harness.WriteFile(ts.MkAbs(args[0]), strings.Join(args[1:], "\n")+"\n"))
 }
 
 // await COMMAND waits until a shell command succeeds.

@@ -34,7 +34,7 @@ func openWireless(ctx context.Context, h host.Host) (*wireless, error) {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
-	for line := range strings.Lines(string(text)) {
+	for _, line := range files.Lines(text) {
 		if name, passphrase, ok := strings.Cut(line, "="); ok {
 			w.passphrases[strings.TrimSpace(name)] = strings.TrimSpace(passphrase)
 		}

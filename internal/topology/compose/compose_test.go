@@ -59,6 +59,10 @@ func TestFilesThatItNames(t *testing.T) {
 		"sub/extends.yaml", "services: {a: {extends: {file: ports.yaml, service: a}}}",
 		"mac.env", "A=1\rB=2\r", "windows.env", "\xff\xfeA\x00=\x001\x00",
 	}
+	if result, _, err := importText(t, "include: [sub/extends.yaml]", append(others, "sub/ports.yaml", "services: {a: {image: within}}")...); err != nil ||
+		!strings.Contains(string(result.Text), "within") {
+		t.Errorf("within the limits: %v\n%s", err, result.Text)
+	}
 	for text, want := range map[string]string{
 		"include: [sub/include.yaml]":                                    "sub/ports.yaml:1: with its aliases and ranges",
 		"include: [sub/extends.yaml]":                                    "sub/ports.yaml:1: with its aliases and ranges",

@@ -42,6 +42,12 @@ type Client struct {
 	volumes    recent.Reading[map[string]*Volume]
 }
 
+// Apart returns a client on the same connection that shares no list. It is for a caller with a time limit of its own,
+// which must not wait behind others, nor hand them its timeout.
+func (c *Client) Apart() *Client {
+	return &Client{connection: c.connection, address: c.address, Host: c.Host, Local: c.Local, Direct: c.Direct}
+}
+
 // Address is where Podman is looked for.
 func Address(s settings.Podman) string {
 	address := cmp.Or(os.Getenv("CONTAINER_HOST"), s.Socket)

@@ -55,7 +55,7 @@ func (s *server) view(ctx context.Context) (view.View, *api.Client, error) {
 	if err != nil {
 		return view.View{}, nil, err
 	}
-	v, err := view.Read(ctx, s.host.Config, client, records)
+	v, err := view.Read(ctx, s.host.Config, client.Apart(), records)
 	return v, client, err
 }
 
