@@ -13,7 +13,7 @@ import (
 	"mothership/internal/files"
 	"mothership/internal/finding"
 	"mothership/internal/jsondoc"
-	"mothership/internal/module"
+	"mothership/internal/module/lifecycle"
 	"mothership/internal/site"
 	"mothership/internal/zones"
 )
@@ -98,25 +98,6 @@ func modify(ctx context.Context, call *cli.Call) error {
 	return call.Printf("changed environment %s", name)
 }
 
-// members lists the modules of an environment, each after its providers.
-func members(root site.Root, s site.Site, name string) (list []module.Module, err error) {
-	modules, unreadable, err := module.List(root)
-	if unreadable != nil {
-		err = unreadable[0].Err
-	}
-	steps, _ := module.Order(modules)
-	for _, step := range steps {
-		fallback := s.DefaultEnvironment
-		if step.Module.IsFoundation() {
-			fallback = environments.Management
-		}
-		if cmp.Or(step.Module.Environment(), fallback) == name {
-			list = append(list, step.Module)
-		}
-	}
-	return list, err
-}
-
 func remove(ctx context.Context, call *cli.Call) error {
 	root, name := call.Host.Config, call.Arg(0)
 	// A file that cannot be read can still be deleted.
@@ -143,8 +124,8 @@ func mayDelete(root site.Root, name string) error {
 		return fmt.Errorf("every site has %s and its default environment", environments.Management)
 	}
 	var users []string
-	modules, err := members(root, s, name)
-	for _, m := range modules {
+	members, err := lifecycle.Members(root, s)
+	for _, m := range members[name] {
 		users = append(users, "module "+m.Name)
 	}
 	all, _, zonesErr := zones.Read(root)

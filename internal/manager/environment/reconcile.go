@@ -7,6 +7,7 @@ import (
 	"mothership/internal/cli"
 	"mothership/internal/control"
 	"mothership/internal/environments"
+	"mothership/internal/module/lifecycle"
 )
 
 func reconcile(ctx context.Context, call *cli.Call) error {
@@ -45,18 +46,11 @@ func reconcile(ctx context.Context, call *cli.Call) error {
 		chain.Reconcile(ctx, h, "network-manager")
 	}
 	if call.Bool("deep") {
-		modules, err := members(h.Config, s, name)
+		members, err := lifecycle.Members(h.Config, s)
 		if err != nil {
 			chain.Note("modules", cli.ExitFailed, err.Error())
 		}
-		for _, m := range modules {
-			// A module's scripts are those of its latest release, which a pin is meant to keep out.
-			if reason := m.Dormant(); reason != "" {
-				chain.Note(m.Name, cli.ExitOK, "skipped: "+reason)
-			} else {
-				chain.Reconcile(ctx, h, "module-manager", m.Name)
-			}
-		}
+		lifecycle.ReconcileEach(ctx, h, chain, members[name])
 	}
 	return call.Finish(chain, chain.Status())
 }

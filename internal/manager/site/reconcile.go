@@ -7,6 +7,7 @@ import (
 	"mothership/internal/cli"
 	"mothership/internal/control"
 	"mothership/internal/environments"
+	"mothership/internal/module/lifecycle"
 	"mothership/internal/site"
 )
 
@@ -24,7 +25,8 @@ func reconcileCommand() *cli.Command {
 
 func reconcile(ctx context.Context, call *cli.Call) error {
 	h := call.Host
-	if _, err := h.Config.Site(); err != nil {
+	s, err := h.Config.Site()
+	if err != nil {
 		return err
 	}
 	if err := validate(h, h.Config.Path(site.SiteFile)).Err(); err != nil {
@@ -46,8 +48,15 @@ func reconcile(ctx context.Context, call *cli.Call) error {
 		}
 		chain.Reconcile(ctx, h, "identity-manager")
 		chain.Reconcile(ctx, h, "network-manager")
+		members, err := lifecycle.Members(h.Config, s) // once, where each environment's --deep would read them all again
+		if err != nil {
+			chain.Note("modules", cli.ExitFailed, err.Error())
+		}
 		for _, name := range names {
-			chain.Reconcile(ctx, h, "environment-manager", name, "--deep", "--no-network")
+			chain.Reconcile(ctx, h, "environment-manager", name, "--no-network")
+			if status := chain.Steps[len(chain.Steps)-1].Status; status == cli.ExitOK || status == cli.ExitPending {
+				lifecycle.ReconcileEach(ctx, h, chain, members[name])
+			}
 		}
 	}
 	return call.Finish(chain, chain.Status())

@@ -1,0 +1,44 @@
+package lifecycle
+
+import (
+	"cmp"
+	"context"
+
+	"mothership/internal/control"
+	"mothership/internal/environments"
+	"mothership/internal/host"
+	"mothership/internal/module"
+	"mothership/internal/site"
+)
+
+// Members lists the modules of each environment, in the order of their updates.
+// With the error for a module that cannot be read, it still returns the others.
+func Members(root site.Root, s site.Site) (map[string][]module.Module, error) {
+	modules, unreadable, err := module.List(root)
+	if unreadable != nil {
+		err = unreadable[0].Err
+	}
+	members := map[string][]module.Module{}
+	steps, _ := module.Order(modules)
+	for _, step := range steps {
+		fallback := s.DefaultEnvironment
+		if step.Module.IsFoundation() {
+			fallback = environments.Management
+		}
+		name := cmp.Or(step.Module.Environment(), fallback)
+		members[name] = append(members[name], step.Module)
+	}
+	return members, err
+}
+
+// ReconcileEach adds module-manager's reconcile of each module to a chain.
+func ReconcileEach(ctx context.Context, h host.Host, chain *control.Chain, modules []module.Module) {
+	for _, m := range modules {
+		// A module's scripts are those of its latest release, which a pin is meant to keep out.
+		if reason := m.Dormant(); reason != "" {
+			chain.Note(m.Name, 0, "skipped: "+reason)
+		} else {
+			chain.Reconcile(ctx, h, "module-manager", m.Name)
+		}
+	}
+}
