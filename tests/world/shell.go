@@ -3,6 +3,7 @@ package world
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -84,7 +85,7 @@ func (w *World) call(shell interp.HandlerContext, words []string) (Call, error) 
 	if strings.HasPrefix(call.String(), "podman-controller watch") {
 		w.stopWatcher()
 	}
-	ctx, stop := context.WithTimeout(w.T.Context(), 10*time.Minute)
+	ctx, stop := context.WithTimeout(w.T.Context(), 3*time.Minute)
 	defer stop()
 	cmd, output := exec.CommandContext(ctx, path, argv[1:]...), &screen{}
 	cmd.Dir, cmd.Env, cmd.Stdin, cmd.Stdout, cmd.Stderr = shell.Dir, w.Env, shell.Stdin, output, output
@@ -93,7 +94,7 @@ func (w *World) call(shell interp.HandlerContext, words []string) (Call, error) 
 		cmd.Stdout = file
 	}
 	if file, _ := shell.Stdin.(*os.File); file == nil {
-		terminal, hangUp := w.terminal("y\n")
+		terminal, hangUp := w.terminal("y\n\x04") // Ctrl-D ends a command that waits for more
 		defer hangUp()
 		cmd.Stdin = terminal
 	}
@@ -112,6 +113,9 @@ func (w *World) call(shell interp.HandlerContext, words []string) (Call, error) 
 	call.Output, call.Status, call.Requests = output.text.String(), cmd.ProcessState.ExitCode(), w.requests()-before
 	for _, d := range w.devices() {
 		call.Requests += len(d.Requests())
+	}
+	if errors.Is(ctx.Err(), context.DeadlineExceeded) {
+		return call, fmt.Errorf("it does not end:\n%s", call.Output)
 	}
 	return call, nil
 }
