@@ -178,12 +178,16 @@ func (e *exam) timer(ctx context.Context) error {
 			return errors.New("a run is overdue, and " + remedy)
 		}
 		return cli.Absent(remedy)
-	case exec.CommandContext(ctx, "systemctl", "is-active", "--quiet", "update-tappaas.timer").Run() != nil:
+	case !timerIsActive(ctx):
 		return errors.New("update-tappaas.timer is not active: run 'sudo update-tappaas schedule --apply'")
 	case status.Overdue:
 		return errors.New("a scheduled run left no result: see 'journalctl -u update-tappaas', and run 'site-manager update'")
 	}
 	return nil
+}
+
+func timerIsActive(ctx context.Context) bool {
+	return exec.CommandContext(ctx, "systemctl", "is-active", "--quiet", "update-tappaas.timer").Run() == nil
 }
 
 // migrations finds those that a module repository ships, and that neither this release nor the site's ledger has.

@@ -30,6 +30,8 @@ type status struct {
 	Site string `json:"site"`
 	OK   bool   `json:"ok"`
 	runlog.Status
+	// Timer says that systemd will start the next run.
+	Timer      bool   `json:"timer"`
 	Stale      bool   `json:"stale"`
 	Modules    int    `json:"modules"`
 	Containers int    `json:"containers"`
@@ -49,6 +51,7 @@ func showStatus(ctx context.Context, call *cli.Call) error {
 	st := &status{Site: s.Name, Held: []item{}, Drifted: []item{}, Faulted: []item{}, Unknown: []item{}}
 	st.Status, err = runlog.ReadStatus(h.Config, s, time.Now())
 	st.note("last run", err)
+	st.Timer = timerIsActive(ctx)
 	st.Stale = st.Last != nil && (st.Last.ControlPlane == runlog.Stale || st.Last.ControlPlane == runlog.RefreshFailed)
 	for _, r := range s.Repositories {
 		hold, err := repo.ReadHold(h.Config, r.Name)
@@ -127,7 +130,9 @@ func (st *status) Text(w io.Writer) {
 		}
 	}
 	if st.Next != nil {
-		next = st.Next.Format(time.DateTime)
+		if next = st.Next.Format(time.DateTime); !st.Timer {
+			next += " by the schedule, but no timer runs; see 'tappaas-cicd doctor'"
+		}
 	}
 	cli.Row(w, "Last run", last)
 	cli.Row(w, "Next run", next)

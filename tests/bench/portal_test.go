@@ -5,6 +5,7 @@ import (
 	"io"
 	"net/http"
 	"os"
+	"os/exec"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -81,15 +82,36 @@ func load(b *testing.B, url, token string) time.Duration {
 	return time.Since(start)
 }
 
+// caddyBefore starts Caddy as a bare proxy to an address, and returns its own, or "" where there is no Caddy.
+func caddyBefore(s *harness.Site, address string) string {
+	if _, err := exec.LookPath("caddy"); err != nil {
+		s.T.Log("without caddy on PATH, the proxy is compared with no peer")
+		return ""
+	}
+	own := portaltest.FreeAddress(s.T)
+	s.Write("caddy.json", fmt.Sprintf(`{"admin": {"disabled": true}, "apps": {"http": {"servers": {"peer": {"listen": [%q],
+		"routes": [{"handle": [{"handler": "reverse_proxy", "upstreams": [{"dial": %q}]}]}]}}}}}`, own, address))
+	s.Start("caddy", "run", "--config", s.Path("caddy.json"))
+	harness.Eventually(s.T, "Caddy serves", func() bool { return strings.Contains(s.Read("caddy.log"), "serving initial configuration") })
+	return own
+}
+
 // The example addon's API checks the bearer and reads its settings. Its manifest is a file in memory, the hardest case for a proxy.
 func BenchmarkPortalProxy(b *testing.B) {
 	p, w := portalOf(b, 20)
 	address := w.Example(p)
+	peer := caddyBefore(p.Site, address)
 	for name, path := range map[string]string{"api": "/api/setup", "static": "/.well-known/zaentrum-capability.json"} {
-		var direct, proxied []time.Duration
+		var direct, proxied, byPeer []time.Duration
 		for range 7 {
 			direct = append(direct, load(b, "http://"+address+path, p.Token))
 			proxied = append(proxied, load(b, p.URL+"/api/portal/apps/heartbeat"+path, p.Token))
+			if peer != "" {
+				byPeer = append(byPeer, load(b, "http://"+peer+path, p.Token))
+			}
+		}
+		if peer != "" {
+			b.ReportMetric(harness.Ratio(harness.Middle(byPeer), harness.Middle(proxied)), "x-caddy-"+name)
 		}
 		b.ReportMetric(harness.Ratio(harness.Middle(direct), harness.Middle(proxied)), "of-direct-rate-"+name)
 	}

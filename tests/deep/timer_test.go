@@ -50,7 +50,10 @@ func TestTimer(t *testing.T) {
 	harness.Contains(t, m.swept(), "as tappaas")
 
 	m.diagnose("timer", component.Passed)
+	const status = "tappaas-cicd status --json || true"
+	harness.Contains(t, m.user(status), `"timer": true`)
 	m.sh("systemctl stop update-tappaas.timer; date -us '2036-04-02 10:00'") // a day after the next run was due
+	harness.Contains(t, m.user(status), `"timer": false`)
 	_, remedy, _ := strings.Cut(m.diagnose("timer", component.Failed), "is not active: run 'sudo ")
 	m.sh(strings.TrimSuffix(remedy, "'"))
 	harness.Contains(t, m.diagnose("timer", component.Failed), "a scheduled run left no result")

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"flag"
 	"io/fs"
+	"math"
 	"math/rand/v2"
 	"os"
 	"os/exec"
@@ -16,6 +17,9 @@ import (
 
 	"mothership/tests/harness"
 )
+
+// all stands for the number of points that a story has.
+const all = math.MaxInt
 
 var everyPoint = flag.Bool("every-point", false, "try each fault at every point, and not at a seeded choice")
 

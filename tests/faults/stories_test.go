@@ -99,7 +99,7 @@ var addition = story{
 
 func TestKillDuringARun(t *testing.T)           { night.try(t, kill, 124) }
 func TestKillDuringAnAdd(t *testing.T)          { addition.try(t, kill, 16) }
-func TestFullDiskDuringARun(t *testing.T)       { night.try(t, fullDisk, 60) }
-func TestFullDiskDuringAnAdd(t *testing.T)      { addition.try(t, fullDisk, 10) }
-func TestBriefFullDiskDuringARun(t *testing.T)  { night.try(t, briefFullDisk, 20) }
-func TestBriefFullDiskDuringAnAdd(t *testing.T) { addition.try(t, briefFullDisk, 10) }
+func TestFullDiskDuringARun(t *testing.T)       { night.try(t, fullDisk, all) }
+func TestFullDiskDuringAnAdd(t *testing.T)      { addition.try(t, fullDisk, all) }
+func TestBriefFullDiskDuringARun(t *testing.T)  { night.try(t, briefFullDisk, all) }
+func TestBriefFullDiskDuringAnAdd(t *testing.T) { addition.try(t, briefFullDisk, all) }

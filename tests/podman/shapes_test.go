@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -62,6 +63,13 @@ func newProjects(b *testing.B, count, size int, needs func(int) int) projects {
 	return p
 }
 
+// childrensCPU is the processor time of the commands that have ended. Podman's is not in it.
+func childrensCPU(b *testing.B) time.Duration {
+	var usage syscall.Rusage
+	harness.Must(b, syscall.Getrusage(syscall.RUSAGE_CHILDREN, &usage))
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+}
+
 func previous(i int) int { return i - 1 }
 
 // BenchmarkShapes reports how many times faster than Compose each stage is.
@@ -84,6 +92,9 @@ func BenchmarkShapes(b *testing.B) {
 			stage("one-image", 1, apply, "up --detach")
 			stage("restart", 1, "restart @-p#", "restart")
 			stage("remove", 1, "remove @-p#", "down")
+			before := childrensCPU(b)
+			took := p.each(1, "container-manager "+apply)[0]
+			b.ReportMetric(100*harness.Ratio(childrensCPU(b)-before, took), "%-of-up-is-ours")
 		}
 	}
 	b.Run("chain-of-25", life(1, 25, previous))
