@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"os"
 	"os/exec"
 	"strings"
 	"sync"
@@ -27,17 +26,6 @@ func portalOf(b *testing.B, addons int) (*portaltest.Portal, *portaltest.World) 
 	return p, w
 }
 
-// reportPeak reports the portal's largest resident size so far. Its rusage would count this process's, from before the exec.
-func reportPeak(b *testing.B, p *portaltest.Portal) {
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", p.Process.Process.Pid))
-	harness.Must(b, err)
-	var kilobytes float64
-	_, peak, _ := strings.Cut(string(status), "VmHWM:")
-	_, err = fmt.Sscan(peak, &kilobytes)
-	harness.Must(b, err)
-	b.ReportMetric(kilobytes/1024, "MB")
-}
-
 func BenchmarkPortalListing(b *testing.B) {
 	const times = 101
 	small, _ := portalOf(b, 20)
@@ -53,7 +41,7 @@ func BenchmarkPortalListing(b *testing.B) {
 	b.ReportMetric(harness.Ratio(list(large), list(small)), "x-for-10x-addons")
 	b.ReportMetric(float64(world.Reads.Load()-before)/times, "view-reads/list")
 	b.ReportMetric(harness.Ratio(median(large.Site, "addon-manager", "list"), median(small.Site, "addon-manager", "list")), "x-for-10x-addons-cli")
-	reportPeak(b, large)
+	b.ReportMetric(harness.PeakMB(large.Process), "MB")
 }
 
 // load is the time of 4000 requests, 8 at a time.
@@ -115,5 +103,5 @@ func BenchmarkPortalProxy(b *testing.B) {
 		}
 		b.ReportMetric(harness.Ratio(harness.Middle(direct), harness.Middle(proxied)), "of-direct-rate-"+name)
 	}
-	reportPeak(b, p)
+	b.ReportMetric(harness.PeakMB(p.Process), "MB")
 }

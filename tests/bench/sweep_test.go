@@ -34,6 +34,7 @@ func BenchmarkSweepOverhead(b *testing.B) {
 	b.ReportMetric(harness.Ratio(sweep, loop), "x-shell-loop")
 	b.ReportMetric(harness.Ratio(median(large, "update-tappaas", "sweep"), sweep), "x-for-10x-modules")
 	cmd := small.Command("update-tappaas", "sweep")
-	harness.Must(b, cmd.Run())
-	b.ReportMetric(harness.PeakMB(cmd), "MB")
+	if b.ReportMetric(harness.RunForPeakMB(b, cmd), "MB"); !cmd.ProcessState.Success() {
+		b.Fatal("the sweep failed")
+	}
 }

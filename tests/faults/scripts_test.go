@@ -18,8 +18,10 @@ func TestAScriptThatIgnoresSignalsOrNeverEndsALine(t *testing.T) {
 	s.Deploy("endless", `"version": "1"`, map[string]string{"test.sh": `cat /dev/zero`})
 	s.Deploy("fine", `"version": "1"`, map[string]string{"update.sh": `cat`})
 	cmd := s.Command("update-tappaas", "sweep")
-	if out := harness.Capture(t, cmd); len(out.String()+s.Read("mail")+s.Read(result)) > 20_000 || harness.PeakMB(cmd) > 100 {
-		t.Errorf("%.0f MB of memory, and this output: %.500s", harness.PeakMB(cmd), out)
+	var out strings.Builder
+	cmd.Stdout, cmd.Stderr = &out, &out
+	if peak := harness.RunForPeakMB(t, cmd); len(out.String()+s.Read("mail")+s.Read(result)) > 20_000 || peak == 0 || peak > 100 {
+		t.Errorf("%.0f MB of memory, and this output: %.500s", peak, &out)
 	}
 	holds(s, result, `.failed_modules == ["deaf", "endless"] and .succeeded == 1`)
 	harness.Eventually(t, "the script's child is gone", func() bool {

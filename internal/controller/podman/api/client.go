@@ -114,6 +114,9 @@ func (b bound) Value(key any) any {
 
 // ask makes one call. Failing to reach Podman is a transient fault; Podman's own refusals pass through.
 func ask[T any](ctx context.Context, c *Client, limit time.Duration, call func(context.Context) (T, error)) (T, error) {
+	if err := ctx.Err(); errors.Is(err, context.Canceled) { // the bindings would try three times, and pause for 0.6 s
+		return *new(T), err
+	}
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
 	reply, err := call(bound{ctx, c.connection})
