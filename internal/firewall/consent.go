@@ -94,7 +94,7 @@ func (s Site) zonesAt(address string) (touched []zones.Zone) {
 	}
 	inside := false
 	for _, z := range s.Zones {
-		if named := strings.HasSuffix(strings.ToLower(address), strings.ToLower("."+z.Name+".internal")); routed(z) && (named || z.Subnet().Overlaps(network)) {
+		if named := zones.NamesZone(address, z.Name); routed(z) && (named || z.Subnet().Overlaps(network)) {
 			touched, inside = append(touched, z), inside || named || z.Subnet().Bits() <= network.Bits()
 		}
 	}

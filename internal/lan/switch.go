@@ -42,9 +42,9 @@ func ZoneNames(all zones.Zones) map[int]string {
 
 // SwitchGraph has a node for each switch with ports of ours.
 func (in Inventory) SwitchGraph(all zones.Zones, drop []int) engine.Graph {
-	g, add := engine.Graph{Name: "switches"}, all.VLANs()
+	g, add, names := engine.Graph{Name: "switches"}, all.VLANs(), ZoneNames(all)
 	for _, entry := range Entries(in.Actual, Switches) {
-		spec := Switch{Vendor: entry.Vendor(), Address: entry.Address(), Add: add, Drop: drop, Zones: ZoneNames(all)}
+		spec := Switch{Vendor: entry.Vendor(), Address: entry.Address(), Add: add, Drop: drop, Zones: names}
 		for _, port := range Entries(entry.Object, "ports") {
 			zone, _ := all.Find(port.String("zone"))
 			if kind := port.Word("type"); kind == "device" && zone.Live() {

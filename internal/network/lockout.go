@@ -21,15 +21,16 @@ func lockout(format string, args ...any) error {
 
 // checkPaths refuses zones and ports that would cut the mothership off from a device.
 func (n *Network) checkPaths() error {
-	devices := slices.Clip(n.devices)
+	devices, mothership := slices.Clip(n.devices), n.home()
 	own, near := n.own()
-	for _, p := range append(devices, n.home()) {
-		if z, known := n.Zones.Find(p.zone); !z.Live() && (known || p == n.home()) {
+	for _, p := range append(devices, mothership) {
+		if z, known := n.Zones.Find(p.zone); !z.Live() && (known || p == mothership) {
 			return lockout("%s is in zone %q, which is not live. Enable the zone, or move what is in it first", p.what, p.zone)
 		}
 	}
+	places := slices.Concat(devices, own, []place{mothership})
 	for _, old := range n.record.Segments {
-		for _, p := range slices.Concat(devices, own, []place{n.home()}) {
+		for _, p := range places {
 			z, _ := n.Zones.Find(p.zone)
 			if (old.Zone == p.zone || old.Subnet.Contains(p.address)) && !old.isStill(z) {
 				return lockout("%s is in zone %q (VLAN %d, %s), which would be removed or moved. Move what is in it to another zone first", p.what, old.Zone, old.Tag, old.Subnet)
@@ -41,7 +42,7 @@ func (n *Network) checkPaths() error {
 			}
 		}
 	}
-	home, _ := n.Zones.Find(n.home().zone)
+	home, _ := n.Zones.Find(mothership.zone)
 	rules := firewall.ZoneRules(n.Zones)
 	for _, p := range devices {
 		if z, known := n.Zones.Find(p.zone); known && !p.address.IsValid() {

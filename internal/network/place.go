@@ -18,6 +18,7 @@ import (
 	"mothership/internal/module"
 	"mothership/internal/settings"
 	"mothership/internal/unifi"
+	"mothership/internal/zones"
 )
 
 // A place is where the mothership or a device is on the network.
@@ -44,7 +45,7 @@ func (n *Network) zoneNamedIn(host string) string {
 		names = append(names, old.Zone)
 	}
 	for _, name := range names {
-		if strings.HasSuffix(strings.ToLower(strings.TrimSuffix(host, ".")), strings.ToLower("."+name+".internal")) {
+		if zones.NamesZone(strings.TrimSuffix(host, "."), name) {
 			return name
 		}
 	}

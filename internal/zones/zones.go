@@ -92,6 +92,11 @@ const (
 // Management is the zone of the nodes, and by default of the mothership.
 const Management = "mgmt"
 
+// NamesZone reports whether a host's name, such as nas.home.internal, puts it in a zone.
+func NamesZone(host, zone string) bool {
+	return strings.HasSuffix(strings.ToLower(host), strings.ToLower("."+zone+".internal"))
+}
+
 // Subnet is the zone's addresses. It is not valid if the zone has none.
 func (z Zone) Subnet() netip.Prefix {
 	prefix, _ := netip.ParsePrefix(strings.TrimSpace(z.Doc.String("ip")))

@@ -105,17 +105,17 @@ func add(ctx context.Context, call *cli.Call) error {
 	if err != nil {
 		return err
 	}
-	fields, err := compose(call, doc)
-	if err != nil {
-		return err
-	}
+	var fields *jsondoc.Object
 	if call.Bool("check") {
+		if fields, err = compose(call, doc); err != nil {
+			return err
+		}
 		before := zones.Validate(zonesPath(call), doc)
 		insert(doc, call.Arg(0), fields)
 		return cmp.Or(zones.Validate(zonesPath(call), doc).NewErrors(before), call.PrintDocument(fields, fields))
 	}
 	err = edit(ctx, call, func(doc *jsondoc.Object) (err error) {
-		if fields, err = compose(call, doc); err == nil { // again, now that no one else can take its numbers
+		if fields, err = compose(call, doc); err == nil { // under the lock, so that no one else takes its numbers
 			insert(doc, call.Arg(0), fields)
 		}
 		return err

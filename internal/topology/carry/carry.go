@@ -3,9 +3,7 @@
 package carry
 
 import (
-	"maps"
 	"reflect"
-	"slices"
 )
 
 // Take returns a field and clears it.
@@ -18,6 +16,3 @@ func Take[T any](field *T) (value T) {
 func Empty(v reflect.Value) bool {
 	return v.IsZero() || (v.Kind() == reflect.Map || v.Kind() == reflect.Slice) && v.Len() == 0
 }
-
-// Keys are those of a map in order, so that the same input gives the same file.
-func Keys[M ~map[string]V, V any](m M) []string { return slices.Sorted(maps.Keys(m)) }

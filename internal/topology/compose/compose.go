@@ -8,6 +8,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"reflect"
 	"slices"
 	"strings"
@@ -75,7 +76,7 @@ func Import(ctx context.Context, options Options) (result Result, err error) {
 	if c.Result.Name = carry.Take(&p.Name); len(p.Services) == 0 {
 		return result, fmt.Errorf("%s: it has no service that runs without a --profile", c.Files[0])
 	}
-	for _, name := range carry.Keys(p.DisabledServices) {
+	for _, name := range slices.Sorted(maps.Keys(p.DisabledServices)) {
 		c.drop("services."+name, "it runs only with --profile "+strings.Join(p.DisabledServices[name].Profiles, " or "))
 	}
 	for _, service := range p.Services {
@@ -84,7 +85,7 @@ func Import(ctx context.Context, options Options) (result Result, err error) {
 		}
 	}
 	c.findSecrets()
-	for _, name := range carry.Keys(p.Services) {
+	for _, name := range slices.Sorted(maps.Keys(p.Services)) {
 		if c.oneShot[name] {
 			c.refuse("services."+name, "it runs once and ends, and a topology keeps its containers running: run it by hand before the others")
 		} else {

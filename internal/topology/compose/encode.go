@@ -3,6 +3,7 @@ package compose
 import (
 	"bytes"
 	"fmt"
+	"maps"
 	"reflect"
 	"slices"
 	"strings"
@@ -35,7 +36,7 @@ func (m *mapping) set(key string, value any) {
 }
 
 func mappingOf(texts map[string]string) (m mapping) {
-	for _, key := range carry.Keys(texts) {
+	for _, key := range slices.Sorted(maps.Keys(texts)) {
 		m.put(key, texts[key])
 	}
 	return m

@@ -3,6 +3,7 @@ package compose
 import (
 	"context"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -12,7 +13,6 @@ import (
 	"github.com/compose-spec/compose-go/v2/types"
 
 	"mothership/internal/files"
-	"mothership/internal/topology/carry"
 )
 
 // A guard holds the files that `include` and `extends` name to the limits. compose-go offers it each of them as to a
@@ -48,7 +48,7 @@ func (*guard) Dir(string) string { return "" }
 // checkEnvFiles refuses an env_file that compose-go would misread, or read without end.
 func checkEnvFiles(services types.Services) error {
 	checked := map[string]bool{os.DevNull: true}
-	for _, name := range carry.Keys(services) {
+	for _, name := range slices.Sorted(maps.Keys(services)) {
 		for _, file := range services[name].EnvFiles {
 			if checked[file.Path] || !files.Exists(file.Path) {
 				continue

@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -22,7 +23,6 @@ import (
 	"mothership/internal/dag"
 	"mothership/internal/files"
 	"mothership/internal/topology"
-	"mothership/internal/topology/carry"
 )
 
 // The limits of one Compose file.
@@ -74,10 +74,10 @@ func (c *converter) load(ctx context.Context) (*types.Project, error) {
 
 // checkRoutes comes before compose-go's own checks. Those walk every route, which can take years for fifty services.
 func checkRoutes(services types.Services) error {
-	names := carry.Keys(services)
+	names := slices.Sorted(maps.Keys(services))
 	needs, routes := make([][]int, len(names)), make([]int, len(names))
 	for i, name := range names {
-		for _, other := range carry.Keys(services[name].DependsOn) {
+		for _, other := range slices.Sorted(maps.Keys(services[name].DependsOn)) {
 			if at, found := slices.BinarySearch(names, other); found {
 				needs[i] = append(needs[i], at)
 			}

@@ -3,6 +3,7 @@ package compose
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"net"
 	"slices"
 	"strings"
@@ -32,7 +33,7 @@ func (s *service) network(name string) {
 		s.check(s.at+".network_mode", "it gets a network of the topology's in place of Docker's "+carry.Take(&config.NetworkMode))
 	}
 	aliases, networks := append(s.linkedAs(), s.id), carry.Take(&config.Networks)
-	for _, key := range carry.Keys(networks) {
+	for _, key := range slices.Sorted(maps.Keys(networks)) {
 		s.dependsOn = append(s.dependsOn, s.networkNode(key))
 		if joined := networks[key]; joined != nil {
 			if len(joined.Aliases) > 0 && len(networks) > 1 {

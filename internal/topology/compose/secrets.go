@@ -2,6 +2,7 @@ package compose
 
 import (
 	"cmp"
+	"maps"
 	"path"
 	"regexp"
 	"slices"
@@ -52,7 +53,7 @@ func (c *converter) holdsSecret(text string) bool {
 func (s *service) environment() {
 	var env mapping
 	variables := carry.Take(&s.config.Environment)
-	for _, name := range carry.Keys(variables) {
+	for _, name := range slices.Sorted(maps.Keys(variables)) {
 		switch text := variables[name]; {
 		case text == nil:
 			s.drop(s.at+".environment."+name, "it has no value")

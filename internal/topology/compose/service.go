@@ -3,6 +3,7 @@ package compose
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"path"
 	"path/filepath"
 	"slices"
@@ -232,7 +233,7 @@ func size(bytes types.UnitBytes) string {
 
 func (s *service) order() {
 	dependencies := carry.Take(&s.config.DependsOn)
-	for _, name := range carry.Keys(dependencies) {
+	for _, name := range slices.Sorted(maps.Keys(dependencies)) {
 		other, runs := s.project.Services[name]
 		if !runs || s.oneShot[name] {
 			continue // the service itself is reported

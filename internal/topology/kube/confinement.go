@@ -3,6 +3,8 @@ package kube
 import (
 	"cmp"
 	"fmt"
+	"maps"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -39,7 +41,7 @@ func (p *pod) confinement() {
 	}
 	var sysctls []Object
 	settings, shared := carry.Take(&c.Sysctls), Object{}
-	for _, name := range carry.Keys(settings) {
+	for _, name := range slices.Sorted(maps.Keys(settings)) {
 		sysctls = append(sysctls, Object{"name": name, "value": settings[name]})
 	}
 	set(shared, "supplementalGroups", groups)

@@ -9,14 +9,15 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
+	"maps"
 	"regexp"
+	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
 
 	"mothership/internal/engine"
 	"mothership/internal/topology"
-	"mothership/internal/topology/carry"
 )
 
 // An Object is a Kubernetes object, or a part of one.
@@ -59,12 +60,12 @@ func New(g engine.Graph, options Options) (*Export, error) {
 	options.Addon = label(cmp.Or(options.Addon, g.Name))
 	e := &Export{options: options, graph: g, secrets: map[string]secretUse{}, names: map[string]string{}}
 	e.note("Kubernetes starts all containers at once and lets each reach all others; the data of volumes is not copied")
-	for _, name := range carry.Keys(networks) {
+	for _, name := range slices.Sorted(maps.Keys(networks)) {
 		if networks[name].Internal {
 			e.note("network %s is internal, and its containers can reach outside until you give them a NetworkPolicy", name)
 		}
 	}
-	for _, name := range carry.Keys(volumes) {
+	for _, name := range slices.Sorted(maps.Keys(volumes)) {
 		if e.claim(name); volumes[name].Driver != "local" || len(volumes[name].Options) > 0 {
 			e.note("volume %s: its driver and options are not carried over", name)
 		}
@@ -131,7 +132,7 @@ func (e *Export) NeedsSecret() bool { return len(e.secrets) > 0 }
 // Secret is the object that holds every secret, each of which it gets from read.
 func (e *Export) Secret(read func(v topology.Value, wholeFile bool) (string, error)) (Object, error) {
 	data := Object{}
-	for _, key := range carry.Keys(e.secrets) {
+	for _, key := range slices.Sorted(maps.Keys(e.secrets)) {
 		content, err := read(e.secrets[key].Value, e.secrets[key].wholeFile)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", key, err)

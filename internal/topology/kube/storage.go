@@ -3,6 +3,7 @@ package kube
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -34,11 +35,11 @@ func (p *pod) storage() {
 		p.mount(mount.Path, "persistentVolumeClaim", Object{"claimName": label(mount.Volume)}, mount.ReadOnly)
 	}
 	binds, tmpfs, files := carry.Take(&c.Binds), carry.Take(&c.Tmpfs), carry.Take(&c.Files)
-	for _, target := range carry.Keys(binds) {
+	for _, target := range slices.Sorted(maps.Keys(binds)) {
 		p.mount(target, "hostPath", Object{"path": binds[target].Source}, binds[target].ReadOnly())
 		p.note("%s: %s must be on the node that runs it", p.name, binds[target].Source)
 	}
-	for _, target := range carry.Keys(tmpfs) {
+	for _, target := range slices.Sorted(maps.Keys(tmpfs)) {
 		memory := Object{"medium": "Memory"}
 		for _, option := range tmpfs[target] {
 			if size, err := units.RAMInBytes(strings.TrimPrefix(option, "size=")); err == nil {
@@ -57,7 +58,7 @@ func (p *pod) storage() {
 			p.mount(target, "emptyDir", Object{"medium": "Memory"}, false)
 		}
 	}
-	for _, target := range carry.Keys(files) {
+	for _, target := range slices.Sorted(maps.Keys(files)) {
 		key := p.secretKey(p.name, target, secretUse{files[target], true})
 		p.mount(target, "secret", Object{"secretName": p.secretName()}, true)["subPath"] = key
 	}
@@ -72,7 +73,7 @@ func (p *pod) databaseMount() {
 	data := path.Clean(cmp.Or(c.Env["PGDATA"].Text, at))
 	holds := func(target string) bool { return topology.Within(data, target) }
 	if c.DataVolume == "" {
-		if slices.ContainsFunc(carry.Keys(c.Binds), holds) || slices.ContainsFunc(c.Mounts, func(m topology.Mount) bool { return holds(m.Path) }) {
+		if slices.ContainsFunc(slices.Sorted(maps.Keys(c.Binds)), holds) || slices.ContainsFunc(c.Mounts, func(m topology.Mount) bool { return holds(m.Path) }) {
 			return
 		}
 		c.DataVolume = label(p.name) + "-data"

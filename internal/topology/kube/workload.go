@@ -79,7 +79,7 @@ func (e *Export) workload(node engine.Node, c *topology.Container) {
 var annotationKey = regexp.MustCompile(`^([a-z0-9.-]+/)?[A-Za-z0-9]([A-Za-z0-9_.-]{0,61}[A-Za-z0-9])?$`)
 
 func (p *pod) rest() {
-	for _, field := range carry.Keys(p.left.Fields()) {
+	for _, field := range slices.Sorted(maps.Keys(p.left.Fields())) {
 		p.note("%s: %s is not carried over", p.name, field)
 	}
 }
@@ -102,7 +102,7 @@ func (p *pod) process() {
 	}
 	var env []Object
 	variables := carry.Take(&c.Env)
-	for _, name := range carry.Keys(variables) {
+	for _, name := range slices.Sorted(maps.Keys(variables)) {
 		if value := variables[name]; value.Secret {
 			key := p.secretKey(p.name, name, secretUse{value, false})
 			env = append(env, Object{"name": name, "valueFrom": Object{"secretKeyRef": Object{"name": p.secretName(), "key": key}}})
@@ -150,7 +150,7 @@ func (p *pod) network() (servicePorts []Object) {
 	if c.Health != nil && c.Health.Port != 0 {
 		offer(c.Health.Port, "tcp")
 	}
-	for _, name := range carry.Keys(c.ExtraHosts) {
+	for _, name := range slices.Sorted(maps.Keys(c.ExtraHosts)) {
 		if address := c.ExtraHosts[name]; address != topology.HostGateway {
 			hosts = append(hosts, Object{"ip": address, "hostnames": []string{name}})
 			delete(c.ExtraHosts, name)
