@@ -25,7 +25,7 @@ test: build jq
 
 # Needs root. Nothing can be downloaded beside the private Podman, so the tests are compiled first.
 # The stories that run on a rootless one too are those that need no cgroups, and no folder of root's.
-ROOTLESS_TESTS := Guestbook|ShortRoute|Healing|AFailedApply|PortsAndVolumes|Pulls|AnAppWaits|AReleaseThatDies
+ROOTLESS_TESTS := Guestbook|ShortRoute|Healing|AFailedApply|PortsAndVolumes|Pulls$$|AnAppWaits|AReleaseThatDies
 test-podman: build jq
 	go test $(GOBUILD) -c -o .tools/podman.test ./tests/podman
 	tests/with-podman .tools/podman.test -test.parallel=4 -test.timeout=15m $(TESTFLAGS)

@@ -1,11 +1,14 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"maps"
+	"os"
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -14,6 +17,7 @@ import (
 	"github.com/containers/podman/v5/pkg/domain/entities/types"
 
 	"mothership/internal/engine"
+	"mothership/internal/settings"
 )
 
 // An Image is what the controller needs to know of one.
@@ -60,7 +64,7 @@ func (c *Client) Pull(ctx context.Context, reference string) error {
 		return engine.PermanentFault("image-missing", fmt.Errorf("image %s does not exist, and one under localhost/ is never pulled: build it", reference))
 	}
 	ids, err := ask(ctx, c, time.Hour, func(ctx context.Context) ([]string, error) {
-		return images.Pull(ctx, reference, new(images.PullOptions).WithQuiet(true).WithRetry(0))
+		return images.Pull(ctx, reference, new(images.PullOptions).WithQuiet(true).WithRetry(0).WithAuthfile(authFile()))
 	})
 	if err == nil && len(ids) == 0 {
 		err = errors.New("the pull was cut short")
@@ -73,7 +77,14 @@ func (c *Client) Pull(ctx context.Context, reference string) error {
 	case mentions(err, "manifest unknown", "name unknown", "statuscode: 404", "404 not found", "no image found in", "invalid reference"):
 		return engine.PermanentFault("image-missing", fmt.Errorf("image %s does not exist: %w", reference, err))
 	case mentions(err, "unauthorized", "authentication required", "access to the resource is denied", "invalid username/password", "403 forbidden", "denied: "):
-		return engine.PermanentFault("login-refused", fmt.Errorf("the registry of %s refuses the login; try 'podman login': %w", reference, err))
+		return engine.PermanentFault("login-refused", fmt.Errorf("the registry of %s refuses the login (%w): as this user, run 'podman login --authfile %s REGISTRY'",
+			reference, err, authFile()))
 	}
 	return engine.TransientFault("registry", fmt.Errorf("pull %s: %w", reference, err))
+}
+
+// authFile is the file that holds the logins for registries. Podman's default is of no use in a unit:
+// it lies in a runtime folder that only root can read, and a reboot empties that folder.
+func authFile() string {
+	return cmp.Or(os.Getenv("REGISTRY_AUTH_FILE"), filepath.Join(settings.Home(), ".config/containers/auth.json"))
 }
