@@ -30,6 +30,7 @@ const (
 	KindHandler    = "handler"
 	KindHeader     = "header"
 	KindAccessList = "access-list"
+	KindSignIn     = "sign-in" // Caddy sends visitors to Authentik; one setting serves every handler
 )
 
 // The owners that are no module's service.

@@ -30,9 +30,10 @@ func (s Site) proxyNodes(m module.Module) (nodes []engine.Node, err error) {
 	}
 	nodes = []engine.Node{engine.NewNode(KindDomain, domain, front)}
 	secure := flag(m.Fields.Bool("proxyUpstreamTls", false))
+	protected := slices.Contains(m.Dependencies(), "identity:accessControl")
 	handler := Item{Initial: mark, Refs: map[string]engine.Key{"reverse": nodes[0].Key()}, Fields: Fields{
 		"enabled": "1", "ToDomain": m.Host(), "ToPort": port, "HttpTls": secure, "HttpTlsInsecureSkipVerify": secure, "accesslist": "",
-		"ForwardAuth": flag(slices.Contains(m.Dependencies(), "identity:accessControl")),
+		"ForwardAuth": flag(protected),
 	}}
 	if m.Fields.Bool("proxyUpstreamHttp1", false) {
 		handler.Fields["HttpVersion"] = "http1"
@@ -52,6 +53,9 @@ func (s Site) proxyNodes(m module.Module) (nodes []engine.Node, err error) {
 		needs = append(needs, node.ID)
 	}
 	nodes = append(nodes, engine.NewNode(KindHandler, domain, handler, needs...))
+	if protected { // the handler does not wait for this node: a handler that is already open must be closed
+		nodes = append(nodes, engine.NewNode(KindSignIn, domain, Item{}))
+	}
 	if address, ok := proxyAddress(s.Zones); ok { // from inside, the name leads to the proxy directly
 		host, rest, _ := strings.Cut(domain, ".")
 		nodes = append(nodes, engine.NewNode(KindOverride, domain, Item{Initial: mark, Fields: Fields{"enabled": "1", "hostname": host, "domain": rest, "rr": "A", "server": address}}))

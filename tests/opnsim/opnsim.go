@@ -36,6 +36,8 @@ type Firewall struct {
 	Interfaces map[string]*Interface
 	// Listening is Dnsmasq's list of interfaces.
 	Listening string
+	// Caddy holds the plugin's general settings. It starts without an auth provider.
+	Caddy Fields
 	// Stopped marks the services that do not start, and Offline makes every request fail.
 	Stopped map[string]bool
 	Offline bool
@@ -68,6 +70,7 @@ var collections = map[string]collection{
 func Start(t testing.TB, version string) *Firewall {
 	f := &Firewall{
 		t: t, version: version, vendor: readVendor(t, version), Items: map[string]map[string]Fields{}, Stopped: map[string]bool{}, devices: []string{"vtnet0", "vtnet1"},
+		Caddy:      Fields{"AuthProvider": "", "AuthToDomain": "", "AuthToUri": ""},
 		Interfaces: map[string]*Interface{"lan": {"vtnet0", "LAN", "10.0.0.1/24"}, "wan": {"vtnet1", "WAN", "192.0.2.2/24"}},
 	}
 	for name := range collections {

@@ -32,6 +32,12 @@ func (f *Firewall) get(controller, action string) any {
 		if controller == "dnsmasq/settings" {
 			put(model, "dnsmasq.interface", options(f.Listening))
 		}
+		if controller == "caddy/reverse_proxy" {
+			for name, value := range f.Caddy {
+				put(model, "caddy.general."+name, value)
+			}
+			put(model, "caddy.general.AuthProvider", options(f.Caddy["AuthProvider"]))
+		}
 		return model
 	}
 	return reply{"result": "failed"}

@@ -43,6 +43,12 @@ func (m Model) Items(path string) (map[string]map[string]string, error) {
 	return items, nil
 }
 
+// Section returns a group of fields at the top of the model. A missing group is empty.
+func (m Model) Section(name string) Model {
+	section, _ := m[name].(map[string]any)
+	return section
+}
+
 // Field returns one field at the top of the model.
 func (m Model) Field(name string) string {
 	fields := map[string]string{}

@@ -34,9 +34,10 @@ type driver struct {
 	pending *pending
 
 	// What Observe saw. A kind whose API is missing has no entry in items.
-	items      map[string]map[string]firewall.Fields // by kind and id
-	listening  string
-	assignable bool
+	items          map[string]map[string]firewall.Fields // by kind and id
+	listening      string
+	assignable     bool
+	signInEnforced bool
 
 	// mu guards these while steps run. It is held for a whole step, since the firewall saves one change at a time anyway.
 	mu         sync.Mutex
@@ -66,7 +67,7 @@ func Converge(ctx context.Context, h host.Host, client api.Client, request engin
 	return result, err
 }
 
-var kinds = append(slices.Sorted(maps.Keys(collections)), firewall.KindAllVLANs, firewall.KindAssignment, firewall.KindAddress, firewall.KindListen)
+var kinds = append(slices.Sorted(maps.Keys(collections)), firewall.KindAllVLANs, firewall.KindAssignment, firewall.KindAddress, firewall.KindListen, firewall.KindSignIn)
 
 func (d *driver) Kinds() []string { return kinds }
 
@@ -110,8 +111,11 @@ func (d *driver) Observe(ctx context.Context, g engine.Graph) ([]object, error) 
 		if err != nil {
 			return nil, err
 		}
-		if kind == firewall.KindRange {
+		switch kind {
+		case firewall.KindRange:
 			d.listening = model.Field("interface")
+		case firewall.KindHandler:
+			d.signInEnforced = enforcesSignIn(model)
 		}
 	}
 	return d.objects(), nil
@@ -135,6 +139,8 @@ func (d *driver) Diff(node engine.Node, live *object) engine.Change {
 		return d.diffAddress(*item.On, item.Fields["address"])
 	case firewall.KindListen:
 		return d.diffListen(*item.On)
+	case firewall.KindSignIn:
+		return d.diffSignIn()
 	default:
 		return d.diffItem(node, item, live)
 	}

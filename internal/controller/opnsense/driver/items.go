@@ -34,6 +34,9 @@ func (d *driver) fields(kind string, item firewall.Item) firewall.Fields {
 	if kind == firewall.KindHandler {
 		fields["header"] = strings.Join(append(d.othersHeaders(item), split(fields["header"])...), ",")
 	}
+	if fields["ForwardAuth"] == "1" && !d.signInEnforced {
+		fields["enabled"] = "0"
+	}
 	return fields
 }
 
