@@ -36,7 +36,8 @@ type edits struct {
 }
 
 // edits compares. What needs downtime of a running guest is left in blocked, unless that is allowed.
-func (m *machine) edits(config pve.Fields, running, allowed bool) edits {
+func (m *machine) edits(options Options, config pve.Fields, running bool) edits {
+	allowed := options.AllowDisruption && !isMothership(m.Identity)
 	e := edits{params: pve.Params{}}
 	set := func(key, value string, disrupts bool, reason string) {
 		switch {
@@ -66,7 +67,10 @@ func (m *machine) edits(config pve.Fields, running, allowed bool) edits {
 		change("tags", config["tags"], strings.Join(slices.Compact(slices.Sorted(slices.Values(append(have, m.Tags...)))), ";"), false)
 	}
 	for i, nic := range m.NICs {
-		m.editNIC(fmt.Sprint("net", i), nic, config, set)
+		key := fmt.Sprint("net", i)
+		have := pve.Properties(config[key])
+		want, moves := m.editNIC(i, nic, have, options.Create)
+		set(key, string(want), moves, fmt.Sprintf("%s: %s -> %s", key, have, want))
 	}
 	if isVM && m.CloudInit && config["ipconfig0"] == "" && markedFor(config) == m.Module && !running {
 		maps.Copy(e.params, m.cloudInit(config))
@@ -87,8 +91,8 @@ func (m *machine) edits(config pve.Fields, running, allowed bool) edits {
 }
 
 // editNIC keeps the card's address and options. It adds trunks and never drops one, which is the network plan's to do, in its order.
-func (m *machine) editNIC(key string, nic guest.NIC, config pve.Fields, set func(key, value string, disrupts bool, reason string)) {
-	have := pve.Properties(config[key])
+// The card of a new guest is its template's, and gets just the declared trunks.
+func (m *machine) editNIC(index int, nic guest.NIC, have pve.Properties, newGuest bool) (want pve.Properties, moves bool) {
 	want, macKey := have, "hwaddr"
 	if m.Type == guest.VM {
 		if want == "" {
@@ -96,7 +100,7 @@ func (m *machine) editNIC(key string, nic guest.NIC, config pve.Fields, set func
 		}
 		macKey, _, _ = strings.Cut(strings.SplitN(string(want), ",", 2)[0], "=")
 	} else if want == "" {
-		want = pve.Properties("name=eth" + key[3:] + ",ip=dhcp")
+		want = pve.Properties(fmt.Sprintf("name=eth%d,ip=dhcp", index))
 	}
 	if nic.MAC != "" && !strings.EqualFold(want.Get(macKey), nic.MAC) {
 		if want == "virtio" {
@@ -109,11 +113,14 @@ func (m *machine) editNIC(key string, nic guest.NIC, config pve.Fields, set func
 		tag = strconv.Itoa(nic.Tag)
 	}
 	want = want.With("bridge", nic.Bridge).With("tag", tag)
-	moved := want != have
+	moves = want != have
+	if !newGuest && have != "" && carriesEveryVLAN(have) && carriesEveryVLAN(want) {
+		return want, moves
+	}
 	if trunks, added, _ := adjust(have.Get("trunks"), guest.VLANs{Add: nic.Trunks}, ";"); len(added) > 0 {
 		want = want.With("trunks", trunks)
 	}
-	set(key, string(want), moved, fmt.Sprintf("%s: %s -> %s", key, have, want))
+	return want, moves
 }
 
 // bootDisk names the disk that diskSize is about.
@@ -126,8 +133,6 @@ func bootDisk(config pve.Fields) string {
 	return ""
 }
 
-func (m *machine) mayDisrupt(d *Driver) bool { return d.AllowDisruption && !isMothership(m.Identity) }
-
 func (m *machine) diff(d *Driver) engine.Change {
 	if change, blocked := d.obstacle(m.Identity); blocked {
 		return change
@@ -135,7 +140,7 @@ func (m *machine) diff(d *Driver) engine.Change {
 	if !m.exists(d) {
 		return engine.Change{Action: engine.Create, Reasons: []string{fmt.Sprintf("from %s %s", m.ImageType, m.Image)}}
 	}
-	e := m.edits(d.configs[m.VMID], d.cluster.Guests[m.VMID]["status"] == "running", m.mayDisrupt(d))
+	e := m.edits(d.Options, d.configs[m.VMID], d.cluster.Guests[m.VMID]["status"] == "running")
 	if len(e.blocked) > 0 {
 		wayOut := fmt.Sprintf("permit it with 'module-manager update %s --allow-disruption'", m.Module)
 		if isMothership(m.Identity) {
@@ -168,7 +173,7 @@ func (m *machine) do(ctx context.Context, d *Driver, action engine.Action) (err 
 	if err != nil {
 		return err
 	}
-	e := m.edits(config, running, m.mayDisrupt(d))
+	e := m.edits(d.Options, config, running)
 	if action == engine.Create && m.Type == guest.VM && m.CloudInit && !running { // a clone has its template's keys and address
 		maps.Copy(e.params, m.cloudInit(config))
 	}

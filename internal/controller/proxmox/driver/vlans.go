@@ -35,6 +35,24 @@ func adjust(list string, want guest.VLANs, separator string) (adjusted string, a
 	return strings.Join(parts, separator), added, dropped
 }
 
+// carriesEveryVLAN reports whether a card has neither a tag nor trunks. On a VLAN-aware bridge, Proxmox then gives it VLANs 2 to 4094.
+func carriesEveryVLAN(nic pve.Properties) bool {
+	return nic.Get("tag") == "" && nic.Get("trunks") == ""
+}
+
+// adjustTrunks is adjust for a card. It never narrows a card that carries every VLAN, and never opens one to every VLAN.
+func adjustTrunks(nic pve.Properties, want guest.VLANs) (adjusted pve.Properties, added, dropped []int) {
+	if carriesEveryVLAN(nic) {
+		return nic, nil, nil
+	}
+	trunks, added, dropped := adjust(nic.Get("trunks"), want, ";")
+	adjusted = nic.With("trunks", trunks)
+	if carriesEveryVLAN(adjusted) {
+		adjusted = nic.With("trunks", placeholder)
+	}
+	return adjusted, added, dropped
+}
+
 // wanted is what of a link's VLANs this pass brings about.
 func (d *Driver) wanted(vlans guest.VLANs) guest.VLANs {
 	if d.AddOnly {
@@ -69,7 +87,7 @@ func (t *trunk) diff(d *Driver) engine.Change {
 	if nic == "" {
 		return engine.ByHand("it has no %s: run 'module-manager update %s --allow-disruption'", t.key(), t.Module)
 	}
-	_, added, dropped := adjust(nic.Get("trunks"), d.wanted(t.VLANs), ";")
+	_, added, dropped := adjustTrunks(nic, d.wanted(t.VLANs))
 	return vlanChange(added, dropped)
 }
 
@@ -78,12 +96,11 @@ func (t *trunk) do(ctx context.Context, d *Driver, _ engine.Action) error {
 	if err != nil {
 		return err
 	}
-	nic := pve.Properties(config[t.key()])
-	trunks, _, _ := adjust(nic.Get("trunks"), d.wanted(t.VLANs), ";")
-	return d.api.Do(ctx, http.MethodPut, d.path(t.Identity)+"/config", pve.Params{t.key(): string(nic.With("trunks", trunks)), "digest": config["digest"]})
+	nic, _, _ := adjustTrunks(pve.Properties(config[t.key()]), d.wanted(t.VLANs))
+	return d.api.Do(ctx, http.MethodPut, d.path(t.Identity)+"/config", pve.Params{t.key(): string(nic), "digest": config["digest"]})
 }
 
-// placeholder is all that a bridge lists once its last VLAN has gone.
+// placeholder is all that a bridge or an untagged card lists once its last VLAN has gone. An empty list would mean every VLAN.
 const placeholder = "4094"
 
 // A bridge is a node of KindBridge.
