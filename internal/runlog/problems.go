@@ -2,6 +2,7 @@ package runlog
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -14,6 +15,8 @@ type Problem struct {
 	What    string
 	Now     string
 	Next    string
+	// Tests lists the tests that have begun to fail, if they are the problem.
+	Tests []string
 }
 
 // Problems lists what went wrong. A held release is not among them: it was reported when it failed.
@@ -22,44 +25,50 @@ func (r *Result) Problems() (list []Problem) {
 		list = append(list, r.stopped())
 	}
 	for _, c := range r.Components {
-		if c.Action == "failed" {
+		if c.Action == BuildFailed {
 			list = append(list, Problem{
-				c.Name, fmt.Sprintf("The control plane is stale: %s: %s", c.Name, c.Reason),
-				"Its previous binary, if it had one, is still in use.", "update-tappaas refresh",
+				Subject: c.Name, What: fmt.Sprintf("The control plane is stale: %s: %s", c.Name, c.Reason),
+				Now: "Its previous binary, if it had one, is still in use.", Next: "update-tappaas refresh",
 			})
 		}
 	}
 	if r.Outage != nil {
 		list = append(list, Problem{
-			"shared endpoints", "The sweep halted: " + r.Outage.Evidence,
-			fmt.Sprintf("Not attempted, and so unchanged: %s.", cmp.Or(strings.Join(r.Outage.NotAttempted, ", "), "none")),
-			"site-manager update   # once it answers again",
+			Subject: "shared endpoints", What: "The sweep halted: " + r.Outage.Evidence,
+			Now:  fmt.Sprintf("Not attempted, and so unchanged: %s.", cmp.Or(strings.Join(r.Outage.NotAttempted, ", "), "none")),
+			Next: "site-manager update   # once it answers again",
 		})
 	}
 	for _, m := range r.Modules {
 		if m.IsFailure() {
-			list = append(list, Problem{m.Module, m.Module + ": " + m.Reason, m.Now(), "module-manager update " + m.Module + m.forceHint()})
+			list = append(list, Problem{
+				Subject: m.Module, What: m.Module + ": " + m.Reason, Tests: m.NewlyFailing,
+				Now: m.Now(), Next: "module-manager update " + m.Module + m.forceHint(),
+			})
 		}
 	}
-	if r.Reboot == "failed" {
-		list = append(list, Problem{"reboot pass", "The reboot pass failed.", "A node may still run its old kernel.", "site-manager update"})
+	if r.Reboot == RebootFailed {
+		list = append(list, Problem{
+			Subject: "reboot pass", What: "The reboot pass failed.", Now: "A node may still run its old kernel.", Next: "site-manager update",
+		})
 	}
 	return list
 }
 
 // Persists reports whether an earlier problem is not mended, though it does not fail this run:
 // its subject is held or skipped, or the tests that it names have become the baseline.
-func (r *Result) Persists(subject, what string) bool {
+// Nil tests are not on record, and may be any test that fails.
+func (r *Result) Persists(subject string, tests []string) bool {
 	for _, m := range r.Modules {
 		if m.Module == subject {
-			return m.Action != Updated || slices.ContainsFunc(m.Failing, func(test string) bool { return strings.Contains(what, fmt.Sprintf("%.300s", test)) })
+			return m.Action != Updated || slices.ContainsFunc(m.Failing, func(test string) bool { return tests == nil || slices.Contains(tests, test) })
 		}
 	}
 	return subject == "stage "+string(Rebuild) && r.Rebuild != nil && r.Rebuild.Action == RebuildHeld
 }
 
-// NotRestored is in the note of a run whose failed migration could not be undone.
-const NotRestored = "the config could NOT be restored"
+// ErrNotRestored is in the error of a failed migration that could not be undone.
+var ErrNotRestored = errors.New("the config could NOT be restored")
 
 func (r *Result) stopped() Problem {
 	p := Problem{
@@ -67,10 +76,10 @@ func (r *Result) stopped() Problem {
 		Now: "No module was touched.", Next: "site-manager update",
 	}
 	switch {
-	case r.Result == "interrupted":
+	case r.Result == Interrupted:
 		p.What = fmt.Sprintf("The run of %s was interrupted at stage %s: %s", r.StartTime, r.Stage, r.Note)
 		p.Now = "The next run finishes what it left."
-	case strings.Contains(r.Note, NotRestored):
+	case r.HalfMigrated:
 		p.Now = "The config is half migrated, and no module was touched. The next run restores it, once the cause is gone."
 	case r.Stage == Migrate:
 		p.Now, p.Next = "The config is as it was before that migration, and no module was touched.", "update-tappaas migrate"

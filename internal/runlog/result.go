@@ -65,6 +65,8 @@ type ModuleResult struct {
 	TestWarnings []string `json:"test_warnings,omitempty"`
 	// Failing lists the tests that fail after an update that was kept.
 	Failing []string `json:"failing,omitempty"`
+	// NewlyFailing lists those of them that passed before the update.
+	NewlyFailing []string `json:"newly_failing,omitempty"`
 	// Log is the log of the script that failed.
 	Log     string  `json:"log,omitempty"`
 	Seconds float64 `json:"seconds"`
@@ -73,20 +75,57 @@ type ModuleResult struct {
 // IsFailure reports whether the module counts as failed.
 func (m ModuleResult) IsFailure() bool { return m.Action == Failed || m.Action == RolledBack }
 
+// PullAction is what became of a repository.
+type PullAction string
+
+// The outcomes of a pull.
+const (
+	Pulled      PullAction = "pulled"
+	PullCurrent PullAction = "current"
+	PullHeld    PullAction = "held"
+	PullSkipped PullAction = "skipped"
+	PullFailed  PullAction = "failed"
+)
+
+// BuildAction is what became of a component.
+type BuildAction string
+
+// The outcomes of a build.
+const (
+	Built        BuildAction = "built"
+	BuildCurrent BuildAction = "current"
+	BuildFailed  BuildAction = "failed"
+)
+
+// RebootOutcome is how the reboot pass ended.
+type RebootOutcome string
+
+// The outcomes of the reboot pass.
+const (
+	RebootOK     RebootOutcome = "ok"
+	RebootFailed RebootOutcome = "failed"
+)
+
+// Ending is how a run ended, if not by itself.
+type Ending string
+
+// Interrupted means that the run was killed or stopped.
+const Interrupted Ending = "interrupted"
+
 // A RepositoryResult is the outcome of one pull.
 type RepositoryResult struct {
-	Name   string `json:"name"`
-	Action string `json:"action"` // pulled, current, held, skipped or failed
-	From   string `json:"from,omitempty"`
-	To     string `json:"to,omitempty"`
-	Reason string `json:"reason,omitempty"`
+	Name   string     `json:"name"`
+	Action PullAction `json:"action"`
+	From   string     `json:"from,omitempty"`
+	To     string     `json:"to,omitempty"`
+	Reason string     `json:"reason,omitempty"`
 }
 
 // A ComponentResult is the outcome of one build, or of a component's update verb that failed.
 type ComponentResult struct {
-	Name   string `json:"name"`
-	Action string `json:"action"` // built, current or failed
-	Reason string `json:"reason,omitempty"`
+	Name   string      `json:"name"`
+	Action BuildAction `json:"action"`
+	Reason string      `json:"reason,omitempty"`
 }
 
 // An Outage is something shared that stopped answering.
@@ -125,21 +164,23 @@ type Result struct {
 	// Stage and Note say where and why the run stopped early. Result is "interrupted" if it was killed.
 	Stage  Stage  `json:"stage,omitempty"`
 	Note   string `json:"note,omitempty"`
-	Result string `json:"result,omitempty"`
+	Result Ending `json:"result,omitempty"`
+	// HalfMigrated says that a migration failed, and could not be undone.
+	HalfMigrated bool `json:"half_migrated,omitempty"`
 
-	Total           int          `json:"total"`
-	Succeeded       int          `json:"succeeded"`
-	Failed          int          `json:"failed"`
-	FailedModules   []string     `json:"failed_modules"`
-	NotAttempted    int          `json:"not_attempted"`
-	Skipped         int          `json:"skipped"`
-	Held            int          `json:"held"`
-	HeldModules     []string     `json:"held_modules"`
-	Deferred        int          `json:"deferred"`
-	DeferredChanges []string     `json:"deferred_changes"`
-	TestWarnings    []string     `json:"test_warnings"`
-	Reboot          string       `json:"reboot"`
-	ControlPlane    ControlPlane `json:"control_plane"`
+	Total           int           `json:"total"`
+	Succeeded       int           `json:"succeeded"`
+	Failed          int           `json:"failed"`
+	FailedModules   []string      `json:"failed_modules"`
+	NotAttempted    int           `json:"not_attempted"`
+	Skipped         int           `json:"skipped"`
+	Held            int           `json:"held"`
+	HeldModules     []string      `json:"held_modules"`
+	Deferred        int           `json:"deferred"`
+	DeferredChanges []string      `json:"deferred_changes"`
+	TestWarnings    []string      `json:"test_warnings"`
+	Reboot          RebootOutcome `json:"reboot"`
+	ControlPlane    ControlPlane  `json:"control_plane"`
 
 	Outage         *Outage            `json:"shared_dependency_down,omitempty"`
 	InterruptedRun *Interruption      `json:"interrupted_run,omitempty"`
@@ -182,5 +223,5 @@ func (r *Result) Started() time.Time {
 // MarkStale records that a component is not at the pulled commit, or not in working order.
 func (r *Result) MarkStale(component, reason string) {
 	r.ControlPlane = Stale
-	r.Components = append(r.Components, ComponentResult{Name: component, Action: "failed", Reason: reason})
+	r.Components = append(r.Components, ComponentResult{Name: component, Action: BuildFailed, Reason: reason})
 }

@@ -53,7 +53,7 @@ func (r *Result) Totals() string {
 // Verdict is the run in one line.
 func (r *Result) Verdict() string {
 	switch {
-	case r.Result == "interrupted":
+	case r.Result == Interrupted:
 		return fmt.Sprintf("FAILED: interrupted at stage %s", r.Stage)
 	case r.Stage != "":
 		return fmt.Sprintf("FAILED: stopped at stage %s", r.Stage)
@@ -102,11 +102,11 @@ func (r *Result) WriteProblems(w io.Writer) {
 
 func (r RepositoryResult) String() string {
 	switch r.Action {
-	case "pulled":
+	case Pulled:
 		return fmt.Sprintf("%s: pulled %.7s..%.7s", r.Name, r.From, r.To)
-	case "current":
+	case PullCurrent:
 		return fmt.Sprintf("%s: current at %.7s", r.Name, r.To)
-	case "held":
+	case PullHeld:
 		return r.Name + ": " + r.Reason
 	}
 	return fmt.Sprintf("%s: %s: %s", r.Name, r.Action, r.Reason)

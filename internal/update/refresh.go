@@ -42,7 +42,7 @@ type refreshed struct {
 
 func (r refreshed) Text(w io.Writer) {
 	for _, c := range r.Components {
-		cli.Row(w, c.Name, c.Action)
+		cli.Row(w, c.Name, string(c.Action))
 	}
 	fmt.Fprintln(w, "control plane:", r.ControlPlane)
 }

@@ -190,7 +190,7 @@ func (u *update) keep(ctx context.Context, after TestResult) error {
 	}
 	u.result.Failing = after.Failures
 	if fresh := after.newSince(u.baseline); len(fresh) > 0 {
-		u.result.Broken, u.result.Log = true, after.Log
+		u.result.Broken, u.result.Log, u.result.NewlyFailing = true, after.Log, fresh
 		return fmt.Errorf("it was updated, and now fails tests that passed before: %.400s", strings.Join(fresh, "; "))
 	}
 	for _, failure := range after.Failures {

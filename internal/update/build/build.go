@@ -77,17 +77,17 @@ func All(ctx context.Context, h host.Host, checkout site.Repository) ([]runlog.C
 	}
 	var results []runlog.ComponentResult
 	for _, name := range names {
-		result := runlog.ComponentResult{Name: name, Action: "current"}
+		result := runlog.ComponentResult{Name: name, Action: runlog.BuildCurrent}
 		target := filepath.Join(h.Settings.BinDir, name)
 		inputs, err := tree.inputs(ctx, name)
 		if err == nil && record[name] != (built{inputs, stamp(target)}) {
 			if err = install(ctx, h, tree, name, target); err == nil {
-				result.Action, record[name] = "built", built{inputs, stamp(target)}
+				result.Action, record[name] = runlog.Built, built{inputs, stamp(target)}
 				h.Log.Infof("built %s", name)
 			}
 		}
 		if err != nil {
-			result.Action, result.Reason = "failed", err.Error()
+			result.Action, result.Reason = runlog.BuildFailed, err.Error()
 			h.Log.Warnf("%s is stale: %s", name, err)
 		}
 		results = append(results, result)

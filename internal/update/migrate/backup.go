@@ -61,7 +61,7 @@ func guarded(root site.Root, backup string, change func() error) error {
 	now := time.Now()
 	noted := errors.Join(os.Chtimes(underWayFile(root), now, now), os.Rename(underWayFile(root), undoingFile(root)))
 	if err := (restorer{}).folder(backup, dir, true); err != nil {
-		return fmt.Errorf("%w; %s from %s: %w", cause, runlog.NotRestored, backup, errors.Join(err, noted))
+		return fmt.Errorf("%w; %w from %s: %w", cause, runlog.ErrNotRestored, backup, errors.Join(err, noted))
 	}
 	return errors.Join(cause, files.Remove(underWayFile(root)), files.Remove(undoingFile(root)))
 }

@@ -24,6 +24,8 @@ type told struct {
 	Run string `json:"run"`
 	// Open holds the problems that have not been reported as over, by subject.
 	Open map[string]string `json:"open"`
+	// Tests holds the failing tests of those problems, by subject.
+	Tests map[string][]string `json:"tests,omitempty"`
 	// Reboot says that the owner knows of the reboot that is due.
 	Reboot bool `json:"reboot,omitempty"`
 }
@@ -31,7 +33,7 @@ type told struct {
 // Run tells the owner of a run, unless that was done before. It says what it did.
 func Run(ctx context.Context, h host.Host, result *runlog.Result) (string, error) {
 	path, id := h.Config.State("told.json"), result.ID+" "+result.EndTime
-	state := told{Open: map[string]string{}}
+	state := told{Open: map[string]string{}, Tests: map[string][]string{}}
 	if _, err := files.ReadJSON(path, &state); err != nil {
 		h.Log.Warnf("earlier notices are forgotten: %s", err)
 	}
@@ -71,7 +73,7 @@ func (t *told) next(h host.Host, result *runlog.Result) (message notice.Notice, 
 	var body strings.Builder
 	if problems := result.Problems(); len(problems) > 0 {
 		for _, problem := range problems {
-			t.Open[problem.Subject] = problem.What
+			t.Open[problem.Subject], t.Tests[problem.Subject] = problem.What, append([]string{}, problem.Tests...)
 		}
 		fmt.Fprintf(&body, "The update of %s %s.\n", result.StartTime, result.Verdict())
 		if systemd := os.Getenv("MONITOR_SERVICE_RESULT"); systemd != "" {
@@ -91,9 +93,10 @@ func (t *told) next(h host.Host, result *runlog.Result) (message notice.Notice, 
 	}
 	fmt.Fprintf(&body, "The update of %s went well: %s.\n\nNo longer a problem:\n", result.StartTime, result.Totals())
 	for _, subject := range slices.Sorted(maps.Keys(t.Open)) {
-		if !result.Persists(subject, t.Open[subject]) {
+		if !result.Persists(subject, t.Tests[subject]) {
 			fmt.Fprintf(&body, "- %s\n", t.Open[subject])
 			delete(t.Open, subject)
+			delete(t.Tests, subject)
 			due = true
 		}
 	}

@@ -66,6 +66,6 @@ func (r *Run) HandOver(ctx context.Context, stdout io.Writer, args ...string) (s
 		r.Result.MarkStale("update-tappaas", fmt.Sprintf("%s did not take over the sweep (%v)", path, runErr))
 		return 0, false, nil
 	}
-	r.Result.Result = "interrupted"
+	r.Result.Result = runlog.Interrupted
 	return 0, false, fmt.Errorf("%s ended in the middle of the sweep (%v)", path, runErr) //nolint:errorlint // it may be nil
 }

@@ -104,7 +104,7 @@ func (r *Run) Begin(ctx context.Context, request *runlog.Request) {
 	now := time.Now()
 	r.journal = journal{
 		Result: runlog.Result{
-			ID: runlog.NewID(now), StartTime: now.Format(time.DateTime), Path: "legacy", Reboot: "ok",
+			ID: runlog.NewID(now), StartTime: now.Format(time.DateTime), Path: "legacy", Reboot: runlog.RebootOK,
 			ControlPlane: runlog.NotRefreshed, InterruptedRun: interrupted,
 		},
 		Invocation: invocation(), RuntimeDir: os.Getenv("RUNTIME_DIRECTORY"), Timer: os.Getenv("TRIGGER_UNIT") == schedule.Timer,
@@ -139,7 +139,7 @@ func (r *Run) ReportInterrupted(ctx context.Context) *runlog.Interruption {
 		return nil
 	}
 	r.host.Log.Warnf("the run of %s was interrupted at stage %s", r.Result.StartTime, r.Stage)
-	r.Result.Result = "interrupted"
+	r.Result.Result = runlog.Interrupted
 	r.Finish(ctx, errors.New("its process was killed, or the machine went down"))
 	return &runlog.Interruption{ID: r.Result.ID, Stage: r.Stage, StartTime: r.Result.StartTime}
 }
@@ -171,8 +171,9 @@ func (r *Run) Pause(next runlog.Stage) error {
 func (r *Run) Finish(ctx context.Context, cause error) *runlog.Result {
 	if cause != nil {
 		r.Result.Stage, r.Result.Note = r.Stage, cause.Error()
+		r.Result.HalfMigrated = errors.Is(cause, runlog.ErrNotRestored)
 		if ctx.Err() != nil {
-			r.Result.Result = "interrupted"
+			r.Result.Result = runlog.Interrupted
 		}
 	}
 	r.Result.Conclude(time.Now())

@@ -41,7 +41,7 @@ func Refresh(ctx context.Context, h host.Host, s site.Site, result *runlog.Resul
 		return err
 	}
 	result.ControlPlane = runlog.Refreshed
-	if slices.ContainsFunc(result.Components, func(c runlog.ComponentResult) bool { return c.Action == "failed" }) {
+	if slices.ContainsFunc(result.Components, func(c runlog.ComponentResult) bool { return c.Action == runlog.BuildFailed }) {
 		result.ControlPlane = runlog.Stale
 	}
 	return nil

@@ -29,7 +29,7 @@ func All(ctx context.Context, h host.Host, s site.Site, skip bool) ([]runlog.Rep
 	}
 	err := group.Wait()
 	for _, result := range results {
-		if result.Action == "failed" {
+		if result.Action == runlog.PullFailed {
 			err = errors.Join(err, fmt.Errorf("repository %q: %s", result.Name, result.Reason))
 		} else {
 			h.Log.Infof("repository %s", result)
@@ -40,11 +40,11 @@ func All(ctx context.Context, h host.Host, s site.Site, skip bool) ([]runlog.Rep
 
 func one(ctx context.Context, h host.Host, r site.Repository, skip bool) runlog.RepositoryResult {
 	if skip {
-		return runlog.RepositoryResult{Name: r.Name, Action: "skipped", Reason: "no pull was asked for"}
+		return runlog.RepositoryResult{Name: r.Name, Action: runlog.PullSkipped, Reason: "no pull was asked for"}
 	}
 	hold, err := repo.ReadHold(h.Config, r.Name)
 	if hold.Active(time.Now()) {
-		return runlog.RepositoryResult{Name: r.Name, Action: "held", Reason: hold.String()}
+		return runlog.RepositoryResult{Name: r.Name, Action: runlog.PullHeld, Reason: hold.String()}
 	}
 	if hold != nil {
 		err = repo.ReleaseHold(h.Config, r.Name)
@@ -53,12 +53,12 @@ func one(ctx context.Context, h host.Host, r site.Repository, skip bool) runlog.
 		h.Log.Warnf("the hold on %s is ignored: %s", r.Name, err)
 	}
 	synced, err := repo.Sync(ctx, r, repo.SyncOptions{})
-	result := runlog.RepositoryResult{Name: r.Name, Action: "pulled", From: synced.From, To: synced.To}
+	result := runlog.RepositoryResult{Name: r.Name, Action: runlog.Pulled, From: synced.From, To: synced.To}
 	switch {
 	case err != nil:
-		result.Action, result.Reason = "failed", err.Error()
+		result.Action, result.Reason = runlog.PullFailed, err.Error()
 	case synced.From == synced.To:
-		result.Action = "current"
+		result.Action = runlog.PullCurrent
 	}
 	return result
 }

@@ -122,7 +122,7 @@ func rebootNodes(ctx context.Context, h host.Host, session *lifecycle.Session, s
 	output, err := session.RunScript(ctx, plan.Steps[i].Module, "reboot-cluster.sh", mode)
 	result.Modules[i].Deferred = append(result.Modules[i].Deferred, output.Deferred...)
 	if err == nil && output.Status != 0 {
-		result.Reboot = "failed"
+		result.Reboot = runlog.RebootFailed
 		result.Warnings = append(result.Warnings, output.Err().Error())
 		h.Log.Warnf("%s", output.Err())
 	}
