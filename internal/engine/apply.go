@@ -81,7 +81,8 @@ func (w *Work[S]) block(reason string) {
 func (a *application[S]) fail(w *Work[S], err error) {
 	a.trouble.Store(true)
 	if errors.As(err, new(needsPerson)) {
-		w.Action, w.Reasons = Manual, []string{err.Error()}
+		w.Action = Manual
+		w.setChanges(Describe(Harmless, "%s", err))
 		w.block(personNeeded)
 		return
 	}

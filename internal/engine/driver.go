@@ -1,9 +1,6 @@
 package engine
 
-import (
-	"context"
-	"fmt"
-)
+import "context"
 
 // An Object is something that exists. S is the driver's own view of it.
 type Object[S any] struct {
@@ -16,29 +13,42 @@ type Object[S any] struct {
 	Keep bool
 	// Shared lets another owner adopt it too.
 	Shared bool
-	State  S
+	// Removal describes the pruning of the object. Without it, the effect of that step is unknown.
+	Removal Change
+	State   S
 }
 
-// A Change is what a node needs. The zero value means that it is as desired.
-type Change struct {
-	Action Action
-	// Reasons say why, and never hold a secret.
-	Reasons []string
+// A Diff is what a node needs. The zero value means that the object is as desired.
+type Diff struct {
+	Action  Action
+	Changes []Change
 	// Fault is the reason, such as "volume-missing", under which a manual step is an alarm.
 	Fault string
 }
 
-// UpdateFor is an update with the given reasons, or no change if there are none.
-func UpdateFor(reasons []string) Change {
-	if len(reasons) == 0 {
-		return Change{}
+// UpdateFor is an update with the given changes, or nothing if there are none.
+func UpdateFor(changes ...Change) Diff {
+	if len(changes) == 0 {
+		return Diff{}
 	}
-	return Change{Action: Update, Reasons: reasons}
+	return Diff{Action: Update, Changes: changes}
 }
 
-// ByHand is a step for a person.
-func ByHand(format string, args ...any) Change {
-	return Change{Action: Manual, Reasons: []string{fmt.Sprintf(format, args...)}}
+// Missing is the creation of an object that takes nothing away.
+func Missing(kind string) Diff {
+	return Diff{Action: Create, Changes: []Change{{Op: OpMissing, Effect: Harmless, Field: kind}}}
+}
+
+// ByHand is a step for a person. The engine changes nothing for it.
+func ByHand(format string, args ...any) Diff {
+	return Diff{Action: Manual, Changes: []Change{Describe(Harmless, format, args...)}}
+}
+
+// Alarm is a step for a person that is also a fault.
+func Alarm(fault, format string, args ...any) Diff {
+	diff := ByHand(format, args...)
+	diff.Fault = fault
+	return diff
 }
 
 // Work is a step with what a driver needs to do it. Live is nil if the object is absent; a deletion has no Node.
@@ -56,7 +66,7 @@ type Driver[S any] interface {
 	// What is unreachable, partial or unparseable is an error, never an empty list.
 	Observe(ctx context.Context, g Graph) ([]Object[S], error)
 	// Diff compares, and has no side effects.
-	Diff(node Node, live *Object[S]) Change
+	Diff(node Node, live *Object[S]) Diff
 	// Do makes one change. It is called from several goroutines, and again after a transient fault.
 	Do(ctx context.Context, work Work[S]) error
 }
@@ -78,9 +88,12 @@ type Verifier[S any] interface {
 }
 
 // Unreadable is the step for one device among several that could not be read, so that the others go on.
-func Unreadable(err error) Change {
-	return Change{Action: Manual, Reasons: []string{"it cannot be read, and is left as it is: " + err.Error()}, Fault: FaultUnreadable}
+func Unreadable(err error) Diff {
+	return Alarm(FaultUnreadable, "it cannot be read, and is left as it is: %s", err)
 }
 
-// FaultUnreadable is the fault of such a step.
-const FaultUnreadable = "unreadable"
+// The faults that the engine names itself.
+const (
+	FaultUnreadable = "unreadable"
+	FaultForeign    = "foreign" // an object that is not ours is in the way
+)

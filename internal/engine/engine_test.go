@@ -38,14 +38,14 @@ func (w *world) Observe(context.Context, Graph) ([]Object[string], error) {
 	return slices.Collect(maps.Values(w.objects)), w.failing["observe"]
 }
 
-func (w *world) Diff(node Node, live *Object[string]) Change {
+func (w *world) Diff(node Node, live *Object[string]) Diff {
 	switch {
 	case live == nil:
-		return Change{Action: Create}
+		return Diff{Action: Create}
 	case live.State != string(node.Spec):
-		return Change{Action: Update}
+		return Diff{Action: Update}
 	}
-	return Change{}
+	return Diff{}
 }
 
 func (w *world) Do(_ context.Context, work Work[string]) error {

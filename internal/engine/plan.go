@@ -60,24 +60,28 @@ func NewPlan[S any](ctx context.Context, driver Driver[S], g Graph, adopt bool) 
 
 func (p *Plan[S]) compare(node Node, live *Object[S], adopt bool) Work[S] {
 	work := Work[S]{Step: Step{ID: node.ID, Kind: node.Kind, Name: node.Name}, Node: node, Live: live}
-	var change Change
+	var diff Diff
 	switch {
 	case live == nil || live.Owner == node.Owner:
-		change = p.driver.Diff(node, live)
+		diff = p.driver.Diff(node, live)
 	case live.Owner != "" && !live.Shared:
-		change = Change{Manual, []string{fmt.Sprintf("this %s belongs to %q: choose another name, or remove it there", node.Kind, live.Owner)}, "foreign"}
+		diff = Alarm(FaultForeign, "this %s belongs to %q: choose another name, or remove it there", node.Kind, live.Owner)
 	case !adopt && live.Owner != "":
-		change = Change{Manual, []string{fmt.Sprintf("this %s belongs to %q: choose another name, or share it with --adopt", node.Kind, live.Owner)}, "foreign"}
+		diff = Alarm(FaultForeign, "this %s belongs to %q: choose another name, or share it with --adopt", node.Kind, live.Owner)
 	case !adopt:
-		change = Change{Manual, []string{fmt.Sprintf("a %s of this name exists and is not ours: choose another name, or take it over with --adopt", node.Kind)}, "foreign"}
+		diff = Alarm(FaultForeign, "a %s of this name exists and is not ours: choose another name, or take it over with --adopt", node.Kind)
 	default:
-		if change = p.driver.Diff(node, live); change.Action != Manual {
-			change.Action, change.Reasons, work.Adopt = cmp.Or(change.Action, Update), append([]string{"adopted"}, change.Reasons...), true
-		}
+		diff = p.driver.Diff(node, live)
+		work.Adopt = diff.Action != Manual
 	}
-	work.Action, work.Reasons = change.Action, change.Reasons
-	if change.Fault != "" {
-		work.Fault = &Fault{Class: Permanent, Reason: change.Fault}
+	if work.Adopt {
+		diff.Action = cmp.Or(diff.Action, Update)
+		diff.Changes = append([]Change{Describe(Harmless, "adopted")}, diff.Changes...)
+	}
+	work.Action = diff.Action
+	work.setChanges(diff.Changes...)
+	if diff.Fault != "" {
+		work.Fault = &Fault{Class: Permanent, Reason: diff.Fault}
 	}
 	return work
 }
@@ -108,10 +112,11 @@ func (p *Plan[S]) addDeletions(surplus []*Object[S]) {
 		}
 		object := surplus[i]
 		position[i], p.needs = len(p.work)-p.nodes, append(p.needs, after)
-		p.work = append(p.work, Work[S]{Live: object, Step: Step{
-			ID: object.Kind + "/" + object.Name, Kind: object.Kind, Name: object.Name, Action: Delete,
-			Reasons: []string{object.Kind + " is no longer declared"},
-		}})
+		removal := object.Removal
+		if removal.Op == "" {
+			removal = Undeclared("", object.Kind)
+		}
+		p.work = append(p.work, Work[S]{Live: object, Step: NewStep(object.Key, Delete, removal)})
 	}
 }
 

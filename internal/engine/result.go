@@ -33,16 +33,26 @@ const (
 
 // A Step is one change, as data: the terminal, --json and the history all show this value.
 type Step struct {
-	ID      string   `json:"id"`
-	Kind    string   `json:"kind"`
-	Name    string   `json:"name"`
-	Action  Action   `json:"action"`
+	ID     string `json:"id"`
+	Kind   string `json:"kind"`
+	Name   string `json:"name"`
+	Action Action `json:"action"`
+	// Changes are what programs read. Reasons are the same changes, rendered for a person.
+	Changes []Change `json:"changes,omitempty"`
+	Effects []Effect `json:"effects,omitempty"`
 	Reasons []string `json:"reasons"`
 	// Adopt says that the object is foreign, and is being taken over.
 	Adopt  bool   `json:"adopt,omitempty"`
 	Status Status `json:"status,omitempty"`
 	Error  string `json:"error,omitempty"`
 	Fault  *Fault `json:"fault,omitempty"`
+}
+
+// NewStep makes a step for an object.
+func NewStep(key Key, action Action, changes ...Change) Step {
+	step := Step{ID: key.Kind + "/" + key.Name, Kind: key.Kind, Name: key.Name, Action: action}
+	step.setChanges(changes...)
+	return step
 }
 
 // Destroys reports whether the step stops or removes something that exists.

@@ -77,6 +77,8 @@ var wan = &Link{Bridge: "wan"}
 
 // Options go with the graph of the zones.
 type Options struct {
+	// Service is the module's service that the graph is for, or "" for the zones.
+	Service string `json:"service,omitempty"`
 	// Known lists the zones that there are or were.
 	Known []string `json:"known,omitempty"`
 	// Untouched lists the zones whose state is Manual.

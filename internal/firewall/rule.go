@@ -35,9 +35,19 @@ type Rule struct {
 	Protocol, Port      string
 }
 
+// Blocks reports whether the fields of a rule make it drop packets.
+func Blocks(rule Fields) bool { return rule["action"] == "block" || rule["action"] == "reject" }
+
+// PassesAnywhere reports whether the fields of a rule let packets through to any address.
+func PassesAnywhere(rule Fields) bool { return !Blocks(rule) && rule["destination_net"] == anywhere }
+
 func (r Rule) node(needs ...string) engine.Node {
+	action := "pass"
+	if r.Block {
+		action = "block"
+	}
 	item := Item{On: r.On, Initial: Fields{"description": r.Description}, Fields: Fields{
-		"enabled": "1", "sequence": strconv.Itoa(r.Sequence), "action": map[bool]string{false: "pass", true: "block"}[r.Block],
+		"enabled": "1", "sequence": strconv.Itoa(r.Sequence), "action": action,
 		"quick": "1", "direction": "in", "ipprotocol": "inet", "interface": "", "interfacenot": "0", "protocol": cmp.Or(r.Protocol, anywhere),
 		"source_net": r.Source, "source_not": "0", "source_port": "", "gateway": "",
 		"destination_net": r.Destination, "destination_not": flag(r.Except), "destination_port": r.Port,

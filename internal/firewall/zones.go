@@ -46,7 +46,7 @@ func ZoneRules(all zones.Zones) (rules []Rule) {
 		add := func(offset int, what, destination string) *Rule {
 			rules = append(rules, Rule{
 				Description: fmt.Sprintf("Zone %s %s", z.Name, what), Sequence: zoneBand + slot(z.Name) + offset,
-				Block: strings.HasPrefix(what, "block"), On: linkOf(z), Source: z.Subnet().String(), Destination: destination,
+				On: linkOf(z), Source: z.Subnet().String(), Destination: destination,
 			})
 			return &rules[len(rules)-1]
 		}
@@ -66,10 +66,10 @@ func ZoneRules(all zones.Zones) (rules []Rule) {
 			continue
 		}
 		for i, network := range privateRanges {
-			add(90+i, "block rfc1918-"+network[:strings.Index(network, ".")], network)
+			add(90+i, "block rfc1918-"+network[:strings.Index(network, ".")], network).Block = true
 		}
 		if public != nil {
-			add(93, "block other-zones", strings.Join(public, ","))
+			add(93, "block other-zones", strings.Join(public, ",")).Block = true
 		}
 		add(99, "-> internet", anywhere)
 		for i, port := range []string{"80", "443"} {
@@ -131,17 +131,4 @@ func ZoneGraph(all zones.Zones) (engine.Graph, Options) {
 		g.Nodes = append(g.Nodes, node)
 	}
 	return g, options
-}
-
-// MovesVLAN reports whether a step of the zones' graph takes a VLAN away from where it is.
-func MovesVLAN(step engine.Step) bool {
-	return step.Kind == KindVLAN && (step.Action == engine.Delete || slices.ContainsFunc(step.Reasons, func(reason string) bool {
-		return strings.HasPrefix(reason, "tag: ") || strings.HasPrefix(reason, "if: ")
-	}))
-}
-
-// Narrows reports whether a step may leave a zone's rules allowing less: any on them but a new pass.
-func Narrows(step engine.Step, zone string) bool {
-	what, its := strings.CutPrefix(step.Name, "Zone "+zone+" ")
-	return step.Kind == KindRule && its && (step.Action != engine.Create || strings.HasPrefix(what, "block"))
 }

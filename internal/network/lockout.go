@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"net/netip"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -37,7 +36,7 @@ func (n *Network) checkPaths() error {
 			}
 		}
 		if !slices.ContainsFunc(n.Zones, old.isStill) {
-			if err := n.allTold(fmt.Sprintf("zone %q would be removed or moved", old.Zone)); err != nil {
+			if err := n.requireKnownZones(fmt.Sprintf("zone %q would be removed or moved", old.Zone)); err != nil {
 				return err
 			}
 		}
@@ -92,11 +91,11 @@ func (n *Network) checkPorts(home zones.Zone) error {
 	return nil
 }
 
-// allTold refuses a change that takes a path away, while there is a device that may be at its end.
-func (n *Network) allTold(change string) error {
+// requireKnownZones refuses a change that takes a path away, while there is a device that may be at its end.
+func (n *Network) requireKnownZones(change string) error {
 	for _, p := range n.devices {
 		if p.untold != nil {
-			return lockout("%s, and the zone of %s cannot be told (%s). Give it an IPv4 address, a name that resolves, or one such as NAME.ZONE.internal", change, p.what, p.untold)
+			return lockout("%s, and the zone of %s is unknown (%s). Give it an IPv4 address, a name that resolves, or one such as NAME.ZONE.internal", change, p.what, p.untold)
 		}
 	}
 	return nil
@@ -107,15 +106,13 @@ func (n *Network) allTold(change string) error {
 func (n *Network) CheckPlan(plan engine.Result) error {
 	own, _ := n.own()
 	places := slices.Concat(n.devices, own, []place{n.home()})
-	home, _ := n.Zones.Find(n.home().zone)
 	for _, step := range plan.Steps {
-		reasons := strings.Join(step.Reasons, "; ")
-		if i := slices.IndexFunc(places, func(p place) bool { return p.zone == step.Name }); i >= 0 && firewall.MovesVLAN(step) {
-			return lockout("%s is in zone %q, whose VLAN would be removed or moved (%s). Move what is in it to another zone first", places[i].what, step.Name, reasons)
+		if !step.Classified() && step.Action != engine.Manual {
+			return lockout("cannot determine the effect of the step %s %s. Bring every component up to date with 'update-tappaas refresh'",
+				step.Action, step.Name)
 		}
-		narrows := firewall.Narrows(step, home.Name) && !home.Lists(zones.AccessTo, zones.All)
-		if firewall.MovesVLAN(step) || narrows || dropsVLAN.MatchString(reasons) {
-			if err := n.allTold(fmt.Sprintf("%s %s would change (%s)", step.Kind, step.Name, reasons)); err != nil {
+		for _, change := range step.Changes {
+			if err := n.checkChange(step, change, places); err != nil {
 				return err
 			}
 		}
@@ -123,5 +120,21 @@ func (n *Network) CheckPlan(plan engine.Result) error {
 	return nil
 }
 
-// dropsVLAN is how the plan of a switch, a bridge or a trunk says so.
-var dropsVLAN = regexp.MustCompile(`\bdrop (tagged|VLANs) \[`)
+func (n *Network) checkChange(step engine.Step, change engine.Change, places []place) error {
+	switch change.Effect {
+	case engine.MovesVLAN:
+		if i := slices.IndexFunc(places, func(p place) bool { return p.zone == change.Zone }); i >= 0 && change.Zone != "" {
+			return lockout("%s is in zone %q, whose VLAN would be removed or moved (%s). Move what is in it to another zone first",
+				places[i].what, change.Zone, change)
+		}
+	case engine.NarrowsZone:
+		home, _ := n.Zones.Find(n.home().zone)
+		if change.Zone != home.Name || home.Lists(zones.AccessTo, zones.All) {
+			return nil
+		}
+	case engine.DropsVLAN:
+	default:
+		return nil
+	}
+	return n.requireKnownZones(fmt.Sprintf("%s %s would change (%s)", step.Kind, step.Name, change))
+}

@@ -48,7 +48,7 @@ func TestNothingIsTakenAwayWhileADevicesZoneCannotBeTold(t *testing.T) {
 		s.Write("config/zones.json", zones)
 		s.editZones(change)
 		for _, program := range append(programs, manager) {
-			harness.Contains(t, s.Expect(1, program, "reconcile", "--apply").Stderr, "nothing was written", "the zone of Authentik at sso..invalid cannot be told")
+			harness.Contains(t, s.Expect(1, program, "reconcile", "--apply").Stderr, "nothing was written", "the zone of Authentik at sso..invalid is unknown")
 		}
 	}
 	for range 2 { // with a record, and as on a first run

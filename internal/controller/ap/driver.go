@@ -75,7 +75,9 @@ func (d *driver) Observe(ctx context.Context, g engine.Graph) (objects []object,
 	}
 	for _, name := range slices.Sorted(maps.Keys(d.own)) {
 		if wlan := unifi.Find(d.wireless.snapshot[unifi.WLANs], "name", name); wlan != nil {
-			objects = append(objects, object{Key: engine.Key{Kind: lan.KindSSID, Name: name}, Owner: g.Name, State: wlan})
+			objects = append(objects, object{
+				Key: engine.Key{Kind: lan.KindSSID, Name: name}, Owner: g.Name, State: wlan, Removal: engine.Undeclared(engine.DropsVLAN, lan.KindSSID),
+			})
 		} else if _, declared := d.ssids[name]; !declared {
 			delete(d.own, name)
 		}
@@ -94,7 +96,7 @@ func (d *driver) releaseManual() {
 	}
 }
 
-func (d *driver) Diff(node engine.Node, live *object) engine.Change {
+func (d *driver) Diff(node engine.Node, live *object) engine.Diff {
 	switch {
 	case node.Kind == lan.KindAP:
 		return diffByHand(node.Name, d.manual[node.Name], d.inventory, d.addOnly)
@@ -103,7 +105,7 @@ func (d *driver) Diff(node engine.Node, live *object) engine.Change {
 	case live == nil:
 		return d.wireless.diffMissing(node.Name, d.ssids[node.Name])
 	case d.addOnly: // moving an SSID takes its clients off their path
-		return engine.Change{}
+		return engine.Diff{}
 	}
 	return d.wireless.diff(node.Name, d.ssids[node.Name], live.State)
 }

@@ -16,28 +16,28 @@ import (
 )
 
 // diffByHand compares an access point's SSIDs with those that were last confirmed.
-func diffByHand(name string, wanted map[string]lan.SSID, inventory lan.Inventory, addOnly bool) engine.Change {
-	var steps []string
+func diffByHand(name string, wanted map[string]lan.SSID, inventory lan.Inventory, addOnly bool) engine.Diff {
+	var steps []engine.Change
 	confirmed, adds := map[string]lan.SSID{}, false
 	for _, entry := range lan.Entries(inventory.Actual.Object(lan.AccessPoints).Object(name), "ssids") {
 		if confirmed[entry.Name] = lan.SSIDOf(entry); confirmed[entry.Name].Enabled && !wanted[entry.Name].Enabled {
-			steps = append(steps, fmt.Sprintf("remove the SSID %q", entry.Name))
+			steps = append(steps, engine.Describe(engine.DropsVLAN, "remove the SSID %q", entry.Name))
 		}
 	}
 	for _, ssid := range slices.Sorted(maps.Keys(wanted)) {
 		want, have := wanted[ssid], confirmed[ssid]
 		if have.Zone = want.Zone; want.Enabled && have != want {
-			step := fmt.Sprintf("offer the SSID %q as %s on VLAN %d", ssid, want.Security, max(want.VLAN, 1))
+			step := engine.Describe(engine.Harmless, "offer the SSID %q as %s on VLAN %d", ssid, want.Security, max(want.VLAN, 1))
 			if want.CaptivePortal {
-				step += ", with a captive portal"
+				step.Text += ", with a captive portal"
 			}
 			steps, adds = append(steps, step), adds || !have.Enabled
 		}
 	}
 	if steps == nil || addOnly && !adds {
-		return engine.Change{}
+		return engine.Diff{}
 	}
-	return engine.Change{Action: engine.Manual, Reasons: append(steps, fmt.Sprintf("then run: ap-controller confirm %q", name))}
+	return engine.Diff{Action: engine.Manual, Changes: append(steps, engine.Describe(engine.Harmless, "then run: ap-controller confirm %q", name))}
 }
 
 func confirm(ctx context.Context, call *cli.Call) error {

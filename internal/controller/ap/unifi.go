@@ -63,7 +63,7 @@ func (w *wireless) fields(name string, ssid lan.SharedSSID) map[string]any {
 }
 
 // obstacle is what a person has to supply before a WLAN can have its security.
-func (w *wireless) obstacle(name string, ssid lan.SharedSSID, wlan unifi.Record) engine.Change {
+func (w *wireless) obstacle(name string, ssid lan.SharedSSID, wlan unifi.Record) engine.Diff {
 	switch security, length := w.fields(name, ssid)["security"], len(w.passphrases[name]); {
 	case security == "wpaeap" && wlan.String("security") != security:
 		return engine.ByHand("set it up in UniFi as %s, with its RADIUS profile, and run this again", ssid.Security)
@@ -73,41 +73,44 @@ func (w *wireless) obstacle(name string, ssid lan.SharedSSID, wlan unifi.Record)
 	if _, err := w.macsOf(name, ssid); err != nil && (wlan == nil || w.followsInventory(wlan)) {
 		return engine.ByHand("%s", err)
 	}
-	return engine.Change{}
+	return engine.Diff{}
 }
 
-func (w *wireless) diffMissing(name string, ssid lan.SharedSSID) engine.Change {
+func (w *wireless) diffMissing(name string, ssid lan.SharedSSID) engine.Diff {
 	if !ssid.Enabled {
-		return engine.Change{}
+		return engine.Diff{}
 	}
 	if change := w.obstacle(name, ssid, nil); change.Action != "" {
 		return change
 	}
-	return engine.Change{Action: engine.Create, Reasons: []string{fmt.Sprintf("%s, in zone %s, on %s", ssid.Security, ssid.Zone, pointsOf(ssid))}}
+	offer := engine.Describe(engine.Harmless, "%s, in zone %s, on %s", ssid.Security, ssid.Zone, pointsOf(ssid))
+	return engine.Diff{Action: engine.Create, Changes: []engine.Change{offer}}
 }
 
-func (w *wireless) diff(name string, ssid lan.SharedSSID, wlan unifi.Record) engine.Change {
+func (w *wireless) diff(name string, ssid lan.SharedSSID, wlan unifi.Record) engine.Diff {
 	if change := w.obstacle(name, ssid, wlan); change.Action != "" {
 		return change
 	}
-	var reasons []string
+	var changes []engine.Change
 	if tag := unifi.TagOf(unifi.Find(w.snapshot[unifi.Networks], "_id", wlan.String("networkconf_id"))); tag != ssid.VLAN && ssid.Enabled {
-		reasons = append(reasons, fmt.Sprintf("VLAN: %d -> %d", tag, ssid.VLAN))
+		changes = append(changes, engine.Set(engine.DropsVLAN, "VLAN", tag, ssid.VLAN))
 	}
 	if w.followsInventory(wlan) && !w.groupAgrees(name, ssid) {
-		reasons = append(reasons, "it is offered on "+pointsOf(ssid))
+		changes = append(changes, engine.Describe(engine.Interrupts, "it is offered on %s", pointsOf(ssid)))
 	}
 	fields := w.fields(name, ssid)
 	for _, field := range slices.Sorted(maps.Keys(fields)) {
 		switch have, want := cmp.Or(wlan.String(field), "false"), fmt.Sprint(fields[field]); {
 		case have == want:
 		case field == "x_passphrase":
-			reasons = append(reasons, "its passphrase is not the one in "+secretsFile())
+			changes = append(changes, engine.Describe(engine.Interrupts, "its passphrase is not the one in %s", secretsFile()))
+		case field == "enabled" && !ssid.Enabled:
+			changes = append(changes, engine.Set(engine.DropsVLAN, field, have, want))
 		default:
-			reasons = append(reasons, fmt.Sprintf("%s: %s -> %s", field, have, want))
+			changes = append(changes, engine.Set(engine.Interrupts, field, have, want))
 		}
 	}
-	return engine.UpdateFor(reasons)
+	return engine.UpdateFor(changes...)
 }
 
 // initial is what a new WLAN needs besides: the default group of users, and a group of access points.

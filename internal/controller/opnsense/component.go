@@ -73,7 +73,7 @@ func service(name string) cli.Service {
 			return engine.Result{}, err
 		}
 		g, notes := firewall.EmptyGraph(m, name), []string(nil)
-		var options firewall.Options
+		options := firewall.Options{Service: name}
 		if verb != component.Delete {
 			s, err := network.Zones(h.Config)
 			if err == nil {
@@ -85,7 +85,7 @@ func service(name string) cli.Service {
 			}
 		}
 		result, err := driver.Converge(ctx, h, client, engine.Request{Graph: g, Adopt: call.Bool("adopt")}, options, cli.Applies(verb))
-		if slices.ContainsFunc(result.Steps, func(s engine.Step) bool { return s.Fault != nil && s.Fault.Reason == "foreign" }) {
+		if slices.ContainsFunc(result.Steps, func(s engine.Step) bool { return s.Fault != nil && s.Fault.Reason == engine.FaultForeign }) {
 			notes = append(notes, fmt.Sprintf("To take it over: %s service %s update %s --adopt", program, name, owner))
 		}
 		result.Notes = append(result.Notes, notes...)

@@ -94,63 +94,79 @@ func compare(spec lan.Switch, port lan.Port, live carried) edit {
 	return edit{Port: port, add: zones.Without(spec.Add, append([]int{live.untagged}, live.tagged...)), drop: zones.Without(live.tagged, kept)}
 }
 
-func (e edit) String() string {
-	var parts []string
-	if e.move {
-		parts = append(parts, fmt.Sprint("untagged VLAN ", max(e.VLAN, 1)))
+func (e edit) changes() (changes []engine.Change) {
+	if e.move { // the port leaves the VLAN that it had
+		changes = append(changes, engine.Describe(engine.DropsVLAN, "untagged VLAN %d", max(e.VLAN, 1)))
 	}
-	if len(e.add) > 0 {
-		parts = append(parts, fmt.Sprint("add tagged ", e.add))
+	changes = append(changes, engine.VLANChanges("tagged", e.add, e.drop)...)
+	for i := range changes {
+		changes[i].Part = "port " + e.Name
 	}
-	if len(e.drop) > 0 {
-		parts = append(parts, fmt.Sprint("drop tagged ", e.drop))
-	}
-	return strings.Join(parts, ", ")
+	return changes
 }
 
 // edits lists what can be written, and what is left to a person.
-func (d *driver) edits(u *unit) (edits []edit, byHand []string) {
+func (d *driver) edits(u *unit) (edits []edit, byHand []engine.Change) {
+	manual := u.spec.Vendor == lan.ByHand
+	tell := func(format string, args ...any) {
+		byHand = append(byHand, engine.Describe(engine.Harmless, format, args...))
+	}
 	for _, port := range u.spec.Ports {
 		live, exists := u.ports[port.Name]
-		e := compare(u.spec, port, live)
-		if d.addOnly && (u.spec.Vendor != lan.ByHand || len(e.add) == 0) { // a person is told all of a port at once
-			e.drop, e.move = nil, false
-		}
-		switch {
+		e := d.portEdit(u, port)
+		switch changes := e.changes(); {
 		case !exists:
-			byHand = append(byHand, fmt.Sprintf("it has no port %q that can carry VLANs: correct that with 'switch-controller remove-port'", port.Name))
-		case e.String() == "":
+			tell("it has no port %q that can carry VLANs: correct that with 'switch-controller remove-port'", port.Name)
+		case len(changes) == 0:
 		case port.Access && live.uplink:
-			byHand = append(byHand, fmt.Sprintf("port %s is its uplink, and as a device's port would cut it off: give it the type uplink", port.Name))
-		case live.fixed != "" && (!live.allows || e.move || len(e.drop) > 0) || u.spec.Vendor == lan.ByHand:
-			byHand = append(byHand, strings.TrimSpace(fmt.Sprintf("port %s: %s %s", port.Name, e, live.fixed)))
+			tell("port %s is its uplink, and as a device's port would cut it off: give it the type uplink", port.Name)
+		case manual:
+			byHand = append(byHand, changes...)
+		case !live.permits(e):
+			byHand = append(byHand, changes...)
+			tell("port %s %s", port.Name, live.fixed)
 		default:
 			edits = append(edits, e)
 		}
 	}
-	if u.byHand != "" && (u.spec.Vendor != lan.ByHand || byHand != nil) {
-		byHand = append(byHand, u.byHand)
+	if u.byHand != "" && (!manual || byHand != nil) {
+		tell("%s", u.byHand)
 	}
 	return edits, byHand
 }
 
-func (d *driver) Diff(node engine.Node, _ *engine.Object[struct{}]) engine.Change {
+// portEdit is what this pass changes on a port.
+func (d *driver) portEdit(u *unit, port lan.Port) edit {
+	e := compare(u.spec, port, u.ports[port.Name])
+	if d.addOnly && (u.spec.Vendor != lan.ByHand || len(e.add) == 0) { // a person is told all of a port at once
+		e.drop, e.move = nil, false
+	}
+	return e
+}
+
+// permits reports whether an edit can be made through the switch's API.
+func (c carried) permits(e edit) bool {
+	return c.fixed == "" || c.allows && !e.move && len(e.drop) == 0
+}
+
+func (d *driver) Diff(node engine.Node, _ *engine.Object[struct{}]) engine.Diff {
 	u := d.units[node.Name]
 	if u.err != nil {
 		return engine.Unreadable(u.err)
 	}
 	edits, byHand := d.edits(u)
 	if edits == nil && byHand != nil {
-		return engine.Change{Action: engine.Manual, Reasons: byHand}
+		return engine.Diff{Action: engine.Manual, Changes: byHand}
 	}
-	var reasons []string
+	var changes []engine.Change
 	for _, e := range edits {
-		reasons = append(reasons, fmt.Sprintf("port %s: %s", e.Name, e))
+		changes = append(changes, e.changes()...)
 	}
-	for _, step := range byHand {
-		reasons = append(reasons, "by hand: "+step)
+	for _, change := range byHand {
+		change.Part = strings.TrimSuffix("by hand: "+change.Part, ": ")
+		changes = append(changes, change)
 	}
-	return engine.UpdateFor(reasons)
+	return engine.UpdateFor(changes...)
 }
 
 // Do reads the switch back, since a write may be accepted and have no effect.
@@ -164,9 +180,9 @@ func (d *driver) Do(ctx context.Context, w engine.Work[struct{}]) (err error) {
 	case err != nil:
 		return err
 	case left != nil:
-		return fmt.Errorf("it took the change, and port %s still needs: %s", left[0].Name, left[0])
+		return fmt.Errorf("it took the change, and still needs: %s", left[0].changes()[0])
 	case byHand != nil:
-		return engine.NeedsPerson("the rest is set; %s", strings.Join(byHand, "; "))
+		return engine.NeedsPerson("the rest is set; %s", strings.Join(engine.Reasons(byHand), "; "))
 	}
 	return nil
 }

@@ -80,7 +80,7 @@ func (s *unifiSwitch) read(context.Context) (map[string]carried, string, error) 
 		name, live := row.String("port_idx"), carried{uplink: row.Bool("is_uplink", false)}
 		port := unifi.Find(d.Objects("port_overrides"), "port_idx", name)
 		if profile := unifi.Find(c.snapshot[unifi.Profiles], "_id", port.String("portconf_id")); profile != nil {
-			port, live.fixed = profile, fmt.Sprintf("(it follows the profile %q: change that, or take it off the port)", profile.String("name"))
+			port, live.fixed = profile, fmt.Sprintf("follows the profile %q: change that, or take it off the port", profile.String("name"))
 		}
 		for _, id := range taggedOn(port, networks) {
 			live.tagged = append(live.tagged, tags[id])

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"mothership/internal/controller/identity/authentik"
+	"mothership/internal/engine"
 	"mothership/internal/finding"
 	"mothership/internal/identity"
 )
@@ -58,21 +59,21 @@ func (a *application) accessParts() (parts []part, err error) {
 		}
 	}
 	if admins := a.spec.AdminGroup; admins != "" && a.groups[admins].PK == "" {
-		parts = append(parts, part{"group " + admins + " is made", func(ctx context.Context) (err error) {
+		parts = append(parts, part{harmless("group %s is made", admins), func(ctx context.Context) (err error) {
 			a.groups[admins], err = ensureGroup(ctx, a.api, admins, "module-admins", authentik.Group{})
 			return err
 		}})
 	}
 	for i, name := range wanted {
 		if !slices.ContainsFunc(a.bindings, func(b authentik.Binding) bool { return b.Group != "" && b.Group == a.groups[name].PK }) {
-			parts = append(parts, part{name + " may sign in", func(ctx context.Context) error {
+			parts = append(parts, part{harmless("%s may sign in", name), func(ctx context.Context) error {
 				return a.api.Call(ctx, http.MethodPost, "/policies/bindings/", authentik.Body{"target": a.app.PK, "group": a.groups[name].PK, "order": ourOrder + i%1000}, nil)
 			}})
 		}
 	}
 	for _, b := range a.unwanted() {
 		if ours(b) {
-			parts = append(parts, part{a.groupOf(b) + " may no longer sign in", func(ctx context.Context) error {
+			parts = append(parts, part{engine.Describe(engine.RevokesAccess, "%s may no longer sign in", a.groupOf(b)), func(ctx context.Context) error {
 				return a.api.Call(ctx, http.MethodDelete, "/policies/bindings/"+b.PK+"/", nil, nil)
 			}})
 		}

@@ -66,6 +66,7 @@ func (a *application) Observe(ctx context.Context, g engine.Graph) ([]object, er
 		return nil, err
 	}
 	o := object{Key: engine.Key{Kind: identity.KindApplication, Name: a.slug}}
+	o.Removal = engine.Undeclared(engine.RevokesAccess, o.Kind)
 	if owner, ours := strings.CutPrefix(a.app.Publisher, publisherPrefix); ours {
 		o.Owner = owner
 	}
@@ -125,33 +126,38 @@ func (a *application) readOutpost(ctx context.Context) error {
 
 // A part is one thing that is not as it should be.
 type part struct {
-	reason string
+	change engine.Change
 	mend   func(context.Context) error
+}
+
+func harmless(format string, args ...any) engine.Change {
+	return engine.Describe(engine.Harmless, format, args...)
 }
 
 // parts returns all that differs, or why a person is needed. Bindings come before the provider, so the app is never open to all.
 func (a *application) parts() (parts []part, err error) {
 	if a.app.PK == "" || a.app.Publisher != publisherPrefix+a.owner || a.app.LaunchURL != a.spec.URL {
-		parts = append(parts, part{"the application is at " + a.spec.URL, a.writeApplication})
+		parts = append(parts, part{harmless("the application is at %s", a.spec.URL), a.writeApplication})
 	}
 	access, err := a.accessParts()
 	provider, problem := a.providerParts()
 	return slices.Concat(parts, access, provider), errors.Join(err, problem)
 }
 
-func (a *application) Diff(_ engine.Node, live *object) engine.Change {
+func (a *application) Diff(_ engine.Node, live *object) engine.Diff {
 	parts, err := a.parts()
 	if err != nil {
-		return engine.Change{Action: engine.Manual, Reasons: []string{err.Error()}}
+		return engine.ByHand("%s", err)
 	}
-	var reasons []string
+	var changes []engine.Change
 	for _, p := range parts {
-		reasons = append(reasons, p.reason)
+		changes = append(changes, p.change)
 	}
+	diff := engine.UpdateFor(changes...)
 	if live == nil {
-		return engine.Change{Action: engine.Create, Reasons: reasons}
+		diff.Action = engine.Create
 	}
-	return engine.UpdateFor(reasons)
+	return diff
 }
 
 // Do mends part after part. Each keeps what it learns, for the next; a second try starts from a new look.

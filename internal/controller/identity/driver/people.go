@@ -105,35 +105,41 @@ func (p *people) memberships(spec identity.UserSpec, user authentik.User) (join,
 	return slices.DeleteFunc(slices.Clone(spec.Groups), func(name string) bool { return slices.Contains(have, name) }), leave
 }
 
-func (p *people) Diff(node engine.Node, live *object) engine.Change {
+func (p *people) Diff(node engine.Node, live *object) engine.Diff {
 	spec, user := p.userSpecs[node.Name], p.users[node.Name]
 	switch {
 	case live == nil && (node.Kind == identity.KindGroup || spec.State != identity.Terminated):
-		return engine.Change{Action: engine.Create, Reasons: []string{node.Kind + " is missing"}}
+		return engine.Missing(node.Kind)
 	case live == nil || node.Kind == identity.KindGroup:
-		return engine.Change{}
+		return engine.Diff{}
 	}
 	if refusal := p.lockout(spec, user); refusal != "" {
-		return engine.Change{Action: engine.Manual, Reasons: []string{refusal}}
+		return engine.ByHand("%s", refusal)
 	}
 	if spec.State == identity.Terminated {
-		return engine.Change{Action: engine.Delete, Reasons: []string{"its state is terminated"}}
+		return engine.Diff{Action: engine.Delete, Changes: []engine.Change{engine.Describe(engine.RevokesAccess, "its state is terminated")}}
 	}
 	if user.Name != spec.DisplayName || !strings.EqualFold(user.Email, spec.Email) { // people may change these themselves
 		p.notes = append(p.notes, fmt.Sprintf("warning: %s is %q <%s> in Authentik, and is left so", node.Name, user.Name, user.Email))
 	}
-	var reasons []string
-	if user.Active != (spec.State == identity.Active) {
-		reasons = append(reasons, "it becomes "+spec.State)
+	return engine.UpdateFor(p.userChanges(spec, user)...)
+}
+
+func (p *people) userChanges(spec identity.UserSpec, user authentik.User) (changes []engine.Change) {
+	switch active := spec.State == identity.Active; {
+	case active && !user.Active:
+		changes = append(changes, harmless("it becomes %s", spec.State))
+	case !active && user.Active:
+		changes = append(changes, engine.Describe(engine.RevokesAccess, "it becomes %s", spec.State))
 	}
 	join, leave := p.memberships(spec, user)
 	if len(join) > 0 {
-		reasons = append(reasons, "joins "+strings.Join(join, ", "))
+		changes = append(changes, harmless("joins %s", strings.Join(join, ", ")))
 	}
 	if len(leave) > 0 {
-		reasons = append(reasons, "leaves "+strings.Join(leave, ", "))
+		changes = append(changes, engine.Describe(engine.RevokesAccess, "leaves %s", strings.Join(leave, ", ")))
 	}
-	return engine.UpdateFor(reasons)
+	return changes
 }
 
 func (p *people) Do(ctx context.Context, w work) error {

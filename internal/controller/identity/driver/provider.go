@@ -32,21 +32,21 @@ func (a *application) providerParts() (parts []part, err error) {
 		}
 	}
 	if differs {
-		parts = append(parts, part{"its provider is set up", func(ctx context.Context) error { return a.writeProvider(ctx, fields) }})
+		parts = append(parts, part{harmless("its provider is set up"), func(ctx context.Context) error { return a.writeProvider(ctx, fields) }})
 	}
 	if !exists || a.app.Provider != have.PK {
-		parts = append(parts, part{"its provider is attached", func(ctx context.Context) error {
+		parts = append(parts, part{harmless("its provider is attached"), func(ctx context.Context) error {
 			return a.api.Call(ctx, http.MethodPatch, a.path(), authentik.Body{"provider": a.providers[a.collection()].PK}, nil)
 		}})
 	}
 	switch stored, _ := os.ReadFile(a.clientFile(".env")); {
 	case a.owner == identity.PortalClient: // it has no secret
 	case a.collection() == oidcProviders && string(stored) != a.clientSettings(have):
-		parts = append(parts, part{"its client's secret is stored", a.storeClient})
+		parts = append(parts, part{harmless("its client's secret is stored"), a.storeClient})
 	case a.collection() == proxyProviders && a.outpost.PK == "":
 		return nil, errors.New("there is no embedded outpost in Authentik to serve its provider")
 	case a.collection() == proxyProviders && !slices.Contains(a.outpost.Providers, have.PK):
-		parts = append(parts, part{"the outpost serves it", a.joinOutpost})
+		parts = append(parts, part{harmless("the outpost serves it"), a.joinOutpost})
 	}
 	return parts, nil
 }

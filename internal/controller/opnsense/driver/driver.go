@@ -7,7 +7,6 @@ import (
 	"context"
 	"maps"
 	"slices"
-	"strings"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
@@ -124,15 +123,15 @@ func (d *driver) Observe(ctx context.Context, g engine.Graph) ([]object, error) 
 // concerns spares the zones' plan the models of modules' services, which a restricted key may not even see.
 func (d *driver) concerns(c collection) bool {
 	if c.subsystem == "caddy" || c.subsystem == "unbound" {
-		return strings.HasSuffix(d.graph.Name, firewall.ServiceProxy)
+		return d.options.Service == firewall.ServiceProxy
 	}
 	return true
 }
 
-func (d *driver) Diff(node engine.Node, live *object) engine.Change {
+func (d *driver) Diff(node engine.Node, live *object) engine.Diff {
 	switch item := d.specs[node.Key()]; node.Kind {
 	case firewall.KindAllVLANs:
-		return engine.Change{}
+		return engine.Diff{}
 	case firewall.KindAssignment:
 		return d.diffAssignment(*item.On)
 	case firewall.KindAddress:
@@ -150,7 +149,7 @@ func (d *driver) Do(ctx context.Context, w work) error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	switch item := d.specs[w.Node.Key()]; {
-	case d.addOnly && firewall.MovesVLAN(w.Step):
+	case d.addOnly && w.May(engine.MovesVLAN):
 		return engine.NeedsPerson("its VLAN moves once every other device carries the new one: see to those, and run this again")
 	case w.Kind == firewall.KindAssignment:
 		return d.assign(ctx, *item.On)

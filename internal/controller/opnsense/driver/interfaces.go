@@ -90,14 +90,14 @@ func (d *driver) probeAssignment(ctx context.Context) error {
 	return err
 }
 
-func (d *driver) diffAssignment(link firewall.Link) engine.Change {
+func (d *driver) diffAssignment(link firewall.Link) engine.Diff {
 	switch {
 	case d.interfaceOf(link).Identifier != "":
-		return engine.Change{}
+		return engine.Diff{}
 	case !d.assignable:
 		return engine.ByHand("under Interfaces > Assignments, add the device %s with the description %s", cmp.Or(d.deviceOf(link), d.freeDevice(link.Tag)), link.Zone)
 	}
-	return engine.Change{Action: engine.Create, Reasons: []string{"its VLAN is no interface yet"}}
+	return engine.Diff{Action: engine.Create, Changes: []engine.Change{engine.Describe(engine.Harmless, "its VLAN is no interface yet")}}
 }
 
 // assign comes after all VLANs are saved, and their devices have to exist for it.
@@ -110,20 +110,20 @@ func (d *driver) assign(ctx context.Context, link firewall.Link) error {
 }
 
 // diffAddress can only ever ask a person: no version has an API that enables an interface or gives it an address.
-func (d *driver) diffAddress(link firewall.Link, address string) engine.Change {
+func (d *driver) diffAddress(link firewall.Link, address string) engine.Diff {
 	live := d.interfaceOf(link)
 	if live.Enabled && slices.ContainsFunc(live.IPv4, func(ip struct{ IPAddr string }) bool { return ip.IPAddr == address }) {
-		return engine.Change{}
+		return engine.Diff{}
 	}
 	return engine.ByHand("under Interfaces > [%s], enable it with the static IPv4 address %s, apply that, and run this again", cmp.Or(live.Description, link.Zone), address)
 }
 
 // diffListen matters only where Dnsmasq is confined to some interfaces.
-func (d *driver) diffListen(link firewall.Link) engine.Change {
+func (d *driver) diffListen(link firewall.Link) engine.Diff {
 	if d.listening == "" || slices.Contains(split(d.listening), d.interfaceOf(link).Identifier) {
-		return engine.Change{}
+		return engine.Diff{}
 	}
-	return engine.UpdateFor([]string{"Dnsmasq does not listen on its interface"})
+	return engine.UpdateFor(engine.Describe(engine.Harmless, "Dnsmasq does not listen on its interface"))
 }
 
 func (d *driver) listen(ctx context.Context, link firewall.Link) error {

@@ -58,7 +58,7 @@ func (d *driver) renamed(kind string, item firewall.Item, live *object) bool {
 	return live.Owner == "" || c.name == nil && (kind != firewall.KindVLAN || zone != "") && firewall.Identity(have) != firewall.Identity(item.Initial[c.description])
 }
 
-func (d *driver) diffItem(node engine.Node, item firewall.Item, live *object) engine.Change {
+func (d *driver) diffItem(node engine.Node, item firewall.Item, live *object) engine.Diff {
 	c, want := collections[node.Kind], d.fields(node.Kind, item)
 	switch {
 	case d.items[node.Kind] == nil:
@@ -67,25 +67,34 @@ func (d *driver) diffItem(node engine.Node, item firewall.Item, live *object) en
 		return engine.ByHand("the firewall has no interface %q to carry it", item.On.Bridge)
 	case want["interface"] == notYet && d.graph.Name != firewall.ZonesOwner:
 		return engine.ByHand("the firewall has no interface for %s yet: run 'network-manager reconcile --apply'", cmp.Or(item.On.Zone, item.On.Bridge))
-	case live == nil:
-		return engine.Change{Action: engine.Create, Reasons: []string{node.Kind + " is missing"}}
 	}
-	var reasons []string
+	zone := zoneOf(node.Key(), item.Initial[c.description])
+	if live == nil {
+		diff := engine.Missing(node.Kind)
+		if firewall.Blocks(item.Fields) {
+			diff.Changes[0] = withEffect(diff.Changes[0], node.Kind, zone)
+		}
+		return diff
+	}
+	var changes []engine.Change
 	have := d.items[node.Kind][live.State]
 	if d.renamed(node.Kind, item, live) {
-		reasons = append(reasons, fmt.Sprintf("it was %q", have[c.description]))
+		changes = append(changes, engine.Describe(engine.Harmless, "it was %q", have[c.description]))
 	}
-	return engine.UpdateFor(append(reasons, differences(have, want)...))
+	for _, change := range differences(have, want) {
+		changes = append(changes, withEffect(change, node.Kind, zone))
+	}
+	return engine.UpdateFor(changes...)
 }
 
-func differences(have, want firewall.Fields) (reasons []string) {
+func differences(have, want firewall.Fields) (changes []engine.Change) {
 	for name, value := range want {
 		if have[name] != value && normal(have[name]) != normal(value) {
-			reasons = append(reasons, fmt.Sprintf("%s: %s -> %s", name, cmp.Or(have[name], "none"), cmp.Or(value, "none")))
+			changes = append(changes, engine.Set(engine.Harmless, name, cmp.Or(have[name], "none"), cmp.Or(value, "none")))
 		}
 	}
-	slices.Sort(reasons)
-	return reasons
+	slices.SortFunc(changes, func(a, b engine.Change) int { return cmp.Compare(a.Field, b.Field) })
+	return changes
 }
 
 // write sets an item's fields, and leaves its others. A new one gets an id of our choosing, so a repeated request makes no second.

@@ -21,6 +21,7 @@ func (d *driver) objects() (objects []object) {
 		// Of two with one name, ours is the one meant. A second of ours gets a name that nothing wants, and so is pruned.
 		slices.SortStableFunc(own, func(a, b object) int { return strings.Compare(b.Owner, a.Owner) })
 		for _, o := range own {
+			o.Removal = d.removal(o)
 			if d.ids[o.Key] != "" {
 				o.Name += " (" + o.State + ")"
 			}
@@ -28,6 +29,7 @@ func (d *driver) objects() (objects []object) {
 		}
 	}
 	d.noteUses(objects)
+	d.orderRules(objects)
 	return objects
 }
 
@@ -130,14 +132,25 @@ func (d *driver) noteUses(objects []object) {
 				}
 			}
 		}
-		// A VLAN goes last, after all that is on its interface. A pass to anywhere goes before the blocks that confine it.
+		// A VLAN goes last, after all that is on its interface.
 		if vlan := vlans[fields["interface"]]; vlan != "" {
 			objects[i].Needs = append(objects[i].Needs, objects[byReference[vlan]].Key)
 		}
-		if zone, ok := strings.CutSuffix(o.Name, " -> internet"); ok {
-			for _, block := range []string{"rfc1918-10", "rfc1918-172", "rfc1918-192", "other-zones"} {
-				objects[i].Needs = append(objects[i].Needs, engine.Key{Kind: o.Kind, Name: zone + " block " + block})
-			}
+	}
+}
+
+// orderRules deletes a pass to anywhere before the blocks that confine it, which are those on the same interface.
+func (d *driver) orderRules(objects []object) {
+	rules := d.items[firewall.KindRule]
+	blocks := map[string][]engine.Key{}
+	for _, o := range objects {
+		if rule := rules[o.State]; firewall.Blocks(rule) {
+			blocks[rule["interface"]] = append(blocks[rule["interface"]], o.Key)
+		}
+	}
+	for i, o := range objects {
+		if rule := rules[o.State]; firewall.PassesAnywhere(rule) {
+			objects[i].Needs = append(objects[i].Needs, blocks[rule["interface"]]...)
 		}
 	}
 }

@@ -11,16 +11,11 @@ import (
 // withRefusals says why a module's rule is deleted, and adds a step for each port forward, and each rule of the mothership's,
 // that the zones do not allow. Those are left to a person, since they may be their own way in.
 func (d *driver) withRefusals(steps []engine.Step, applied bool) []engine.Step {
-	for i, step := range steps {
-		if why := d.options.Refused.Of(step.Kind, step.Name); why != "" {
-			steps[i].Reasons = []string{why + ", or it is closed"}
-		}
-	}
 	byHand := func(kind string, refused firewall.Refusals, wayOut string) {
 		for _, id := range slices.Sorted(maps.Keys(d.items[kind])) {
 			name := firewall.Identity(d.items[kind][id][collections[kind].description])
 			if why := refused.Of(kind, name); why != "" {
-				step := engine.Step{ID: kind + "/" + name, Kind: kind, Name: name, Action: engine.Manual, Reasons: []string{why + wayOut}}
+				step := engine.NewStep(engine.Key{Kind: kind, Name: name}, engine.Manual, engine.Describe(engine.Harmless, "%s%s", why, wayOut))
 				if applied {
 					step.Status = engine.Blocked
 				}

@@ -55,7 +55,7 @@ func (d *driver) reloads(ctx context.Context, apply bool) (steps []engine.Step) 
 		if !d.pending.Subsystems[s.name] {
 			continue
 		}
-		step := engine.Step{ID: "reload/" + s.name, Kind: "reload", Name: s.name, Action: engine.Update, Reasons: []string{"reload, for its saved changes"}}
+		step := engine.NewStep(engine.Key{Kind: "reload", Name: s.name}, engine.Update, engine.Describe(engine.Harmless, "reload, for its saved changes"))
 		if apply {
 			step.Status = engine.Done
 			if err := d.reload(ctx, s); err != nil {

@@ -16,9 +16,9 @@ func enforcesSignIn(caddy api.Model) bool {
 	return general.Field("AuthProvider") == "authentik" && general.Field("AuthToDomain") != "" && general.Field("AuthToUri") == outpostURI
 }
 
-func (d *driver) diffSignIn() engine.Change {
+func (d *driver) diffSignIn() engine.Diff {
 	if d.signInEnforced {
-		return engine.Change{}
+		return engine.Diff{}
 	}
 	return engine.ByHand("Caddy cannot ask for a sign-in, so the app is not published: under Services > Caddy > General Settings > Auth Provider, "+
 		"choose Authentik, give its address and the URI %s, and run this again", outpostURI)

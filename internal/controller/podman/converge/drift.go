@@ -1,11 +1,11 @@
 package converge
 
 import (
+	"cmp"
 	"encoding/json"
-	"fmt"
 	"slices"
-	"strings"
 
+	"mothership/internal/controller/podman/api"
 	"mothership/internal/controller/podman/store"
 	"mothership/internal/engine"
 	"mothership/internal/topology"
@@ -29,71 +29,85 @@ func fieldHashes(key store.Key, definition topology.Definition) map[string]strin
 	return hashes
 }
 
-func (d *driver) diffContainer(name string, live *object) engine.Change {
+func (d *driver) diffContainer(name string, live *object) engine.Diff {
 	spec := d.specs[name]
 	if refusal, refused := d.guardData(name, spec); refused {
 		return refusal
 	}
 	if live == nil {
-		return creation(topology.KindContainer)
+		return engine.Missing(topology.KindContainer)
 	}
-	if reasons := d.drift(name, spec, live); len(reasons) > 0 {
-		return engine.Change{Action: engine.Replace, Reasons: reasons}
+	if changes := d.drift(name, spec, live); len(changes) > 0 {
+		return engine.Diff{Action: engine.Replace, Changes: changes}
 	}
 	switch {
 	case !live.State.Running():
-		return engine.Change{Action: engine.Update, Reasons: []string{fmt.Sprintf("state: %s -> running", live.State.State)}}
+		return engine.UpdateFor(engine.Set(engine.Harmless, "state", live.State.State, "running"))
 	case d.restart[name] != "":
-		return engine.Change{Action: engine.Update, Reasons: []string{d.restart[name]}}
+		return engine.UpdateFor(engine.Describe(engine.Interrupts, "%s", d.restart[name]))
 	}
-	return engine.Change{}
+	return engine.Diff{}
 }
 
 // drift lists why a container has to be replaced.
-func (d *driver) drift(name string, spec *topology.Container, live *object) (reasons []string) {
+func (d *driver) drift(name string, spec *topology.Container, live *object) []engine.Change {
 	c := live.State
-	if live.Owner != d.Record.Name {
-		return []string{"it is made anew from the topology"}
+	because := func(text string) []engine.Change {
+		return []engine.Change{engine.Describe(engine.Interrupts, "%s", text)}
 	}
-	if c.ImageID != spec.ImageID {
-		if from := c.Image; from == spec.Image {
-			reasons = append(reasons, fmt.Sprintf("image: %s has moved (%.12s -> %.12s)", from, c.ImageID, spec.ImageID))
-		} else {
-			reasons = append(reasons, fmt.Sprintf("image: %s -> %s", from, spec.Image))
-		}
+	if live.Owner != d.Record.Name {
+		return because("it is made anew from the topology")
 	}
 	var have map[string]string
-	_ = json.Unmarshal([]byte(c.Labels[store.LabelSpec]), &have) // without it every field counts as added
-	want := d.hashes[name]
-	var changes []string
+	_ = json.Unmarshal([]byte(c.Labels[store.LabelSpec]), &have) // without the label, every field counts as added
+	if changes := append(imageChanges(c, spec), fieldChanges(have, d.hashes[name], spec)...); len(changes) > 0 {
+		return changes
+	}
+	networks, recorded := slices.Sorted(slices.Values(c.Networks)), d.Record.Containers[name].ID
+	switch {
+	case !slices.Equal(networks, spec.Networks):
+		return []engine.Change{engine.Set(engine.Interrupts, "networks", networks, spec.Networks)}
+	case recorded != "" && recorded != c.ID: // its labels were copied, and say nothing of how it was made
+		return because("it was made anew by someone else, or by an apply that was cut short")
+	case c.State == "removing" || c.State == "unknown":
+		return because("state: " + c.State)
+	}
+	return nil
+}
+
+func imageChanges(c api.Container, spec *topology.Container) []engine.Change {
+	switch {
+	case c.ImageID == spec.ImageID:
+		return nil
+	case c.Image == spec.Image:
+		change := engine.Describe(engine.Interrupts, "image: %s has moved (%.12s -> %.12s)", spec.Image, c.ImageID, spec.ImageID)
+		change.Field, change.From, change.To = "image", c.ImageID, spec.ImageID
+		return []engine.Change{change}
+	}
+	return []engine.Change{engine.Set(engine.Interrupts, "image", c.Image, spec.Image)}
+}
+
+// fieldChanges compares the hashes of a container's fields with those of its spec.
+func fieldChanges(have, want map[string]string, spec *topology.Container) (changes []engine.Change) {
 	for field, hash := range want {
+		change := engine.Change{Op: engine.OpChanged, Effect: engine.Interrupts, Field: field}
 		switch {
+		case have[field] == hash:
+			continue
 		case have[field] == "":
-			changes = append(changes, field+": added")
-		case have[field] != hash && spec.Postgres && slices.Contains(firstStartOnly, field):
-			changes = append(changes, field+": changed (PostgreSQL reads it on its first start only: change it in the database too)")
-		case have[field] != hash:
-			changes = append(changes, field+": changed")
+			change.Op = engine.OpAdded
+		case spec.Postgres && slices.Contains(firstStartOnly, field):
+			change.Text = "PostgreSQL reads it on its first start only: change it in the database too"
 		}
+		changes = append(changes, change)
 	}
 	for field := range have {
 		if want[field] == "" {
-			changes = append(changes, field+": removed")
+			changes = append(changes, engine.Change{Op: engine.OpRemoved, Effect: engine.Interrupts, Field: field})
 		}
 	}
-	slices.Sort(changes)
-	if reasons = append(reasons, changes...); len(reasons) > 0 {
-		return reasons
-	}
-	switch networks, recorded := slices.Sorted(slices.Values(c.Networks)), d.Record.Containers[name].ID; {
-	case !slices.Equal(networks, spec.Networks):
-		return []string{fmt.Sprintf("networks: [%s] -> [%s]", strings.Join(networks, " "), strings.Join(spec.Networks, " "))}
-	case recorded != "" && recorded != c.ID: // its labels were copied, and say nothing of how it was made
-		return []string{"it was made anew by someone else, or by an apply that was cut short"}
-	case c.State == "removing" || c.State == "unknown":
-		return []string{"state: " + c.State}
-	}
-	return nil
+	slices.SortFunc(changes, func(a, b engine.Change) int { return cmp.Compare(a.Field, b.Field) })
+	return changes
 }
 
 var firstStartOnly = []string{"env.POSTGRES_PASSWORD", "env.POSTGRES_USER", "env.POSTGRES_DB"}

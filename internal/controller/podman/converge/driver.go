@@ -3,7 +3,6 @@ package converge
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"sync"
 	"time"
@@ -88,27 +87,19 @@ func (d *driver) Kinds() []string {
 	return []string{topology.KindNetwork, topology.KindVolume, topology.KindContainer}
 }
 
-func (d *driver) Diff(node engine.Node, live *object) engine.Change {
+func (d *driver) Diff(node engine.Node, live *object) engine.Diff {
 	switch {
 	case node.Kind == topology.KindContainer:
 		return d.diffContainer(node.Name, live)
 	case node.Kind == topology.KindVolume:
 		return d.diffVolume(node.Name)
 	case live == nil:
-		return creation(node.Kind)
+		return engine.Missing(node.Kind)
 	case d.networks[node.Name].Internal != d.networkSpecs[node.Name].Internal:
-		return manual("network-changed", "the existing network has internal: %t, which cannot change: say so too, or declare a network of another name",
+		return engine.Alarm("network-changed", "the existing network has internal: %t, which cannot change: say so too, or declare a network of another name",
 			d.networks[node.Name].Internal)
 	}
-	return engine.Change{}
-}
-
-func creation(kind string) engine.Change {
-	return engine.Change{Action: engine.Create, Reasons: []string{kind + " is missing"}}
-}
-
-func manual(fault, format string, args ...any) engine.Change {
-	return engine.Change{Action: engine.Manual, Fault: fault, Reasons: []string{fmt.Sprintf(format, args...)}}
+	return engine.Diff{}
 }
 
 func (d *driver) Do(ctx context.Context, w work) error {

@@ -66,7 +66,7 @@ func (d *driver) containerObjects() (objects []object) {
 			continue
 		}
 		o := object{Key: engine.Key{Kind: topology.KindContainer, Name: c.Name()}, Owner: d.key.ContainerOwner(c), State: c}
-		o.Needs = needs[o.Key]
+		o.Needs, o.Removal = needs[o.Key], engine.Undeclared(engine.Interrupts, o.Kind)
 		for _, network := range c.Networks {
 			o.Needs = append(o.Needs, engine.Key{Kind: topology.KindNetwork, Name: network})
 		}
@@ -86,7 +86,8 @@ func (d *driver) networkObjects(networks []api.Network) (objects []object) {
 	for _, network := range networks {
 		d.networks[network.Name] = network
 		o := object{Key: engine.Key{Kind: topology.KindNetwork, Name: network.Name}, Owner: d.key.Owner(network.Labels), Shared: true}
-		if o.Keep = usedByOthers[network.Name]; o.Owner != d.Record.Name && d.Record.AdoptedNetworks[network.Name] {
+		o.Keep, o.Removal = usedByOthers[network.Name], engine.Undeclared(engine.Removes, o.Kind)
+		if o.Owner != d.Record.Name && d.Record.AdoptedNetworks[network.Name] {
 			o.Owner, o.Keep = d.Record.Name, true
 		}
 		objects = append(objects, o)

@@ -29,27 +29,27 @@ func (d *driver) vanished(name string) bool {
 	return known && d.volumes[name] == nil
 }
 
-func alarm(volume string) engine.Change { return manual(VolumeMissing, "%s", Vanished(volume)) }
+func alarm(volume string) engine.Diff { return engine.Alarm(VolumeMissing, "%s", Vanished(volume)) }
 
-func (d *driver) diffVolume(name string) engine.Change {
+func (d *driver) diffVolume(name string) engine.Diff {
 	spec, live := d.volumeSpecs[name], d.volumes[name]
 	switch {
 	case d.vanished(name):
 		return alarm(name)
 	case live == nil:
-		return creation(topology.KindVolume)
+		return engine.Missing(topology.KindVolume)
 	}
 	options := maps.Clone(live.Options)
 	maps.DeleteFunc(options, func(key, _ string) bool { return key == strings.ToUpper(key) }) // Podman derives these from the others
 	if live.Driver != spec.Driver || !maps.Equal(options, spec.Options) {
-		return manual("volume-changed", "its driver or options differ from the existing volume's, and only deleting its data could change them: "+
+		return engine.Alarm("volume-changed", "its driver or options differ from the existing volume's, and only deleting its data could change them: "+
 			"put them back, or declare a volume of another name and copy the data")
 	}
-	return engine.Change{}
+	return engine.Diff{}
 }
 
 // guardData refuses a container that would start without its data, or on data that it cannot read.
-func (d *driver) guardData(name string, spec *topology.Container) (refusal engine.Change, refused bool) {
+func (d *driver) guardData(name string, spec *topology.Container) (refusal engine.Diff, refused bool) {
 	carried := d.Record.Containers[name].Carried
 	for _, volume := range append(spec.Volumes(), slices.Sorted(maps.Values(carried))...) {
 		if d.vanished(volume) {
@@ -57,7 +57,7 @@ func (d *driver) guardData(name string, spec *topology.Container) (refusal engin
 		}
 	}
 	if err := d.checkData(name, spec, d.images.byID(spec.ImageID)); err != nil {
-		return manual(engine.FaultOf(err).Reason, "%s", err), true
+		return engine.Alarm(engine.FaultOf(err).Reason, "%s", err), true
 	}
 	return refusal, false
 }
@@ -150,7 +150,7 @@ func (d *driver) mounts(ctx context.Context, w work, spec *topology.Container, i
 		}
 		carried[place] = cmp.Or(carried[place], inherited[place], w.Name+"-"+strings.Trim(unsafeInName.ReplaceAllString(place, "-"), "-"))
 		if volume := d.volumes[carried[place]]; volume != nil && inherited[place] == "" && !d.ownsVolume(volume) && !w.Adopt {
-			return nil, engine.PermanentFault("foreign", fmt.Errorf("volume %s, which would hold its %s, exists and is not ours: declare and mount it", volume.Name, place))
+			return nil, engine.PermanentFault(engine.FaultForeign, fmt.Errorf("volume %s, which would hold its %s, exists and is not ours: declare and mount it", volume.Name, place))
 		}
 		if err := d.ensureVolume(ctx, carried[place], topology.Volume{}); err != nil {
 			return nil, err

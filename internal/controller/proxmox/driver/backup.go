@@ -56,7 +56,7 @@ func runsFor(job, live pve.Fields) bool {
 
 func (m *membership) exists(d *Driver) bool { return d.inBackupJob(m.VMID) }
 
-func (m *membership) diff(d *Driver) engine.Change {
+func (m *membership) diff(d *Driver) engine.Diff {
 	job := find(d.jobs, "comment", jobComment)
 	switch change, blocked := d.obstacle(m.Identity); {
 	case blocked:
@@ -65,13 +65,13 @@ func (m *membership) diff(d *Driver) engine.Change {
 		if !runsFor(job, d.cluster.Guests[m.VMID]) {
 			d.host.Log.Warnf("guest %d is not backed up: the job %s is disabled, or limited to another node; change that in Proxmox", m.VMID, job["id"])
 		}
-		return engine.Change{}
+		return engine.Diff{}
 	case job == nil && find(d.jobs, "comment", idleComment) == nil && find(d.cluster.Storage, "storage", m.Storage) == nil:
 		return engine.ByHand("there is no storage %q to back up to: add it in Proxmox, or name yours in the module's pbsStorageName", m.Storage)
 	case job != nil && job["vmid"] == "":
 		return engine.ByHand("the backup job %s does not pick its guests by id: add this one there", job["id"])
 	}
-	return engine.Change{Action: engine.Create, Reasons: []string{"it is not in the backup job"}}
+	return engine.Diff{Action: engine.Create, Changes: []engine.Change{engine.Describe(engine.Harmless, "it is not in the backup job")}}
 }
 
 func (m *membership) do(ctx context.Context, d *Driver, action engine.Action) error {

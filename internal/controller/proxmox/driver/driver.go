@@ -42,7 +42,7 @@ type resource interface {
 	observe(d *Driver, read reader)
 	// exists says whether its object is there.
 	exists(d *Driver) bool
-	diff(d *Driver) engine.Change
+	diff(d *Driver) engine.Diff
 	do(ctx context.Context, d *Driver, action engine.Action) error
 }
 
@@ -123,7 +123,7 @@ func (d *Driver) Observe(ctx context.Context, g engine.Graph) (objects []object,
 	}
 	for _, node := range nodes {
 		if r := d.resources[node.Key()]; r.exists(d) {
-			objects = append(objects, object{Key: node.Key(), Owner: d.ownerOf(r, node)})
+			objects = append(objects, object{Key: node.Key(), Owner: d.ownerOf(r, node), Removal: engine.Undeclared(engine.Removes, node.Kind)})
 		}
 	}
 	return objects, nil
@@ -139,7 +139,7 @@ func (d *Driver) ownerOf(r resource, node engine.Node) string {
 }
 
 // Diff compares one node.
-func (d *Driver) Diff(node engine.Node, _ *object) engine.Change {
+func (d *Driver) Diff(node engine.Node, _ *object) engine.Diff {
 	return d.resources[node.Key()].diff(d)
 }
 

@@ -193,7 +193,7 @@ func (f *failover) leave(s haState) (calls []call) {
 	return calls
 }
 
-func (f *failover) diff(d *Driver) engine.Change {
+func (f *failover) diff(d *Driver) engine.Diff {
 	if change, blocked := d.obstacle(f.Identity); blocked {
 		return change
 	}
@@ -201,11 +201,11 @@ func (f *failover) diff(d *Driver) engine.Change {
 	if err != nil {
 		return engine.ByHand("%s", err)
 	}
-	var reasons []string
+	var changes []engine.Change
 	for _, c := range calls {
-		reasons = append(reasons, c.reason)
+		changes = append(changes, engine.Describe(engine.Harmless, "%s", c.reason))
 	}
-	return engine.UpdateFor(reasons)
+	return engine.UpdateFor(changes...)
 }
 
 func (f *failover) do(ctx context.Context, d *Driver, action engine.Action) error {

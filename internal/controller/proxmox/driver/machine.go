@@ -28,66 +28,95 @@ func (m *machine) observe(d *Driver, read reader) {
 
 // edits is what it takes to bring a guest's config to its spec.
 type edits struct {
-	params           pve.Params
-	reasons, blocked []string
+	params pve.Params
+	// deferred holds the changes that wait, since they need a reboot that is not allowed.
+	changes, deferred []engine.Change
 	// disk is the one to grow, or "".
 	disk          string
 	reboot, start bool
+
+	config             pve.Fields
+	running, mayReboot bool
 }
 
-// edits compares. What needs downtime of a running guest is left in blocked, unless that is allowed.
-func (m *machine) edits(options Options, config pve.Fields, running bool) edits {
-	allowed := options.AllowDisruption && !isMothership(m.Identity)
-	e := edits{params: pve.Params{}}
-	set := func(key, value string, disrupts bool, reason string) {
-		switch {
-		case config[key] == value:
-		case disrupts && running && !allowed:
-			e.blocked = append(e.blocked, reason)
-		default:
-			e.params[key], e.reasons, e.reboot = value, append(e.reasons, reason), e.reboot || disrupts && running
-		}
+// set writes a key of the config, if that is needed and allowed.
+func (e *edits) set(key, value string, change engine.Change) {
+	reboots := change.Effect == engine.Interrupts && e.running
+	switch {
+	case e.config[key] == value:
+	case reboots && !e.mayReboot:
+		e.deferred = append(e.deferred, change)
+	default:
+		e.params[key] = value
+		e.changes = append(e.changes, change)
+		e.reboot = e.reboot || reboots
 	}
-	change := func(key, have, want string, disrupts bool) {
-		if have != want {
-			set(key, want, disrupts, fmt.Sprintf("%s: %s -> %s", key, have, want))
-		}
+}
+
+// update is set for a key whose present value is have.
+func (e *edits) update(effect engine.Effect, key, have, want string) {
+	if have != want {
+		e.set(key, want, engine.Set(effect, key, have, want))
 	}
-	isVM, nameKey, cores, memory := m.Type == guest.VM, "hostname", config["cores"], config["memory"]
-	if isVM { // Proxmox leaves out what is at its default
-		nameKey, cores, memory = "name", cmp.Or(cores, "1"), cmp.Or(strings.TrimPrefix(memory, "current="), "512")
-	}
-	change(nameKey, config[nameKey], m.Name, false)
-	change("cores", cores, strconv.Itoa(m.Cores), isVM)
-	change("memory", memory, strconv.Itoa(m.Memory), isVM)
-	if markedFor(config) != m.Module {
-		set("description", strings.TrimSpace(config["description"]+"\n\n"+mark(m.Identity)), false, "it is marked as this module's")
-	}
-	if have := items(strings.ToLower(config["tags"])); slices.ContainsFunc(m.Tags, func(tag string) bool { return !slices.Contains(have, tag) }) {
-		change("tags", config["tags"], strings.Join(slices.Compact(slices.Sorted(slices.Values(append(have, m.Tags...)))), ";"), false)
-	}
+}
+
+// edits compares the guest's config with its spec.
+func (m *machine) edits(options Options, config pve.Fields, running bool) *edits {
+	e := &edits{params: pve.Params{}, config: config, running: running, mayReboot: options.AllowDisruption && !isMothership(m.Identity)}
+	m.editSize(e)
+	m.editLabels(e)
 	for i, nic := range m.NICs {
-		key := fmt.Sprint("net", i)
-		have := pve.Properties(config[key])
-		want, moves := m.editNIC(i, nic, have, options.Create)
-		set(key, string(want), moves, fmt.Sprintf("%s: %s -> %s", key, have, want))
+		key, effect := fmt.Sprint("net", i), engine.Harmless
+		want, moves := m.editNIC(i, nic, pve.Properties(config[key]), options.Create)
+		if moves {
+			effect = engine.Interrupts
+		}
+		e.update(effect, key, config[key], string(want))
 	}
-	if isVM && m.CloudInit && config["ipconfig0"] == "" && markedFor(config) == m.Module && !running {
+	if m.Type == guest.VM && m.CloudInit && config["ipconfig0"] == "" && markedFor(config) == m.Module && !running {
 		maps.Copy(e.params, m.cloudInit(config))
-		e.reasons = append(e.reasons, "cloud-init is set up")
+		e.changes = append(e.changes, engine.Describe(engine.Harmless, "cloud-init is set up"))
 	}
-	if disk := bootDisk(config); disk != "" {
-		if size, err := units.RAMInBytes(pve.Properties(config[disk]).Get("size")); err == nil && size < m.Disk {
-			e.disk, e.reasons = disk, append(e.reasons, fmt.Sprintf("%s: %s -> %s", disk, units.BytesSize(float64(size)), units.BytesSize(float64(m.Disk))))
-		}
+	if config.Bool("template") {
+		return e
 	}
-	if !config.Bool("template") {
-		set("onboot", "1", false, "it starts with its node")
-		if e.start = !running; e.start {
-			e.reasons = append(e.reasons, "state: stopped -> running")
-		}
+	e.set("onboot", "1", engine.Describe(engine.Harmless, "it starts with its node"))
+	if !running {
+		e.start = true
+		e.changes = append(e.changes, engine.Set(engine.Harmless, "state", "stopped", "running"))
 	}
 	return e
+}
+
+func (m *machine) editSize(e *edits) {
+	effect, cores, memory := engine.Harmless, e.config["cores"], e.config["memory"]
+	if m.Type == guest.VM { // Proxmox leaves out what is at its default
+		effect, cores, memory = engine.Interrupts, cmp.Or(cores, "1"), cmp.Or(strings.TrimPrefix(memory, "current="), "512")
+	}
+	e.update(effect, "cores", cores, strconv.Itoa(m.Cores))
+	e.update(effect, "memory", memory, strconv.Itoa(m.Memory))
+	disk := bootDisk(e.config)
+	if size, err := units.RAMInBytes(pve.Properties(e.config[disk]).Get("size")); err == nil && size < m.Disk {
+		e.disk = disk
+		e.changes = append(e.changes, engine.Set(engine.Harmless, disk, units.BytesSize(float64(size)), units.BytesSize(float64(m.Disk))))
+	}
+}
+
+func (m *machine) editLabels(e *edits) {
+	nameKey := "hostname"
+	if m.Type == guest.VM {
+		nameKey = "name"
+	}
+	e.update(engine.Harmless, nameKey, e.config[nameKey], m.Name)
+	if markedFor(e.config) != m.Module {
+		marked := strings.TrimSpace(e.config["description"] + "\n\n" + mark(m.Identity))
+		e.set("description", marked, engine.Describe(engine.Harmless, "it is marked as this module's"))
+	}
+	have := items(strings.ToLower(e.config["tags"]))
+	if slices.ContainsFunc(m.Tags, func(tag string) bool { return !slices.Contains(have, tag) }) {
+		tags := slices.Compact(slices.Sorted(slices.Values(append(have, m.Tags...))))
+		e.update(engine.Harmless, "tags", e.config["tags"], strings.Join(tags, ";"))
+	}
 }
 
 // editNIC keeps the card's address and options. It adds trunks and never drops one, which is the network plan's to do, in its order.
@@ -133,25 +162,25 @@ func bootDisk(config pve.Fields) string {
 	return ""
 }
 
-func (m *machine) diff(d *Driver) engine.Change {
+func (m *machine) diff(d *Driver) engine.Diff {
 	if change, blocked := d.obstacle(m.Identity); blocked {
 		return change
 	}
 	if !m.exists(d) {
-		return engine.Change{Action: engine.Create, Reasons: []string{fmt.Sprintf("from %s %s", m.ImageType, m.Image)}}
+		return engine.Diff{Action: engine.Create, Changes: []engine.Change{engine.Describe(engine.Harmless, "from %s %s", m.ImageType, m.Image)}}
 	}
 	e := m.edits(d.Options, d.configs[m.VMID], d.cluster.Guests[m.VMID]["status"] == "running")
-	if len(e.blocked) > 0 {
+	if len(e.deferred) > 0 {
 		wayOut := fmt.Sprintf("permit it with 'module-manager update %s --allow-disruption'", m.Module)
 		if isMothership(m.Identity) {
 			wayOut = "the mothership never reboots itself, so make the change in Proxmox"
 		}
-		d.deferred = append(d.deferred, fmt.Sprintf("DEFERRED: %s needs a reboot for %s; %s", m.Module, strings.Join(e.blocked, ", "), wayOut))
+		d.deferred = append(d.deferred, fmt.Sprintf("DEFERRED: %s needs a reboot for %s; %s", m.Module, strings.Join(engine.Reasons(e.deferred), ", "), wayOut))
 	}
 	if e.reboot {
-		e.reasons = append(e.reasons, "this reboots it")
+		e.changes = append(e.changes, engine.Describe(engine.Interrupts, "this reboots it"))
 	}
-	return engine.UpdateFor(e.reasons)
+	return engine.UpdateFor(e.changes...)
 }
 
 // do looks afresh each time, so that a second try neither repeats nor duplicates anything.

@@ -77,7 +77,7 @@ func (d *Driver) readConfig(read reader, id guest.Identity) {
 }
 
 // obstacle says why nothing can be attached to a guest, or done to it.
-func (d *Driver) obstacle(id guest.Identity) (change engine.Change, blocked bool) {
+func (d *Driver) obstacle(id guest.Identity) (change engine.Diff, blocked bool) {
 	live, exists := d.cluster.Guests[id.VMID]
 	_, declared := d.resources[engine.Key{Kind: guest.KindGuest, Name: id.Label()}]
 	switch {
@@ -106,7 +106,7 @@ func (d *Driver) Open(ctx context.Context, id guest.Identity) (g Guest, err erro
 	}
 	d.readConfig(func(_ string, do func(context.Context) error) { err = do(ctx) }, id)
 	if change, blocked := d.obstacle(id); err == nil && blocked {
-		err = fmt.Errorf("%s; nothing was done to it", change.Reasons[0])
+		err = fmt.Errorf("%s; nothing was done to it", change.Changes[0])
 	}
 	return Guest{d.api, id, d.path(id), d.configs[id.VMID].Bool("template")}, err
 }

@@ -61,15 +61,8 @@ func (d *Driver) wanted(vlans guest.VLANs) guest.VLANs {
 	return vlans
 }
 
-func vlanChange(added, dropped []int) engine.Change {
-	var reasons []string
-	if len(added) > 0 {
-		reasons = append(reasons, fmt.Sprint("add VLANs ", added))
-	}
-	if len(dropped) > 0 {
-		reasons = append(reasons, fmt.Sprint("drop VLANs ", dropped))
-	}
-	return engine.UpdateFor(reasons)
+func vlanChange(added, dropped []int) engine.Diff {
+	return engine.UpdateFor(engine.VLANChanges("VLANs", added, dropped)...)
 }
 
 // A trunk is a node of KindTrunk. The change takes effect at once, and keeps the card's address, tag and queues.
@@ -79,7 +72,7 @@ func (t *trunk) observe(d *Driver, read reader) { d.readConfig(read, t.Identity)
 func (t *trunk) exists(*Driver) bool            { return false } // obstacle says whether the guest is ours
 func (t *trunk) key() string                    { return fmt.Sprint("net", t.NIC) }
 
-func (t *trunk) diff(d *Driver) engine.Change {
+func (t *trunk) diff(d *Driver) engine.Diff {
 	if change, blocked := d.obstacle(t.Identity); blocked {
 		return change
 	}
@@ -128,16 +121,16 @@ func (b *bridge) observe(d *Driver, read reader) {
 }
 
 // compare returns the bridge's new list of VLANs, and the change that this is.
-func (b *bridge) compare(d *Driver, n network) (live pve.Fields, vids string, change engine.Change) {
+func (b *bridge) compare(d *Driver, n network) (live pve.Fields, vids string, change engine.Diff) {
 	live = find(n.interfaces, "iface", b.Name)
 	vids, added, dropped := adjust(cmp.Or(live["bridge_vids"], "2-4094"), d.wanted(b.VLANs), " ")
 	if change = vlanChange(added, dropped); vids == "" {
 		vids = placeholder
-		change.Reasons = append(change.Reasons, "list the unused VLAN "+placeholder+", since an empty list means every VLAN")
+		change.Changes = append(change.Changes, engine.Describe(engine.Harmless, "list the unused VLAN %s, since an empty list means every VLAN", placeholder))
 	}
 	switch {
 	case len(b.Add) == 0 && (!live.Bool("bridge_vlan_aware") || vids == live["bridge_vids"]):
-		change = engine.Change{}
+		change = engine.Diff{}
 	case live["type"] != "bridge":
 		change = engine.ByHand("node %s has no bridge %q", b.Node, b.Name)
 	case !live.Bool("bridge_vlan_aware"):
@@ -148,7 +141,7 @@ func (b *bridge) compare(d *Driver, n network) (live pve.Fields, vids string, ch
 	return live, vids, change
 }
 
-func (b *bridge) diff(d *Driver) engine.Change {
+func (b *bridge) diff(d *Driver) engine.Diff {
 	if !d.cluster.Online(b.Node) {
 		return engine.ByHand("node %s is down: run this again once it is up", b.Node)
 	}
@@ -169,7 +162,7 @@ func (b *bridge) do(ctx context.Context, d *Driver, _ engine.Action) error {
 	}
 	live, vids, change := b.compare(d, n)
 	if change.Action == engine.Manual {
-		return hopeless("%s", change.Reasons[0])
+		return hopeless("%s", change.Changes[0])
 	}
 	params := pve.Params{"type": "bridge", "bridge_vlan_aware": "1", "bridge_vids": vids}
 	for _, key := range []string{"cidr", "cidr6", "gateway", "gateway6", "bridge_ports", "autostart"} {
