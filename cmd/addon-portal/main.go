@@ -3,7 +3,7 @@ package main
 
 import (
 	"mothership/internal/cli"
-	"mothership/internal/portal"
+	"mothership/internal/tool/portal"
 )
 
 func main() { cli.Main(portal.Component()) }

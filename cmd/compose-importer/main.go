@@ -3,7 +3,7 @@ package main
 
 import (
 	"mothership/internal/cli"
-	"mothership/internal/importer"
+	"mothership/internal/tool/importer"
 )
 
 func main() { cli.Main(importer.Component()) }

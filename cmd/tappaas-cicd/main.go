@@ -2,8 +2,8 @@
 package main
 
 import (
-	"mothership/internal/cicd"
 	"mothership/internal/cli"
+	"mothership/internal/tool/controlplane"
 )
 
-func main() { cli.Main(cicd.Component()) }
+func main() { cli.Main(controlplane.Component()) }

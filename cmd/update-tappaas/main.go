@@ -3,7 +3,7 @@ package main
 
 import (
 	"mothership/internal/cli"
-	"mothership/internal/update"
+	"mothership/internal/tool/update"
 )
 
 func main() { cli.Main(update.Component()) }

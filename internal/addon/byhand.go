@@ -10,7 +10,7 @@ import (
 	"slices"
 
 	"mothership/internal/addon/manifest"
-	"mothership/internal/cluster"
+	"mothership/internal/component/observe"
 	"mothership/internal/site"
 )
 
@@ -93,7 +93,7 @@ func (a App) check(Catalog, string) error {
 	if !webLink.MatchString(a.BaseURL) {
 		return fmt.Errorf("baseUrl: %q is neither a path nor an http(s) URL", a.BaseURL)
 	}
-	if _, err := cluster.ParseAddress(a.ProxyURL); a.ProxyURL != "" && err != nil {
+	if _, err := observe.ParseAddress(a.ProxyURL); a.ProxyURL != "" && err != nil {
 		return fmt.Errorf("proxyUrl: %w", err)
 	}
 	return nil

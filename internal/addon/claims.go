@@ -1,9 +1,9 @@
 package addon
 
-import "mothership/internal/cluster"
+import "mothership/internal/component/observe"
 
 // checkClaims goes by workloads' exact names. A label or a prefix is no claim.
-func checkClaims(r Record, owners map[string]claim, view cluster.View) error {
+func checkClaims(r Record, owners map[string]claim, view observe.View) error {
 	for _, c := range r.Components() {
 		if w, _ := view.Find(c.Workload); w.Platform {
 			return Conflict.Errorf("workload %q is the platform's own (module %q): no addon can claim it", c.Workload, w.Module)

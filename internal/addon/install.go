@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"mothership/internal/addon/manifest"
-	"mothership/internal/cluster"
+	"mothership/internal/component/observe"
 	"mothership/internal/files"
-	"mothership/internal/finding"
+	"mothership/internal/files/finding"
 )
 
 // A Request asks to install the addon at an address, or to refresh it.
@@ -45,16 +45,16 @@ type Outcome struct {
 }
 
 // Fetch pulls the manifest that a workload serves.
-func Fetch(ctx context.Context, view cluster.View, at cluster.Address) (manifest.Manifest, error) {
+func Fetch(ctx context.Context, view observe.View, at observe.Address) (manifest.Manifest, error) {
 	raw, err := view.Manifest(ctx, at)
 	if err != nil {
 		return manifest.Manifest{}, err
 	}
-	return manifest.Decode(at.String()+cluster.ManifestPath, raw)
+	return manifest.Decode(at.String()+observe.ManifestPath, raw)
 }
 
 // Install pulls a manifest and registers it. The registry is not locked while the addon is waited for.
-func (g Registry) Install(ctx context.Context, view cluster.View, request Request) (out Outcome, err error) {
+func (g Registry) Install(ctx context.Context, view observe.View, request Request) (out Outcome, err error) {
 	r, err := g.pull(ctx, view, request)
 	if err != nil {
 		return out, err
@@ -75,16 +75,16 @@ func (g Registry) Install(ctx context.Context, view cluster.View, request Reques
 	return out, err
 }
 
-func (g Registry) pull(ctx context.Context, view cluster.View, request Request) (r Record, err error) {
+func (g Registry) pull(ctx context.Context, view observe.View, request Request) (r Record, err error) {
 	if strings.TrimSpace(request.ProxyURL) == "" {
 		return r, BadRequest.Errorf("proxyUrl is missing: give the addon's address, such as http://example:8080")
 	}
-	at, err := cluster.ParseAddress(request.ProxyURL)
+	at, err := observe.ParseAddress(request.ProxyURL)
 	if err == nil {
 		r.Manifest, err = Fetch(ctx, view, at)
 	}
 	switch base := strings.TrimRight(request.PublicBase, "/"); {
-	case errors.Is(err, cluster.ErrUnseen):
+	case errors.Is(err, observe.ErrUnseen):
 		return r, Refusal{Unseen, err}
 	case err != nil:
 		return r, Refusal{Unreachable, err}
@@ -110,7 +110,7 @@ func (r Record) replaces(old Record) bool {
 }
 
 // admit decides whether r may be registered, and completes it with what it keeps of its predecessor.
-func (s State) admit(r *Record, view cluster.View, request Request) (Outcome, error) {
+func (s State) admit(r *Record, view observe.View, request Request) (Outcome, error) {
 	m := r.Manifest
 	out := Outcome{
 		Key: r.Key(), App: r.App(), Space: r.OwnSpace(), Tiles: len(r.Tiles()), Slots: len(r.Extensions()), DryRun: request.DryRun,
@@ -122,7 +122,7 @@ func (s State) admit(r *Record, view cluster.View, request Request) (Outcome, er
 	old, installed := s.Find(r.Key())
 	r.Module, r.Space = cmp.Or(request.Module, old.Module), strings.TrimSpace(request.Space)
 	if app, byHand := find(s.hand.Apps, r.Key()); byHand && !installed {
-		if at, _ := cluster.ParseAddress(app.ProxyURL); at != r.At() || strings.TrimRight(app.BaseURL, "/") != out.App.BaseURL {
+		if at, _ := observe.ParseAddress(app.ProxyURL); at != r.At() || strings.TrimRight(app.BaseURL, "/") != out.App.BaseURL {
 			return out, Conflict.Errorf("the key %q belongs to an app that was registered by hand: delete that app, or rename the addon", r.Key())
 		}
 		out.Adopt = true
@@ -176,7 +176,7 @@ func (g Registry) save(s State, r Record) error {
 func (g Registry) Restore(ctx context.Context, r Record) error {
 	return g.change(ctx, func(s State) error {
 		request := Request{Module: r.Module, Space: r.Space}
-		if _, err := s.admit(&r, cluster.View{}, request); err != nil {
+		if _, err := s.admit(&r, observe.View{}, request); err != nil {
 			return err
 		}
 		r.RefreshedAt = time.Now().UTC()

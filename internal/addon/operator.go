@@ -3,7 +3,7 @@ package addon
 import (
 	"strings"
 
-	"mothership/internal/cluster"
+	"mothership/internal/component/observe"
 )
 
 // An Instance is a workload as the operator console shows it.
@@ -16,7 +16,7 @@ type Instance struct {
 	Restarts        int            `json:"restarts"`
 	Phase           string         `json:"phase"`
 	Reason          string         `json:"reason"`
-	Fault           *cluster.Fault `json:"fault"`
+	Fault           *observe.Fault `json:"fault"`
 	// Group is platform, addon or other. Addon and Component come from a manifest if Declared, and else from labels.
 	Group     string `json:"group"`
 	Addon     string `json:"addon,omitempty"`
@@ -33,7 +33,7 @@ type Operator struct {
 }
 
 // Operator groups the workloads.
-func (s State) Operator(view cluster.View) Operator {
+func (s State) Operator(view observe.View) Operator {
 	out := Operator{Available: view.Err == nil, Operator: "podman-controller", Instances: []Instance{}}
 	if view.Err != nil {
 		out.Error = view.Err.Error()
@@ -46,7 +46,7 @@ func (s State) Operator(view cluster.View) Operator {
 			DesiredReplicas: *c.Desired, ReadyReplicas: *c.Ready, Restarts: *c.Restarts, Phase: *c.Phase, Reason: *c.Reason,
 		}
 		if last := len(w.History) - 1; w.Fault == nil && last >= 0 { // it was mended by a new definition
-			in.Fault = &cluster.Fault{Incident: w.History[last], Count: 1, Recovered: true}
+			in.Fault = &observe.Fault{Incident: w.History[last], Count: 1, Recovered: true}
 		}
 		switch owner, declared := owners[w.Name]; {
 		case w.Platform:

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"mothership/internal/addon/manifest"
-	"mothership/internal/cluster"
+	"mothership/internal/component/observe"
 )
 
 // A Record is addons/KEY.json.
@@ -63,8 +63,8 @@ type Extension struct {
 func (r Record) Key() string { return r.Manifest.Service }
 
 // At is the address, which was checked when the record was read.
-func (r Record) At() cluster.Address {
-	address, _ := cluster.ParseAddress(r.Address)
+func (r Record) At() observe.Address {
+	address, _ := observe.ParseAddress(r.Address)
 	return address
 }
 

@@ -14,10 +14,10 @@ import (
 	"strings"
 	"time"
 
-	"mothership/internal/cluster"
+	"mothership/internal/component/observe"
 	"mothership/internal/files"
-	"mothership/internal/finding"
-	"mothership/internal/host"
+	"mothership/internal/files/finding"
+	"mothership/internal/site/local"
 )
 
 const (
@@ -30,8 +30,8 @@ const (
 type Registry struct{ Dir, Origin string }
 
 // Open names the site's registry.
-func Open(h host.Host) Registry {
-	return Registry{h.Config.Path("addons"), h.Settings.Portal.Origin()}
+func Open(env local.Env) Registry {
+	return Registry{env.Config.Path("addons"), env.Settings.Portal.Origin()}
 }
 
 // State is the registry at one moment.
@@ -84,7 +84,7 @@ func (g Registry) readRecord(path, key string) (r Record, err error) {
 	if err := readFile(path, &r); err != nil {
 		return r, err
 	}
-	switch _, err := cluster.ParseAddress(r.Address); {
+	switch _, err := observe.ParseAddress(r.Address); {
 	case r.Format > format:
 		return r, fmt.Errorf("%s: format %d was written by a newer release", path, r.Format)
 	case r.Key() != key:
@@ -193,7 +193,7 @@ func (g Registry) Validate() (found finding.List) {
 	owners := map[string]claim{}
 	for _, r := range s.Records {
 		found = append(found, r.Manifest.Validate(g.path(r.Key()), r.At().Workload(), g.Origin)...)
-		if err := checkClaims(r, owners, cluster.View{}); err != nil {
+		if err := checkClaims(r, owners, observe.View{}); err != nil {
 			found.Errorf(g.path(r.Key()), "", "%s", err)
 		}
 		maps.Copy(owners, claims([]Record{r}))

@@ -4,7 +4,7 @@ import (
 	"context"
 	"slices"
 
-	"mothership/internal/cluster"
+	"mothership/internal/component/observe"
 	"mothership/internal/files"
 )
 
@@ -21,7 +21,7 @@ type Removal struct {
 }
 
 // Remove deletes an addon's record, and with it all that was derived from it. No workload is touched.
-func (g Registry) Remove(ctx context.Context, view cluster.View, key string) (out Removal, err error) {
+func (g Registry) Remove(ctx context.Context, view observe.View, key string) (out Removal, err error) {
 	out.RemainingWorkloads = []string{}
 	err = g.change(ctx, func(s State) error {
 		r, err := s.Get(key)

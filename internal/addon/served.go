@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"mothership/internal/addon/manifest"
-	"mothership/internal/cluster"
+	"mothership/internal/component/observe"
 )
 
 const (
@@ -25,7 +25,7 @@ type Served struct {
 
 // A source includes the time of the last refresh, so that an answer from before that is never taken for drift.
 type source struct {
-	at        cluster.Address
+	at        observe.Address
 	refreshed int64
 }
 
@@ -39,7 +39,7 @@ type probe struct {
 func (r Record) source() source { return source{r.At(), r.RefreshedAt.UnixNano()} }
 
 // ask returns a manifest or nil for each source. It waits for an answer until patience has passed since that was asked for.
-func (c *Served) ask(view cluster.View, sources []source, patience time.Duration) []*manifest.Manifest {
+func (c *Served) ask(view observe.View, sources []source, patience time.Duration) []*manifest.Manifest {
 	probes := make([]*probe, len(sources))
 	c.mu.Lock()
 	if c.probes == nil {
@@ -69,7 +69,7 @@ func (c *Served) ask(view cluster.View, sources []source, patience time.Duration
 	return found
 }
 
-func (c *Served) start(view cluster.View, at cluster.Address, previous *manifest.Manifest) *probe {
+func (c *Served) start(view observe.View, at observe.Address, previous *manifest.Manifest) *probe {
 	p := &probe{started: time.Now(), done: make(chan struct{}), found: previous}
 	go func() {
 		defer close(p.done)
@@ -86,7 +86,7 @@ func (c *Served) start(view cluster.View, at cluster.Address, previous *manifest
 }
 
 // Rows describes addons. One that has not answered within patience shows no drift, and holds up no other.
-func (c *Served) Rows(records []Record, view cluster.View, patience time.Duration) []Row {
+func (c *Served) Rows(records []Record, view observe.View, patience time.Duration) []Row {
 	sources, rows := make([]source, len(records)), make([]Row, len(records))
 	for i, r := range records {
 		sources[i] = r.source()
@@ -98,20 +98,20 @@ func (c *Served) Rows(records []Record, view cluster.View, patience time.Duratio
 }
 
 // Discover lists, sorted by service, the manifests of the enabled apps and of the other workloads' port 80.
-func (c *Served) Discover(s State, view cluster.View) []*manifest.Manifest {
+func (c *Served) Discover(s State, view observe.View) []*manifest.Manifest {
 	var sources []source
 	asked := map[string]bool{}
 	for _, r := range s.Records {
 		sources, asked[r.At().Workload()] = append(sources, r.source()), true
 	}
 	for _, app := range s.hand.Apps {
-		if at, err := cluster.ParseAddress(app.ProxyURL); err == nil && app.Enabled {
+		if at, err := observe.ParseAddress(app.ProxyURL); err == nil && app.Enabled {
 			sources, asked[at.Workload()] = append(sources, source{at: at}), true
 		}
 	}
 	for _, w := range view.Containers {
 		if w.Up() && !asked[w.Name] {
-			sources = append(sources, source{at: cluster.Address{Host: w.Name, Port: 80}})
+			sources = append(sources, source{at: observe.Address{Host: w.Name, Port: 80}})
 		}
 	}
 	byService := map[string]*manifest.Manifest{}

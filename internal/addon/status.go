@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"mothership/internal/addon/manifest"
-	"mothership/internal/cluster"
+	"mothership/internal/component/observe"
 )
 
 // The phases of a workload.
@@ -27,7 +27,7 @@ type Condition struct {
 }
 
 // conditionOf counts a workload as ready only once it has stayed up after its last fault, so a crash loop never is.
-func conditionOf(w cluster.Workload) Condition {
+func conditionOf(w observe.Workload) Condition {
 	phase, ready, desired, restarts, reason := Degraded, 0, 1, len(w.History), w.State
 	if w.Fault != nil {
 		if restarts = max(restarts, w.Fault.Count); !w.Fault.Recovered {
@@ -41,7 +41,7 @@ func conditionOf(w cluster.Workload) Condition {
 		phase, desired = Stopped, 0
 	case w.State == "created" || w.State == "initialized":
 		phase = Progressing
-	case w.State == cluster.Blocked:
+	case w.State == observe.Blocked:
 		reason = "waits for something that it needs"
 	}
 	return Condition{&phase, &ready, &desired, &restarts, &reason}
@@ -62,7 +62,7 @@ type ComponentState struct {
 }
 
 // Observe matches the components with workloads, by exact name.
-func (r Record) Observe(view cluster.View) (states []ComponentState) {
+func (r Record) Observe(view observe.View) (states []ComponentState) {
 	for _, c := range r.Components() {
 		state := ComponentState{Component: c}
 		if w, found := view.Find(c.Workload); found {
@@ -95,7 +95,7 @@ type Row struct {
 }
 
 // Row describes the addon. served is the manifest at its address, or nil if that is not known.
-func (r Record) Row(view cluster.View, served *manifest.Manifest) Row {
+func (r Record) Row(view observe.View, served *manifest.Manifest) Row {
 	row := Row{
 		Key: r.Key(), Title: r.App().Title, ProxyURL: r.Address, Version: r.Manifest.Version, Module: r.Module,
 		InstalledAt: r.InstalledAt, RefreshedAt: r.RefreshedAt, Tiles: len(r.Tiles()), Slots: len(r.Extensions()),

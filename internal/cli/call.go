@@ -13,15 +13,15 @@ import (
 	urfave "github.com/urfave/cli/v3"
 	"golang.org/x/term"
 
-	"mothership/internal/finding"
-	"mothership/internal/host"
-	"mothership/internal/jsondoc"
+	"mothership/internal/files/finding"
+	"mothership/internal/files/jsondoc"
+	"mothership/internal/site/local"
 )
 
 // A Call is one run of a command. Its flags are read with Bool, String, StringSlice, Int, Duration and IsSet.
 type Call struct {
 	*urfave.Command
-	Host   host.Host
+	Env    local.Env
 	Stdin  io.Reader
 	Stdout io.Writer
 	// SettingsErr says why the settings are incomplete. Only a command that is Tolerant runs in spite of it.
@@ -43,9 +43,9 @@ func (c *Call) PrintAs(value any, text func(w io.Writer)) error {
 		return c.PrintJSON(value)
 	}
 	buffered := bufio.NewWriter(c.Stdout)
-	table := tabwriter.NewWriter(buffered, 0, 0, 2, ' ', 0)
-	text(table)
-	if err := table.Flush(); err != nil {
+	aligned := tabwriter.NewWriter(buffered, 0, 0, 2, ' ', 0)
+	text(aligned)
+	if err := aligned.Flush(); err != nil {
 		return err
 	}
 	return buffered.Flush()
@@ -88,22 +88,12 @@ func (c *Call) Confirm(question string) error {
 	if f, ok := c.Stdin.(*os.File); !ok || !term.IsTerminal(int(f.Fd())) {
 		return fmt.Errorf("%s Nothing was changed: confirm with --yes", question)
 	}
-	fmt.Fprintf(c.Host.Log.Writer(), "%s [y/N] ", question)
+	fmt.Fprintf(c.Env.Log.Writer(), "%s [y/N] ", question)
 	answer, _ := bufio.NewReader(c.Stdin).ReadString('\n')
 	if answer = strings.ToLower(strings.TrimSpace(answer)); answer != "y" && answer != "yes" {
 		return fmt.Errorf("nothing was changed")
 	}
 	return nil
-}
-
-// Row writes one line of a table inside Text. An empty cell shows as a dash.
-func Row(w io.Writer, cells ...string) {
-	for i, cell := range cells {
-		if cells[i] = strings.Join(strings.Fields(cell), " "); cells[i] == "" {
-			cells[i] = "-"
-		}
-	}
-	fmt.Fprintln(w, strings.Join(cells, "\t"))
 }
 
 // UserName names whoever runs the command, for the records that say who asked.

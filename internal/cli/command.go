@@ -11,11 +11,11 @@ import (
 
 	urfave "github.com/urfave/cli/v3"
 
-	"mothership/internal/finding"
-	"mothership/internal/host"
-	"mothership/internal/progress"
-	"mothership/internal/settings"
+	"mothership/internal/cli/progress"
+	"mothership/internal/files/finding"
 	"mothership/internal/site"
+	"mothership/internal/site/local"
+	"mothership/internal/site/settings"
 )
 
 // A Command is a verb, or a noun that groups verbs.
@@ -31,7 +31,7 @@ type Command struct {
 	Run      func(ctx context.Context, call *Call) error
 	Commands []*Command
 	// Complete offers values for the arguments.
-	Complete func(h host.Host) []string
+	Complete func(env local.Env) []string
 	// Tolerant commands run even if the settings are faulty, in order to report that.
 	Tolerant bool
 	Hidden   bool
@@ -113,7 +113,7 @@ func (c *Command) complete(ctx context.Context, cmd *urfave.Command) {
 	if typed := os.Args[len(os.Args)-2]; strings.HasPrefix(typed, "-") {
 		urfave.DefaultCompleteWithFlags(ctx, cmd)
 	} else if call, err := newCall(cmd); err == nil {
-		for _, value := range c.Complete(call.Host) {
+		for _, value := range c.Complete(call.Env) {
 			fmt.Fprintln(call.Stdout, value)
 		}
 	}
@@ -126,8 +126,8 @@ func newCall(cmd *urfave.Command) (*Call, error) {
 	}
 	root := cmd.Root()
 	call := &Call{Command: cmd, Stdin: root.Reader, Stdout: root.Writer}
-	call.Host = host.Host{Config: config, Log: progress.New(root.ErrWriter)}
-	call.Host.Settings, call.SettingsErr = settings.Load(settings.Path())
+	call.Env = local.Env{Config: config, Log: progress.New(root.ErrWriter)}
+	call.Env.Settings, call.SettingsErr = settings.Load(settings.Path())
 	return call, nil
 }
 

@@ -3,7 +3,7 @@ package cli
 import (
 	"io"
 
-	"mothership/internal/diagram"
+	"mothership/internal/cli/diagram"
 )
 
 // DiagramFlags choose how Call.Draw draws.

@@ -3,7 +3,8 @@ package cli
 import (
 	"io"
 
-	"mothership/internal/jsondoc"
+	"mothership/internal/cli/table"
+	"mothership/internal/files/jsondoc"
 )
 
 // PrintDocument writes doc under --json, and otherwise a line for each of the fields.
@@ -16,7 +17,7 @@ func writeFields(w io.Writer, prefix string, fields *jsondoc.Object) {
 		if name, child := prefix+jsondoc.Spelling(key), fields.Object(key); child.Len() > 0 {
 			writeFields(w, name+".", child)
 		} else {
-			Row(w, name, jsondoc.Line(value))
+			table.Row(w, name, jsondoc.Line(value))
 		}
 	}
 }

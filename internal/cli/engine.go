@@ -4,11 +4,11 @@ import (
 	"context"
 
 	"mothership/internal/engine"
-	"mothership/internal/host"
+	"mothership/internal/site/local"
 )
 
 // EngineCommands are the plan and apply of a controller: one request on standard input, one result out.
-func EngineCommands(controller string, converge func(ctx context.Context, h host.Host, request engine.Request, apply bool) (engine.Result, error)) []*Command {
+func EngineCommands(controller string, converge func(ctx context.Context, env local.Env, request engine.Request, apply bool) (engine.Result, error)) []*Command {
 	verb := func(name, summary string) *Command {
 		return &Command{
 			Name: name, Summary: summary + "; a manager calls this", Example: controller + " " + name + " --json <request.json",
@@ -17,7 +17,7 @@ func EngineCommands(controller string, converge func(ctx context.Context, h host
 				if err != nil {
 					return err
 				}
-				return call.Converged(converge(ctx, call.Host, request, name == "apply"))
+				return call.Converged(converge(ctx, call.Env, request, name == "apply"))
 			},
 		}
 	}

@@ -56,7 +56,7 @@ func (c *Call) Served(result engine.Result, err error) error {
 
 // UnlessAbsent turns the error of a system that is not configured into one line, and passes on any other.
 func (c *Call) UnlessAbsent(err error) error {
-	if errors.As(err, new(Absent)) {
+	if errors.As(err, new(component.Absent)) {
 		return c.Printf("skipped: %s", err)
 	}
 	return err

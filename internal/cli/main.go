@@ -11,8 +11,8 @@ import (
 
 	urfave "github.com/urfave/cli/v3"
 
-	"mothership/internal/finding"
-	"mothership/internal/host"
+	"mothership/internal/files/finding"
+	"mothership/internal/site/local"
 )
 
 // A Component is all that a binary declares. Its kind follows from its name.
@@ -22,9 +22,9 @@ type Component struct {
 	Commands []*Command
 	// Setup brings the component's recorded state up to date, for `component install` and `component update`.
 	// It is idempotent. A component without state has none.
-	Setup func(ctx context.Context, h host.Host) error
+	Setup func(ctx context.Context, env local.Env) error
 	// Validate checks the config that a manager owns. Config that is absent has no findings.
-	Validate func(ctx context.Context, h host.Host) finding.List
+	Validate func(ctx context.Context, env local.Env) finding.List
 	Checks   []Check
 	Services []Service
 	// ServiceFlags are options of the service command, besides those that every service has.

@@ -40,7 +40,7 @@ func (c Component) serve(ctx context.Context, call *Call) error {
 	for _, service := range c.Services {
 		if verb := service.Verbs[component.ServiceVerb(call.Arg(1))]; service.Name == call.Arg(0) && verb != nil {
 			err := verb(ctx, call, call.Arg(2), call.Args().Slice()[3:])
-			if errors.As(err, new(Absent)) {
+			if errors.As(err, new(component.Absent)) {
 				return WithCode(component.ExitAbsent, err)
 			}
 			return err

@@ -6,8 +6,8 @@ import (
 
 	"mothership/internal/component"
 	"mothership/internal/files"
-	"mothership/internal/finding"
-	"mothership/internal/host"
+	"mothership/internal/files/finding"
+	"mothership/internal/site/local"
 )
 
 // A Check is one part of `component test`. Unless it is Deep it is fast and changes nothing.
@@ -17,11 +17,8 @@ type Check struct {
 	Deep bool
 	// Source checks are about the source tree, and never gate an update.
 	Source bool
-	Run    func(ctx context.Context, h host.Host) error
+	Run    func(ctx context.Context, env local.Env) error
 }
-
-// Absent says that a system is not configured, which skips a check or a service verb and is no failure.
-type Absent = component.Absent
 
 // SliceFlags are the flags that select tests; Call.Slice reads them.
 func SliceFlags() []Flag {
@@ -73,7 +70,7 @@ func (c Component) describe(noun *Command) component.Description {
 
 func (c Component) setup(ctx context.Context, call *Call) error {
 	if c.Setup != nil {
-		if err := c.Setup(ctx, call.Host); err != nil {
+		if err := c.Setup(ctx, call.Env); err != nil {
 			return err
 		}
 	}
@@ -83,7 +80,7 @@ func (c Component) setup(ctx context.Context, call *Call) error {
 func (c Component) validate(ctx context.Context, call *Call) error {
 	var found finding.List
 	if c.Validate != nil {
-		found = c.Validate(ctx, call.Host)
+		found = c.Validate(ctx, call.Env)
 	}
 	return call.Report(found)
 }
@@ -91,30 +88,30 @@ func (c Component) validate(ctx context.Context, call *Call) error {
 func (c Component) test(ctx context.Context, call *Call) error {
 	slice := call.Slice()
 	checks := append([]Check{
-		{Name: "reads the settings", Run: func(context.Context, host.Host) error { return call.SettingsErr }},
-		{Name: "reads the config root", Run: func(_ context.Context, h host.Host) error {
-			if !files.Exists(h.Config.Dir) {
-				return Absent(h.Config.Dir + " does not exist yet")
+		{Name: "reads the settings", Run: func(context.Context, local.Env) error { return call.SettingsErr }},
+		{Name: "reads the config root", Run: func(_ context.Context, env local.Env) error {
+			if !files.Exists(env.Config.Dir) {
+				return component.Absent(env.Config.Dir + " does not exist yet")
 			}
-			_, err := files.Matching(h.Config.Dir, "*")
+			_, err := files.Matching(env.Config.Dir, "*")
 			return err
 		}},
 	}, c.Checks...)
 	var results component.Checks
 	for _, check := range checks {
 		if (slice.Deep || !check.Deep) && (!slice.RuntimeOnly || !check.Source) {
-			results = append(results, check.result(ctx, c.Name, call.Host))
+			results = append(results, check.result(ctx, c.Name, call.Env))
 		}
 	}
 	return call.Finish(results, FailedUnless(len(results.Failures()) == 0))
 }
 
-func (check Check) result(ctx context.Context, owner string, h host.Host) component.CheckResult {
+func (check Check) result(ctx context.Context, owner string, env local.Env) component.CheckResult {
 	limit := 30 * time.Second
 	if check.Deep {
 		limit = 30 * time.Minute
 	}
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
-	return component.ResultOf(owner, check.Name, check.Run(ctx, h))
+	return component.ResultOf(owner, check.Name, check.Run(ctx, env))
 }

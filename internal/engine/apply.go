@@ -8,8 +8,8 @@ import (
 	"slices"
 	"sync/atomic"
 
-	"mothership/internal/dag"
-	"mothership/internal/progress"
+	"mothership/internal/cli/progress"
+	"mothership/internal/engine/dag"
 )
 
 // Options steer Apply.

@@ -15,7 +15,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"mothership/internal/progress"
+	"mothership/internal/cli/progress"
 	"mothership/tests/seeded"
 )
 

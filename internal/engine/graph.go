@@ -9,7 +9,7 @@ import (
 	"encoding/json"
 	"fmt"
 
-	"mothership/internal/dag"
+	"mothership/internal/engine/dag"
 )
 
 // A Node is one object that should exist.

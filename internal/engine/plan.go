@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"slices"
 
-	"mothership/internal/dag"
+	"mothership/internal/engine/dag"
 )
 
 // A Plan is the steps that take what a driver observed to a graph. It is applied once.

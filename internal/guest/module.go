@@ -8,9 +8,9 @@ import (
 
 	"github.com/docker/go-units"
 
-	"mothership/internal/finding"
+	"mothership/internal/files/finding"
 	"mothership/internal/module"
-	"mothership/internal/zones"
+	"mothership/internal/site/zones"
 )
 
 // The services that make a module a guest, and those that add to one.

@@ -8,8 +8,8 @@ import (
 
 	"mothership/internal/engine"
 	"mothership/internal/module"
-	"mothership/internal/settings"
 	"mothership/internal/site"
+	"mothership/internal/site/settings"
 )
 
 // An ApplicationSpec is one app's single sign-on: by OIDC if it has RedirectURIs, else by a proxy in front of URL.

@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	"mothership/internal/files"
-	"mothership/internal/finding"
-	"mothership/internal/jsondoc"
+	"mothership/internal/files/finding"
+	"mothership/internal/files/jsondoc"
 	"mothership/internal/site"
 )
 

@@ -3,7 +3,7 @@ package identity
 import (
 	"fmt"
 
-	"mothership/internal/finding"
+	"mothership/internal/files/finding"
 	"mothership/internal/site"
 	"mothership/internal/site/schema"
 )

@@ -8,8 +8,8 @@ import (
 	"slices"
 
 	"mothership/internal/files"
-	"mothership/internal/finding"
-	"mothership/internal/jsondoc"
+	"mothership/internal/files/finding"
+	"mothership/internal/files/jsondoc"
 	"mothership/internal/site"
 )
 

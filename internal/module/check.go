@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"mothership/internal/finding"
-	"mothership/internal/jsondoc"
+	"mothership/internal/files/finding"
+	"mothership/internal/files/jsondoc"
 	"mothership/internal/site/schema"
 )
 

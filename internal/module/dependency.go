@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"mothership/internal/environments"
 	"mothership/internal/site"
+	"mothership/internal/site/environments"
 )
 
 // A Dependency is written provider:service. A bare provider only orders the updates.

@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"io/fs"
 
-	"mothership/internal/environments"
-	"mothership/internal/jsondoc"
+	"mothership/internal/files/jsondoc"
 	"mothership/internal/site"
+	"mothership/internal/site/environments"
 )
 
 // Domain is the name under which people reach the module: its proxyDomain, else its own name in its environment's domain.

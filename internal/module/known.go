@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"mothership/internal/files"
-	"mothership/internal/jsondoc"
+	"mothership/internal/files/jsondoc"
 )
 
 // Known holds the definitions of fields that providers ship in their fields.json. Its methods add those that any module may have.

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"mothership/internal/jsondoc"
+	"mothership/internal/files/jsondoc"
 )
 
 // Flatten merges the blocks of the nested form, config.<provider:service>, into a copy of the top level.
@@ -71,7 +71,7 @@ func Arrange(fields, like, hint *jsondoc.Object) *jsondoc.Object {
 		if existing := holders(out, key); len(existing) > 0 {
 			holder = existing[0]
 		} else if name := blockOf(hint, key); slices.Contains(after, Dependency(name)) && (out.Object("config") != nil || !out.Has("config")) {
-			holder = child(child(out, "config"), name)
+			holder = jsondoc.Child(jsondoc.Child(out, "config"), name)
 		}
 		setField(holder, key, value)
 	}
@@ -108,13 +108,6 @@ func blockOf(doc *jsondoc.Object, key string) string {
 		}
 	}
 	return ""
-}
-
-func child(parent *jsondoc.Object, key string) *jsondoc.Object {
-	if parent.Object(key) == nil {
-		parent.Set(key, jsondoc.New())
-	}
-	return parent.Object(key)
 }
 
 // setField and deleteField spare the blocks when the field is config itself, which may also hold comments and plain settings.

@@ -3,7 +3,7 @@ package module
 import (
 	"slices"
 
-	"mothership/internal/jsondoc"
+	"mothership/internal/files/jsondoc"
 )
 
 // siteOwned fields record the installation, and never follow a release.

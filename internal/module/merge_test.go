@@ -6,7 +6,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"mothership/internal/jsondoc"
+	"mothership/internal/files/jsondoc"
 	"mothership/tests/seeded"
 )
 

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"mothership/internal/dag"
+	"mothership/internal/engine/dag"
 )
 
 // foundationOrder is fixed, since these modules depend on each other in circles.

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"mothership/internal/files"
-	"mothership/internal/jsondoc"
+	"mothership/internal/files/jsondoc"
 	"mothership/internal/site"
 )
 

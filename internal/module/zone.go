@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"strings"
 
-	"mothership/internal/zones"
+	"mothership/internal/site/zones"
 )
 
 // Zone names the zone of one of the module's network cards. The module itself is in that of card 0.

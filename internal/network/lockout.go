@@ -8,10 +8,10 @@ import (
 	"strings"
 
 	"mothership/internal/engine"
-	"mothership/internal/firewall"
-	"mothership/internal/lan"
 	"mothership/internal/module"
-	"mothership/internal/zones"
+	"mothership/internal/network/equipment"
+	"mothership/internal/network/firewall"
+	"mothership/internal/site/zones"
 )
 
 func lockout(format string, args ...any) error {
@@ -60,7 +60,7 @@ func (n *Network) checkPaths() error {
 
 // checkPorts refuses to confine the cable of a node, a device or the mothership, which carries the way to everything else.
 func (n *Network) checkPorts(home zones.Zone) error {
-	switches, points := lan.Entries(n.Inventory.Actual, lan.Switches), lan.Entries(n.Inventory.Desired, lan.AccessPoints)
+	switches, points := equipment.Entries(n.Inventory.Actual, equipment.Switches), equipment.Entries(n.Inventory.Desired, equipment.AccessPoints)
 	// A host carries the zones of its guests, so its only cable cannot be confined even to the mothership's zone.
 	carriers, hosts := map[string]bool{module.ControlPlane: true}, map[string]bool{}
 	for _, name := range append([]string{"firewall", "network"}, n.Site.Site.Nodes...) {
@@ -68,17 +68,17 @@ func (n *Network) checkPorts(home zones.Zone) error {
 	}
 	for _, e := range slices.Concat(switches, points) {
 		carriers[strings.ToLower(e.Name)] = true
-		for _, port := range lan.Entries(e.Object, "ports") {
+		for _, port := range equipment.Entries(e.Object, "ports") {
 			if port.Word("type") != "device" {
 				delete(hosts, port.Word("target"))
 			}
 		}
 	}
 	for _, s := range switches {
-		for _, port := range lan.Entries(s.Object, "ports") {
+		for _, port := range equipment.Entries(s.Object, "ports") {
 			target := port.Word("target")
 			cut := hosts[target] || carriers[target] && port.String("zone") != home.Name
-			if i := slices.IndexFunc(points, func(ap lan.Entry) bool {
+			if i := slices.IndexFunc(points, func(ap equipment.Entry) bool {
 				return ap.String("uplinkSwitch") == s.Name && ap.String("uplinkPort") == port.Name
 			}); i >= 0 {
 				target, cut = points[i].Name, true

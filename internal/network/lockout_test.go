@@ -6,9 +6,9 @@ import (
 	"testing"
 
 	"mothership/internal/engine"
-	"mothership/internal/firewall"
-	"mothership/internal/jsondoc"
-	"mothership/internal/zones"
+	"mothership/internal/files/jsondoc"
+	"mothership/internal/network/firewall"
+	"mothership/internal/site/zones"
 )
 
 func TestCheckPlanGoesByEffects(t *testing.T) {

@@ -7,16 +7,16 @@ import (
 	"fmt"
 	"io/fs"
 
-	"mothership/internal/environments"
 	"mothership/internal/files"
-	"mothership/internal/finding"
-	"mothership/internal/firewall"
-	"mothership/internal/host"
-	"mothership/internal/jsondoc"
-	"mothership/internal/lan"
+	"mothership/internal/files/finding"
+	"mothership/internal/files/jsondoc"
 	"mothership/internal/module"
+	"mothership/internal/network/equipment"
+	"mothership/internal/network/firewall"
 	"mothership/internal/site"
-	"mothership/internal/zones"
+	"mothership/internal/site/environments"
+	"mothership/internal/site/local"
+	"mothership/internal/site/zones"
 )
 
 // ReadZones reads a zones file, which must exist.
@@ -48,20 +48,20 @@ func ZonesAt(root site.Root, path string) (s firewall.Site, err error) {
 // A Network is all that the planes' requests are made from.
 type Network struct {
 	firewall.Site
-	Inventory lan.Inventory
+	Inventory equipment.Inventory
 	Modules   []module.Module
 	record    record
 	devices   []place
 }
 
 // Load reads the network, and refuses one with errors or one that would cut the mothership's way to a device.
-func Load(ctx context.Context, h host.Host) (*Network, error) {
-	n, root := &Network{}, h.Config
+func Load(ctx context.Context, env local.Env) (*Network, error) {
+	n, root := &Network{}, env.Config
 	var err error
 	if n.Site, err = Zones(root); err != nil {
 		return nil, err
 	}
-	if n.Inventory, err = lan.Read(root); err != nil {
+	if n.Inventory, err = equipment.Read(root); err != nil {
 		return nil, err
 	}
 	if n.record, err = readRecord(root); err != nil {
@@ -72,12 +72,12 @@ func Load(ctx context.Context, h host.Host) (*Network, error) {
 		return nil, err
 	}
 	for _, m := range unreadable {
-		h.Log.Warnf("a module's trunks are left alone: %s", m.Err)
+		env.Log.Warnf("a module's trunks are left alone: %s", m.Err)
 	}
 	if err := n.Inventory.Check(root, n.Zones).Err(); err != nil {
 		return nil, err
 	}
-	n.findDevices(ctx, h.Settings)
+	n.findDevices(ctx, env.Settings)
 	return n, n.checkPaths()
 }
 

@@ -13,12 +13,12 @@ import (
 	"sync"
 	"time"
 
+	"mothership/internal/device/unifi"
 	"mothership/internal/identity"
-	"mothership/internal/lan"
 	"mothership/internal/module"
-	"mothership/internal/settings"
-	"mothership/internal/unifi"
-	"mothership/internal/zones"
+	"mothership/internal/network/equipment"
+	"mothership/internal/site/settings"
+	"mothership/internal/site/zones"
 )
 
 // A place is where the mothership or a device is on the network.
@@ -54,7 +54,7 @@ func (n *Network) zoneNamedIn(host string) string {
 
 // placesOf finds a device by the zone in its name, else by its addresses.
 func (n *Network) placesOf(ctx context.Context, what, address string) (places []place) {
-	u, err := url.Parse(lan.URL(address))
+	u, err := url.Parse(equipment.URL(address))
 	if err != nil {
 		return []place{{what: what, untold: errors.New("its address is no URL")}}
 	}
@@ -102,8 +102,8 @@ func (n *Network) findDevices(ctx context.Context, s settings.Settings) {
 			find(name, address)
 		}
 	}
-	for _, e := range slices.Concat(lan.Entries(n.Inventory.Actual, lan.Controllers), lan.Entries(n.Inventory.Actual, lan.Switches), lan.Entries(n.Inventory.Desired, lan.AccessPoints)) {
-		if e.Vendor() != lan.ByHand {
+	for _, e := range slices.Concat(equipment.Entries(n.Inventory.Actual, equipment.Controllers), equipment.Entries(n.Inventory.Actual, equipment.Switches), equipment.Entries(n.Inventory.Desired, equipment.AccessPoints)) {
+		if e.Vendor() != equipment.ByHand {
 			find(e.Name, e.Address())
 		}
 	}

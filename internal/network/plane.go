@@ -6,10 +6,10 @@ import (
 	"slices"
 
 	"mothership/internal/engine"
-	"mothership/internal/firewall"
 	"mothership/internal/guest"
 	"mothership/internal/module"
-	"mothership/internal/zones"
+	"mothership/internal/network/firewall"
+	"mothership/internal/site/zones"
 )
 
 // A Plane is one controller's share of the network.

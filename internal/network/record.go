@@ -5,9 +5,9 @@ import (
 	"slices"
 
 	"mothership/internal/files"
-	"mothership/internal/lan"
+	"mothership/internal/network/equipment"
 	"mothership/internal/site"
-	"mothership/internal/zones"
+	"mothership/internal/site/zones"
 )
 
 const recordFile = "network.json"
@@ -65,6 +65,6 @@ func (n *Network) dropped() (tags []int) {
 	for _, s := range n.record.Segments {
 		tags = append(tags, s.Tag)
 	}
-	live := lan.ZoneNames(n.Zones)
+	live := equipment.ZoneNames(n.Zones)
 	return slices.Compact(slices.Sorted(slices.Values(slices.DeleteFunc(tags, func(tag int) bool { return tag == 0 || live[tag] != "" }))))
 }

@@ -15,7 +15,7 @@ import (
 	"time"
 
 	"mothership/internal/files"
-	"mothership/internal/jsondoc"
+	"mothership/internal/files/jsondoc"
 )
 
 // Entries of the config root that several packages name.

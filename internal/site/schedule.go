@@ -6,8 +6,8 @@ import (
 	"strings"
 	"time"
 
-	"mothership/internal/finding"
-	"mothership/internal/jsondoc"
+	"mothership/internal/files/finding"
+	"mothership/internal/files/jsondoc"
 )
 
 // Frequency says how often the update runs.

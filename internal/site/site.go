@@ -9,8 +9,8 @@ import (
 	"slices"
 
 	"mothership/internal/files"
-	"mothership/internal/finding"
-	"mothership/internal/jsondoc"
+	"mothership/internal/files/finding"
+	"mothership/internal/files/jsondoc"
 )
 
 // ErrNoSite means that the config root has no site.json.

@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"mothership/internal/jsondoc"
+	"mothership/internal/files/jsondoc"
 )
 
 func parse(t *testing.T, text string) *jsondoc.Object {

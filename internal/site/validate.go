@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"net/mail"
 
-	"mothership/internal/finding"
-	"mothership/internal/jsondoc"
+	"mothership/internal/files/finding"
+	"mothership/internal/files/jsondoc"
 	"mothership/internal/site/schema"
 )
 

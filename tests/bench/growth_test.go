@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"mothership/internal/jsondoc"
+	"mothership/internal/files/jsondoc"
 	"mothership/tests/authentiksim"
 	"mothership/tests/harness"
 	"mothership/tests/lansim"

@@ -93,7 +93,7 @@ import (
 	"os"
 
 	"mothership/internal/cli"
-	"mothership/internal/host"
+	"mothership/internal/site/local"
 )
 
 func main() {
@@ -122,7 +122,7 @@ func TestANewComponentNeedsNoOtherEdit(t *testing.T) {
 	}
 
 	// The run that pulls a commit sweeps with that commit's binary.
-	s.Run("sed", "-i", `s/"Update", r.Verdict()/"NEWER BINARY", r.Verdict()/`, "tree/internal/runlog/text.go")
+	s.Run("sed", "-i", `s/"Update", r.Verdict()/"NEWER BINARY", r.Verdict()/`, "tree/internal/site/runlog/text.go")
 	s.Publish("tree")
 	s.Run("site-manager", "repository", "add", s.Path("tree"), "--name", "mothership")
 	s.Run("rm", "config/probed")

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"mothership/internal/jsondoc"
+	"mothership/internal/files/jsondoc"
 	"mothership/internal/module"
 	"mothership/internal/site"
 	"mothership/tests/harness"

@@ -17,7 +17,7 @@ import (
 
 	"mothership/internal/component"
 	"mothership/internal/files"
-	"mothership/internal/runlog"
+	"mothership/internal/site/runlog"
 	"mothership/tests/harness"
 )
 

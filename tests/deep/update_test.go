@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"mothership/internal/runlog"
+	"mothership/internal/site/runlog"
 	"mothership/tests/harness"
 )
 

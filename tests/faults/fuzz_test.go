@@ -10,9 +10,9 @@ import (
 
 	"mothership/internal/addon/manifest"
 	"mothership/internal/files"
-	"mothership/internal/jsondoc"
+	"mothership/internal/files/jsondoc"
 	"mothership/internal/site"
-	"mothership/internal/update/migrate"
+	"mothership/internal/tool/update/migrate"
 	"mothership/tests/harness"
 )
 

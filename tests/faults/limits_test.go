@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"mothership/internal/files"
-	"mothership/internal/settings"
+	"mothership/internal/site/settings"
 	"mothership/tests/harness"
 )
 

@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"mothership/internal/device"
+	"mothership/internal/device/https"
 )
 
 // A Device is the HTTPS server of a double, with a self-signed certificate. Its handler runs under its mutex,
@@ -57,5 +57,5 @@ func (d *Device) Requests() (list []string) {
 
 // Settings is the device's table of the settings file.
 func (d *Device) Settings(table string) string {
-	return fmt.Sprintf("[%s]\nurl = %q\nfingerprint = %q\n", table, d.URL, device.Fingerprint(d.Certificate()))
+	return fmt.Sprintf("[%s]\nurl = %q\nfingerprint = %q\n", table, d.URL, https.Fingerprint(d.Certificate()))
 }

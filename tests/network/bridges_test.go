@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"mothership/internal/jsondoc"
+	"mothership/internal/files/jsondoc"
 	"mothership/tests/harness"
 	"mothership/tests/lansim"
 	"mothership/tests/proxmoxsim"

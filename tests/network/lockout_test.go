@@ -5,7 +5,7 @@ import (
 	"os"
 	"testing"
 
-	"mothership/internal/jsondoc"
+	"mothership/internal/files/jsondoc"
 	"mothership/tests/harness"
 	"mothership/tests/opnsim"
 )

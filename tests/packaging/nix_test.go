@@ -90,7 +90,7 @@ func TestNixModuleAndFlake(t *testing.T) {
 	s.Run("sh", "-c", `cp -r --no-preserve=mode "store$0" build && cd build && mkdir bin && ln -s "$PROJECT/bin/site-manager" bin &&
 		PREFIX=$WORK/out sh modules/host/install.sh && "$WORK/out/bin/site-manager" --help`, e.InstallSource)
 
-	for _, doc := range []string{"README.md", "docs/update.md", "cmd/site-manager/README.md", "migrations/README.md", "internal/dag/dag_test.go"} {
+	for _, doc := range []string{"README.md", "docs/update.md", "cmd/site-manager/README.md", "migrations/README.md", "internal/engine/dag/dag_test.go"} {
 		s.Write("tree/"+doc, "changed")
 	}
 	s.Write("tree/cmd/new-manager/README.md", "")

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"mothership/internal/narhash"
+	"mothership/internal/files/narhash"
 	"mothership/tests/harness"
 )
 

@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"mothership/internal/dag"
+	"mothership/internal/engine/dag"
 	"mothership/tests/harness"
 )
 

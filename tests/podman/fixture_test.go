@@ -20,7 +20,7 @@ import (
 
 	"github.com/containers/podman/v5/libpod/define"
 
-	"mothership/internal/cluster"
+	"mothership/internal/component/observe"
 	"mothership/tests/harness"
 	"mothership/tests/podmansim"
 )
@@ -217,9 +217,9 @@ func (f *fixture) awaitRunning(ids ...string) {
 	}
 }
 
-func (f *fixture) status(id string) (w cluster.Workload) {
+func (f *fixture) status(id string) (w observe.Workload) {
 	f.T.Helper()
-	var list []cluster.Workload
+	var list []observe.Workload
 	harness.Must(f.T, json.Unmarshal([]byte(f.Run("container-manager", "status", "--json").Stdout), &list))
 	for _, w := range list {
 		if w.Name == f.own("@-"+id) {
@@ -231,9 +231,9 @@ func (f *fixture) status(id string) (w cluster.Workload) {
 }
 
 // awaitFault waits until status shows a fault, written as "CLASS REASON".
-func (f *fixture) awaitFault(id, want string) cluster.Workload {
+func (f *fixture) awaitFault(id, want string) observe.Workload {
 	f.T.Helper()
-	var w cluster.Workload
+	var w observe.Workload
 	if !harness.Within(30*time.Second, func() bool {
 		w = f.status(id)
 		return w.Fault != nil && fmt.Sprint(w.Fault.Class, " ", w.Fault.Reason) == want
@@ -248,7 +248,7 @@ func (f *fixture) watch() (process *os.Process) {
 	f.T.Helper()
 	cmd := f.Start("podman-controller", "watch")
 	harness.Eventually(f.T, "the watcher serves", func() bool {
-		_, err := cluster.Watched(context.Background(), f.Path("run"))
+		_, err := observe.Watched(context.Background(), f.Path("run"))
 		return err == nil
 	})
 	return cmd.Process

@@ -6,15 +6,15 @@ import (
 	"syscall"
 	"testing"
 
-	"mothership/internal/cluster"
+	"mothership/internal/component/observe"
 	"mothership/tests/harness"
 )
 
 // everything is the view that addon-manager gets when no watcher runs.
-func (f *fixture) everything() cluster.View {
-	var list cluster.WorkloadList
-	harness.Must(f.T, json.Unmarshal([]byte(f.Run("podman-controller", "status", "--json", cluster.Everything).Stdout), &list))
-	return cluster.NewView(list, nil)
+func (f *fixture) everything() observe.View {
+	var list observe.WorkloadList
+	harness.Must(f.T, json.Unmarshal([]byte(f.Run("podman-controller", "status", "--json", observe.Everything).Stdout), &list))
+	return observe.NewView(list, nil)
 }
 
 func TestAFoundationModulesContainersAreThePlatforms(t *testing.T) {
@@ -26,7 +26,7 @@ func TestAFoundationModulesContainersAreThePlatforms(t *testing.T) {
 	}
 	f.Run("sed", "-i", `s/"version"/"tier": "foundation", &/`, "config/shop.json")
 	f.watch()
-	if w, _ := cluster.NewView(cluster.Watched(context.Background(), f.Path("run"))).Find(f.own("@-web")); !w.Platform {
+	if w, _ := observe.NewView(observe.Watched(context.Background(), f.Path("run"))).Find(f.own("@-web")); !w.Platform {
 		t.Fatalf("%+v", w)
 	}
 }

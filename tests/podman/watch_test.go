@@ -12,7 +12,7 @@ import (
 	"testing"
 	"time"
 
-	"mothership/internal/cluster"
+	"mothership/internal/component/observe"
 	"mothership/tests/harness"
 )
 
@@ -213,7 +213,7 @@ func TestAContainerThatFailsItsProbesIsRestarted(t *testing.T) {
 }
 
 func (f *fixture) watcher() *http.Client {
-	return &http.Client{Transport: socketTransport(cluster.WatcherSocket(f.Path("run"))), Timeout: time.Minute}
+	return &http.Client{Transport: socketTransport(observe.WatcherSocket(f.Path("run"))), Timeout: time.Minute}
 }
 
 // served returns what the watcher answers at a path.
@@ -257,9 +257,9 @@ func TestTheWatcherServesWorkloadsAndMetricsAndFeedsTheWatchdog(t *testing.T) {
 		harness.Contains(t, string(message[:n]), want)
 	}
 
-	list, err := cluster.Watched(t.Context(), f.Path("run"))
+	list, err := observe.Watched(t.Context(), f.Path("run"))
 	harness.Must(t, err)
-	byName := map[string]cluster.Workload{}
+	byName := map[string]observe.Workload{}
 	for _, w := range list {
 		byName[strings.TrimPrefix(w.Name, f.word)] = w
 	}

@@ -13,7 +13,7 @@ import (
 	"testing"
 
 	"mothership/internal/addon"
-	"mothership/internal/cluster"
+	"mothership/internal/component/observe"
 	"mothership/tests/harness"
 	"mothership/tests/portaltest"
 )
@@ -94,8 +94,8 @@ func TestASpaceGoesOnlyOnceEmpty(t *testing.T) {
 
 func TestOwnership(t *testing.T) {
 	p, w := start(t)
-	w.Put(cluster.Workload{Name: "authentik", Module: "identity", Platform: true})
-	w.Put(cluster.Workload{Name: "a-extra", Labels: map[string]string{"zaentrum.io/addon": "a"}})
+	w.Put(observe.Workload{Name: "authentik", Module: "identity", Platform: true})
+	w.Put(observe.Workload{Name: "a-extra", Labels: map[string]string{"zaentrum.io/addon": "a"}})
 	w.Addon("a", group("a", "shared"))
 	p.Want(200, install("a"))
 	b := w.Addon("b", group("b", "shared"))

@@ -7,7 +7,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"mothership/internal/cluster"
+	"mothership/internal/component/observe"
 	"mothership/tests/harness"
 	"mothership/tests/portaltest"
 )
@@ -26,9 +26,9 @@ func TestTheAdminsPages(t *testing.T) {
 		setupBearer.Store(r.Header.Get("Authorization") + " " + r.UserAgent())
 		fmt.Fprintf(out, `{"state": "ready", "sections": [null, {"key": "a", "state": "ready", "summary": "said %s"}]}`, markup)
 	})
-	w.Put(cluster.Workload{Name: "authentik", Platform: true})
-	w.Put(cluster.Workload{Name: "stray", Labels: map[string]string{"zaentrum.io/addon": "shop"}})
-	w.Put(cluster.Workload{Name: "foreign", State: "exited"})
+	w.Put(observe.Workload{Name: "authentik", Platform: true})
+	w.Put(observe.Workload{Name: "stray", Labels: map[string]string{"zaentrum.io/addon": "shop"}})
+	w.Put(observe.Workload{Name: "foreign", State: "exited"})
 	shows := func(selector string, parts ...string) string {
 		t.Helper()
 		text := b.Await(selector, parts...)
@@ -52,9 +52,9 @@ func TestTheAdminsPages(t *testing.T) {
 	shows("main", "Platform Workload State Restarts Fault authentik", "worker required ▲ not deployed", "declared by no addon Workload State Restarts Fault stray", "foreign ▲ stopped")
 	b.Press(`nav [href$=addons]`)
 
-	w.Put(cluster.Workload{Name: "worker"})
+	w.Put(observe.Workload{Name: "worker"})
 	shows("article", "2/2 running", "Working")
-	w.Put(cluster.Workload{Name: "worker", Fault: &cluster.Fault{Count: 7, Incident: cluster.Incident{Reason: "crash", Message: markup}}})
+	w.Put(observe.Workload{Name: "worker", Fault: &observe.Fault{Count: 7, Incident: observe.Incident{Reason: "crash", Message: markup}}})
 	lacks(t, shows("article", "1/2 running", "Not working", "Setup ✓ ready", "crash: "+markup), "Working")
 	b.Look(360, 740, "dark")
 	if b.Shoot("phone"); b.Eval("document.documentElement.scrollWidth <= innerWidth") != "true" {

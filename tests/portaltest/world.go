@@ -14,7 +14,7 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"mothership/internal/cluster"
+	"mothership/internal/component/observe"
 	"mothership/tests/harness"
 )
 
@@ -29,14 +29,14 @@ type World struct {
 	Blind atomic.Bool
 
 	mu        sync.Mutex
-	workloads cluster.WorkloadList
+	workloads observe.WorkloadList
 }
 
 // NewWorld starts with no workloads.
 func NewWorld(s *harness.Site) *World {
-	w := &World{site: s, workloads: cluster.WorkloadList{}}
+	w := &World{site: s, workloads: observe.WorkloadList{}}
 	s.Write("run/.keep", "")
-	listener, err := net.Listen("unix", cluster.WatcherSocket(s.Path("run")))
+	listener, err := net.Listen("unix", observe.WatcherSocket(s.Path("run")))
 	harness.Must(s.T, err)
 	server := &http.Server{Handler: http.HandlerFunc(w.serve)}
 	go func() { _ = server.Serve(listener) }()
@@ -60,18 +60,18 @@ func (w *World) serve(out http.ResponseWriter, r *http.Request) {
 }
 
 // Put adds or replaces a container. It runs, in a topology, unless it says otherwise.
-func (w *World) Put(workload cluster.Workload) {
+func (w *World) Put(workload observe.Workload) {
 	if workload.Kind = "container"; workload.State == "" {
-		workload.State, workload.Topology = cluster.Running, "test"
+		workload.State, workload.Topology = observe.Running, "test"
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.workloads = append(slices.DeleteFunc(w.workloads, func(old cluster.Workload) bool { return old.Name == workload.Name }), workload)
+	w.workloads = append(slices.DeleteFunc(w.workloads, func(old observe.Workload) bool { return old.Name == workload.Name }), workload)
 }
 
 // Publish adds a container whose port 8080 is at an address.
 func (w *World) Publish(name, address string) {
-	w.Put(cluster.Workload{Name: name, Image: "localhost/" + name + ":1", Published: map[uint16]string{8080: address}})
+	w.Put(observe.Workload{Name: name, Image: "localhost/" + name + ":1", Published: map[uint16]string{8080: address}})
 }
 
 // An Addon is a container that serves a manifest, and whatever routes a test adds.
@@ -88,7 +88,7 @@ func (a *Addon) Declare(manifest string) { a.manifest.Store(&manifest) }
 func (w *World) Addon(name, manifest string) *Addon {
 	a := &Addon{ServeMux: http.NewServeMux()}
 	a.Declare(manifest)
-	a.HandleFunc(cluster.ManifestPath, func(out http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(out, *a.manifest.Load()) })
+	a.HandleFunc(observe.ManifestPath, func(out http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(out, *a.manifest.Load()) })
 	a.Server = w.Handler(name, a)
 	return a
 }
@@ -117,7 +117,7 @@ func (w *World) Example(p *Portal) string {
 	s.Start(s.Path("heartbeat"), "serve")
 	s.Start(s.Path("heartbeat"), "work")
 	w.Publish("heartbeat", address)
-	w.Put(cluster.Workload{Name: "heartbeat-worker"})
+	w.Put(observe.Workload{Name: "heartbeat-worker"})
 	harness.Eventually(s.T, "the example is installed", func() bool { return p.Send(Install("heartbeat")).Status == http.StatusOK })
 	return address
 }

@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"mothership/internal/cluster"
+	"mothership/internal/component/observe"
 	"mothership/internal/engine"
 	"mothership/internal/guest"
 	"mothership/tests/authentiksim"
@@ -238,7 +238,7 @@ func TestBridgesTrunksAndInventory(t *testing.T) {
 	})
 	f.Run("sh", "-c", "proxmox-controller apply <request.json && proxmox-controller plan <request.json")
 
-	var inventory cluster.Inventory
+	var inventory observe.Inventory
 	harness.Must(t, json.Unmarshal([]byte(f.Run("proxmox-controller", "inventory", "--json", "--backups").Stdout), &inventory))
 	if wall := inventory.Guests[0]; wall.Name != "wall" || !wall.InBackupJob || wall.LastBackup.Unix() != 1e9 || len(inventory.Nodes) != 3 || !inventory.Guests[1].Template {
 		t.Errorf("%+v", inventory)

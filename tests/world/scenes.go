@@ -4,7 +4,7 @@ import (
 	"regexp"
 	"strings"
 
-	"mothership/internal/cluster"
+	"mothership/internal/component/observe"
 )
 
 // A scene is what an example takes for granted, where the furnished world is otherwise.
@@ -94,7 +94,7 @@ func (w *World) statuses(call Call) []int {
 		return []int{2} // a new zone takes a few clicks
 	case strings.HasPrefix(line, "health-manager validate"):
 		// One gate looks at this machine's own disk.
-		if used, size, _ := cluster.Disk(w.Dir); used*100 >= size*79 {
+		if used, size, _ := observe.Disk(w.Dir); used*100 >= size*79 {
 			return []int{0, 1}
 		}
 	}

@@ -16,7 +16,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/txtar"
 
-	"mothership/internal/cluster"
+	"mothership/internal/component/observe"
 	"mothership/tests/authentiksim"
 	"mothership/tests/harness"
 	"mothership/tests/lansim"
@@ -149,7 +149,7 @@ func (w *World) startWatcher() {
 	w.watcher = w.Command("podman-controller", "watch")
 	harness.Must(w.T, w.watcher.Start())
 	harness.Eventually(w.T, "the watcher serves", func() bool {
-		_, err := cluster.Watched(w.T.Context(), w.Path("run"))
+		_, err := observe.Watched(w.T.Context(), w.Path("run"))
 		return err == nil
 	})
 	// Its first pass would count as the next command's work.

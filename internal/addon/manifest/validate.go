@@ -6,7 +6,7 @@ import (
 	"slices"
 	"unicode/utf8"
 
-	"mothership/internal/finding"
+	"mothership/internal/files/finding"
 	"mothership/internal/site"
 )
 

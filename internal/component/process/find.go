@@ -1,5 +1,5 @@
 // Package process finds the installed components and runs them.
-// Managers do not import it: they change things through control, and read through cluster.
+// Managers do not import it: they change things through control, and read through observe.
 package process
 
 import (
@@ -13,7 +13,7 @@ import (
 	"slices"
 
 	"mothership/internal/files"
-	"mothership/internal/host"
+	"mothership/internal/site/local"
 )
 
 // ownDirs are the folders of the running program: the one it was called in, and the one that a link there leads to.
@@ -77,10 +77,10 @@ func candidates(first []string) []string {
 }
 
 // Builder names the program that builds the components of a checkout: go or nix.
-func Builder(h host.Host, checkout string) string {
+func Builder(env local.Env, checkout string) string {
 	usual := "go"
 	if _, err := exec.LookPath("nix"); err == nil && files.Exists(filepath.Join(checkout, "flake.nix")) {
 		usual = "nix"
 	}
-	return cmp.Or(h.Settings.Update.Builder, usual)
+	return cmp.Or(env.Settings.Update.Builder, usual)
 }

@@ -11,7 +11,7 @@ import (
 	"syscall"
 
 	"mothership/internal/files"
-	"mothership/internal/host"
+	"mothership/internal/site/local"
 )
 
 // A memory is what the components said of themselves, and which files they were.
@@ -22,10 +22,10 @@ type memory struct {
 
 // Remembered is List, from the user's cache for as long as the programs are the same files.
 // Starting every component takes far longer than most commands on a module.
-func Remembered(ctx context.Context, h host.Host) []Installed {
+func Remembered(ctx context.Context, env local.Env) []Installed {
 	dir, err := os.UserCacheDir()
 	if err != nil {
-		return List(ctx, h)
+		return List(ctx, env)
 	}
 	path, now := filepath.Join(dir, "mothership", "components.json"), memory{Files: map[string]string{}}
 	for _, program := range candidates(nil) {
@@ -35,7 +35,7 @@ func Remembered(ctx context.Context, h host.Host) []Installed {
 	if found, err := files.ReadJSON(path, &before); found && err == nil && maps.Equal(before.Files, now.Files) {
 		return before.Components
 	}
-	now.Components = List(ctx, h)
+	now.Components = List(ctx, env)
 	// One that did not answer may do so the next time.
 	if len(now.Components) == len(now.Files) && !slices.ContainsFunc(now.Components, func(c Installed) bool { return c.Problem != "" }) {
 		data, _ := json.Marshal(now)

@@ -18,7 +18,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"mothership/internal/component"
-	"mothership/internal/host"
+	"mothership/internal/site/local"
 )
 
 // A Call is one run of a component.
@@ -56,9 +56,9 @@ func Status(err error) int {
 }
 
 // Command prepares a child that is asked to stop when ctx ends, and that does not outlive this process.
-func Command(ctx context.Context, h host.Host, path string, args ...string) *exec.Cmd {
+func Command(ctx context.Context, env local.Env, path string, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, path, args...)
-	cmd.Env = h.Environ()
+	cmd.Env = env.Environ()
 	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
 	cmd.WaitDelay = 2 * time.Minute // time to put things back
@@ -66,9 +66,9 @@ func Command(ctx context.Context, h host.Host, path string, args ...string) *exe
 }
 
 // Run runs a component to its end.
-func Run(ctx context.Context, h host.Host, call Call) error {
+func Run(ctx context.Context, env local.Env, call Call) error {
 	var said bytes.Buffer
-	cmd := Command(ctx, h, call.Path, call.Args...)
+	cmd := Command(ctx, env, call.Path, call.Args...)
 	cmd.Env = append(cmd.Env, call.Env...)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = call.Stdin, call.Stdout, cmp.Or[io.Writer](call.Stderr, &said)
 	err := cmd.Run()
@@ -81,10 +81,10 @@ func Run(ctx context.Context, h host.Host, call Call) error {
 
 // Ask runs a component and decodes its standard output into reply.
 // A reply is an answer whatever the exit status; without one, the call failed.
-func Ask(ctx context.Context, h host.Host, call Call, reply any) error {
+func Ask(ctx context.Context, env local.Env, call Call, reply any) error {
 	var out bytes.Buffer
 	call.Stdout = &out
-	runErr := Run(ctx, h, call)
+	runErr := Run(ctx, env, call)
 	err := json.Unmarshal(out.Bytes(), reply)
 	switch {
 	case err == nil:
@@ -104,11 +104,11 @@ type Installed struct {
 }
 
 // Describe asks the program at path what it is.
-func Describe(ctx context.Context, h host.Host, path string) (component.Description, error) {
+func Describe(ctx context.Context, env local.Env, path string) (component.Description, error) {
 	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
 	defer cancel()
 	var description component.Description
-	err := Ask(ctx, h, Call{Path: path, Args: []string{"component", "describe"}}, &description)
+	err := Ask(ctx, env, Call{Path: path, Args: []string{"component", "describe"}}, &description)
 	if err == nil && description.Name == "" {
 		err = fmt.Errorf("%s does not say what it is", path)
 	}
@@ -117,14 +117,14 @@ func Describe(ctx context.Context, h host.Host, path string) (component.Descript
 
 // List returns the installed components: managers, then controllers, then tools, each by name.
 // It looks in the folders first before it looks in the usual places.
-func List(ctx context.Context, h host.Host, first ...string) []Installed {
+func List(ctx context.Context, env local.Env, first ...string) []Installed {
 	paths := candidates(first)
 	list := make([]Installed, len(paths))
 	var group errgroup.Group
 	group.SetLimit(8)
 	for i, path := range paths {
 		group.Go(func() error {
-			description, err := Describe(ctx, h, path)
+			description, err := Describe(ctx, env, path)
 			if name := filepath.Base(path); err == nil {
 				list[i] = Installed{Description: description, Path: path}
 			} else if IsOurs(path) {

@@ -3,38 +3,37 @@ package ap
 
 import (
 	"context"
-	"crypto/rand"
 	"slices"
 	"strings"
 
 	"mothership/internal/cli"
-	"mothership/internal/host"
-	"mothership/internal/lan"
+	"mothership/internal/cli/planecmd"
+	"mothership/internal/controller/ap/driver"
 	"mothership/internal/network"
-	"mothership/internal/unifi"
+	"mothership/internal/network/equipment"
 )
 
 const program = "ap-controller"
 
 var (
-	points = &lan.Section{File: lan.DesiredFile, Key: lan.AccessPoints, Noun: "access point", Settings: lan.DeviceSettings}
-	links  = &lan.Section{File: lan.DesiredFile, Key: lan.AccessPoints, Noun: "access point", Settings: []cli.Setting{
+	points = &planecmd.Section{File: equipment.DesiredFile, Key: equipment.AccessPoints, Noun: "access point", Settings: planecmd.DeviceSettings}
+	links  = &planecmd.Section{File: equipment.DesiredFile, Key: equipment.AccessPoints, Noun: "access point", Settings: []cli.Setting{
 		{Flag: "switch", Field: "uplinkSwitch", Usage: "the `SWITCH` that it is plugged into"}, {Flag: "port", Field: "uplinkPort", Usage: "the `PORT` there"},
 	}}
-	ssids = &lan.Section{
-		File: lan.DesiredFile, Key: "ssids", Noun: "SSID", Parent: points,
+	ssids = &planecmd.Section{
+		File: equipment.DesiredFile, Key: "ssids", Noun: "SSID", Parent: points,
 		Settings: []cli.Setting{
 			{Flag: "zone", Field: "zone", Usage: "the `ZONE` of its clients"},
-			{Flag: "security", Field: "security", Usage: "`wpa2-personal` (the default), " + strings.Join(lan.Securities[1:], ", ")},
+			{Flag: "security", Field: "security", Usage: "`wpa2-personal` (the default), " + strings.Join(equipment.Securities[1:], ", ")},
 		},
-		Check: func(e lan.Entry) error {
-			switch ssid := lan.SSIDOf(e); {
+		Check: func(e equipment.Entry) error {
+			switch ssid := equipment.SSIDOf(e); {
 			case ssid.Zone == "":
 				return cli.Usagef("an SSID needs --zone")
 			case len(e.Name) > 32:
 				return cli.Usagef("an SSID has at most 32 bytes")
-			case !slices.Contains(lan.Securities, ssid.Security):
-				return cli.Usagef("--security is one of %s", strings.Join(lan.Securities, ", "))
+			case !slices.Contains(equipment.Securities, ssid.Security):
+				return cli.Usagef("--security is one of %s", strings.Join(equipment.Securities, ", "))
 			}
 			return nil
 		},
@@ -56,15 +55,12 @@ func Component() cli.Component {
 			Name: "ssid", Args: "AP VERB [SSID]", Summary: "Add, remove or list an access point's SSIDs",
 			Example: "ssid hall add Home --zone home\n" + program + " ssid hall list", Flags: cli.SettingFlags(ssids.Settings), Run: ssidVerb,
 		},
-		{Name: "confirm", Args: "[AP]", Summary: "Record that the printed steps are done on an access point that is set by hand", Example: "confirm shed", Run: confirm},
+		{Name: "confirm", Args: "[AP]", Summary: "Record that the printed steps are done on an access point that is set by hand", Example: "confirm shed", Run: planecmd.Confirm(driver.Confirm)},
 	}
 	return cli.Component{
 		Name: program, Summary: "Keep the SSIDs on their zones' VLANs",
-		Commands: network.Commands(network.AP, converge, commands),
-		Checks: []cli.Check{
-			{Name: "the UniFi controller answers", Run: func(ctx context.Context, h host.Host) error { return probe(ctx, h, false) }},
-			{Name: "saves and deletes an SSID that is switched off", Deep: true, Run: func(ctx context.Context, h host.Host) error { return probe(ctx, h, true) }},
-		},
+		Commands: planecmd.Commands(network.AP, driver.Converge, commands),
+		Checks:   checks(),
 	}
 }
 
@@ -78,24 +74,4 @@ func ssidVerb(ctx context.Context, call *cli.Call) error {
 		return ssids.List("zone", "security", "enabled")(ctx, call)
 	}
 	return cli.Usagef("usage: %s ssid AP add SSID --zone ZONE | remove SSID | list", program)
-}
-
-func probe(ctx context.Context, h host.Host, write bool) error {
-	inventory, err := lan.Read(h.Config)
-	if err != nil {
-		return err
-	}
-	if !slices.ContainsFunc(lan.Entries(inventory.Desired, lan.AccessPoints), func(e lan.Entry) bool { return e.Vendor() == lan.UniFi }) {
-		return cli.Absent("no access point is UniFi's")
-	}
-	w, err := openWireless(ctx, h)
-	if err != nil || !write {
-		return err
-	}
-	fields, err := w.initial(ctx, "zztest-"+rand.Text()[:8], defaultAmong(w.snapshot[unifi.APGroups]))
-	if err != nil {
-		return err
-	}
-	fields["enabled"], fields["security"], fields["x_passphrase"], fields["networkconf_id"] = false, "wpapsk", rand.Text(), w.snapshot.VLANs()[0]
-	return w.Probe(ctx, unifi.WLANs, fields)
 }

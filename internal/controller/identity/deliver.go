@@ -14,10 +14,10 @@ import (
 	"mothership/internal/component/process"
 	"mothership/internal/engine"
 	"mothership/internal/files"
-	"mothership/internal/finding"
-	"mothership/internal/host"
+	"mothership/internal/files/finding"
 	"mothership/internal/identity"
 	"mothership/internal/module"
+	"mothership/internal/site/local"
 )
 
 //go:embed deliver.sh
@@ -43,7 +43,7 @@ var (
 
 // deliveryOf reads identity.secretsEnv and identity.configureService. A guest that is built on the site's templates
 // is known to let the site's user in, so it gets its client in the usual place without asking.
-func deliveryOf(h host.Host, m module.Module) (d delivery, wanted bool, err error) {
+func deliveryOf(env local.Env, m module.Module) (d delivery, wanted bool, err error) {
 	fields, base := m.Fields.Object("identity"), strings.TrimSuffix(m.Name, "-"+m.Environment())
 	file, unit := fields.String("secretsEnv"), fields.String("configureService")
 	templated := slices.ContainsFunc(m.Dependencies(), func(on module.Dependency) bool { return on.Provider() == "templates" })
@@ -51,7 +51,7 @@ func deliveryOf(h host.Host, m module.Module) (d delivery, wanted bool, err erro
 		return d, false, nil
 	}
 	if !m.HasGuest() {
-		h.Log.Warnf("%s: has no guest to take its OIDC client, which is in %s", module.File(m.Name), identity.ClientFile(h.Config, identity.Slug(m.Name), ".env"))
+		env.Log.Warnf("%s: has no guest to take its OIDC client, which is in %s", module.File(m.Name), identity.ClientFile(env.Config, identity.Slug(m.Name), ".env"))
 		return d, false, nil
 	}
 	d = delivery{m.Host(), cmp.Or(file, "/etc/secrets/"+base+".env"), cmp.Or(unit, base+"-configure-oidc.service"), file+unit != "", unit != ""}
@@ -70,12 +70,12 @@ func deliveryOf(h host.Host, m module.Module) (d delivery, wanted bool, err erro
 
 // handOver delivers the client. That fails only the install of a module that asks for it: rolling an update back would mend nothing,
 // and many a guest runs well without. Otherwise the note tells the sweep's result, and the next update tries again.
-func (d delivery) handOver(ctx context.Context, h host.Host, name string, first bool) (notes []string, err error) {
+func (d delivery) handOver(ctx context.Context, env local.Env, name string, first bool) (notes []string, err error) {
 	tries := 3
 	if first { // it may still be starting
 		tries = 8
 	}
-	err = d.send(ctx, h, identity.ClientFile(h.Config, identity.Slug(name), ".env"), tries)
+	err = d.send(ctx, env, identity.ClientFile(env.Config, identity.Slug(name), ".env"), tries)
 	if err == nil || first && d.asked || ctx.Err() != nil {
 		return nil, err
 	}
@@ -84,7 +84,7 @@ func (d delivery) handOver(ctx context.Context, h host.Host, name string, first 
 
 // send gives the guest the client in a file. The secret travels on standard input, and so is in no process list.
 // A new guest's host key is not known yet; one that has changed is refused.
-func (d delivery) send(ctx context.Context, h host.Host, clientFile string, tries int) error {
+func (d delivery) send(ctx context.Context, env local.Env, clientFile string, tries int) error {
 	client, err := files.Read(clientFile)
 	if err != nil {
 		return err
@@ -94,13 +94,13 @@ func (d delivery) send(ctx context.Context, h host.Host, clientFile string, trie
 	ctx, cancel := context.WithTimeout(ctx, 5*time.Minute)
 	defer cancel()
 	err = engine.Retry(ctx, tries, nil, func() error {
-		err := process.Run(ctx, h, process.Call{Path: "ssh", Args: args, Stdin: bytes.NewReader(client)})
+		err := process.Run(ctx, env, process.Call{Path: "ssh", Args: args, Stdin: bytes.NewReader(client)})
 		switch process.Status(err) {
 		case 0:
 			return nil
 		case notRestarted:
 			if d.named {
-				h.Log.Warnf("%s on %s did not restart, so the app may take its new OIDC client only at its next boot: %s", d.unit, d.host, err)
+				env.Log.Warnf("%s on %s did not restart, so the app may take its new OIDC client only at its next boot: %s", d.unit, d.host, err)
 			}
 			return nil
 		case noConnection:

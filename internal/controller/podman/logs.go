@@ -13,8 +13,8 @@ import (
 	"mothership/internal/cli"
 	"mothership/internal/controller/podman/api"
 	"mothership/internal/controller/podman/store"
-	"mothership/internal/dag"
-	"mothership/internal/finding"
+	"mothership/internal/engine/dag"
+	"mothership/internal/files/finding"
 )
 
 func logs(ctx context.Context, call *cli.Call) error {
@@ -22,11 +22,11 @@ func logs(ctx context.Context, call *cli.Call) error {
 	if err != nil {
 		return err
 	}
-	record, err := store.Read(call.Host.Config, name)
+	record, err := store.Read(call.Env.Config, name)
 	if err != nil {
 		return err
 	}
-	client, err := api.Connect(ctx, call.Host.Settings.Podman)
+	client, err := api.Connect(ctx, call.Env.Settings.Podman)
 	if err != nil {
 		return err
 	}
@@ -55,7 +55,7 @@ func logs(ctx context.Context, call *cli.Call) error {
 			printLog(call, container, text, len(chosen) > 1)
 		})
 		if api.IsMissing(err) {
-			call.Host.Log.Warnf("%s is gone, and its log with it", container)
+			call.Env.Log.Warnf("%s is gone, and its log with it", container)
 		} else if ctx.Err() == nil {
 			problems[i] = err
 		}

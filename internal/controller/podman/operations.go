@@ -5,21 +5,21 @@ import (
 	"fmt"
 
 	"mothership/internal/cli"
+	"mothership/internal/cli/topologycmd"
 	"mothership/internal/controller/podman/api"
 	"mothership/internal/controller/podman/converge"
 	"mothership/internal/controller/podman/store"
-	"mothership/internal/topology"
 )
 
 var operations = map[string]func(context.Context, *cli.Call) error{
-	topology.Logs: logs, topology.Restart: restart, topology.Remove: remove, topology.Purge: purge,
-	topology.Pause:  setPaused(true, "%s is not healed until it is resumed; its containers are left as they are"),
-	topology.Resume: setPaused(false, "%s is healed again"),
+	topologycmd.Logs: logs, topologycmd.Restart: restart, topologycmd.Remove: remove, topologycmd.Purge: purge,
+	topologycmd.Pause:  setPaused(true, "%s is not healed until it is resumed; its containers are left as they are"),
+	topologycmd.Resume: setPaused(false, "%s is healed again"),
 }
 
 func setPaused(paused bool, message string) func(context.Context, *cli.Call) error {
 	return func(ctx context.Context, call *cli.Call) error {
-		if err := store.Edit(ctx, call.Host, call.Arg(0), func(r *store.Record) error { r.Paused = paused; return nil }); err != nil {
+		if err := store.Edit(ctx, call.Env, call.Arg(0), func(r *store.Record) error { r.Paused = paused; return nil }); err != nil {
 			return err
 		}
 		return call.Printf(message, call.Arg(0))
@@ -31,12 +31,12 @@ func restart(ctx context.Context, call *cli.Call) error {
 	if err != nil {
 		return err
 	}
-	return with(ctx, call.Host, name, func(t *converge.Topology) error { return call.Converged(t.Restart(ctx, containers)) })
+	return with(ctx, call.Env, name, func(t *converge.Topology) error { return call.Converged(t.Restart(ctx, containers)) })
 }
 
 // selection reads NAME [CONTAINER...]. A container's name alone will do, where no topology has that name.
 func selection(call *cli.Call) (name string, containers []string, err error) {
-	records, err := store.All(call.Host.Config)
+	records, err := store.All(call.Env.Config)
 	for _, r := range records {
 		if r.Name == call.Arg(0) {
 			return r.Name, call.Args().Tail(), nil
@@ -48,11 +48,11 @@ func selection(call *cli.Call) (name string, containers []string, err error) {
 	if name != "" || err != nil {
 		return name, call.Args().Slice(), err
 	}
-	return "", nil, store.NotApplied(call.Host.Config, call.Arg(0))
+	return "", nil, store.NotApplied(call.Env.Config, call.Arg(0))
 }
 
 func remove(ctx context.Context, call *cli.Call) error {
-	return with(ctx, call.Host, call.Arg(0), func(t *converge.Topology) error {
+	return with(ctx, call.Env, call.Arg(0), func(t *converge.Topology) error {
 		if t.Record.Module != "" && !call.Bool("force") {
 			return fmt.Errorf("topology %q belongs to module %q, whose next update would bring it back: delete the module, or pass --force",
 				t.Record.Name, t.Record.Module)
@@ -63,14 +63,14 @@ func remove(ctx context.Context, call *cli.Call) error {
 
 func purge(ctx context.Context, call *cli.Call) error {
 	name := call.Arg(0)
-	if err := call.Confirm(topology.PurgeQuestion(name)); err != nil {
+	if err := call.Confirm(topologycmd.PurgeQuestion(name)); err != nil {
 		return err
 	}
-	client, err := api.Connect(ctx, call.Host.Settings.Podman)
+	client, err := api.Connect(ctx, call.Env.Settings.Podman)
 	if err != nil {
 		return err
 	}
-	switch deleted, err := converge.Purge(ctx, call.Host, client, name); {
+	switch deleted, err := converge.Purge(ctx, call.Env, client, name); {
 	case err != nil:
 		return err
 	case deleted:

@@ -6,14 +6,14 @@ import (
 	"fmt"
 
 	"mothership/internal/cli"
-	"mothership/internal/cluster"
 	"mothership/internal/component"
+	"mothership/internal/component/observe"
 	"mothership/internal/controller/podman/converge"
 	"mothership/internal/controller/podman/store"
 	"mothership/internal/engine"
-	"mothership/internal/host"
 	"mothership/internal/module"
-	"mothership/internal/topology"
+	"mothership/internal/site/local"
+	"mothership/internal/workload/topology"
 )
 
 func service() cli.Service {
@@ -25,11 +25,11 @@ func service() cli.Service {
 }
 
 // topologyOf names the applied topology of a module, or "". Most bear the module's name, which spares a sweep reading all for each.
-func topologyOf(h host.Host, name string) (string, error) {
-	if r, err := store.Read(h.Config, name); err == nil && r.Module == name {
+func topologyOf(env local.Env, name string) (string, error) {
+	if r, err := store.Read(env.Config, name); err == nil && r.Module == name {
 		return name, nil
 	}
-	records, err := store.All(h.Config)
+	records, err := store.All(env.Config)
 	for _, r := range records {
 		if r.Module == name {
 			return r.Name, nil
@@ -39,12 +39,12 @@ func topologyOf(h host.Host, name string) (string, error) {
 }
 
 // releaseGraph compiles the topology that a module's release has now.
-func releaseGraph(h host.Host, name string) (engine.Graph, error) {
-	s, err := h.Config.SiteIfAny()
+func releaseGraph(env local.Env, name string) (engine.Graph, error) {
+	s, err := env.Config.SiteIfAny()
 	if err != nil {
 		return engine.Graph{}, err
 	}
-	m, err := module.Read(h.Config, name)
+	m, err := module.Read(env.Config, name)
 	if err != nil {
 		return engine.Graph{}, err
 	}
@@ -53,27 +53,27 @@ func releaseGraph(h host.Host, name string) (engine.Graph, error) {
 }
 
 func planModule(ctx context.Context, call *cli.Call, name string, _ []string) error {
-	g, err := releaseGraph(call.Host, name)
+	g, err := releaseGraph(call.Env, name)
 	if err != nil {
 		return err
 	}
-	return call.Converged(serveRequest(ctx, call.Host, engine.Request{Graph: g}, false))
+	return call.Converged(serveRequest(ctx, call.Env, engine.Request{Graph: g}, false))
 }
 
 // withRelease opens, for a module, the record of the topology that its release has now.
-func withRelease(ctx context.Context, h host.Host, name string, do func(*converge.Topology, engine.Graph) error) error {
-	g, err := releaseGraph(h, name)
+func withRelease(ctx context.Context, env local.Env, name string, do func(*converge.Topology, engine.Graph) error) error {
+	g, err := releaseGraph(env, name)
 	if err != nil {
 		return err
 	}
-	applied, err := topologyOf(h, name)
+	applied, err := topologyOf(env, name)
 	if err != nil {
 		return err
 	}
 	if applied != "" && applied != g.Name {
 		return fmt.Errorf("its topology was %q and is now %q: remove the old one with 'container-manager remove %[1]s --force'", applied, g.Name)
 	}
-	return with(ctx, h, g.Name, func(t *converge.Topology) error {
+	return with(ctx, env, g.Name, func(t *converge.Topology) error {
 		if owner := t.Record.Module; owner != name && owner != "" {
 			return fmt.Errorf("topology %q belongs to module %q: for a second instance, put ${var.instance} in its names", g.Name, owner)
 		}
@@ -83,7 +83,7 @@ func withRelease(ctx context.Context, h host.Host, name string, do func(*converg
 }
 
 func installModule(ctx context.Context, call *cli.Call, name string, _ []string) error {
-	return withRelease(ctx, call.Host, name, func(t *converge.Topology, g engine.Graph) error {
+	return withRelease(ctx, call.Env, name, func(t *converge.Topology, g engine.Graph) error {
 		existed := t.Record.Exists()
 		result, err := t.Apply(ctx, g, converge.Options{})
 		if !result.OK() && !existed && t.Record.Exists() {
@@ -95,15 +95,15 @@ func installModule(ctx context.Context, call *cli.Call, name string, _ []string)
 }
 
 func updateModule(ctx context.Context, call *cli.Call, name string, _ []string) error {
-	return withRelease(ctx, call.Host, name, func(t *converge.Topology, g engine.Graph) error {
-		options := converge.Options{Release: true, Options: topology.Options{Settle: call.Host.Settings.Podman.Settle.Duration}}
+	return withRelease(ctx, call.Env, name, func(t *converge.Topology, g engine.Graph) error {
+		options := converge.Options{Release: true, Options: topology.Options{Settle: call.Env.Settings.Podman.Settle.Duration}}
 		result, err := t.Apply(ctx, g, options)
 		return call.Served(result, err)
 	})
 }
 
 func fingerprintModule(ctx context.Context, call *cli.Call, name string, _ []string) error {
-	return withRelease(ctx, call.Host, name, func(t *converge.Topology, g engine.Graph) error {
+	return withRelease(ctx, call.Env, name, func(t *converge.Topology, g engine.Graph) error {
 		digests, err := t.ImageDigests(ctx, g)
 		if err != nil {
 			return err
@@ -114,12 +114,12 @@ func fingerprintModule(ctx context.Context, call *cli.Call, name string, _ []str
 
 // testModule never finds a fatal fault, since an update is what mends a topology that is down.
 func testModule(ctx context.Context, call *cli.Call, name string, _ []string) error {
-	var list cluster.WorkloadList
-	applied, err := topologyOf(call.Host, name)
+	var list observe.WorkloadList
+	applied, err := topologyOf(call.Env, name)
 	if err == nil && applied == "" {
 		err = errors.New("its topology has not been applied")
 	} else if err == nil {
-		list, err = workloadsOf(ctx, call.Host, applied)
+		list, err = workloadsOf(ctx, call.Env, applied)
 	}
 	checks := component.Checks{}
 	if err != nil {
@@ -127,7 +127,7 @@ func testModule(ctx context.Context, call *cli.Call, name string, _ []string) er
 	}
 	for _, w := range list {
 		check := component.CheckResult{Component: w.Name, Check: "runs", Status: component.Passed}
-		if w.State != cluster.Running {
+		if w.State != observe.Running {
 			check.Status = component.Failed
 		}
 		checks = append(checks, check)
@@ -136,11 +136,11 @@ func testModule(ctx context.Context, call *cli.Call, name string, _ []string) er
 }
 
 func deleteModule(ctx context.Context, call *cli.Call, name string, _ []string) error {
-	applied, err := topologyOf(call.Host, name)
+	applied, err := topologyOf(call.Env, name)
 	if err != nil || applied == "" {
 		return err
 	}
-	return with(ctx, call.Host, applied, func(t *converge.Topology) error {
+	return with(ctx, call.Env, applied, func(t *converge.Topology) error {
 		result, err := t.Remove(ctx)
 		return call.Served(result, err)
 	})
@@ -148,18 +148,18 @@ func deleteModule(ctx context.Context, call *cli.Call, name string, _ []string) 
 
 // snapshotModule keeps the graph, with its images by id, for the length of one update. Data is no part of it.
 func snapshotModule(ctx context.Context, call *cli.Call, name string, args []string) error {
-	applied, err := topologyOf(call.Host, name)
+	applied, err := topologyOf(call.Env, name)
 	switch {
 	case err != nil:
 		return err
 	case len(args) == 1 && args[0] == "list":
-		return cli.Absent("a topology keeps a snapshot only for the length of an update")
+		return component.Absent("a topology keeps a snapshot only for the length of an update")
 	case len(args) != 2:
 		return cli.Usagef("give create, restore or delete and a snapshot's name, or prune and a number")
 	case applied == "":
-		return cli.Absent("its topology has not been applied")
+		return component.Absent("its topology has not been applied")
 	}
-	return with(ctx, call.Host, applied, func(t *converge.Topology) error {
+	return with(ctx, call.Env, applied, func(t *converge.Topology) error {
 		switch saved := t.Record.Snapshot; {
 		case args[0] == "create":
 			t.Record.Snapshot = &store.Snapshot{Name: args[1], Graph: t.Record.Graph}

@@ -4,19 +4,19 @@ import (
 	"context"
 
 	"mothership/internal/cli"
-	"mothership/internal/cluster"
+	"mothership/internal/component/observe"
 	"mothership/internal/controller/podman/api"
 	"mothership/internal/controller/podman/store"
 	"mothership/internal/controller/podman/view"
-	"mothership/internal/host"
+	"mothership/internal/site/local"
 )
 
 func status(ctx context.Context, call *cli.Call) (err error) {
-	var list cluster.WorkloadList
-	if name := call.Arg(0); name == "" || name == cluster.Everything {
-		list, err = allWorkloads(ctx, call.Host, name == cluster.Everything)
+	var list observe.WorkloadList
+	if name := call.Arg(0); name == "" || name == observe.Everything {
+		list, err = allWorkloads(ctx, call.Env, name == observe.Everything)
 	} else {
-		list, err = workloadsOf(ctx, call.Host, name)
+		list, err = workloadsOf(ctx, call.Env, name)
 	}
 	if err != nil {
 		return err
@@ -24,30 +24,30 @@ func status(ctx context.Context, call *cli.Call) (err error) {
 	return call.Print(list)
 }
 
-func workloadsOf(ctx context.Context, h host.Host, name string) (cluster.WorkloadList, error) {
-	record, err := store.ReadApplied(h.Config, name)
+func workloadsOf(ctx context.Context, env local.Env, name string) (observe.WorkloadList, error) {
+	record, err := store.ReadApplied(env.Config, name)
 	if err != nil {
 		return nil, err
 	}
-	client, err := api.Connect(ctx, h.Settings.Podman)
+	client, err := api.Connect(ctx, env.Settings.Podman)
 	if err != nil {
 		return nil, err
 	}
-	v, err := view.ReadOne(ctx, h.Config, client, record)
+	v, err := view.ReadOne(ctx, env.Config, client, record)
 	return v.Workloads, err
 }
 
 // allWorkloads needs no Podman while there is no topology, unless it is to list foreign containers too.
-func allWorkloads(ctx context.Context, h host.Host, foreign bool) (cluster.WorkloadList, error) {
-	records, err := store.All(h.Config)
+func allWorkloads(ctx context.Context, env local.Env, foreign bool) (observe.WorkloadList, error) {
+	records, err := store.All(env.Config)
 	if err != nil || len(records) == 0 && !foreign {
-		return cluster.WorkloadList{}, err
+		return observe.WorkloadList{}, err
 	}
-	client, err := api.Connect(ctx, h.Settings.Podman)
+	client, err := api.Connect(ctx, env.Settings.Podman)
 	if err != nil {
 		return nil, err
 	}
-	v, err := view.Read(ctx, h.Config, client, records)
+	v, err := view.Read(ctx, env.Config, client, records)
 	if err == nil && foreign {
 		v.Complete(ctx, client, nil)
 	}

@@ -9,12 +9,14 @@ import (
 	"slices"
 
 	"mothership/internal/cli"
+	"mothership/internal/cli/table"
+	"mothership/internal/component"
 	"mothership/internal/controller/proxmox/driver"
 	"mothership/internal/engine"
 	"mothership/internal/guest"
-	"mothership/internal/host"
 	"mothership/internal/module"
-	"mothership/internal/zones"
+	"mothership/internal/site/local"
+	"mothership/internal/site/zones"
 )
 
 const program = "proxmox-controller"
@@ -38,43 +40,28 @@ func Component() cli.Component {
 			},
 		}, cli.EngineCommands(program, serveRequest)...),
 		Services: services(),
-		Checks: []cli.Check{
-			{Name: "Proxmox answers", Run: func(ctx context.Context, h host.Host) error {
-				d, err := open(h, driver.Options{})
-				if err == nil {
-					_, err = d.Inventory(ctx, false)
-				}
-				return err
-			}},
-			{Name: "makes, snapshots and destroys a machine", Deep: true, Run: func(ctx context.Context, h host.Host) error {
-				d, err := open(h, driver.Options{})
-				if err == nil {
-					err = d.LiveCheck(ctx)
-				}
-				return err
-			}},
-		},
+		Checks:   checks(),
 	}
 }
 
-func open(h host.Host, options driver.Options) (*driver.Driver, error) {
-	if h.Settings.Proxmox.URL == "" {
-		return nil, cli.Absent("the settings name no Proxmox")
+func open(env local.Env, options driver.Options) (*driver.Driver, error) {
+	if env.Settings.Proxmox.URL == "" {
+		return nil, component.Absent("the settings name no Proxmox")
 	}
-	return driver.New(h, options)
+	return driver.New(env, options)
 }
 
-func converge(ctx context.Context, h host.Host, options driver.Options, nodes []engine.Node, adopt, apply bool) (engine.Result, error) {
-	d, err := open(h, options)
+func converge(ctx context.Context, env local.Env, options driver.Options, nodes []engine.Node, adopt, apply bool) (engine.Result, error) {
+	d, err := open(env, options)
 	if err != nil {
 		return engine.Result{}, err
 	}
 	return d.Converge(ctx, engine.Graph{Name: "proxmox", Nodes: nodes}, adopt, apply)
 }
 
-func serveRequest(ctx context.Context, h host.Host, request engine.Request, apply bool) (engine.Result, error) {
-	d, err := open(h, driver.Options{AddOnly: request.AddOnly})
-	if errors.As(err, new(cli.Absent)) {
+func serveRequest(ctx context.Context, env local.Env, request engine.Request, apply bool) (engine.Result, error) {
+	d, err := open(env, driver.Options{AddOnly: request.AddOnly})
+	if errors.As(err, new(component.Absent)) {
 		return engine.Skipped(request, apply, err), nil
 	} else if err != nil {
 		return engine.Result{}, err
@@ -83,7 +70,7 @@ func serveRequest(ctx context.Context, h host.Host, request engine.Request, appl
 }
 
 func inventory(ctx context.Context, call *cli.Call) error {
-	d, err := open(call.Host, driver.Options{})
+	d, err := open(call.Env, driver.Options{})
 	if err != nil {
 		return call.UnlessAbsent(err)
 	}
@@ -92,16 +79,16 @@ func inventory(ctx context.Context, call *cli.Call) error {
 		return err
 	}
 	return call.PrintAs(all, func(w io.Writer) {
-		cli.Row(w, "VMID", "NAME", "NODE", "TYPE", "STATUS")
+		table.Row(w, "VMID", "NAME", "NODE", "TYPE", "STATUS")
 		for _, g := range all.Guests {
-			cli.Row(w, fmt.Sprint(g.VMID), g.Name, g.Node, g.Type, g.Status)
+			table.Row(w, fmt.Sprint(g.VMID), g.Name, g.Node, g.Type, g.Status)
 		}
 	})
 }
 
 func reconcile(ctx context.Context, call *cli.Call) error {
 	modules, err := chosenModules(call)
-	all, _, problem := zones.Read(call.Host.Config)
+	all, _, problem := zones.Read(call.Env.Config)
 	if err = errors.Join(err, problem); err != nil {
 		return err
 	}
@@ -124,20 +111,20 @@ func reconcile(ctx context.Context, call *cli.Call) error {
 		return err
 	}
 	options := driver.Options{AllowDisruption: call.Bool("allow-disruption") || !call.Bool("apply")}
-	return call.UnlessAbsent(call.Converged(converge(ctx, call.Host, options, nodes, call.Bool("adopt"), call.Bool("apply"))))
+	return call.UnlessAbsent(call.Converged(converge(ctx, call.Env, options, nodes, call.Bool("adopt"), call.Bool("apply"))))
 }
 
 // chosenModules reads those that the call names, else all.
 func chosenModules(call *cli.Call) (modules []module.Module, err error) {
 	if !call.Args().Present() {
-		modules, unreadable, err := module.List(call.Host.Config)
+		modules, unreadable, err := module.List(call.Env.Config)
 		for _, file := range unreadable {
-			call.Host.Log.Warnf("the guest of %s is not compared: %s", file.Name, file.Err)
+			call.Env.Log.Warnf("the guest of %s is not compared: %s", file.Name, file.Err)
 		}
 		return modules, err
 	}
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(call.Args().Slice()))) {
-		m, problem := module.Read(call.Host.Config, name)
+		m, problem := module.Read(call.Env.Config, name)
 		modules, err = append(modules, m), errors.Join(err, problem)
 	}
 	return modules, err

@@ -14,7 +14,7 @@ import (
 	"mothership/internal/engine"
 	"mothership/internal/guest"
 	"mothership/internal/module"
-	"mothership/internal/zones"
+	"mothership/internal/site/zones"
 )
 
 func services() (list []cli.Service) {
@@ -33,17 +33,17 @@ func services() (list []cli.Service) {
 
 func convergeService(service string) cli.ServiceGraph {
 	return func(ctx context.Context, call *cli.Call, name string, verb component.ServiceVerb) (engine.Result, error) {
-		if _, err := open(call.Host, driver.Options{}); err != nil {
+		if _, err := open(call.Env, driver.Options{}); err != nil {
 			return engine.Result{}, err
 		}
-		m, err := module.Read(call.Host.Config, name)
+		m, err := module.Read(call.Env.Config, name)
 		if err != nil {
 			return engine.Result{}, err
 		}
 		if !m.HasGuest() {
-			return engine.Result{}, cli.Absent("the module has no guest")
+			return engine.Result{}, component.Absent("the module has no guest")
 		}
-		all, _, err := zones.Read(call.Host.Config)
+		all, _, err := zones.Read(call.Env.Config)
 		node, wanted, problem := nodeOf(m, service, all)
 		if err = cmp.Or(err, problem); err != nil {
 			return engine.Result{}, err
@@ -53,17 +53,17 @@ func convergeService(service string) cli.ServiceGraph {
 		if !wanted || verb == component.Delete {
 			options.Leaving, nodes = nodes, nil
 		}
-		return converge(ctx, call.Host, options, nodes, false, cli.Applies(verb))
+		return converge(ctx, call.Env, options, nodes, false, cli.Applies(verb))
 	}
 }
 
 func withGuest(do func(ctx context.Context, call *cli.Call, g driver.Guest, args []string) error) cli.ServiceFunc {
 	return func(ctx context.Context, call *cli.Call, name string, args []string) error {
-		d, err := open(call.Host, driver.Options{})
+		d, err := open(call.Env, driver.Options{})
 		if err != nil {
 			return err
 		}
-		m, err := module.Read(call.Host.Config, name)
+		m, err := module.Read(call.Env.Config, name)
 		if err != nil {
 			return err
 		}
@@ -113,7 +113,7 @@ func snapshot(ctx context.Context, call *cli.Call, g driver.Guest, args []string
 	args = append(args, "", "")
 	switch keep, notNumber := strconv.Atoi(args[1]); {
 	case g.Template:
-		return cli.Absent("a template has no snapshots")
+		return component.Absent("a template has no snapshots")
 	case args[0] == "list":
 		names, err := g.Snapshots(ctx)
 		if err != nil {
@@ -136,7 +136,7 @@ func snapshot(ctx context.Context, call *cli.Call, g driver.Guest, args []string
 		return cli.Usagef("give list; create, restore or delete and a snapshot's name; or prune and a number")
 	}
 	if errors.Is(err, driver.ErrMothership) && args[0] == "create" {
-		return cli.Absent("the mothership is never snapshotted, since that would freeze the update itself")
+		return component.Absent("the mothership is never snapshotted, since that would freeze the update itself")
 	}
 	return err
 }

@@ -2,32 +2,32 @@
 package switches
 
 import (
-	"context"
 	"slices"
 	"strings"
 
 	"mothership/internal/cli"
-	"mothership/internal/host"
-	"mothership/internal/lan"
+	"mothership/internal/cli/planecmd"
+	"mothership/internal/controller/switches/driver"
 	"mothership/internal/network"
+	"mothership/internal/network/equipment"
 )
 
 const program = "switch-controller"
 
 var (
-	controllers = &lan.Section{File: lan.ActualFile, Key: lan.Controllers, Noun: "controller", Settings: lan.DeviceSettings[:3]}
-	switches    = &lan.Section{
-		File: lan.ActualFile, Key: lan.Switches, Noun: "switch",
-		Settings: append([]cli.Setting{{Flag: "controller", Field: "controller", Usage: "the `NAME` of its controller"}}, lan.DeviceSettings...),
-		Check: func(e lan.Entry) error {
-			if e.Vendor() == lan.MikroTik && e.Address() == "" {
+	controllers = &planecmd.Section{File: equipment.ActualFile, Key: equipment.Controllers, Noun: "controller", Settings: planecmd.DeviceSettings[:3]}
+	switches    = &planecmd.Section{
+		File: equipment.ActualFile, Key: equipment.Switches, Noun: "switch",
+		Settings: append([]cli.Setting{{Flag: "controller", Field: "controller", Usage: "the `NAME` of its controller"}}, planecmd.DeviceSettings...),
+		Check: func(e equipment.Entry) error {
+			if e.Vendor() == equipment.MikroTik && e.Address() == "" {
 				return cli.Usagef("a MikroTik switch needs --ip")
 			}
 			return nil
 		},
 	}
-	ports = &lan.Section{
-		File: lan.ActualFile, Key: "ports", Noun: "port", Parent: switches,
+	ports = &planecmd.Section{
+		File: equipment.ActualFile, Key: "ports", Noun: "port", Parent: switches,
 		Settings: []cli.Setting{
 			{Flag: "type", Field: "type", Usage: "`node`, switch, ap or uplink for a trunk; device for a port in one zone"},
 			{Flag: "zone", Field: "zone", Usage: "the `ZONE` of a device"},
@@ -35,9 +35,9 @@ var (
 			{Flag: "target-port", Field: "targetPort", Usage: "the `PORT` at that end"},
 			{Flag: "description", Field: "description", Usage: "any `TEXT`"},
 		},
-		Check: func(e lan.Entry) error {
-			if !slices.Contains(lan.PortTypes, e.Word("type")) {
-				return cli.Usagef("--type is one of %s", strings.Join(lan.PortTypes, ", "))
+		Check: func(e equipment.Entry) error {
+			if !slices.Contains(equipment.PortTypes, e.Word("type")) {
+				return cli.Usagef("--type is one of %s", strings.Join(equipment.PortTypes, ", "))
 			}
 			if e.Word("type") == "device" && e.String("zone") == "" {
 				return cli.Usagef("a device's port needs --zone")
@@ -72,14 +72,11 @@ func Component() cli.Component {
 			Flags: cli.SettingFlags(ports.Settings), Run: ports.Update,
 		},
 		{Name: "remove-port", Args: "SWITCH PORT", Summary: "Forget a port, and leave it as it is", Example: "remove-port core ether5", Run: ports.Remove},
-		{Name: "confirm", Args: "[SWITCH]", Summary: "Record that the printed steps are done on a switch that is set by hand", Example: "confirm attic", Run: confirm},
+		{Name: "confirm", Args: "[SWITCH]", Summary: "Record that the printed steps are done on a switch that is set by hand", Example: "confirm attic", Run: planecmd.Confirm(driver.Confirm)},
 	}
 	return cli.Component{
 		Name: program, Summary: "Keep the zones' VLANs on the switches",
-		Commands: network.Commands(network.Switch, converge, commands),
-		Checks: []cli.Check{
-			{Name: "the switches answer", Run: func(ctx context.Context, h host.Host) error { return probe(ctx, h, false) }},
-			{Name: "saves and deletes a record that no port uses", Deep: true, Run: func(ctx context.Context, h host.Host) error { return probe(ctx, h, true) }},
-		},
+		Commands: planecmd.Commands(network.Switch, driver.Converge, commands),
+		Checks:   checks(),
 	}
 }

@@ -33,7 +33,7 @@ func refreshCommand() *cli.Command {
 		Name: "refresh", Args: "KEY", Summary: "Take the manifest that an addon serves now", Example: "addon-manager refresh example",
 		Flags: []cli.Flag{dryRunFlag()}, Complete: keys,
 		Run: func(ctx context.Context, call *cli.Call) error {
-			r, err := installed(call.Host, call.Arg(0))
+			r, err := installed(call.Env, call.Arg(0))
 			if err != nil {
 				return err
 			}
@@ -44,7 +44,7 @@ func refreshCommand() *cli.Command {
 
 func install(ctx context.Context, call *cli.Call, request addon.Request) error {
 	request.DryRun = call.Bool("dry-run")
-	out, err := addon.Open(call.Host).Install(ctx, look(ctx, call.Host), request)
+	out, err := addon.Open(call.Env).Install(ctx, look(ctx, call.Env), request)
 	if err != nil {
 		return err
 	}
@@ -69,7 +69,7 @@ func removeCommand() *cli.Command {
 		Name: "remove", Args: "KEY", Summary: "Take an addon out of the portal; its containers and data stay",
 		Example: "addon-manager remove example", Complete: keys,
 		Run: func(ctx context.Context, call *cli.Call) error {
-			out, err := addon.Open(call.Host).Remove(ctx, look(ctx, call.Host), call.Arg(0))
+			out, err := addon.Open(call.Env).Remove(ctx, look(ctx, call.Env), call.Arg(0))
 			if err != nil {
 				return err
 			}

@@ -9,11 +9,11 @@ import (
 	"mothership/internal/addon/bearer"
 	"mothership/internal/addon/manifest"
 	"mothership/internal/cli"
-	"mothership/internal/cluster"
+	"mothership/internal/component/observe"
 	"mothership/internal/files"
-	"mothership/internal/finding"
-	"mothership/internal/host"
+	"mothership/internal/files/finding"
 	"mothership/internal/module"
+	"mothership/internal/site/local"
 )
 
 // Component declares addon-manager.
@@ -22,29 +22,29 @@ func Component() cli.Component {
 		Name: "addon-manager", Summary: "Register addons, so that the portal shows them",
 		Commands: []*cli.Command{addCommand(), listCommand(), showCommand(), refreshCommand(), removeCommand(), validateCommand(), tokenCommand()},
 		Services: []cli.Service{service()},
-		Setup: func(ctx context.Context, h host.Host) error {
-			_, err := bearer.Key(ctx, h.Config)
-			return errors.Join(err, files.MakeDir(addon.Open(h).Dir, 0o775))
+		Setup: func(ctx context.Context, env local.Env) error {
+			_, err := bearer.Key(ctx, env.Config)
+			return errors.Join(err, files.MakeDir(addon.Open(env).Dir, 0o775))
 		},
 		Validate: validateSite,
-		Checks: []cli.Check{{Name: "reads the registry", Run: func(_ context.Context, h host.Host) error {
-			s, err := addon.Open(h).Read()
+		Checks: []cli.Check{{Name: "reads the registry", Run: func(_ context.Context, env local.Env) error {
+			s, err := addon.Open(env).Read()
 			return errors.Join(append(s.Problems(), err)...)
 		}}},
 	}
 }
 
-func look(ctx context.Context, h host.Host) cluster.View {
-	return cluster.NewView(cluster.Containers(ctx, h))
+func look(ctx context.Context, env local.Env) observe.View {
+	return observe.NewView(observe.Containers(ctx, env))
 }
 
-func keys(h host.Host) []string {
-	s, _ := addon.Open(h).Read()
+func keys(env local.Env) []string {
+	s, _ := addon.Open(env).Read()
 	return s.Keys()
 }
 
-func installed(h host.Host, key string) (addon.Record, error) {
-	s, err := addon.Open(h).Read()
+func installed(env local.Env, key string) (addon.Record, error) {
+	s, err := addon.Open(env).Read()
 	if err != nil {
 		return addon.Record{}, err
 	}
@@ -57,11 +57,11 @@ func validateCommand() *cli.Command {
 		Example: "addon-manager validate manifest.json",
 		Run: func(ctx context.Context, call *cli.Call) error {
 			if !call.Args().Present() {
-				return call.Report(validateSite(ctx, call.Host))
+				return call.Report(validateSite(ctx, call.Env))
 			}
 			var found finding.List
 			for _, path := range call.Args().Slice() {
-				found = append(found, validateFile(path, call.Host.Settings.Portal.Origin())...)
+				found = append(found, validateFile(path, call.Env.Settings.Portal.Origin())...)
 			}
 			return call.Report(found)
 		},
@@ -71,8 +71,8 @@ func validateCommand() *cli.Command {
 func validateFile(path, origin string) (found finding.List) {
 	var m manifest.Manifest
 	raw, err := files.Read(path)
-	if len(raw) > cluster.ManifestLimit {
-		found.Errorf(path, "", "larger than the limit of %d KiB", cluster.ManifestLimit>>10)
+	if len(raw) > observe.ManifestLimit {
+		found.Errorf(path, "", "larger than the limit of %d KiB", observe.ManifestLimit>>10)
 		return found
 	}
 	if err == nil {
@@ -85,9 +85,9 @@ func validateFile(path, origin string) (found finding.List) {
 	return m.Validate(path, "", origin)
 }
 
-func validateSite(_ context.Context, h host.Host) finding.List {
-	found := addon.Open(h).Validate()
-	modules, _, err := module.List(h.Config)
+func validateSite(_ context.Context, env local.Env) finding.List {
+	found := addon.Open(env).Validate()
+	modules, _, err := module.List(env.Config)
 	if err != nil {
 		found.Add(err)
 	}

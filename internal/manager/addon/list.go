@@ -13,19 +13,20 @@ import (
 	"mothership/internal/addon"
 	"mothership/internal/addon/manifest"
 	"mothership/internal/cli"
-	"mothership/internal/host"
+	"mothership/internal/cli/table"
+	"mothership/internal/site/local"
 )
 
 // patience is how long a listing waits to learn whether a refresh is available.
 const patience = 500 * time.Millisecond
 
-func rows(ctx context.Context, h host.Host, records ...addon.Record) []addon.Row {
+func rows(ctx context.Context, env local.Env, records ...addon.Record) []addon.Row {
 	if len(records) == 0 {
 		return []addon.Row{}
 	}
-	view := look(ctx, h)
+	view := look(ctx, env)
 	if view.Err != nil {
-		h.Log.Warnf("the workloads cannot be seen: %s", view.Err)
+		env.Log.Warnf("the workloads cannot be seen: %s", view.Err)
 	}
 	return new(addon.Served).Rows(records, view, patience)
 }
@@ -35,7 +36,7 @@ func row(w io.Writer, cells ...string) {
 	for i, cell := range cells {
 		cells[i] = strings.Join(strings.FieldsFunc(cell, unicode.IsControl), " ")
 	}
-	cli.Row(w, cells...)
+	table.Row(w, cells...)
 }
 
 func printRows(w io.Writer, list ...addon.Row) {
@@ -62,11 +63,11 @@ func listCommand() *cli.Command {
 	return &cli.Command{
 		Name: "list", Summary: "List the addons, and how many of their workloads run", Example: "addon-manager list",
 		Run: func(ctx context.Context, call *cli.Call) error {
-			s, err := addon.Open(call.Host).Read()
+			s, err := addon.Open(call.Env).Read()
 			if err != nil {
 				return err
 			}
-			list := rows(ctx, call.Host, s.Records...)
+			list := rows(ctx, call.Env, s.Records...)
 			return errors.Join(append(s.Problems(), call.PrintAs(list, func(w io.Writer) {
 				if len(list) == 0 {
 					fmt.Fprintln(w, "No addon is installed.")
@@ -82,11 +83,11 @@ func showCommand() *cli.Command {
 	return &cli.Command{
 		Name: "show", Args: "KEY", Summary: "Show an addon's components and setup sections", Example: "addon-manager show example", Complete: keys,
 		Run: func(ctx context.Context, call *cli.Call) error {
-			r, err := installed(call.Host, call.Arg(0))
+			r, err := installed(call.Env, call.Arg(0))
 			if err != nil {
 				return err
 			}
-			shown := rows(ctx, call.Host, r)[0]
+			shown := rows(ctx, call.Env, r)[0]
 			return call.PrintAs(shown, func(w io.Writer) {
 				printRows(w, shown)
 				fmt.Fprintln(w)

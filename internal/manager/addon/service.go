@@ -11,12 +11,12 @@ import (
 
 	"mothership/internal/addon"
 	"mothership/internal/cli"
-	"mothership/internal/cluster"
 	"mothership/internal/component"
+	"mothership/internal/component/observe"
 	"mothership/internal/files"
-	"mothership/internal/host"
 	"mothership/internal/module"
-	"mothership/internal/topology"
+	"mothership/internal/site/local"
+	"mothership/internal/workload/topology"
 )
 
 const serviceName = "portal:addon"
@@ -34,7 +34,7 @@ func position(m module.Module, service module.Dependency) int {
 
 func addressOf(m module.Module) (string, error) {
 	address := m.Fields.String("address")
-	switch _, err := cluster.ParseAddress(address); {
+	switch _, err := observe.ParseAddress(address); {
 	case address == "":
 		return "", fmt.Errorf(`%s: address: is missing: add "config": {%q: {"address": "http://CONTAINER:PORT"}}`, module.File(m.Name), serviceName)
 	case err != nil:
@@ -47,8 +47,8 @@ func addressOf(m module.Module) (string, error) {
 
 // register waits for a container that runs and does not listen yet, as one without a health probe may.
 func register(ctx context.Context, call *cli.Call, name string, _ []string) error {
-	h := call.Host
-	m, err := module.Read(h.Config, name)
+	env := call.Env
+	m, err := module.Read(env.Config, name)
 	if err != nil {
 		return err
 	}
@@ -58,12 +58,12 @@ func register(ctx context.Context, call *cli.Call, name string, _ []string) erro
 	}
 	pace := &backoff.ExponentialBackOff{InitialInterval: 100 * time.Millisecond, Multiplier: 2, MaxInterval: 2 * time.Second}
 	out, err := backoff.Retry(ctx, func() (addon.Outcome, error) {
-		out, err := addon.Open(h).Install(ctx, look(ctx, h), addon.Request{ProxyURL: address, Module: name})
-		if err != nil && !errors.Is(err, cluster.ErrNoAnswer) {
+		out, err := addon.Open(env).Install(ctx, look(ctx, env), addon.Request{ProxyURL: address, Module: name})
+		if err != nil && !errors.Is(err, observe.ErrNoAnswer) {
 			err = backoff.Permanent(err)
 		}
 		return out, err
-	}, backoff.WithBackOff(pace), backoff.WithMaxElapsedTime(max(h.Settings.Update.ReadyTimeout.Duration, time.Second)))
+	}, backoff.WithBackOff(pace), backoff.WithMaxElapsedTime(max(env.Settings.Update.ReadyTimeout.Duration, time.Second)))
 	if err != nil {
 		return err
 	}
@@ -71,8 +71,8 @@ func register(ctx context.Context, call *cli.Call, name string, _ []string) erro
 }
 
 // recordOf fails on any unreadable file. That stops an update at its snapshot, so no good release is rolled back for it.
-func recordOf(h host.Host, name string) (addon.Record, bool, error) {
-	s, err := addon.Open(h).Read()
+func recordOf(env local.Env, name string) (addon.Record, bool, error) {
+	s, err := addon.Open(env).Read()
 	if err = errors.Join(append(s.Problems(), err)...); err != nil {
 		return addon.Record{}, false, err
 	}
@@ -82,24 +82,24 @@ func recordOf(h host.Host, name string) (addon.Record, bool, error) {
 
 // testModule never finds a fatal fault, since an update is what registers the addon again.
 func testModule(ctx context.Context, call *cli.Call, name string, _ []string) error {
-	r, found, err := recordOf(call.Host, name)
+	r, found, err := recordOf(call.Env, name)
 	if found {
-		_, err = addon.Fetch(ctx, look(ctx, call.Host), r.At())
+		_, err = addon.Fetch(ctx, look(ctx, call.Env), r.At())
 	} else if err == nil {
 		err = errors.New("it is not registered")
 	}
 	check := component.CheckResult{Component: name, Check: "serves its addon manifest", Status: component.Passed}
 	if err != nil {
 		check.Status = component.Failed
-		call.Host.Log.Warnf("%s", err) // not in the check, whose text must stay the same from run to run
+		call.Env.Log.Warnf("%s", err) // not in the check, whose text must stay the same from run to run
 	}
 	return call.Finish(component.Checks{check}, cli.FailedUnless(err == nil))
 }
 
 func unregister(ctx context.Context, call *cli.Call, name string, _ []string) error {
-	r, found, err := recordOf(call.Host, name)
+	r, found, err := recordOf(call.Env, name)
 	if found {
-		_, err = addon.Open(call.Host).Remove(ctx, cluster.View{}, r.Key())
+		_, err = addon.Open(call.Env).Remove(ctx, observe.View{}, r.Key())
 	}
 	return err
 }
@@ -109,15 +109,15 @@ func snapshot(ctx context.Context, call *cli.Call, name string, args []string) e
 	if err := module.CheckName(name); err != nil || len(args) != 2 {
 		return cli.Usagef("give a module, then create, restore or delete and a snapshot's name, or prune and a number")
 	}
-	path := call.Host.Config.State("addon-snapshots", module.File(name))
+	path := call.Env.Config.State("addon-snapshots", module.File(name))
 	switch args[0] {
 	case "create":
-		r, found, err := recordOf(call.Host, name)
+		r, found, err := recordOf(call.Env, name)
 		if err != nil {
 			return err
 		}
 		if !found {
-			return cli.Absent("its addon is not registered")
+			return component.Absent("its addon is not registered")
 		}
 		return files.WriteJSON(path, r, files.Public)
 	case "restore":
@@ -125,7 +125,7 @@ func snapshot(ctx context.Context, call *cli.Call, name string, args []string) e
 		if found, err := files.ReadJSON(path, &r); !found {
 			return errors.Join(fmt.Errorf("module %q has no snapshot of its addon", name), err)
 		}
-		return addon.Open(call.Host).Restore(ctx, r)
+		return addon.Open(call.Env).Restore(ctx, r)
 	}
 	return files.Remove(path)
 }

@@ -22,11 +22,11 @@ func tokenCommand() *cli.Command {
 			if life <= 0 || life > bearer.LongestLife {
 				return cli.Usagef("--ttl must be more than 0 and at most %s", bearer.LongestLife)
 			}
-			key, err := bearer.Key(ctx, call.Host.Config)
+			key, err := bearer.Key(ctx, call.Env.Config)
 			if err != nil {
 				return err
 			}
-			portal, expires := call.Host.Settings.Portal, time.Now().Add(life).Truncate(time.Second)
+			portal, expires := call.Env.Settings.Portal, time.Now().Add(life).Truncate(time.Second)
 			token, err := bearer.Sign(key, cli.UserName(), portal.AdminRole, expires)
 			if err != nil {
 				return err

@@ -8,13 +8,13 @@ import (
 	"time"
 
 	"mothership/internal/cli"
-	"mothership/internal/control"
+	"mothership/internal/component/control"
 	"mothership/internal/engine"
-	"mothership/internal/finding"
-	"mothership/internal/host"
-	"mothership/internal/jsondoc"
+	"mothership/internal/files/finding"
+	"mothership/internal/files/jsondoc"
 	"mothership/internal/module"
-	"mothership/internal/topology"
+	"mothership/internal/site/local"
+	"mothership/internal/workload/topology"
 )
 
 // defaultSettle catches a replacement that dies at once, without keeping an operator waiting.
@@ -48,7 +48,7 @@ func compile(call *cli.Call) (engine.Graph, error) {
 		return g, err
 	}
 	for _, warning := range found.Report().Findings {
-		call.Host.Log.Infof("%s", warning)
+		call.Env.Log.Infof("%s", warning)
 	}
 	return g, nil
 }
@@ -64,7 +64,7 @@ func validateCommand() *cli.Command {
 			}
 			var all finding.List
 			if !call.Args().Present() {
-				all = validateModules(ctx, call.Host)
+				all = validateModules(ctx, call.Env)
 			}
 			for _, path := range call.Args().Slice() {
 				_, found := topology.Load(path, overrides)
@@ -76,9 +76,9 @@ func validateCommand() *cli.Command {
 }
 
 // validateModules checks the installed modules' topologies. A site.json or a module that cannot be read is another manager's finding.
-func validateModules(_ context.Context, h host.Host) (all finding.List) {
-	s, _ := h.Config.Site()
-	modules, _, _ := module.List(h.Config)
+func validateModules(_ context.Context, env local.Env) (all finding.List) {
+	s, _ := env.Config.Site()
+	modules, _, _ := module.List(env.Config)
 	for _, m := range modules {
 		if m.Dormant() == "" && slices.Contains(m.Dependencies(), topology.Service) {
 			_, found := topology.OfModule(s, m)
@@ -97,7 +97,7 @@ func planCommand() *cli.Command {
 			if err != nil {
 				return err
 			}
-			return call.Converged(control.Plan(ctx, call.Host, controller, engine.Request{Graph: g, Adopt: call.Bool("adopt")}))
+			return call.Converged(control.Plan(ctx, call.Env, controller, engine.Request{Graph: g, Adopt: call.Bool("adopt")}))
 		},
 	}
 }
@@ -123,7 +123,7 @@ func applyCommand() *cli.Command {
 			if request.Options, err = json.Marshal(options); err != nil {
 				return err
 			}
-			return call.Converged(control.Apply(ctx, call.Host, controller, request))
+			return call.Converged(control.Apply(ctx, call.Env, controller, request))
 		},
 	}
 }

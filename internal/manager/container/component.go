@@ -6,18 +6,19 @@ import (
 	"context"
 
 	"mothership/internal/cli"
-	"mothership/internal/control"
-	"mothership/internal/topology"
+	"mothership/internal/cli/topologycmd"
+	"mothership/internal/component/control"
+	"mothership/internal/workload/topology"
 )
 
 const controller = "podman-controller"
 
 // Component declares container-manager.
 func Component() cli.Component {
-	importing := topology.ImportCommand("container-manager")
-	importing.Run = passOn(topology.Importer, importing)
+	importing := topologycmd.ImportCommand("container-manager")
+	importing.Run = passOn(topologycmd.Importer, importing)
 	commands := []*cli.Command{newCommand(), importing, exportCommand(), validateCommand(), planCommand(), applyCommand(), graphCommand(), statusCommand()}
-	for _, verb := range topology.Operations("container-manager") {
+	for _, verb := range topologycmd.Operations("container-manager") {
 		verb.Run = passOn(controller, verb)
 		commands = append(commands, verb)
 	}
@@ -35,13 +36,13 @@ func Component() cli.Component {
 func passOn(component string, verb *cli.Command) func(context.Context, *cli.Call) error {
 	return func(ctx context.Context, call *cli.Call) error {
 		args := append([]string{verb.Name}, call.GivenFlags()...)
-		if verb.Name == topology.Purge {
-			if err := call.Confirm(topology.PurgeQuestion(call.Arg(0))); err != nil {
+		if verb.Name == topologycmd.Purge {
+			if err := call.Confirm(topologycmd.PurgeQuestion(call.Arg(0))); err != nil {
 				return err
 			}
 			args = append(args, "--yes")
 		}
-		status, err := control.Run(ctx, call.Host, call.Stdout, component, append(append(args, "--"), call.Args().Slice()...)...)
+		status, err := control.Run(ctx, call.Env, call.Stdout, component, append(append(args, "--"), call.Args().Slice()...)...)
 		return cmp.Or(err, cli.Exit(status))
 	}
 }

@@ -9,9 +9,9 @@ import (
 
 	"mothership/internal/cli"
 	"mothership/internal/files"
-	"mothership/internal/topology"
-	"mothership/internal/topology/kube"
-	"mothership/internal/topology/secret"
+	"mothership/internal/workload/kube"
+	"mothership/internal/workload/secret"
+	"mothership/internal/workload/topology"
 )
 
 func exportCommand() *cli.Command {
@@ -62,7 +62,7 @@ func runExport(ctx context.Context, call *cli.Call) error {
 		return call.PrintJSON(export)
 	}
 	for _, note := range export.Notes {
-		call.Host.Log.Infof("note: %s", note)
+		call.Env.Log.Infof("note: %s", note)
 	}
 	text, err := kube.Encode(export.Objects...)
 	if err == nil {
@@ -76,7 +76,7 @@ func writeSecret(ctx context.Context, call *cli.Call, export *kube.Export, name,
 		return fmt.Errorf("%s exists, and is left as it is", path)
 	}
 	object, err := export.Secret(func(v topology.Value, wholeFile bool) (string, error) {
-		return secret.Content(ctx, call.Host.Config, name, v, wholeFile, true)
+		return secret.Content(ctx, call.Env.Config, name, v, wholeFile, true)
 	})
 	if err != nil {
 		return err

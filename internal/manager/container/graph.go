@@ -5,7 +5,7 @@ import (
 	"fmt"
 
 	"mothership/internal/cli"
-	"mothership/internal/diagram"
+	"mothership/internal/cli/diagram"
 )
 
 func graphCommand() *cli.Command {

@@ -14,7 +14,7 @@ import (
 	"mothership/internal/cli"
 	"mothership/internal/files"
 	"mothership/internal/site"
-	"mothership/internal/topology"
+	"mothership/internal/workload/topology"
 )
 
 //go:embed new.yaml.tmpl

@@ -6,10 +6,11 @@ import (
 	"io"
 
 	"mothership/internal/cli"
-	"mothership/internal/environments"
-	"mothership/internal/finding"
-	"mothership/internal/host"
-	"mothership/internal/jsondoc"
+	"mothership/internal/cli/table"
+	"mothership/internal/files/finding"
+	"mothership/internal/files/jsondoc"
+	"mothership/internal/site/environments"
+	"mothership/internal/site/local"
 )
 
 // Component declares environment-manager.
@@ -17,9 +18,9 @@ func Component() cli.Component {
 	return cli.Component{
 		Name: "environment-manager", Summary: "Own the environments, which give modules an owner, a zone and a domain",
 		Commands: cli.WithOptionalNoun("environment", verbs),
-		Validate: func(_ context.Context, h host.Host) finding.List { return validate(h, "") },
-		Checks: []cli.Check{{Name: "lists the environments", Run: func(_ context.Context, h host.Host) error {
-			_, err := environments.Names(h.Config)
+		Validate: func(_ context.Context, env local.Env) finding.List { return validate(env, "") },
+		Checks: []cli.Check{{Name: "lists the environments", Run: func(_ context.Context, env local.Env) error {
+			_, err := environments.Names(env.Config)
 			return err
 		}}},
 	}
@@ -31,7 +32,7 @@ func verbs() []*cli.Command {
 		{
 			Name: "show", Args: "NAME", Summary: "Show an environment", Example: "environment-manager show lab", Complete: names,
 			Run: func(_ context.Context, call *cli.Call) error {
-				doc, err := environments.Read(call.Host.Config, call.Arg(0))
+				doc, err := environments.Read(call.Env.Config, call.Arg(0))
 				if err != nil {
 					return err
 				}
@@ -40,7 +41,7 @@ func verbs() []*cli.Command {
 		},
 		{
 			Name: "validate", Args: "[NAME]", Summary: "Check the environments, with their zones and owners", Example: "environment-manager validate",
-			Complete: names, Run: func(_ context.Context, call *cli.Call) error { return call.Report(validate(call.Host, call.Arg(0))) },
+			Complete: names, Run: func(_ context.Context, call *cli.Call) error { return call.Report(validate(call.Env, call.Arg(0))) },
 		},
 		{
 			Name: "add", Args: "[NAME]", Summary: "Add an environment, or without a name mgmt and the site's default",
@@ -66,43 +67,43 @@ func verbs() []*cli.Command {
 	}
 }
 
-func names(h host.Host) []string {
-	all, _ := environments.Names(h.Config)
+func names(env local.Env) []string {
+	all, _ := environments.Names(env.Config)
 	return all
 }
 
 func list(_ context.Context, call *cli.Call) error {
-	references, problems := environments.ReadReferences(call.Host.Config)
+	references, problems := environments.ReadReferences(call.Env.Config)
 	docs := []*jsondoc.Object{}
 	for _, name := range references.Environments {
-		if doc, err := environments.Read(call.Host.Config, name); err != nil {
+		if doc, err := environments.Read(call.Env.Config, name); err != nil {
 			problems.Add(err)
 		} else {
 			docs = append(docs, doc)
 		}
 	}
 	for _, problem := range problems {
-		call.Host.Log.Warnf("%s", problem)
+		call.Env.Log.Warnf("%s", problem)
 	}
 	return call.PrintAs(docs, func(w io.Writer) {
-		cli.Row(w, "NAME", "OWNER", "ZONE", "DOMAIN", "DISPLAY NAME")
+		table.Row(w, "NAME", "OWNER", "ZONE", "DOMAIN", "DISPLAY NAME")
 		for _, doc := range docs {
-			cli.Row(w, doc.String("name"), doc.String("ownerOrg"), references.ZoneOf(doc), doc.Object("domains").String("primary"), doc.String("displayName"))
+			table.Row(w, doc.String("name"), doc.String("ownerOrg"), references.ZoneOf(doc), doc.Object("domains").String("primary"), doc.String("displayName"))
 		}
 	})
 }
 
-func validate(h host.Host, only string) finding.List {
-	references, found := environments.ReadReferences(h.Config)
+func validate(env local.Env, only string) finding.List {
+	references, found := environments.ReadReferences(env.Config)
 	chosen := references.Environments
 	if only != "" {
 		chosen = []string{only}
 	}
 	for _, name := range chosen {
-		if doc, err := environments.Read(h.Config, name); err != nil {
+		if doc, err := environments.Read(env.Config, name); err != nil {
 			found.Add(err)
 		} else {
-			found = append(found, references.Check(h.Config.Path(environments.File(name)), doc)...)
+			found = append(found, references.Check(env.Config.Path(environments.File(name)), doc)...)
 		}
 	}
 	return found

@@ -8,14 +8,14 @@ import (
 	"strings"
 
 	"mothership/internal/cli"
-	"mothership/internal/control"
-	"mothership/internal/environments"
+	"mothership/internal/component/control"
 	"mothership/internal/files"
-	"mothership/internal/finding"
-	"mothership/internal/jsondoc"
+	"mothership/internal/files/finding"
+	"mothership/internal/files/jsondoc"
 	"mothership/internal/module/lifecycle"
 	"mothership/internal/site"
-	"mothership/internal/zones"
+	"mothership/internal/site/environments"
+	"mothership/internal/site/zones"
 )
 
 var settings = []cli.Setting{
@@ -27,7 +27,7 @@ var settings = []cli.Setting{
 }
 
 func add(ctx context.Context, call *cli.Call) error {
-	root, name := call.Host.Config, call.Arg(0)
+	root, name := call.Env.Config, call.Arg(0)
 	s, err := root.Site()
 	if err != nil {
 		return err
@@ -51,7 +51,7 @@ func add(ctx context.Context, call *cli.Call) error {
 		return err
 	}
 	if create {
-		if status, err := control.Run(ctx, call.Host, call.Host.Log.Writer(), "network-manager", "add", zone); status != cli.ExitOK {
+		if status, err := control.Run(ctx, call.Env, call.Env.Log.Writer(), "network-manager", "add", zone); status != cli.ExitOK {
 			return cmp.Or(err, fmt.Errorf("environment %q is not added, since its zone was not", name))
 		}
 	}
@@ -67,7 +67,7 @@ func seed(ctx context.Context, call *cli.Call, s site.Site) error {
 			return cli.Usagef("--%s needs the NAME of an environment", setting.Flag)
 		}
 	}
-	added, err := environments.Seed(ctx, call.Host.Config, s, call.String("domain"))
+	added, err := environments.Seed(ctx, call.Env.Config, s, call.String("domain"))
 	if err != nil {
 		return err
 	}
@@ -75,7 +75,7 @@ func seed(ctx context.Context, call *cli.Call, s site.Site) error {
 }
 
 func modify(ctx context.Context, call *cli.Call) error {
-	root, name := call.Host.Config, call.Arg(0)
+	root, name := call.Env.Config, call.Arg(0)
 	references, found := environments.ReadReferences(root)
 	_, err := environments.Read(root, name)
 	if err = cmp.Or(err, found.Err()); err != nil {
@@ -99,7 +99,7 @@ func modify(ctx context.Context, call *cli.Call) error {
 }
 
 func remove(ctx context.Context, call *cli.Call) error {
-	root, name := call.Host.Config, call.Arg(0)
+	root, name := call.Env.Config, call.Arg(0)
 	// A file that cannot be read can still be deleted.
 	if _, err := environments.Read(root, name); err != nil && (site.CheckName("", name) != nil || !files.Exists(root.Path(environments.File(name)))) {
 		return err

@@ -5,29 +5,29 @@ import (
 	"fmt"
 
 	"mothership/internal/cli"
-	"mothership/internal/control"
-	"mothership/internal/environments"
+	"mothership/internal/component/control"
 	"mothership/internal/module/lifecycle"
+	"mothership/internal/site/environments"
 )
 
 func reconcile(ctx context.Context, call *cli.Call) error {
-	h, name := call.Host, call.Arg(0)
-	s, err := h.Config.SiteIfAny()
+	env, name := call.Env, call.Arg(0)
+	s, err := env.Config.SiteIfAny()
 	if err != nil {
 		return err
 	}
-	doc, err := environments.Read(h.Config, name)
+	doc, err := environments.Read(env.Config, name)
 	if err != nil {
 		return err
 	}
-	references, found := environments.ReadReferences(h.Config)
+	references, found := environments.ReadReferences(env.Config)
 	wanted := references.ZoneOf(doc)
 	zone, exists := references.Zones.Find(wanted)
 	missing := !exists && references.Zones != nil
 	if missing && control.Has("network-manager") { // it is about to be added
 		references.Zones = nil
 	}
-	if err := append(found, references.Check(h.Config.Path(environments.File(name)), doc)...).Err(); err != nil {
+	if err := append(found, references.Check(env.Config.Path(environments.File(name)), doc)...).Err(); err != nil {
 		return err
 	}
 	if kind := zone.Doc.String("type"); kind != "" && name != environments.Management && !zone.IsType("Service") {
@@ -36,21 +36,21 @@ func reconcile(ctx context.Context, call *cli.Call) error {
 
 	chain := &control.Chain{Apply: call.Bool("apply"), Steps: []control.Link{}}
 	if missing && chain.Apply {
-		if chain.Run(ctx, h, "network-manager", "add", wanted); chain.Status() != cli.ExitOK {
+		if chain.Run(ctx, env, "network-manager", "add", wanted); chain.Status() != cli.ExitOK {
 			return call.Finish(chain, cli.ExitFailed)
 		}
 	} else if missing {
 		chain.Note("zone "+wanted, cli.ExitPending, "it is missing, and would be added")
 	}
 	if missing || !call.Bool("no-network") {
-		chain.Reconcile(ctx, h, "network-manager")
+		chain.Reconcile(ctx, env, "network-manager")
 	}
 	if call.Bool("deep") {
-		members, err := lifecycle.Members(h.Config, s)
+		members, err := lifecycle.Members(env.Config, s)
 		if err != nil {
 			chain.Note("modules", cli.ExitFailed, err.Error())
 		}
-		lifecycle.ReconcileEach(ctx, h, chain, members[name])
+		lifecycle.ReconcileEach(ctx, env, chain, members[name])
 	}
 	return call.Finish(chain, chain.Status())
 }

@@ -10,10 +10,10 @@ import (
 
 	"mothership/internal/cli"
 	"mothership/internal/files"
-	"mothership/internal/hook"
 	"mothership/internal/module"
-	"mothership/internal/runlog"
+	"mothership/internal/module/hook"
 	"mothership/internal/site"
+	"mothership/internal/site/runlog"
 )
 
 // Component declares health-manager.
@@ -41,11 +41,11 @@ func Component() cli.Component {
 }
 
 func updateOS(ctx context.Context, call *cli.Call) error {
-	h, name := call.Host, call.Arg(0)
+	env, name := call.Env, call.Arg(0)
 	if module.CheckName(name) != nil || !regexp.MustCompile(`^[0-9]+$`).MatchString(call.Arg(1)) || site.CheckName("node", call.Arg(2)) != nil {
 		return cli.Usagef("give a module's name, its guest's number and a node's name")
 	}
-	path := filepath.Join(h.Settings.BinDir, "update-os.sh")
+	path := filepath.Join(env.Settings.BinDir, "update-os.sh")
 	if !files.Exists(path) {
 		return fmt.Errorf("%s is missing: add a repository that ships it, and run 'update-tappaas refresh'", path)
 	}
@@ -53,7 +53,7 @@ func updateOS(ctx context.Context, call *cli.Call) error {
 	if err != nil {
 		return err
 	}
-	runner := hook.NewRunner(h, runlog.NewID(time.Now()))
+	runner := hook.NewRunner(env, runlog.NewID(time.Now()))
 	defer runner.Close()
 	runner.Echo = true
 	if output := runner.Run(ctx, hook.Script{Owner: name, Name: "update-os.sh", Path: path, Args: call.Args().Slice(), Dir: dir}); output.Status != 0 {

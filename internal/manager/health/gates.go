@@ -9,11 +9,11 @@ import (
 	"time"
 
 	"mothership/internal/cli"
-	"mothership/internal/cluster"
 	"mothership/internal/component"
-	"mothership/internal/environments"
+	"mothership/internal/component/observe"
 	"mothership/internal/module"
 	"mothership/internal/site"
+	"mothership/internal/site/environments"
 )
 
 // A gate collects the failures of one kind of check.
@@ -42,7 +42,7 @@ func (g *gate) result() component.Checks {
 	case g.failures != nil:
 		return g.failures
 	case g.checked == 0:
-		return component.Checks{component.ResultOf(g.name, "skipped", cli.Absent("there is nothing to check"))}
+		return component.Checks{component.ResultOf(g.name, "skipped", component.Absent("there is nothing to check"))}
 	}
 	return component.Checks{component.ResultOf(g.name, fmt.Sprintf("%d checked", g.checked), nil)}
 }
@@ -54,20 +54,20 @@ func validate(ctx context.Context, call *cli.Call) error {
 			return cli.Usagef("--threshold is a percentage from 1 to 100")
 		}
 	}
-	v, err := takeSurvey(ctx, call.Host, true)
+	v, err := takeSurvey(ctx, call.Env, true)
 	if err != nil {
 		return err
 	}
-	root := call.Host.Config
+	root := call.Env.Config
 	checks := append(append(v.liveness(), v.disks(root, threshold)...), v.backups(root, time.Now())...)
 	if !v.inventory.Configured && v.guestsErr == nil {
-		checks = append(checks, component.ResultOf("guests", "skipped", cli.Absent(noProxmox)))
+		checks = append(checks, component.ResultOf("guests", "skipped", component.Absent(noProxmox)))
 	}
 	return call.Finish(checks, cli.FailedUnless(len(checks.Failures()) == 0))
 }
 
 // guests visits the guests that should run.
-func (v survey) guests(visit func(module.Module, cluster.Guest)) {
+func (v survey) guests(visit func(module.Module, observe.Guest)) {
 	byVMID := v.inventory.ByVMID()
 	for _, m := range v.modules {
 		if guest, ok := byVMID[m.VMID()]; ok && m.Managed() && !guest.Template {
@@ -90,11 +90,11 @@ func (v survey) liveness() component.Checks {
 	for _, m := range v.missing() {
 		g.require(m.Name, false, "nothing runs for it; see 'module-manager reconcile %s'", m.Name)
 	}
-	v.guests(func(m module.Module, guest cluster.Guest) {
-		if guest.Status != cluster.Unknown && !strings.EqualFold(guest.Name, m.GuestName()) {
+	v.guests(func(m module.Module, guest observe.Guest) {
+		if guest.Status != observe.Unknown && !strings.EqualFold(guest.Name, m.GuestName()) {
 			g.require(m.Name, false, "guest %d is %q, not this module's", guest.VMID, guest.Name)
 		} else {
-			g.require(m.Name, guest.Status == cluster.Running, "guest %d is %s", guest.VMID, guest.Status)
+			g.require(m.Name, guest.Status == observe.Running, "guest %d is %s", guest.VMID, guest.Status)
 		}
 	})
 	for _, w := range v.workloads {
@@ -110,7 +110,7 @@ func (v survey) disks(root site.Root, threshold int) component.Checks {
 			g.require(subject, used*100/size < int64(threshold), "%d%% full: free some space, or enlarge it", used*100/size)
 		}
 	}
-	if used, size, err := cluster.Disk(root.Dir); err != nil {
+	if used, size, err := observe.Disk(root.Dir); err != nil {
 		g.check("this machine", err)
 	} else {
 		measure("this machine", used, size)
@@ -122,7 +122,7 @@ func (v survey) disks(root site.Root, threshold int) component.Checks {
 			g.require(pool.Name+" on "+pool.Node, false, "it is not available")
 		}
 	}
-	v.guests(func(m module.Module, guest cluster.Guest) {
+	v.guests(func(m module.Module, guest observe.Guest) {
 		if guest.DiskUsed > 0 {
 			measure(m.Name, guest.DiskUsed, guest.DiskSize)
 		}
@@ -137,7 +137,7 @@ func (v survey) backups(root site.Root, now time.Time) component.Checks {
 	if v.guestsErr != nil {
 		g.check("backups are not known", v.guestsErr)
 	}
-	v.guests(func(m module.Module, guest cluster.Guest) {
+	v.guests(func(m module.Module, guest observe.Guest) {
 		policy := m.Fields.Object("backup")
 		if !m.Requires("backup:vm") && !guest.InBackupJob || !policy.Bool("enabled", true) {
 			return

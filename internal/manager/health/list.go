@@ -9,12 +9,13 @@ import (
 	"slices"
 
 	"mothership/internal/cli"
-	"mothership/internal/cluster"
-	"mothership/internal/host"
+	"mothership/internal/cli/table"
+	"mothership/internal/component/observe"
 	"mothership/internal/module"
 	"mothership/internal/module/drift"
 	"mothership/internal/site"
-	"mothership/internal/topology"
+	"mothership/internal/site/local"
+	"mothership/internal/workload/topology"
 )
 
 // A survey is the config, and what runs. Each source of runtime state may have failed by itself.
@@ -22,18 +23,18 @@ type survey struct {
 	site                 site.Site
 	modules              []module.Module
 	unreadable           []module.Unreadable
-	inventory            cluster.Inventory
-	workloads            cluster.WorkloadList
+	inventory            observe.Inventory
+	workloads            observe.WorkloadList
 	guestsErr, podmanErr error
 }
 
-func takeSurvey(ctx context.Context, h host.Host, backups bool) (v survey, err error) {
-	if v.site, err = h.Config.SiteIfAny(); err != nil {
+func takeSurvey(ctx context.Context, env local.Env, backups bool) (v survey, err error) {
+	if v.site, err = env.Config.SiteIfAny(); err != nil {
 		return v, err
 	}
-	v.modules, v.unreadable, err = module.List(h.Config)
-	v.inventory, v.guestsErr = cluster.Proxmox(ctx, h, backups)
-	v.workloads, v.podmanErr = cluster.AllWorkloads(ctx, h)
+	v.modules, v.unreadable, err = module.List(env.Config)
+	v.inventory, v.guestsErr = observe.Proxmox(ctx, env, backups)
+	v.workloads, v.podmanErr = observe.AllWorkloads(ctx, env)
 	return v, err
 }
 
@@ -70,13 +71,13 @@ type listing struct {
 }
 
 func (l listing) Text(w io.Writer) {
-	cli.Row(w, "VMID", "NAME", "NODE", "TYPE", "STATUS", "CONFIG")
+	table.Row(w, "VMID", "NAME", "NODE", "TYPE", "STATUS", "CONFIG")
 	for _, r := range l.Rows {
 		var vmid string
 		if r.VMID != nil {
 			vmid = fmt.Sprint(*r.VMID)
 		}
-		cli.Row(w, vmid, r.Name, r.Node, r.Type, r.Status, r.Config)
+		table.Row(w, vmid, r.Name, r.Node, r.Type, r.Status, r.Config)
 	}
 	for _, name := range l.Missing {
 		fmt.Fprintf(w, "missing: nothing runs for %s; see 'module-manager reconcile %[1]s'\n", name)
@@ -91,7 +92,7 @@ func (v survey) listing() listing {
 	for _, m := range v.modules {
 		owners[m.VMID()] = m.Name
 	}
-	for _, guest := range slices.SortedFunc(slices.Values(v.inventory.Guests), func(a, b cluster.Guest) int { return a.VMID - b.VMID }) {
+	for _, guest := range slices.SortedFunc(slices.Values(v.inventory.Guests), func(a, b observe.Guest) int { return a.VMID - b.VMID }) {
 		l.Rows = append(l.Rows, row{&guest.VMID, guest.Name, guest.Node, guest.Type, guest.Status, owners[guest.VMID]})
 	}
 	for _, w := range v.workloads {
@@ -112,35 +113,35 @@ func (v survey) listing() listing {
 const noProxmox = "no guests are seen: the settings name no Proxmox"
 
 func list(ctx context.Context, call *cli.Call) error {
-	v, err := takeSurvey(ctx, call.Host, false)
+	v, err := takeSurvey(ctx, call.Env, false)
 	if err = errors.Join(err, v.guestsErr, v.podmanErr); err != nil {
 		return err
 	}
 	if call.Bool("diff") {
-		return call.Print(drift.New(call.Host.Config, v.site, v.inventory).Table(v.modules, call.Host.Log.Warnf))
+		return call.Print(drift.New(call.Env.Config, v.site, v.inventory).Table(v.modules, call.Env.Log.Warnf))
 	}
 	return call.Print(v.listing())
 }
 
 func show(ctx context.Context, call *cli.Call) error {
-	m, err := module.Read(call.Host.Config, call.Arg(0))
+	m, err := module.Read(call.Env.Config, call.Arg(0))
 	if err != nil {
 		return err
 	}
-	v, err := takeSurvey(ctx, call.Host, false)
+	v, err := takeSurvey(ctx, call.Env, false)
 	if err = errors.Join(err, v.guestsErr, v.podmanErr); err != nil {
 		return err
 	}
-	rows, err := drift.New(call.Host.Config, v.site, v.inventory).Compare(m)
+	rows, err := drift.New(call.Env.Config, v.site, v.inventory).Compare(m)
 	if err != nil {
-		call.Host.Log.Warnf("%s", err)
+		call.Env.Log.Warnf("%s", err)
 	}
 	for _, r := range v.listing().Rows {
 		if r.Config == m.Name {
-			state := drift.Row{Field: r.Type + " " + r.Name, Desired: cluster.Running, Actual: r.Status, Level: drift.Same}
+			state := drift.Row{Field: r.Type + " " + r.Name, Desired: observe.Running, Actual: r.Status, Level: drift.Same}
 			if !m.Managed() {
 				state.Desired = ""
-			} else if r.Status != cluster.Running {
+			} else if r.Status != observe.Running {
 				state.Level = drift.Drifted
 			}
 			rows = append(rows, state)

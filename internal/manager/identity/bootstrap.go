@@ -5,8 +5,8 @@ import (
 	"fmt"
 
 	"mothership/internal/cli"
+	"mothership/internal/files/jsondoc"
 	"mothership/internal/identity"
-	"mothership/internal/jsondoc"
 )
 
 func bootstrapCommand() *cli.Command {

@@ -5,11 +5,11 @@ import (
 	"context"
 
 	"mothership/internal/cli"
-	"mothership/internal/control"
+	"mothership/internal/component/control"
 	"mothership/internal/engine"
-	"mothership/internal/finding"
-	"mothership/internal/host"
+	"mothership/internal/files/finding"
 	"mothership/internal/identity"
+	"mothership/internal/site/local"
 )
 
 const controller = "identity-controller"
@@ -20,7 +20,7 @@ func Component() cli.Component {
 		bootstrapCommand(),
 		{
 			Name: "validate", Summary: "Check every role, organization, group and user", Example: "identity-manager validate",
-			Run: func(ctx context.Context, call *cli.Call) error { return call.Report(validate(ctx, call.Host)) },
+			Run: func(ctx context.Context, call *cli.Call) error { return call.Report(validate(ctx, call.Env)) },
 		},
 		{
 			Name: "reconcile", Summary: "Compare Authentik with the files", Example: "identity-manager reconcile --apply",
@@ -38,35 +38,35 @@ func Component() cli.Component {
 	return cli.Component{Name: "identity-manager", Summary: "Own the site's roles, organizations, groups and users", Commands: commands, Validate: validate}
 }
 
-func read(h host.Host) (identity.Directory, finding.List) {
-	_, dir := identity.Locate(h.Config)
+func read(env local.Env) (identity.Directory, finding.List) {
+	_, dir := identity.Locate(env.Config)
 	return identity.Read(dir)
 }
 
-func readChecked(h host.Host) (identity.Directory, finding.List) {
-	d, found := read(h)
+func readChecked(env local.Env) (identity.Directory, finding.List) {
+	d, found := read(env)
 	return d, append(found, d.Validate()...)
 }
 
-func validate(_ context.Context, h host.Host) finding.List {
-	_, found := readChecked(h)
+func validate(_ context.Context, env local.Env) finding.List {
+	_, found := readChecked(env)
 	return found
 }
 
 // reconcile pushes only a directory that is whole and valid.
 func reconcile(ctx context.Context, call *cli.Call, apply bool) error {
-	h := call.Host
-	d, found := readChecked(h)
+	env := call.Env
+	d, found := readChecked(env)
 	if err := found.Err(); err != nil {
 		return err
 	}
 	if d.Empty() {
 		return call.Printf("skipped: %s declares nobody; begin with 'identity-manager bootstrap'", d.Dir)
 	}
-	h.Config, _ = identity.Locate(h.Config)
+	env.Config, _ = identity.Locate(env.Config)
 	converge := control.Plan
 	if apply {
 		converge = control.Apply
 	}
-	return call.Converged(converge(ctx, h, controller, engine.Request{Graph: d.Graph(), Adopt: call.Bool("adopt")}))
+	return call.Converged(converge(ctx, env, controller, engine.Request{Graph: d.Graph(), Adopt: call.Bool("adopt")}))
 }

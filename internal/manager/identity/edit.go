@@ -8,8 +8,8 @@ import (
 
 	"mothership/internal/cli"
 	"mothership/internal/files"
+	"mothership/internal/files/jsondoc"
 	"mothership/internal/identity"
-	"mothership/internal/jsondoc"
 )
 
 // edit changes the directory under the config lock. It writes only if that adds no error and leaves an administrator.
@@ -28,7 +28,7 @@ func edit(ctx context.Context, call *cli.Call, change func(d identity.Directory)
 }
 
 func write(ctx context.Context, call *cli.Call, change func(d identity.Directory) error) error {
-	root, dir := identity.Locate(call.Host.Config)
+	root, dir := identity.Locate(call.Env.Config)
 	lock, err := root.Lock(ctx)
 	if err != nil {
 		return err
@@ -55,7 +55,7 @@ func write(ctx context.Context, call *cli.Call, change func(d identity.Directory
 	if err := after.Validate().NewErrors(before.Validate()); err != nil {
 		return fmt.Errorf("nothing was changed:\n%w", err)
 	}
-	return save(before, after, call.Host.Log.Infof)
+	return save(before, after, call.Env.Log.Infof)
 }
 
 // save writes first and removes last, so that a crash in between leaves no reference dangling.

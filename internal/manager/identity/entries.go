@@ -9,10 +9,11 @@ import (
 	"strings"
 
 	"mothership/internal/cli"
-	"mothership/internal/finding"
-	"mothership/internal/host"
+	"mothership/internal/cli/table"
+	"mothership/internal/files/finding"
+	"mothership/internal/files/jsondoc"
 	"mothership/internal/identity"
-	"mothership/internal/jsondoc"
+	"mothership/internal/site/local"
 )
 
 // An option is a flag that sets a field. A list also has --add-FLAG and --remove-FLAG.
@@ -57,7 +58,7 @@ func entryCommand(kind identity.Kind) *cli.Command {
 			Name: verb, Args: args, Summary: fmt.Sprintf(summary, kind), Flags: flags,
 			Example:  strings.TrimSpace(fmt.Sprint("identity-manager ", noun.Name, " ", verb, " ", example)),
 			Run:      func(ctx context.Context, call *cli.Call) error { return run(ctx, call, kind) },
-			Complete: func(h host.Host) []string { d, _ := read(h); return d.Names(kind) },
+			Complete: func(env local.Env) []string { d, _ := read(env); return d.Names(kind) },
 		})
 	}
 	verb("list", "", "List the %ss", "", list)
@@ -126,40 +127,40 @@ func cell(doc *jsondoc.Object, field string) string {
 }
 
 func list(_ context.Context, call *cli.Call, kind identity.Kind) error {
-	d, found := read(call.Host)
+	d, found := read(call.Env)
 	docs := []*jsondoc.Object{}
 	for _, name := range d.Names(kind) {
 		docs = append(docs, d.Entries[kind][name])
 	}
 	for _, problem := range found {
-		call.Host.Log.Warnf("%s", problem)
+		call.Env.Log.Warnf("%s", problem)
 	}
 	return call.PrintAs(docs, func(w io.Writer) {
 		heading := []string{"NAME"}
 		for _, o := range options[kind] {
 			heading = append(heading, strings.ToUpper(o.flag))
 		}
-		cli.Row(w, heading...)
+		table.Row(w, heading...)
 		for _, doc := range docs {
 			row := []string{doc.String("name")}
 			for _, o := range options[kind] {
 				row = append(row, cell(doc, o.field))
 			}
-			cli.Row(w, row...)
+			table.Row(w, row...)
 		}
 	})
 }
 
 func show(_ context.Context, call *cli.Call, kind identity.Kind) error {
-	d, found := read(call.Host)
+	d, found := read(call.Env)
 	doc, err := lookUp(d, kind, call.Arg(0))
 	if err != nil {
 		return errors.Join(err, found.Err())
 	}
 	return call.PrintAs(doc, func(w io.Writer) {
-		cli.Row(w, "name", call.Arg(0))
+		table.Row(w, "name", call.Arg(0))
 		for _, o := range options[kind] {
-			cli.Row(w, o.field, cell(doc, o.field))
+			table.Row(w, o.field, cell(doc, o.field))
 		}
 	})
 }
@@ -205,7 +206,7 @@ func remove(ctx context.Context, call *cli.Call, kind identity.Kind) error {
 			}
 		}
 		if kind == identity.User && identity.StateOf(doc) == identity.Active {
-			call.Host.Log.Warnf("%s can still sign in: only the state terminated deletes an account", name)
+			call.Env.Log.Warnf("%s can still sign in: only the state terminated deletes an account", name)
 		}
 		delete(d.Entries[kind], name)
 		return nil

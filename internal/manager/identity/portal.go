@@ -8,16 +8,16 @@ import (
 	"strings"
 
 	"mothership/internal/cli"
-	"mothership/internal/control"
+	"mothership/internal/component/control"
 	"mothership/internal/engine"
+	"mothership/internal/files/jsondoc"
 	"mothership/internal/identity"
-	"mothership/internal/jsondoc"
 )
 
 // registerPortal leaves the settings to the user, since on NixOS they are generated. The controller's note says what to put there.
 func registerPortal(ctx context.Context, call *cli.Call) error {
-	h := call.Host
-	portal := h.Settings.Portal
+	env := call.Env
+	portal := env.Settings.Portal
 	portal.URL = call.Arg(0)
 	if u, err := url.Parse(portal.Origin()); err != nil || u.Host == "" || u.Scheme+"://"+u.Host != portal.Origin() || u.Scheme != "https" && u.Scheme != "http" {
 		return cli.Usagef("%q is not an origin such as https://portal.example.org", portal.URL)
@@ -34,16 +34,16 @@ func registerPortal(ctx context.Context, call *cli.Call) error {
 		return err
 	}
 	if admins != nil {
-		h.Log.Infof("the new role %s makes admins of the portal, and is given to %s", portal.AdminRole, strings.Join(admins, ", "))
+		env.Log.Infof("the new role %s makes admins of the portal, and is given to %s", portal.AdminRole, strings.Join(admins, ", "))
 	}
-	d, found := readChecked(h)
+	d, found := readChecked(env)
 	if err := found.Err(); err != nil {
 		return err
 	}
-	if result, err := control.Apply(ctx, h, controller, engine.Request{Graph: d.Graph()}); err != nil || !result.OK() {
+	if result, err := control.Apply(ctx, env, controller, engine.Request{Graph: d.Graph()}); err != nil || !result.OK() {
 		return call.Converged(result, err)
 	}
-	return call.Converged(control.Apply(ctx, h, controller, engine.Request{Graph: identity.PortalGraph(portal)}))
+	return call.Converged(control.Apply(ctx, env, controller, engine.Request{Graph: identity.PortalGraph(portal)}))
 }
 
 // declareAdminRole makes the role if nothing has its name, and gives it to the site's administrators, whom it returns.

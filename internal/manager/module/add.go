@@ -11,14 +11,14 @@ import (
 	"strings"
 
 	"mothership/internal/cli"
-	"mothership/internal/environments"
 	"mothership/internal/files"
-	"mothership/internal/finding"
-	"mothership/internal/host"
-	"mothership/internal/jsondoc"
+	"mothership/internal/files/finding"
+	"mothership/internal/files/jsondoc"
 	"mothership/internal/module"
 	"mothership/internal/module/lifecycle"
 	"mothership/internal/site"
+	"mothership/internal/site/environments"
+	"mothership/internal/site/local"
 )
 
 func addCommand() *cli.Command {
@@ -34,8 +34,8 @@ func addCommand() *cli.Command {
 	}
 }
 
-func offeredNames(h host.Host) (names []string) {
-	s, _ := h.Config.Site()
+func offeredNames(env local.Env) (names []string) {
+	s, _ := env.Config.Site()
 	entries, _ := module.Catalogs(s)
 	for _, entry := range entries {
 		names = append(names, entry.Name)
@@ -44,14 +44,14 @@ func offeredNames(h host.Host) (names []string) {
 }
 
 func add(ctx context.Context, call *cli.Call) error {
-	s, err := call.Host.Config.Site()
+	s, err := call.Env.Config.Site()
 	if err != nil {
 		return err
 	}
 	environment := cmp.Or(call.String("environment"), call.String("variant"))
 	name := cmp.Or(call.String("instance"), module.InstanceName(s, call.Arg(0), environment))
-	in, err := findRelease(call.Host, s, call.Arg(0))
-	if m, found, _ := module.Find(call.Host.Config, name); found && m.Archived() {
+	in, err := findRelease(call.Env, s, call.Arg(0))
+	if m, found, _ := module.Find(call.Env.Config, name); found && m.Archived() {
 		// An archived module needs no release, but its name may be given for another module.
 		if dir, _ := m.Dir(s); err != nil || name == call.Arg(0) || !call.IsSet("instance") || sameFile(dir, filepath.Dir(in.Path)) {
 			return revive(ctx, call, name)
@@ -63,7 +63,7 @@ func add(ctx context.Context, call *cli.Call) error {
 	if err != nil {
 		return err
 	}
-	release, err := lock(ctx, call.Host, in.Instance)
+	release, err := lock(ctx, call.Env, in.Instance)
 	if err != nil {
 		return err
 	}
@@ -110,7 +110,7 @@ func revive(ctx context.Context, call *cli.Call, name string) error {
 
 // adjust gives a new instance its zone, its guest's number and the overrides, and refuses what would not validate.
 func adjust(call *cli.Call, in lifecycle.Installation, fields *jsondoc.Object, resumed bool) error {
-	c, err := newChecker(call.Host, call.Bool("allow-fork"))
+	c, err := newChecker(call.Env, call.Bool("allow-fork"))
 	if err != nil {
 		return err
 	}
@@ -154,17 +154,17 @@ func (c checker) nextVMID(m module.Module) int {
 }
 
 // findRelease prefers a release in the working folder, which is how a module is tried before it is published.
-func findRelease(h host.Host, s site.Site, name string) (in lifecycle.Installation, err error) {
+func findRelease(env local.Env, s site.Site, name string) (in lifecycle.Installation, err error) {
 	if err := module.CheckName(name); err != nil {
 		return in, err
 	}
 	if in.Path, err = filepath.Abs(module.File(name)); err != nil {
 		return in, err
 	}
-	if !files.Exists(in.Path) || sameFile(filepath.Dir(in.Path), h.Config.Dir) {
+	if !files.Exists(in.Path) || sameFile(filepath.Dir(in.Path), env.Config.Dir) {
 		entry, err := module.Lookup(s, name)
 		if err != nil {
-			return in, fmt.Errorf("%w%s", err, cmp.Or(finding.Suggest(name, offeredNames(h)),
+			return in, fmt.Errorf("%w%s", err, cmp.Or(finding.Suggest(name, offeredNames(env)),
 				": run this in the folder of its "+module.File(name)+", or list it in a repository's src/module-catalog.json and pull that with 'update-tappaas refresh'"))
 		}
 		name, in.Path = entry.Name, entry.Path

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"mothership/internal/cli"
-	"mothership/internal/jsondoc"
+	"mothership/internal/files/jsondoc"
 	"mothership/internal/module"
 )
 

@@ -5,19 +5,19 @@ import (
 	"errors"
 	"slices"
 
-	"mothership/internal/control"
-	"mothership/internal/environments"
-	"mothership/internal/finding"
-	"mothership/internal/host"
-	"mothership/internal/jsondoc"
+	"mothership/internal/component/control"
+	"mothership/internal/files/finding"
+	"mothership/internal/files/jsondoc"
 	"mothership/internal/module"
 	"mothership/internal/site"
+	"mothership/internal/site/environments"
+	"mothership/internal/site/local"
 )
 
 // A checker holds what a module may refer to.
 type checker struct {
 	environments.References
-	host       host.Host
+	env        local.Env
 	site       site.Site
 	allowFork  bool
 	modules    []module.Module
@@ -28,11 +28,11 @@ type checker struct {
 	problems finding.List
 }
 
-func newChecker(h host.Host, allowFork bool) (c checker, err error) {
-	c = checker{host: h, allowFork: allowFork, byName: map[string]module.Module{}, byVMID: map[int][]string{}}
-	c.site, _ = h.Config.SiteIfAny() // site-manager reports its faults
-	c.References, c.problems = environments.ReadReferences(h.Config)
-	c.modules, c.unreadable, err = module.List(h.Config)
+func newChecker(env local.Env, allowFork bool) (c checker, err error) {
+	c = checker{env: env, allowFork: allowFork, byName: map[string]module.Module{}, byVMID: map[int][]string{}}
+	c.site, _ = env.Config.SiteIfAny() // site-manager reports its faults
+	c.References, c.problems = environments.ReadReferences(env.Config)
+	c.modules, c.unreadable, err = module.List(env.Config)
 	for _, m := range c.modules {
 		if c.byName[m.Name] = m; m.VMID() != 0 {
 			c.byVMID[m.VMID()] = append(c.byVMID[m.VMID()], m.Name)
@@ -53,7 +53,7 @@ func (c checker) sharing(name string, vmid int) string {
 
 // zoneOf returns the zone of the module's environment, or "".
 func (c checker) zoneOf(m module.Module) string {
-	doc, _ := environments.Read(c.host.Config, cmp.Or(m.Environment(), c.site.DefaultEnvironment)) // checkPlace reports a missing one
+	doc, _ := environments.Read(c.env.Config, cmp.Or(m.Environment(), c.site.DefaultEnvironment)) // checkPlace reports a missing one
 	return c.ZoneOf(doc)
 }
 

@@ -8,13 +8,13 @@ import (
 
 	"mothership/internal/cli"
 	"mothership/internal/files"
-	"mothership/internal/finding"
-	"mothership/internal/hook"
-	"mothership/internal/host"
+	"mothership/internal/files/finding"
 	"mothership/internal/module"
+	"mothership/internal/module/hook"
 	"mothership/internal/module/lifecycle"
-	"mothership/internal/runlog"
 	"mothership/internal/site"
+	"mothership/internal/site/local"
+	"mothership/internal/site/runlog"
 )
 
 // Component declares module-manager.
@@ -28,15 +28,15 @@ func Component() cli.Component {
 				driftCommand(), reconcileCommand(), testCommand(), snapshotCommand(),
 			}
 		}),
-		Validate: func(ctx context.Context, h host.Host) finding.List { return validateSite(ctx, h, true) },
-		Checks: []cli.Check{{Name: "lists the modules", Run: func(_ context.Context, h host.Host) error {
-			_, _, err := module.List(h.Config)
+		Validate: func(ctx context.Context, env local.Env) finding.List { return validateSite(ctx, env, true) },
+		Checks: []cli.Check{{Name: "lists the modules", Run: func(_ context.Context, env local.Env) error {
+			_, _, err := module.List(env.Config)
 			return err
 		}}},
 	}
 }
 
-func installedNames(h host.Host) []string { return module.Names(h.Config) }
+func installedNames(env local.Env) []string { return module.Names(env.Config) }
 
 func outputFlags() []cli.Flag {
 	return []cli.Flag{cli.Bool("debug", "ask the scripts for more output"), cli.Bool("silent", "keep the scripts' output to their logs")}
@@ -58,27 +58,27 @@ func open(ctx context.Context, call *cli.Call, s site.Site) *lifecycle.Session {
 			options.Env = append(options.Env, variable+"="+value)
 		}
 	}
-	return lifecycle.Open(ctx, call.Host, s, runlog.NewID(time.Now()), options)
+	return lifecycle.Open(ctx, call.Env, s, runlog.NewID(time.Now()), options)
 }
 
 // lockOutRuns keeps update runs away while a command works on a module.
-func lockOutRuns(h host.Host, name string) (files.Lock, error) {
+func lockOutRuns(env local.Env, name string) (files.Lock, error) {
 	if err := module.CheckName(name); err != nil {
 		return files.Lock{}, err
 	}
 	if os.Getenv(hook.OwnerVariable) != "" {
 		return files.Lock{}, nil // a module's script may work on another module, under the lock of whatever runs that script
 	}
-	return runlog.LockOutRuns(h)
+	return runlog.LockOutRuns(env)
 }
 
 // lock keeps update runs and other commands away from a module, until release is called.
-func lock(ctx context.Context, h host.Host, name string) (release func(), err error) {
-	runs, err := lockOutRuns(h, name)
+func lock(ctx context.Context, env local.Env, name string) (release func(), err error) {
+	runs, err := lockOutRuns(env, name)
 	if err != nil {
 		return nil, err
 	}
-	own, err := module.Lock(ctx, h.Config, name)
+	own, err := module.Lock(ctx, env.Config, name)
 	if err != nil {
 		runs.Release()
 		return nil, err
@@ -92,11 +92,11 @@ func environmentFlag() cli.Flag {
 
 // named reads the module that the first argument and --environment name.
 func named(call *cli.Call) (site.Site, module.Module, error) {
-	s, err := call.Host.Config.SiteIfAny()
+	s, err := call.Env.Config.SiteIfAny()
 	if err != nil {
 		return s, module.Module{}, err
 	}
-	m, err := module.Read(call.Host.Config, module.InstanceName(s, call.Arg(0), call.String("environment")))
+	m, err := module.Read(call.Env.Config, module.InstanceName(s, call.Arg(0), call.String("environment")))
 	return s, m, err
 }
 
@@ -110,16 +110,16 @@ func change(ctx context.Context, call *cli.Call, do func(*lifecycle.Session, mod
 }
 
 func changeInstance(ctx context.Context, call *cli.Call, name string, do func(*lifecycle.Session, module.Module) error) error {
-	s, err := call.Host.Config.SiteIfAny()
+	s, err := call.Env.Config.SiteIfAny()
 	if err != nil {
 		return err
 	}
-	release, err := lock(ctx, call.Host, name)
+	release, err := lock(ctx, call.Env, name)
 	if err != nil {
 		return err
 	}
 	defer release()
-	m, err := module.Read(call.Host.Config, name)
+	m, err := module.Read(call.Env.Config, name)
 	if err != nil {
 		return err
 	}

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"mothership/internal/cli"
-	"mothership/internal/finding"
+	"mothership/internal/files/finding"
 	"mothership/internal/module"
 	"mothership/internal/module/lifecycle"
 )
@@ -55,7 +55,7 @@ func deleteModule(ctx context.Context, call *cli.Call, session *lifecycle.Sessio
 }
 
 func mayDelete(call *cli.Call, m module.Module) error {
-	c, err := newChecker(call.Host, true)
+	c, err := newChecker(call.Env, true)
 	switch other, dependants := c.sharing(m.Name, m.VMID()), module.Dependants(c.modules, m.Name, call.Bool("remove")); {
 	case err != nil:
 		return err

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"mothership/internal/cli"
-	"mothership/internal/diagram"
+	"mothership/internal/cli/diagram"
 	"mothership/internal/module"
 )
 
@@ -19,7 +19,7 @@ func graphCommand() *cli.Command {
 func graph(_ context.Context, call *cli.Call) error {
 	modules, err := readable(call)
 	if err == nil && call.Arg(0) != "" {
-		_, err = module.Read(call.Host.Config, call.Arg(0))
+		_, err = module.Read(call.Env.Config, call.Arg(0))
 	}
 	if err != nil {
 		return err

@@ -6,8 +6,9 @@ import (
 	"io"
 
 	"mothership/internal/cli"
-	"mothership/internal/cluster"
-	"mothership/internal/jsondoc"
+	"mothership/internal/cli/table"
+	"mothership/internal/component/observe"
+	"mothership/internal/files/jsondoc"
 	"mothership/internal/module"
 	"mothership/internal/module/drift"
 	"mothership/internal/module/lifecycle"
@@ -22,9 +23,9 @@ func listCommand() *cli.Command {
 
 // readable lists the modules, and warns of the files that cannot be read.
 func readable(call *cli.Call) ([]module.Module, error) {
-	modules, unreadable, err := module.List(call.Host.Config)
+	modules, unreadable, err := module.List(call.Env.Config)
 	for _, file := range unreadable {
-		call.Host.Log.Warnf("%s", file.Err)
+		call.Env.Log.Warnf("%s", file.Err)
 	}
 	return modules, err
 }
@@ -39,11 +40,11 @@ func list(ctx context.Context, call *cli.Call) error {
 		if err != nil {
 			return err
 		}
-		return call.Print(comparer.Table(modules, call.Host.Log.Warnf))
+		return call.Print(comparer.Table(modules, call.Env.Log.Warnf))
 	}
-	inventory, err := cluster.Proxmox(ctx, call.Host, false)
+	inventory, err := observe.Proxmox(ctx, call.Env, false)
 	if err != nil {
-		call.Host.Log.Warnf("the guests' state is not known: %s", err)
+		call.Env.Log.Warnf("the guests' state is not known: %s", err)
 	}
 	rows, guests := []*jsondoc.Object{}, inventory.ByVMID()
 	for _, m := range modules {
@@ -51,7 +52,7 @@ func list(ctx context.Context, call *cli.Call) error {
 		for _, key := range []string{"vmname", "vmid", "node", "zone0", "tier", "status", "environment", "version", "updateTime"} {
 			row.Set(key, m.Fields.Get(key))
 		}
-		condition := lifecycle.Condition(call.Host.Config, m.Name)
+		condition := lifecycle.Condition(call.Env.Config, m.Name)
 		if condition == "" && m.Pin() != "" {
 			condition = "pinned: " + m.Pin()
 		}
@@ -64,19 +65,19 @@ func list(ctx context.Context, call *cli.Call) error {
 		rows = append(rows, row)
 	}
 	return call.PrintAs(rows, func(w io.Writer) {
-		cli.Row(w, "NAME", "VERSION", "ENVIRONMENT", "STATUS", "UPDATED", "CONDITION")
+		table.Row(w, "NAME", "VERSION", "ENVIRONMENT", "STATUS", "UPDATED", "CONDITION")
 		for _, row := range rows {
-			cli.Row(w, row.String("name"), row.String("version"), row.String("environment"), row.String("status"),
+			table.Row(w, row.String("name"), row.String("version"), row.String("environment"), row.String("status"),
 				row.String("updateTime"), row.String("condition"))
 		}
 	})
 }
 
 func newComparer(ctx context.Context, call *cli.Call) (drift.Comparer, error) {
-	s, err := call.Host.Config.SiteIfAny()
+	s, err := call.Env.Config.SiteIfAny()
 	if err != nil {
 		return drift.Comparer{}, err
 	}
-	inventory, err := cluster.Proxmox(ctx, call.Host, false)
-	return drift.New(call.Host.Config, s, inventory), err
+	inventory, err := observe.Proxmox(ctx, call.Env, false)
+	return drift.New(call.Env.Config, s, inventory), err
 }

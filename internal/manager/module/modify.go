@@ -5,10 +5,10 @@ import (
 	"fmt"
 
 	"mothership/internal/cli"
-	"mothership/internal/jsondoc"
+	"mothership/internal/files/jsondoc"
 	"mothership/internal/module"
 	"mothership/internal/module/lifecycle"
-	"mothership/internal/runlog"
+	"mothership/internal/site/runlog"
 )
 
 func modifyCommand() *cli.Command {
@@ -52,20 +52,20 @@ func modify(ctx context.Context, call *cli.Call) error {
 		if err := putBack(context.WithoutCancel(ctx), call, before); err != nil {
 			return fmt.Errorf("the update was rolled back (%s), and your change could not be undone: %w", result.Reason, err)
 		}
-		call.Host.Log.Warnf("your change to %s is undone too", before.Name)
+		call.Env.Log.Warnf("your change to %s is undone too", before.Name)
 	} else if result.IsFailure() {
-		call.Host.Log.Warnf("your change stays in %s", module.File(before.Name))
+		call.Env.Log.Warnf("your change stays in %s", module.File(before.Name))
 	}
 	return finishUpdate(call, result)
 }
 
 // editFields writes --set and --unset into the config, unless that adds an error.
 func editFields(ctx context.Context, call *cli.Call, session *lifecycle.Session, m module.Module) (module.Module, error) {
-	c, err := newChecker(call.Host, true)
+	c, err := newChecker(call.Env, true)
 	if err != nil {
 		return m, err
 	}
-	path := call.Host.Config.Path(module.File(m.Name))
+	path := call.Env.Config.Path(module.File(m.Name))
 	known, _ := c.known(m)
 	return session.Edit(ctx, m.Name, func(fields *jsondoc.Object) error {
 		if err := assign(fields, known, call.StringSlice("set"), call.StringSlice("unset")); err != nil {

@@ -6,7 +6,7 @@ import (
 	"fmt"
 
 	"mothership/internal/cli"
-	"mothership/internal/jsondoc"
+	"mothership/internal/files/jsondoc"
 	"mothership/internal/module"
 	"mothership/internal/module/lifecycle"
 )

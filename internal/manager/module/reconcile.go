@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"mothership/internal/cli"
-	"mothership/internal/cluster"
-	"mothership/internal/control"
+	"mothership/internal/component/control"
+	"mothership/internal/component/observe"
 	"mothership/internal/module"
 	"mothership/internal/module/drift"
 	"mothership/internal/module/lifecycle"
@@ -47,7 +47,7 @@ func preview(ctx context.Context, call *cli.Call) error {
 	}
 	chain := &control.Chain{Steps: []control.Link{}}
 	if only == "" {
-		comparer := drift.New(call.Host.Config, s, cluster.Inventory{})
+		comparer := drift.New(call.Env.Config, s, observe.Inventory{})
 		if m.HasGuest() { // any other module is compared without Proxmox, also while that is down
 			if comparer, err = newComparer(ctx, call); err != nil {
 				return err
@@ -55,7 +55,7 @@ func preview(ctx context.Context, call *cli.Call) error {
 		}
 		rows, err := comparer.Compare(m)
 		if err != nil {
-			call.Host.Log.Warnf("%s", err)
+			call.Env.Log.Warnf("%s", err)
 		}
 		var table strings.Builder
 		if rows = rows.Only(drift.Edited, drift.Drifted); len(rows) > 0 {
@@ -64,7 +64,7 @@ func preview(ctx context.Context, call *cli.Call) error {
 		chain.Note(m.Name, cli.PendingIf(len(rows.Only(drift.Drifted)) > 0), table.String())
 	}
 	if !call.Bool("no-services") {
-		session := lifecycle.Open(ctx, call.Host, s, "", lifecycle.Options{})
+		session := lifecycle.Open(ctx, call.Env, s, "", lifecycle.Options{})
 		defer session.Close()
 		if err := session.Plan(ctx, chain, m, only); err != nil {
 			return err

@@ -8,7 +8,8 @@ import (
 	"strings"
 
 	"mothership/internal/cli"
-	"mothership/internal/jsondoc"
+	"mothership/internal/cli/table"
+	"mothership/internal/files/jsondoc"
 	"mothership/internal/module"
 )
 
@@ -20,7 +21,7 @@ func searchCommand() *cli.Command {
 }
 
 func search(_ context.Context, call *cli.Call) error {
-	s, err := call.Host.Config.Site()
+	s, err := call.Env.Config.Site()
 	if err != nil {
 		return err
 	}
@@ -38,13 +39,13 @@ func search(_ context.Context, call *cli.Call) error {
 		if err != nil {
 			description = "cannot be added: " + err.Error()
 		}
-		_, installed, _ := module.Find(call.Host.Config, entry.Name)
+		_, installed, _ := module.Find(call.Env.Config, entry.Name)
 		rows = append(rows, jsondoc.New("name", entry.Name, "version", release.Version(), "repository", entry.Repository, "installed", installed, "description", description))
 	}
 	err = call.PrintAs(rows, func(w io.Writer) {
-		cli.Row(w, "NAME", "VERSION", "REPOSITORY", "INSTALLED", "DESCRIPTION")
+		table.Row(w, "NAME", "VERSION", "REPOSITORY", "INSTALLED", "DESCRIPTION")
 		for _, row := range rows {
-			cli.Row(w, row.String("name"), row.String("version"), row.String("repository"), map[bool]string{true: "yes"}[row.Bool("installed", false)], row.String("description"))
+			table.Row(w, row.String("name"), row.String("version"), row.String("repository"), map[bool]string{true: "yes"}[row.Bool("installed", false)], row.String("description"))
 		}
 	})
 	return cmp.Or(err, unreadable)

@@ -32,7 +32,7 @@ func resolve(_ context.Context, call *cli.Call) error {
 	if err != nil {
 		return err
 	}
-	c, err := newChecker(call.Host, true)
+	c, err := newChecker(call.Env, true)
 	if err != nil {
 		return err
 	}
@@ -51,10 +51,10 @@ func resolve(_ context.Context, call *cli.Call) error {
 	}
 	known, err := c.known(m)
 	if err != nil {
-		call.Host.Log.Warnf("%s", err)
+		call.Env.Log.Warnf("%s", err)
 	}
 	if known.FillDefaults(fields); fields.Has("proxyPort") {
-		domain, _ := m.Domain(call.Host.Config, s) // a site need not have any
+		domain, _ := m.Domain(call.Env.Config, s) // a site need not have any
 		fill("proxyDomain", domain)
 	}
 	return call.PrintDocument(fields, fields)

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"mothership/internal/cli"
+	"mothership/internal/cli/table"
 	"mothership/internal/module"
 	"mothership/internal/module/lifecycle"
 )
@@ -55,7 +56,7 @@ func snapshot(ctx context.Context, call *cli.Call, session *lifecycle.Session, m
 	case call.Bool("list"):
 		return call.PrintAs(names, func(w io.Writer) {
 			for i, name := range names {
-				cli.Row(w, strconv.Itoa(i+1), name)
+				table.Row(w, strconv.Itoa(i+1), name)
 			}
 		})
 	case n > len(names):

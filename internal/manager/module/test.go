@@ -18,7 +18,7 @@ func testCommand() *cli.Command {
 }
 
 func test(ctx context.Context, call *cli.Call) error {
-	s, err := call.Host.Config.SiteIfAny()
+	s, err := call.Env.Config.SiteIfAny()
 	session := open(ctx, call, s)
 	defer session.Close()
 	if call.Arg(0) == module.ControlPlane { // one of its checks reports a faulty site.json

@@ -7,9 +7,9 @@ import (
 	"strings"
 
 	"mothership/internal/cli"
-	"mothership/internal/control"
+	"mothership/internal/component/control"
 	"mothership/internal/module"
-	"mothership/internal/runlog"
+	"mothership/internal/site/runlog"
 )
 
 func updateCommand() *cli.Command {
@@ -45,7 +45,7 @@ func updateNamed(ctx context.Context, call *cli.Call) (runlog.ModuleResult, erro
 	if err != nil {
 		return runlog.ModuleResult{}, err
 	}
-	runs, err := lockOutRuns(call.Host, m.Name)
+	runs, err := lockOutRuns(call.Env, m.Name)
 	if err != nil {
 		return runlog.ModuleResult{}, err
 	}
@@ -64,19 +64,19 @@ func finishUpdate(call *cli.Call, result runlog.ModuleResult) error {
 
 // updateControlPlane refreshes before it tests, so that a failing test can never keep out its own fix.
 func updateControlPlane(ctx context.Context, call *cli.Call) error {
-	h := call.Host
-	refreshed, err := control.Run(ctx, h, h.Log.Writer(), "update-tappaas", "refresh")
+	env := call.Env
+	refreshed, err := control.Run(ctx, env, env.Log.Writer(), "update-tappaas", "refresh")
 	if refreshed != cli.ExitOK && refreshed != cli.ExitStale {
 		return cmp.Or(err, cli.Exit(cli.ExitFailed))
 	}
-	if status, err := control.Run(ctx, h, h.Log.Writer(), "update-tappaas", "migrate"); status != cli.ExitOK {
+	if status, err := control.Run(ctx, env, env.Log.Writer(), "update-tappaas", "migrate"); status != cli.ExitOK {
 		return cmp.Or(err, cli.Exit(cli.ExitFailed))
 	}
-	s, err := h.Config.Site()
+	s, err := env.Config.Site()
 	if err != nil {
 		return err
 	}
-	runs, err := lockOutRuns(h, module.ControlPlane)
+	runs, err := lockOutRuns(env, module.ControlPlane)
 	if err != nil {
 		return err
 	}
@@ -85,7 +85,7 @@ func updateControlPlane(ctx context.Context, call *cli.Call) error {
 	if refreshed == cli.ExitStale {
 		stale = append(stale, "a component did not build")
 	}
-	for _, outcome := range control.Setup(ctx, h, control.Refreshed(ctx, h), "update") {
+	for _, outcome := range control.Setup(ctx, env, control.Refreshed(ctx, env), "update") {
 		if outcome.Status != 0 {
 			stale = append(stale, fmt.Sprintf("the update verb of %s failed: %s", outcome.Component, outcome.Detail))
 		}

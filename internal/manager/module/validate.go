@@ -10,10 +10,10 @@ import (
 	"sync"
 
 	"mothership/internal/cli"
-	"mothership/internal/control"
-	"mothership/internal/finding"
-	"mothership/internal/host"
+	"mothership/internal/component/control"
+	"mothership/internal/files/finding"
 	"mothership/internal/module"
+	"mothership/internal/site/local"
 )
 
 func forkFlag() cli.Flag {
@@ -35,7 +35,7 @@ func validateCommand() *cli.Command {
 				}
 			}
 			if names != nil || call.NArg() == 0 {
-				found = append(found, validateSite(ctx, call.Host, call.Bool("allow-fork"), names...)...)
+				found = append(found, validateSite(ctx, call.Env, call.Bool("allow-fork"), names...)...)
 			}
 			return call.Report(found)
 		},
@@ -65,8 +65,8 @@ func of(name string, found finding.List) finding.List {
 }
 
 // validateSite checks the named modules, or without names all of them and the catalogs.
-func validateSite(ctx context.Context, h host.Host, allowFork bool, names ...string) (found finding.List) {
-	c, err := newChecker(h, allowFork)
+func validateSite(ctx context.Context, env local.Env, allowFork bool, names ...string) (found finding.List) {
+	c, err := newChecker(env, allowFork)
 	if err != nil {
 		found.Add(err)
 		return found
@@ -77,16 +77,16 @@ func validateSite(ctx context.Context, h host.Host, allowFork bool, names ...str
 			names = append(names, file.Name)
 		}
 	}
-	components := sync.OnceValue(func() []control.Installed { return control.Providers(ctx, h) })
+	components := sync.OnceValue(func() []control.Installed { return control.Providers(ctx, env) })
 	for _, name := range names {
-		path := h.Config.Path(module.File(name))
+		path := env.Config.Path(module.File(name))
 		if m, ok := c.byName[name]; ok {
 			found = append(found, of(name, c.checkInstalled(path, m, components))...)
 		} else if slices.ContainsFunc(c.unreadable, func(file module.Unreadable) bool { return file.Name == name }) {
 			found = append(found, validateFile(path, allowFork)...)
 			found.Add(module.CheckName(name))
 		} else {
-			_, err := module.Read(h.Config, name)
+			_, err := module.Read(env.Config, name)
 			found.Add(err)
 		}
 	}

@@ -8,9 +8,9 @@ import (
 	"strings"
 
 	"mothership/internal/cli"
-	"mothership/internal/jsondoc"
+	"mothership/internal/files/jsondoc"
 	"mothership/internal/network"
-	"mothership/internal/zones"
+	"mothership/internal/site/zones"
 )
 
 func archetypeNames() (names []string) {

@@ -7,10 +7,10 @@ import (
 
 	"mothership/internal/cli"
 	"mothership/internal/files"
-	"mothership/internal/finding"
-	"mothership/internal/host"
+	"mothership/internal/files/finding"
 	"mothership/internal/network"
-	"mothership/internal/zones"
+	"mothership/internal/site/local"
+	"mothership/internal/site/zones"
 )
 
 const program = "network-manager"
@@ -20,14 +20,14 @@ func Component() cli.Component {
 	return cli.Component{
 		Name: program, Summary: "Own the zones, and keep the firewall, nodes, switches and access points to them",
 		Commands: cli.WithOptionalNoun("zone", verbs),
-		Validate: func(_ context.Context, h host.Host) finding.List {
-			if !files.Exists(h.Config.Path(zones.File)) {
+		Validate: func(_ context.Context, env local.Env) finding.List {
+			if !files.Exists(env.Config.Path(zones.File)) {
 				return nil
 			}
-			return validate(h, "", false)
+			return validate(env, "", false)
 		},
-		Checks: []cli.Check{{Name: "reads the zones", Run: func(_ context.Context, h host.Host) error {
-			_, _, err := zones.Read(h.Config)
+		Checks: []cli.Check{{Name: "reads the zones", Run: func(_ context.Context, env local.Env) error {
+			_, _, err := zones.Read(env.Config)
 			return err
 		}}},
 	}
@@ -103,7 +103,7 @@ func verbs() []*cli.Command {
 	}
 	for _, command := range commands {
 		if command.Example = program + " " + command.Example; strings.HasPrefix(command.Args, "ZONE") || command.Name == "explain" {
-			command.Complete = func(h host.Host) []string { all, _, _ := zones.Read(h.Config); return all.Names() }
+			command.Complete = func(env local.Env) []string { all, _, _ := zones.Read(env.Config); return all.Names() }
 		}
 	}
 	return commands

@@ -7,14 +7,15 @@ import (
 	"sync"
 
 	"mothership/internal/cli"
-	"mothership/internal/control"
+	"mothership/internal/cli/table"
+	"mothership/internal/component/control"
 	"mothership/internal/network"
 )
 
 const nodeFile = "/root/tappaas/zones.json"
 
 func distribute(ctx context.Context, call *cli.Call) error {
-	s, err := network.Zones(call.Host.Config)
+	s, err := network.Zones(call.Env.Config)
 	if err != nil {
 		return err
 	}
@@ -33,7 +34,7 @@ func distribute(ctx context.Context, call *cli.Call) error {
 		if outcomes[i] = (outcome{Node: node, Result: "would get " + nodeFile}); !call.Bool("dry-run") {
 			copies.Go(func() {
 				outcomes[i].Result = "has " + nodeFile
-				if err := control.CopyToNode(ctx, call.Host, node, nodeFile, view); err != nil {
+				if err := control.CopyToNode(ctx, call.Env, node, nodeFile, view); err != nil {
 					outcomes[i].Result, outcomes[i].Failed = "FAILED: "+err.Error(), true
 				}
 			})
@@ -48,7 +49,7 @@ func distribute(ctx context.Context, call *cli.Call) error {
 	}
 	err = call.PrintAs(outcomes, func(w io.Writer) {
 		for _, o := range outcomes {
-			cli.Row(w, o.Node, o.Result)
+			table.Row(w, o.Node, o.Result)
 		}
 	})
 	if err == nil && failed > 0 {

@@ -9,26 +9,26 @@ import (
 	"strings"
 
 	"mothership/internal/cli"
-	"mothership/internal/environments"
-	"mothership/internal/finding"
-	"mothership/internal/jsondoc"
-	"mothership/internal/lan"
+	"mothership/internal/files/finding"
+	"mothership/internal/files/jsondoc"
 	"mothership/internal/module"
 	"mothership/internal/network"
+	"mothership/internal/network/equipment"
 	"mothership/internal/site"
-	"mothership/internal/zones"
+	"mothership/internal/site/environments"
+	"mothership/internal/site/zones"
 )
 
 const nextStep = "See what that changes with 'network-manager reconcile'."
 
 // edit changes zones.json, unless that would bring a new error to it or to what refers to it.
 func edit(ctx context.Context, call *cli.Call, change func(doc *jsondoc.Object) error) error {
-	root, path := call.Host.Config, call.Host.Config.Path(zones.File)
+	root, path := call.Env.Config, call.Env.Config.Path(zones.File)
 	modules, _, err := module.List(root)
 	if err != nil {
 		return err
 	}
-	inventory, _ := lan.Read(root) // a broken one does not keep the zones from being edited
+	inventory, _ := equipment.Read(root) // a broken one does not keep the zones from being edited
 	check := func(doc *jsondoc.Object) finding.List {
 		_, unbound := environments.EffectiveZones(root, path, doc)
 		found := slices.Concat(zones.Validate(path, doc), unbound, inventory.Check(root, zones.Of(doc)))
@@ -68,7 +68,7 @@ func editZone(ctx context.Context, call *cli.Call, done string, change func(doc 
 }
 
 func effectiveView(call *cli.Call) ([]byte, error) {
-	root := call.Host.Config
+	root := call.Env.Config
 	doc, err := network.ReadZones(root.Path(zones.File))
 	if err != nil {
 		return nil, err
@@ -82,7 +82,7 @@ func writeEffective(ctx context.Context, call *cli.Call) error {
 	if err != nil {
 		return err
 	}
-	return call.Host.Config.Write(ctx, site.File{Name: zones.EffectiveFile, Content: view})
+	return call.Env.Config.Write(ctx, site.File{Name: zones.EffectiveFile, Content: view})
 }
 
 func changeState(call *cli.Call, z zones.Zone, state string) error {
@@ -163,9 +163,9 @@ func dropMentions(doc *jsondoc.Object, gone func(name string) bool) {
 func remove(ctx context.Context, call *cli.Call) error {
 	return editZone(ctx, call, "deleted", func(doc *jsondoc.Object, z zones.Zone) error {
 		references := environments.References{Zones: zones.Of(doc)}
-		names, err := environments.Names(call.Host.Config)
+		names, err := environments.Names(call.Env.Config)
 		for _, name := range names {
-			if environment, _ := environments.Read(call.Host.Config, name); references.ZoneOf(environment) == z.Name {
+			if environment, _ := environments.Read(call.Env.Config, name); references.ZoneOf(environment) == z.Name {
 				return fmt.Errorf("environment %q is in zone %q: delete that first, or give it another zone", name, z.Name)
 			}
 		}

@@ -11,11 +11,11 @@ import (
 	"strings"
 
 	"mothership/internal/cli"
-	"mothership/internal/finding"
-	"mothership/internal/firewall"
+	"mothership/internal/files/finding"
 	"mothership/internal/module"
 	"mothership/internal/network"
-	"mothership/internal/zones"
+	"mothership/internal/network/firewall"
+	"mothership/internal/site/zones"
 )
 
 // outside is an address on the internet, from a range that is kept for examples.
@@ -64,13 +64,13 @@ func (v verdict) Text(w io.Writer) {
 }
 
 func explain(_ context.Context, call *cli.Call) error {
-	s, err := network.ZonesAt(call.Host.Config, zonesPath(call))
+	s, err := network.ZonesAt(call.Env.Config, zonesPath(call))
 	if err != nil {
 		return err
 	}
 	modules, unreadable, err := module.List(s.Root)
 	for _, m := range unreadable {
-		call.Host.Log.Warnf("module %s and its rules are left out: %s", m.Name, m.Err)
+		call.Env.Log.Warnf("module %s and its rules are left out: %s", m.Name, m.Err)
 	}
 	modules = slices.DeleteFunc(modules, module.Module.Archived) // their rules and forwards are gone
 	from, badFrom := resolve(s, modules, call.Arg(0))
@@ -93,7 +93,7 @@ func explain(_ context.Context, call *cli.Call) error {
 			continue
 		}
 		if pinholes, err := s.PinholesOf(m); err != nil {
-			call.Host.Log.Warnf("the rules of %s are left out: %s", m.Name, err)
+			call.Env.Log.Warnf("the rules of %s are left out: %s", m.Name, err)
 		} else {
 			rules = append(rules, pinholes.Rules...)
 		}

@@ -7,13 +7,14 @@ import (
 	"strings"
 
 	"mothership/internal/cli"
-	"mothership/internal/diagram"
+	"mothership/internal/cli/diagram"
+	"mothership/internal/cli/table"
 	"mothership/internal/network"
-	"mothership/internal/zones"
+	"mothership/internal/site/zones"
 )
 
 func graph(_ context.Context, call *cli.Call) error {
-	s, err := network.ZonesAt(call.Host.Config, zonesPath(call))
+	s, err := network.ZonesAt(call.Env.Config, zonesPath(call))
 	if err != nil {
 		return err
 	}
@@ -27,9 +28,9 @@ func graph(_ context.Context, call *cli.Call) error {
 		return cli.Usagef("--format is table or mermaid, not %q", format)
 	}
 	return call.PrintAs(nodes, func(w io.Writer) {
-		cli.Row(w, "ZONE", "REACHES")
+		table.Row(w, "ZONE", "REACHES")
 		for _, node := range nodes {
-			cli.Row(w, node.Label, strings.Join(node.Needs, ", "))
+			table.Row(w, node.Label, strings.Join(node.Needs, ", "))
 		}
 	})
 }

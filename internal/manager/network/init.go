@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"mothership/internal/cli"
-	"mothership/internal/jsondoc"
-	"mothership/internal/zones"
+	"mothership/internal/files/jsondoc"
+	"mothership/internal/site/zones"
 )
 
 // services stands for the zone of the default environment, in a profile and in a release's zones.
@@ -48,7 +48,7 @@ func renamed(names []string, name string) []any {
 }
 
 func initialise(ctx context.Context, call *cli.Call) error {
-	s, err := call.Host.Config.SiteIfAny()
+	s, err := call.Env.Config.SiteIfAny()
 	profile, name := cmp.Or(call.Arg(0), "core"), cmp.Or(call.String("name"), s.DefaultEnvironment, services)
 	if err != nil {
 		return err

@@ -13,11 +13,11 @@ import (
 
 	"mothership/internal/cli"
 	"mothership/internal/files"
-	"mothership/internal/jsondoc"
+	"mothership/internal/files/jsondoc"
 	"mothership/internal/module"
 	"mothership/internal/network"
 	"mothership/internal/site"
-	"mothership/internal/zones"
+	"mothership/internal/site/zones"
 )
 
 // baseFile keeps the release that was last merged.
@@ -27,7 +27,7 @@ const baseFile = zones.File + ".orig"
 var releaseFiles = []string{zones.File, "src/foundation/tappaas-cicd/manager/network-manager/" + zones.File}
 
 func readRelease(call *cli.Call) (*jsondoc.Object, error) {
-	s, err := call.Host.Config.SiteIfAny()
+	s, err := call.Env.Config.SiteIfAny()
 	if err != nil {
 		return nil, err
 	}
@@ -104,7 +104,7 @@ func merge(ctx context.Context, call *cli.Call) error {
 	if err != nil {
 		return err
 	}
-	base, err := jsondoc.Read(call.Host.Config.Path(baseFile))
+	base, err := jsondoc.Read(call.Env.Config.Path(baseFile))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
@@ -132,5 +132,5 @@ func takeRelease(ctx context.Context, call *cli.Call, base, release *jsondoc.Obj
 	if err := edit(ctx, call, func(doc *jsondoc.Object) error { changes = follow(doc, base, release); return nil }); err != nil {
 		return nil, err
 	}
-	return changes, call.Host.Config.Write(ctx, site.File{Name: baseFile, Content: content})
+	return changes, call.Env.Config.Write(ctx, site.File{Name: baseFile, Content: content})
 }

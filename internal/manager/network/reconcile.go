@@ -11,11 +11,11 @@ import (
 	"sync"
 
 	"mothership/internal/cli"
-	"mothership/internal/control"
+	"mothership/internal/component/control"
 	"mothership/internal/engine"
 	"mothership/internal/files"
-	"mothership/internal/host"
 	"mothership/internal/network"
+	"mothership/internal/site/local"
 )
 
 // An outcome is one plane's plan, or what became of it.
@@ -66,7 +66,7 @@ func (r *report) behind() (names []string) {
 }
 
 func reconcile(ctx context.Context, call *cli.Call) error {
-	h, names, r := call.Host, network.PlaneNames, &report{Applied: call.Bool("apply")}
+	env, names, r := call.Env, network.PlaneNames, &report{Applied: call.Bool("apply")}
 	if only := call.String("only"); only != "" && !slices.Contains(names, only) {
 		return cli.Usagef("--only is one of %s", strings.Join(names, ", "))
 	} else if only != "" {
@@ -76,27 +76,27 @@ func reconcile(ctx context.Context, call *cli.Call) error {
 		return call.Printf("skipped: the site has no zones; 'network-manager init' makes them")
 	}
 	if r.Applied {
-		lock, err := network.Lock(ctx, h.Config)
+		lock, err := network.Lock(ctx, env.Config)
 		if err != nil {
 			return err
 		}
 		defer lock.Release()
 	}
-	n, err := network.Load(ctx, h)
+	n, err := network.Load(ctx, env)
 	if err != nil {
 		return err
 	}
 	if err := n.CutsOff(); err != nil && !call.Bool("force") {
 		return err
 	}
-	if err := r.plan(ctx, h, n, names, call.Bool("adopt")); err != nil {
+	if err := r.plan(ctx, env, n, names, call.Bool("adopt")); err != nil {
 		return err
 	}
 	if r.Applied {
 		if err := errors.Join(n.Record(false), writeEffective(ctx, call)); err != nil {
 			return err
 		}
-		if r.apply(ctx, h); r.behind() == nil && !call.IsSet("only") {
+		if r.apply(ctx, env); r.behind() == nil && !call.IsSet("only") {
 			err = n.Record(true)
 		}
 	}
@@ -104,7 +104,7 @@ func reconcile(ctx context.Context, call *cli.Call) error {
 }
 
 // plan reads all planes at once.
-func (r *report) plan(ctx context.Context, h host.Host, n *network.Network, names []string, adopt bool) error {
+func (r *report) plan(ctx context.Context, env local.Env, n *network.Network, names []string, adopt bool) error {
 	var reads sync.WaitGroup
 	for _, name := range names {
 		o := &outcome{Plane: name}
@@ -113,7 +113,7 @@ func (r *report) plan(ctx context.Context, h host.Host, n *network.Network, name
 			var err error
 			if o.plane, err = n.Plane(name); err == nil {
 				o.plane.Request.Adopt = adopt && name == network.Firewall
-				o.Result, err = control.Plan(ctx, h, o.plane.Controller(), o.plane.Request)
+				o.Result, err = control.Plan(ctx, env, o.plane.Controller(), o.plane.Request)
 			}
 			if err != nil {
 				o.Error, o.Graph, o.Steps = err.Error(), o.plane.Request.Graph.Name, []engine.Step{}
@@ -131,7 +131,7 @@ func (r *report) plan(ctx context.Context, h host.Host, n *network.Network, name
 
 // apply adds the new paths on the links, then does the firewall, then removes the old paths from the links.
 // Nothing is removed anywhere unless all before it went well. The firewall has one turn, so that it reloads once.
-func (r *report) apply(ctx context.Context, h host.Host) {
+func (r *report) apply(ctx context.Context, env local.Env) {
 	well, due := !slices.ContainsFunc(r.Planes, func(o *outcome) bool { return o.Error != "" }), []*outcome{}
 	for _, o := range r.Planes {
 		if o.Applied = true; len(o.Steps) == 0 {
@@ -139,22 +139,22 @@ func (r *report) apply(ctx context.Context, h host.Host) {
 		}
 		o.Steps, o.Notes = []engine.Step{}, nil
 		if o.Plane == network.Firewall && well {
-			well = o.take(ctx, h, o.plane.Request)
+			well = o.take(ctx, env, o.plane.Request)
 		} else {
-			well, due = o.take(ctx, h, o.plane.Adding()) && well, append(due, o)
+			well, due = o.take(ctx, env, o.plane.Adding()) && well, append(due, o)
 		}
 	}
 	for _, o := range slices.Backward(due) {
 		if well {
-			well = o.take(ctx, h, o.plane.Request)
+			well = o.take(ctx, env, o.plane.Request)
 		} else if o.Error == "" {
-			o.listWhatWaits(ctx, h)
+			o.listWhatWaits(ctx, env)
 		}
 	}
 }
 
-func (o *outcome) take(ctx context.Context, h host.Host, request engine.Request) bool {
-	result, err := control.Apply(ctx, h, o.plane.Controller(), request)
+func (o *outcome) take(ctx context.Context, env local.Env, request engine.Request) bool {
+	result, err := control.Apply(ctx, env, o.plane.Controller(), request)
 	if o.Steps, o.Notes = append(o.Steps, result.Steps...), append(o.Notes, result.Notes...); err != nil {
 		o.Error = err.Error()
 	}
@@ -162,8 +162,8 @@ func (o *outcome) take(ctx context.Context, h host.Host, request engine.Request)
 }
 
 // listWhatWaits adds the removals that were not tried.
-func (o *outcome) listWhatWaits(ctx context.Context, h host.Host) {
-	left, err := control.Plan(ctx, h, o.plane.Controller(), o.plane.Request)
+func (o *outcome) listWhatWaits(ctx context.Context, env local.Env) {
+	left, err := control.Plan(ctx, env, o.plane.Controller(), o.plane.Request)
 	if err != nil {
 		o.Error = err.Error()
 	}

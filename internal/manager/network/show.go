@@ -8,14 +8,15 @@ import (
 	"strings"
 
 	"mothership/internal/cli"
-	"mothership/internal/finding"
-	"mothership/internal/jsondoc"
+	"mothership/internal/cli/table"
+	"mothership/internal/files/finding"
+	"mothership/internal/files/jsondoc"
 	"mothership/internal/network"
-	"mothership/internal/zones"
+	"mothership/internal/site/zones"
 )
 
 func zonesPath(call *cli.Call) string {
-	return cmp.Or(call.String("zones-file"), call.Host.Config.Path(zones.File))
+	return cmp.Or(call.String("zones-file"), call.Env.Config.Path(zones.File))
 }
 
 func find(doc *jsondoc.Object, name string) (zones.Zone, error) {
@@ -43,9 +44,9 @@ func list(_ context.Context, call *cli.Call) error {
 		}
 	}
 	return call.PrintAs(append([]string{}, chosen.Names()...), func(w io.Writer) {
-		cli.Row(w, "NAME", "STATE", "TYPE", "VLAN", "SUBNET", "ACCESS TO")
+		table.Row(w, "NAME", "STATE", "TYPE", "VLAN", "SUBNET", "ACCESS TO")
 		for _, z := range chosen {
-			cli.Row(w, z.Name, z.Doc.String("state"), z.Doc.String("type"), z.Doc.String("vlantag"), z.Doc.String("ip"), strings.Join(z.Doc.Strings(zones.AccessTo), ", "))
+			table.Row(w, z.Name, z.Doc.String("state"), z.Doc.String("type"), z.Doc.String("vlantag"), z.Doc.String("ip"), strings.Join(z.Doc.Strings(zones.AccessTo), ", "))
 		}
 	})
 }

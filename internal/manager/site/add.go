@@ -12,13 +12,13 @@ import (
 	"strings"
 
 	"mothership/internal/cli"
-	"mothership/internal/control"
-	"mothership/internal/environments"
+	"mothership/internal/component/control"
 	"mothership/internal/files"
-	"mothership/internal/jsondoc"
+	"mothership/internal/files/jsondoc"
 	"mothership/internal/module"
-	"mothership/internal/repo"
 	"mothership/internal/site"
+	"mothership/internal/site/environments"
+	"mothership/internal/site/repo"
 )
 
 var firstSettings = []cli.Setting{
@@ -48,7 +48,7 @@ func addCommand() *cli.Command {
 }
 
 func add(ctx context.Context, call *cli.Call) error {
-	h, path := call.Host, call.Host.Config.Path(site.SiteFile)
+	env, path := call.Env, call.Env.Config.Path(site.SiteFile)
 	existed := files.Exists(path)
 	switch {
 	case call.String("name") == "":
@@ -57,11 +57,11 @@ func add(ctx context.Context, call *cli.Call) error {
 		return fmt.Errorf("%s exists: change it with 'site-manager modify', or pass --force", path)
 	}
 	// Config that is older than its site.json still needs its migrations.
-	modules, _, err := module.List(h.Config)
+	modules, _, err := module.List(env.Config)
 	if err != nil {
 		return err
 	}
-	fresh := !existed && modules == nil && !files.Exists(h.Config.Path("people"))
+	fresh := !existed && modules == nil && !files.Exists(env.Config.Path("people"))
 	doc := newSite(call)
 	if existed {
 		if doc, err = jsondoc.Read(path); err != nil {
@@ -75,22 +75,22 @@ func add(ctx context.Context, call *cli.Call) error {
 	if err := cloneAll(ctx, call, doc); err != nil {
 		return fmt.Errorf("%s is not written: %w", path, err)
 	}
-	if err := h.Config.EditOrCreate(ctx, site.SiteFile, func(written *jsondoc.Object) error { *written = *doc; return nil }); err != nil {
+	if err := env.Config.EditOrCreate(ctx, site.SiteFile, func(written *jsondoc.Object) error { *written = *doc; return nil }); err != nil {
 		return err
 	}
-	s, err := h.Config.Site()
+	s, err := env.Config.Site()
 	if err != nil {
 		return err
 	}
-	if _, err := environments.Seed(ctx, h.Config, s, call.String("domain")); err != nil {
+	if _, err := environments.Seed(ctx, env.Config, s, call.String("domain")); err != nil {
 		return err
 	}
 	if fresh {
-		if err := control.Ask(ctx, h, new(any), "update-tappaas", "migrate", "--baseline"); err != nil {
+		if err := control.Ask(ctx, env, new(any), "update-tappaas", "migrate", "--baseline"); err != nil {
 			return fmt.Errorf("the site is set up, but still needs 'update-tappaas migrate --baseline': %w", err)
 		}
 	}
-	return call.Printf("site %s is set up in %s; next: 'tappaas-cicd doctor' and 'module-manager search'", s.Name, h.Config.Dir)
+	return call.Printf("site %s is set up in %s; next: 'tappaas-cicd doctor' and 'module-manager search'", s.Name, env.Config.Dir)
 }
 
 func newSite(call *cli.Call) *jsondoc.Object {
@@ -114,7 +114,7 @@ func describe(call *cli.Call, doc *jsondoc.Object) error {
 	if name, _, _ := strings.Cut(call.String("primary-node"), "."); name != "" && nodeIndex(doc, name) < 0 {
 		doc.SetPath(nodesField, append([]any{jsondoc.New("name", name)}, nodes(doc)...))
 	}
-	found := call.Host.Config.Validate(site.SiteFile, doc)
+	found := call.Env.Config.Validate(site.SiteFile, doc)
 	if domain := call.String("domain"); domain != "" && found.Err() == nil {
 		environment := environments.New(site.Site{Doc: doc}, environments.Management)
 		environment.SetPath("domains.primary", domain)
@@ -124,24 +124,24 @@ func describe(call *cli.Call, doc *jsondoc.Object) error {
 }
 
 func cloneAll(ctx context.Context, call *cli.Call, doc *jsondoc.Object) error {
-	h := call.Host
+	env := call.Env
 	for i, address := range append([]string{call.String("control-plane")}, call.StringSlice("upstream-git")...) {
 		address = absolute(address)
 		entry := jsondoc.New("name", repo.NameOf(address), "url", address, "branch", call.String("branch"), "managed", "full")
 		if i == 0 {
-			entry.Set("name", h.Settings.Update.Repository)
+			entry.Set("name", env.Settings.Update.Repository)
 		}
 		if address == "" || listed(doc, func(other *jsondoc.Object) bool { return repo.SameOrigin(other.String("url"), address) }) {
 			continue
 		}
-		r, err := obtain(ctx, h, doc, entry)
+		r, err := obtain(ctx, env, doc, entry)
 		if err != nil {
 			return err
 		}
 		// One repository may hold both the modules and the control plane.
-		named := listed(doc, func(other *jsondoc.Object) bool { return other.String("name") == h.Settings.Update.Repository })
+		named := listed(doc, func(other *jsondoc.Object) bool { return other.String("name") == env.Settings.Update.Repository })
 		if !named && files.Exists(filepath.Join(r.Path, "cmd", "update-tappaas")) {
-			entry.Set("name", h.Settings.Update.Repository)
+			entry.Set("name", env.Settings.Update.Repository)
 		}
 		doc.Set("repositories", append(doc.Array("repositories"), entry))
 	}

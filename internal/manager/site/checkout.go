@@ -12,13 +12,13 @@ import (
 
 	"mothership/internal/cli"
 	"mothership/internal/files"
-	"mothership/internal/finding"
-	"mothership/internal/host"
-	"mothership/internal/jsondoc"
+	"mothership/internal/files/finding"
+	"mothership/internal/files/jsondoc"
 	"mothership/internal/module"
-	"mothership/internal/repo"
-	"mothership/internal/runlog"
 	"mothership/internal/site"
+	"mothership/internal/site/local"
+	"mothership/internal/site/repo"
+	"mothership/internal/site/runlog"
 )
 
 type action = func(context.Context, *cli.Call) error
@@ -26,10 +26,10 @@ type action = func(context.Context, *cli.Call) error
 // exclusively keeps update runs away while a command changes the checkouts that they work from.
 func exclusively(do action) action {
 	return func(ctx context.Context, call *cli.Call) error {
-		if _, err := call.Host.Config.Site(); err != nil {
+		if _, err := call.Env.Config.Site(); err != nil {
 			return err
 		}
-		lock, err := runlog.LockOutRuns(call.Host)
+		lock, err := runlog.LockOutRuns(call.Env)
 		if err != nil {
 			return err
 		}
@@ -44,7 +44,7 @@ func inTurn(do action) action {
 		if isPreview(call) {
 			return do(ctx, call)
 		}
-		lock, err := files.WaitLock(ctx, call.Host.Config.LockFile("checkouts"), files.Exclusive)
+		lock, err := files.WaitLock(ctx, call.Env.Config.LockFile("checkouts"), files.Exclusive)
 		if err != nil {
 			return err
 		}
@@ -77,21 +77,21 @@ func addRepository(ctx context.Context, call *cli.Call) error {
 	if call.IsSet("catalog") {
 		entry.Set("catalog", call.String("catalog"))
 	}
-	r, err := follow(ctx, call.Host, entry)
+	r, err := follow(ctx, call.Env, entry)
 	if err != nil {
 		return err
 	}
 	modules, err := module.Catalog(r)
 	if err != nil {
-		call.Host.Log.Warnf("%s", err)
+		call.Env.Log.Warnf("%s", err)
 	}
 	return call.Printf("added %s, branch %s, in %s; modules in its catalog: %d", r.Name, r.Branch, r.Path, len(modules))
 }
 
 // vacant refuses a repository whose name or folder is taken.
-func vacant(h host.Host, doc *jsondoc.Object, r site.Repository) error {
+func vacant(env local.Env, doc *jsondoc.Object, r site.Repository) error {
 	for _, entry := range doc.Objects("repositories") {
-		if other := h.Config.Repository(entry); other.Name == r.Name || other.Path == r.Path {
+		if other := env.Config.Repository(entry); other.Name == r.Name || other.Path == r.Path {
 			return fmt.Errorf("site.json already lists %q, in %s: give another --name to 'site-manager repository add'", other.Name, other.Path)
 		}
 	}
@@ -99,9 +99,9 @@ func vacant(h host.Host, doc *jsondoc.Object, r site.Repository) error {
 }
 
 // obtain clones the repository of a new entry of doc, or takes over a checkout of it that is already in place, and completes the entry.
-func obtain(ctx context.Context, h host.Host, doc, entry *jsondoc.Object) (r site.Repository, err error) {
-	r = h.Config.Repository(entry)
-	if err := cmp.Or(site.CheckName("repository", r.Name), vacant(h, doc, r)); err != nil {
+func obtain(ctx context.Context, env local.Env, doc, entry *jsondoc.Object) (r site.Repository, err error) {
+	r = env.Config.Repository(entry)
+	if err := cmp.Or(site.CheckName("repository", r.Name), vacant(env, doc, r)); err != nil {
 		return r, err
 	}
 	r.Branch, err = repo.Obtain(ctx, r)
@@ -111,16 +111,16 @@ func obtain(ctx context.Context, h host.Host, doc, entry *jsondoc.Object) (r sit
 }
 
 // follow obtains a repository, and lists it in site.json.
-func follow(ctx context.Context, h host.Host, entry *jsondoc.Object) (r site.Repository, err error) {
-	s, err := h.Config.Site()
+func follow(ctx context.Context, env local.Env, entry *jsondoc.Object) (r site.Repository, err error) {
+	s, err := env.Config.Site()
 	if err == nil {
-		r, err = obtain(ctx, h, s.Doc, entry)
+		r, err = obtain(ctx, env, s.Doc, entry)
 	}
 	if err != nil {
 		return r, err
 	}
-	return r, h.Config.Edit(ctx, site.SiteFile, func(doc *jsondoc.Object) error {
-		err := vacant(h, doc, r)
+	return r, env.Config.Edit(ctx, site.SiteFile, func(doc *jsondoc.Object) error {
+		err := vacant(env, doc, r)
 		doc.Set("repositories", append(doc.Array("repositories"), entry))
 		return err
 	})
@@ -137,7 +137,7 @@ func modifyRepository(ctx context.Context, call *cli.Call) error {
 	if err != nil {
 		return fmt.Errorf("repository %q is unchanged: %w", r.Name, err)
 	}
-	err = call.Host.Config.Edit(ctx, site.SiteFile, func(doc *jsondoc.Object) error {
+	err = call.Env.Config.Edit(ctx, site.SiteFile, func(doc *jsondoc.Object) error {
 		for _, entry := range doc.Objects("repositories") {
 			for _, key := range []string{"url", "branch"} {
 				if entry.String("name") == r.Name && given[key] != "" {
@@ -162,7 +162,7 @@ func deleteRepository(ctx context.Context, call *cli.Call) error {
 	if err != nil {
 		return err
 	}
-	modules, _, err := module.List(call.Host.Config)
+	modules, _, err := module.List(call.Env.Config)
 	if err != nil {
 		return err
 	}
@@ -175,14 +175,14 @@ func deleteRepository(ctx context.Context, call *cli.Call) error {
 	if users != nil && !call.Bool("force") {
 		return fmt.Errorf("modules come from %q and would get no more updates: %s. Delete them first, or pass --force", r.Name, finding.Some(users))
 	}
-	err = call.Host.Config.Edit(ctx, site.SiteFile, func(doc *jsondoc.Object) error {
+	err = call.Env.Config.Edit(ctx, site.SiteFile, func(doc *jsondoc.Object) error {
 		doc.Set("repositories", slices.DeleteFunc(doc.Array("repositories"), func(item any) bool {
 			entry, _ := item.(*jsondoc.Object)
 			return entry.String("name") == r.Name
 		}))
 		return nil
 	})
-	if err = errors.Join(err, repo.ReleaseHold(call.Host.Config, r.Name)); err != nil {
+	if err = errors.Join(err, repo.ReleaseHold(call.Env.Config, r.Name)); err != nil {
 		return err
 	}
 	return call.Printf("%s is no longer followed; its checkout remains in %s", r.Name, r.Path)
@@ -215,7 +215,7 @@ func reconcileRepositories(ctx context.Context, call *cli.Call) error {
 func (m missingCheckouts) status() int { return cli.PendingIf(len(m.Missing) > 0 && !m.Cloned) }
 
 func cloneMissing(ctx context.Context, call *cli.Call) (missingCheckouts, error) {
-	s, err := call.Host.Config.Site()
+	s, err := call.Env.Config.Site()
 	if err != nil {
 		return missingCheckouts{}, err
 	}

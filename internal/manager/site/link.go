@@ -5,9 +5,9 @@ import (
 	"path/filepath"
 
 	"mothership/internal/cli"
-	"mothership/internal/control"
+	"mothership/internal/component/control"
 	"mothership/internal/files"
-	"mothership/internal/host"
+	"mothership/internal/site/local"
 )
 
 // linking follows a change of the checkouts by linking their shell libraries, so that a module can be added at once.
@@ -16,20 +16,20 @@ func linking(do action) action {
 		if err := do(ctx, call); err != nil {
 			return err
 		}
-		if isPreview(call) || !hasUnlinked(call.Host) {
+		if isPreview(call) || !hasUnlinked(call.Env) {
 			return nil
 		}
-		if err := control.LinkShared(ctx, call.Host); err != nil {
-			call.Host.Log.Warnf("shared scripts may not be linked yet; run 'update-tappaas refresh': %s", err)
+		if err := control.LinkShared(ctx, call.Env); err != nil {
+			call.Env.Log.Warnf("shared scripts may not be linked yet; run 'update-tappaas refresh': %s", err)
 		}
 		return nil
 	}
 }
 
-func hasUnlinked(h host.Host) bool {
-	s, _ := h.Config.Site()
+func hasUnlinked(env local.Env) bool {
+	s, _ := env.Config.Site()
 	for name := range s.SharedScripts() {
-		if !files.Exists(filepath.Join(h.Settings.BinDir, name)) {
+		if !files.Exists(filepath.Join(env.Settings.BinDir, name)) {
 			return true
 		}
 	}

@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"mothership/internal/cli"
-	"mothership/internal/jsondoc"
-	"mothership/internal/repo"
+	"mothership/internal/files/jsondoc"
+	"mothership/internal/site/repo"
 )
 
 var settings = []cli.Setting{
@@ -38,7 +38,7 @@ func showCommand() *cli.Command {
 	return &cli.Command{
 		Name: "show", Summary: "Show site.json", Example: "site-manager show",
 		Run: func(_ context.Context, call *cli.Call) error {
-			s, err := call.Host.Config.Site()
+			s, err := call.Env.Config.Site()
 			if s.Doc == nil {
 				return err
 			}
@@ -59,7 +59,7 @@ func modifyCommand() *cli.Command {
 		Name: "modify", Summary: "Change site.json; an empty value removes a field", Flags: cli.SettingFlags(settings),
 		Example: "site-manager modify --updateFrequency weekly --updateWeekday Sunday",
 		Run: func(ctx context.Context, call *cli.Call) error {
-			err := edit(ctx, call.Host, func(doc *jsondoc.Object) error {
+			err := edit(ctx, call.Env, func(doc *jsondoc.Object) error {
 				if applySettings(call, doc, settings) == 0 {
 					return cli.Usagef("give something to change; see '%s --help'", call.FullName())
 				}

@@ -8,10 +8,11 @@ import (
 	"strings"
 
 	"mothership/internal/cli"
-	"mothership/internal/cluster"
-	"mothership/internal/control"
-	"mothership/internal/finding"
-	"mothership/internal/jsondoc"
+	"mothership/internal/cli/table"
+	"mothership/internal/component/control"
+	"mothership/internal/component/observe"
+	"mothership/internal/files/finding"
+	"mothership/internal/files/jsondoc"
 	"mothership/internal/module"
 )
 
@@ -55,20 +56,20 @@ func nodeCommand() *cli.Command {
 }
 
 func listNodes(_ context.Context, call *cli.Call) error {
-	s, err := call.Host.Config.Site()
+	s, err := call.Env.Config.Site()
 	if err != nil {
 		return err
 	}
 	return call.PrintAs(nodes(s.Doc), func(w io.Writer) {
-		cli.Row(w, "NAME", "POOLS")
+		table.Row(w, "NAME", "POOLS")
 		for _, node := range s.Doc.Object("hardware").Objects("nodes") {
-			cli.Row(w, node.String("name"), strings.Join(node.Strings("storagePools"), ", "))
+			table.Row(w, node.String("name"), strings.Join(node.Strings("storagePools"), ", "))
 		}
 	})
 }
 
 func appendNode(ctx context.Context, call *cli.Call, name string, pools []string) error {
-	return edit(ctx, call.Host, func(doc *jsondoc.Object) error {
+	return edit(ctx, call.Env, func(doc *jsondoc.Object) error {
 		if nodeIndex(doc, name) >= 0 {
 			return fmt.Errorf("site.json already lists node %q", name)
 		}
@@ -86,7 +87,7 @@ func addNode(ctx context.Context, call *cli.Call) error {
 
 func deleteNode(ctx context.Context, call *cli.Call) error {
 	name := call.Arg(0)
-	modules, _, err := module.List(call.Host.Config)
+	modules, _, err := module.List(call.Env.Config)
 	if err != nil {
 		return err
 	}
@@ -96,7 +97,7 @@ func deleteNode(ctx context.Context, call *cli.Call) error {
 			users = append(users, m.Name)
 		}
 	}
-	err = edit(ctx, call.Host, func(doc *jsondoc.Object) error {
+	err = edit(ctx, call.Env, func(doc *jsondoc.Object) error {
 		i := nodeIndex(doc, name)
 		if i < 0 {
 			return fmt.Errorf("site.json lists no node %q", name)
@@ -114,10 +115,10 @@ func deleteNode(ctx context.Context, call *cli.Call) error {
 }
 
 func reconcileNodes(ctx context.Context, call *cli.Call, chain *control.Chain) {
-	s, err := call.Host.Config.Site()
-	var inventory cluster.Inventory
+	s, err := call.Env.Config.Site()
+	var inventory observe.Inventory
 	if err == nil {
-		inventory, err = cluster.Proxmox(ctx, call.Host, false)
+		inventory, err = observe.Proxmox(ctx, call.Env, false)
 	}
 	status, lines := cli.ExitOK, []string{}
 	if err == nil && !inventory.Configured {

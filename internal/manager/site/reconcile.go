@@ -5,10 +5,10 @@ import (
 	"strings"
 
 	"mothership/internal/cli"
-	"mothership/internal/control"
-	"mothership/internal/environments"
+	"mothership/internal/component/control"
 	"mothership/internal/module/lifecycle"
 	"mothership/internal/site"
+	"mothership/internal/site/environments"
 )
 
 func applyFlag() cli.Flag {
@@ -24,12 +24,12 @@ func reconcileCommand() *cli.Command {
 }
 
 func reconcile(ctx context.Context, call *cli.Call) error {
-	h := call.Host
-	s, err := h.Config.Site()
+	env := call.Env
+	s, err := env.Config.Site()
 	if err != nil {
 		return err
 	}
-	if err := validate(h, h.Config.Path(site.SiteFile)).Err(); err != nil {
+	if err := validate(env, env.Config.Path(site.SiteFile)).Err(); err != nil {
 		return err
 	}
 	chain := &control.Chain{Apply: call.Bool("apply")}
@@ -42,20 +42,20 @@ func reconcile(ctx context.Context, call *cli.Call) error {
 	}
 	reconcileNodes(ctx, call, chain)
 	if call.Bool("deep") {
-		names, err := environments.Names(h.Config)
+		names, err := environments.Names(env.Config)
 		if err != nil {
 			return err
 		}
-		chain.Reconcile(ctx, h, "identity-manager")
-		chain.Reconcile(ctx, h, "network-manager")
-		members, err := lifecycle.Members(h.Config, s) // once, where each environment's --deep would read them all again
+		chain.Reconcile(ctx, env, "identity-manager")
+		chain.Reconcile(ctx, env, "network-manager")
+		members, err := lifecycle.Members(env.Config, s) // once, where each environment's --deep would read them all again
 		if err != nil {
 			chain.Note("modules", cli.ExitFailed, err.Error())
 		}
 		for _, name := range names {
-			chain.Reconcile(ctx, h, "environment-manager", name, "--no-network")
+			chain.Reconcile(ctx, env, "environment-manager", name, "--no-network")
 			if status := chain.Steps[len(chain.Steps)-1].Status; status == cli.ExitOK || status == cli.ExitPending {
-				lifecycle.ReconcileEach(ctx, h, chain, members[name])
+				lifecycle.ReconcileEach(ctx, env, chain, members[name])
 			}
 		}
 	}

@@ -8,10 +8,11 @@ import (
 	"time"
 
 	"mothership/internal/cli"
-	"mothership/internal/finding"
-	"mothership/internal/host"
-	"mothership/internal/repo"
+	"mothership/internal/cli/table"
+	"mothership/internal/files/finding"
 	"mothership/internal/site"
+	"mothership/internal/site/local"
+	"mothership/internal/site/repo"
 )
 
 func repositoryCommand() *cli.Command {
@@ -62,8 +63,8 @@ func repositoryCommand() *cli.Command {
 	}
 }
 
-func repositoryNames(h host.Host) (names []string) {
-	s, _ := h.Config.Site()
+func repositoryNames(env local.Env) (names []string) {
+	s, _ := env.Config.Site()
 	for _, r := range s.Repositories {
 		names = append(names, r.Name)
 	}
@@ -72,16 +73,16 @@ func repositoryNames(h host.Host) (names []string) {
 
 // named returns the repository that the first argument names.
 func named(call *cli.Call) (site.Repository, error) {
-	s, err := call.Host.Config.Site()
+	s, err := call.Env.Config.Site()
 	r, ok := s.Repository(call.Arg(0))
 	if err == nil && !ok {
-		err = fmt.Errorf("site.json lists no repository %q%s", call.Arg(0), finding.Suggest(call.Arg(0), repositoryNames(call.Host)))
+		err = fmt.Errorf("site.json lists no repository %q%s", call.Arg(0), finding.Suggest(call.Arg(0), repositoryNames(call.Env)))
 	}
 	return r, err
 }
 
 func listRepositories(_ context.Context, call *cli.Call) error {
-	s, err := call.Host.Config.Site()
+	s, err := call.Env.Config.Site()
 	if err != nil {
 		return err
 	}
@@ -90,16 +91,16 @@ func listRepositories(_ context.Context, call *cli.Call) error {
 		entry.Set("url", repo.Redact(entry.String("url")))
 	}
 	return call.PrintAs(append([]any{}, s.Doc.Array("repositories")...), func(w io.Writer) {
-		cli.Row(w, "NAME", "URL", "BRANCH", "COMMIT", "NOTE")
+		table.Row(w, "NAME", "URL", "BRANCH", "COMMIT", "NOTE")
 		for _, r := range s.Repositories {
 			var note string
 			commit, branch, err := repo.Head(r)
-			if hold, _ := repo.ReadHold(call.Host.Config, r.Name); err != nil {
+			if hold, _ := repo.ReadHold(call.Env.Config, r.Name); err != nil {
 				note = err.Error()
 			} else if hold.Active(time.Now()) {
 				note = hold.String()
 			}
-			cli.Row(w, r.Name, repo.Redact(r.URL), cmp.Or(r.Branch, branch), repo.Short(commit), note)
+			table.Row(w, r.Name, repo.Redact(r.URL), cmp.Or(r.Branch, branch), repo.Short(commit), note)
 		}
 	})
 }
@@ -112,7 +113,7 @@ func holdRepository(_ context.Context, call *cli.Call) error {
 	if err != nil {
 		return err
 	}
-	hold, err := repo.PlaceHold(call.Host.Config, r.Name, call.String("reason"), cli.UserName(), cmp.Or(call.String("until"), "24h"), time.Now())
+	hold, err := repo.PlaceHold(call.Env.Config, r.Name, call.String("reason"), cli.UserName(), cmp.Or(call.String("until"), "24h"), time.Now())
 	if err != nil {
 		return err
 	}
@@ -122,7 +123,7 @@ func holdRepository(_ context.Context, call *cli.Call) error {
 func releaseRepository(_ context.Context, call *cli.Call) error {
 	r, err := named(call)
 	if err == nil {
-		err = repo.ReleaseHold(call.Host.Config, r.Name)
+		err = repo.ReleaseHold(call.Env.Config, r.Name)
 	}
 	if err != nil {
 		return err

@@ -9,8 +9,8 @@ import (
 	"mothership/internal/component"
 	"mothership/internal/module"
 	"mothership/internal/module/lifecycle"
-	"mothership/internal/runlog"
 	"mothership/internal/site"
+	"mothership/internal/site/runlog"
 )
 
 func testCommand() *cli.Command {
@@ -20,20 +20,20 @@ func testCommand() *cli.Command {
 }
 
 func test(ctx context.Context, call *cli.Call) error {
-	h := call.Host
-	s, err := h.Config.Site()
+	env := call.Env
+	s, err := env.Config.Site()
 	if err != nil {
 		return err
 	}
-	modules, unreadable, err := module.List(h.Config)
+	modules, unreadable, err := module.List(env.Config)
 	if err != nil {
 		return err
 	}
-	checks := component.Checks{component.ResultOf(s.Name, "site.json is valid", validate(h, h.Config.Path(site.SiteFile)).NewErrors(nil))}
+	checks := component.Checks{component.ResultOf(s.Name, "site.json is valid", validate(env, env.Config.Path(site.SiteFile)).NewErrors(nil))}
 	for _, file := range unreadable {
 		checks = append(checks, component.ResultOf(file.Name, "can be read", file.Err))
 	}
-	session := lifecycle.Open(ctx, h, s, runlog.NewID(time.Now()), lifecycle.Options{})
+	session := lifecycle.Open(ctx, env, s, runlog.NewID(time.Now()), lifecycle.Options{})
 	defer session.Close()
 	steps, _ := module.Order(modules)
 	for _, step := range steps {

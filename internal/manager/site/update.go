@@ -5,8 +5,8 @@ import (
 	"context"
 
 	"mothership/internal/cli"
-	"mothership/internal/control"
-	"mothership/internal/runlog"
+	"mothership/internal/component/control"
+	"mothership/internal/site/runlog"
 )
 
 func updateCommand() *cli.Command {
@@ -24,7 +24,7 @@ func updateCommand() *cli.Command {
 
 func update(ctx context.Context, call *cli.Call) error {
 	if !call.Bool("dry-run") {
-		if unit := control.FindUpdateUnit(ctx, call.Host); unit != nil {
+		if unit := control.FindUpdateUnit(ctx, call.Env); unit != nil {
 			defer unit.Close()
 			result, err := unit.Run(ctx, runlog.NewRequest(call.Bool, cli.UserName()))
 			if err != nil {
@@ -33,6 +33,6 @@ func update(ctx context.Context, call *cli.Call) error {
 			return call.Finish(result, cli.FailedUnless(result.OK))
 		}
 	}
-	status, err := control.Run(ctx, call.Host, call.Stdout, "update-tappaas", append([]string{"run"}, call.GivenFlags()...)...)
+	status, err := control.Run(ctx, call.Env, call.Stdout, "update-tappaas", append([]string{"run"}, call.GivenFlags()...)...)
 	return cmp.Or(err, cli.Exit(status))
 }

@@ -7,12 +7,12 @@ import (
 	"slices"
 	"strconv"
 
-	"mothership/internal/cli"
-	"mothership/internal/cluster"
-	"mothership/internal/environments"
-	"mothership/internal/jsondoc"
+	"mothership/internal/cli/table"
+	"mothership/internal/component/observe"
+	"mothership/internal/files/jsondoc"
 	"mothership/internal/module"
 	"mothership/internal/site"
+	"mothership/internal/site/environments"
 )
 
 // The levels of a row.
@@ -38,11 +38,11 @@ type Rows []Row
 type Comparer struct {
 	root   site.Root
 	site   site.Site
-	guests map[int]cluster.Guest // nil without Proxmox
+	guests map[int]observe.Guest // nil without Proxmox
 }
 
 // New returns a comparer.
-func New(root site.Root, s site.Site, inventory cluster.Inventory) Comparer {
+func New(root site.Root, s site.Site, inventory observe.Inventory) Comparer {
 	if !inventory.Configured {
 		return Comparer{root: root, site: s}
 	}
@@ -79,7 +79,7 @@ func (c Comparer) rows(m module.Module, release *jsondoc.Object) Rows {
 	rows, actual := Rows{}, map[string]string{}
 	if c.guests != nil && m.HasGuest() && m.Managed() {
 		guest, found := c.guests[m.VMID()]
-		if actual["vmid"] = "missing"; guest.Status == cluster.Unknown {
+		if actual["vmid"] = "missing"; guest.Status == observe.Unknown {
 			actual = map[string]string{"vmid": strconv.Itoa(guest.VMID), "node": guest.Node}
 		} else if found {
 			actual = map[string]string{
@@ -124,23 +124,23 @@ type Differences struct {
 
 // Table compares many modules. warn is told of each release that cannot be read.
 func (c Comparer) Table(modules []module.Module, warn func(format string, args ...any)) Table {
-	table := Table{}
+	all := Table{}
 	for _, m := range modules {
 		rows, err := c.Compare(m)
 		if err != nil {
 			warn("%s is not compared with its release: %s", m.Name, err)
 		}
 		if rows = rows.Only(Edited, Drifted); len(rows) > 0 {
-			table = append(table, Differences{m.Name, rows})
+			all = append(all, Differences{m.Name, rows})
 		}
 	}
-	return table
+	return all
 }
 
 // Text prints a table.
 func (t Table) Text(w io.Writer) {
 	if len(t) == 0 {
-		cli.Row(w, "no differences")
+		table.Row(w, "no differences")
 		return
 	}
 	t.write(w, 0)
@@ -148,10 +148,10 @@ func (t Table) Text(w io.Writer) {
 
 func (t Table) write(w io.Writer, firstColumn int) {
 	notes := map[string]string{Edited: "differs from the release", Drifted: "DRIFTED"}
-	cli.Row(w, []string{"MODULE", "FIELD", "RELEASED", "DESIRED", "ACTUAL", "NOTE"}[firstColumn:]...)
+	table.Row(w, []string{"MODULE", "FIELD", "RELEASED", "DESIRED", "ACTUAL", "NOTE"}[firstColumn:]...)
 	for _, entry := range t {
 		for _, row := range entry.Fields {
-			cli.Row(w, []string{entry.Module, row.Field, clip(row.Released), clip(row.Desired), row.Actual, notes[row.Level]}[firstColumn:]...)
+			table.Row(w, []string{entry.Module, row.Field, clip(row.Released), clip(row.Desired), row.Actual, notes[row.Level]}[firstColumn:]...)
 		}
 	}
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/cenkalti/backoff/v5"
 
 	"mothership/internal/component"
-	"mothership/internal/hook"
+	"mothership/internal/module/hook"
 )
 
 // note keeps what a script says for the result, and returns how it failed.
@@ -53,7 +53,7 @@ func (u *update) converge(ctx context.Context) error {
 		if fail(output); ran && output.Status == 0 {
 			applied = append(applied, s)
 		} else if !ran && s.provider.Name == "" && u.Requires(s.Dependency) {
-			u.host.Log.For(u.Name).Warnf("%s is skipped: nothing here provides it", s.Dependency)
+			u.env.Log.For(u.Name).Warnf("%s is skipped: nothing here provides it", s.Dependency)
 		}
 	}
 	script := "update.sh"
@@ -76,7 +76,7 @@ func (t subject) awaitReady(ctx context.Context) {
 	if !t.has("ready.sh") {
 		return
 	}
-	limit := max(t.host.Settings.Update.ReadyTimeout.Duration, time.Second)
+	limit := max(t.env.Settings.Update.ReadyTimeout.Duration, time.Second)
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
 	pace := &backoff.ExponentialBackOff{InitialInterval: 100 * time.Millisecond, Multiplier: 2, MaxInterval: 5 * time.Second}
@@ -84,6 +84,6 @@ func (t subject) awaitReady(ctx context.Context) {
 		return struct{}{}, t.own(ctx, hook.Script{Name: "ready.sh", Args: []string{t.Host()}}).Err()
 	}, backoff.WithBackOff(pace), backoff.WithMaxElapsedTime(0))
 	if err != nil {
-		t.host.Log.For(t.Name).Warnf("not ready after %s", limit)
+		t.env.Log.For(t.Name).Warnf("not ready after %s", limit)
 	}
 }

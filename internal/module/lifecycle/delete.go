@@ -9,9 +9,9 @@ import (
 
 	"mothership/internal/component"
 	"mothership/internal/files"
-	"mothership/internal/hook"
-	"mothership/internal/jsondoc"
+	"mothership/internal/files/jsondoc"
 	"mothership/internal/module"
+	"mothership/internal/module/hook"
 	"mothership/internal/site"
 )
 
@@ -62,7 +62,7 @@ func (s *Session) Revive(ctx context.Context, m module.Module) error {
 	if err != nil {
 		return fmt.Errorf("module %q stays archived: %w", m.Name, err)
 	}
-	released, _ := jsondoc.Read(s.host.Config.Path(module.OrigFile(m.Name))) // without it, there is no status to go back to
+	released, _ := jsondoc.Read(s.env.Config.Path(module.OrigFile(m.Name))) // without it, there is no status to go back to
 	m, err = s.Edit(ctx, m.Name, func(fields *jsondoc.Object) error {
 		if fields.Set("status", released.Get("status")); !released.Has("status") || !(module.Module{Fields: released}).Managed() {
 			fields.Delete("status")
@@ -91,9 +91,9 @@ func (s *Session) Remove(ctx context.Context, m module.Module) (kept string, err
 	if err != nil && (!s.options.Force || ctx.Err() != nil) {
 		return "", fmt.Errorf("module %q is not fully removed, so its config stays: %w\nTry again, or pass --force to go on regardless", m.Name, err)
 	} else if err != nil {
-		s.host.Log.For(m.Name).Warnf("left behind: %s", err)
+		s.env.Log.For(m.Name).Warnf("left behind: %s", err)
 	}
-	root := s.host.Config
+	root := s.env.Config
 	if kept, err = u.keepCopy(m.Raw); err != nil {
 		return "", err
 	}
@@ -105,7 +105,7 @@ func (s *Session) Remove(ctx context.Context, m module.Module) (kept string, err
 
 // keepCopy saves a config that is about to be removed or replaced, and returns the copy's path.
 func (t subject) keepCopy(config []byte) (string, error) {
-	path := t.host.Config.State("removed", t.Name+time.Now().Format("-20060102-150405.000")+".json")
+	path := t.env.Config.State("removed", t.Name+time.Now().Format("-20060102-150405.000")+".json")
 	return path, files.Write(path, config, files.Private)
 }
 
@@ -129,9 +129,9 @@ func (u *update) destroy(ctx context.Context) error {
 		}
 		switch output, ran := u.serve(ctx, s, component.Delete, nil, args...); {
 		case !ran && s.IsGuest():
-			u.host.Log.For(u.Name).Warnf("its guest remains, since nothing here can delete %s", s.Dependency)
+			u.env.Log.For(u.Name).Warnf("its guest remains, since nothing here can delete %s", s.Dependency)
 		case output.Status != 0 && s.scripts != "" && !s.IsGuest():
-			u.host.Log.For(u.Name).Warnf("%s", output.Err())
+			u.env.Log.For(u.Name).Warnf("%s", output.Err())
 		default:
 			err = errors.Join(err, output.Err())
 		}

@@ -5,14 +5,14 @@ import (
 	"slices"
 	"time"
 
-	"mothership/internal/jsondoc"
+	"mothership/internal/files/jsondoc"
 	"mothership/internal/module"
 )
 
 // Edit changes a module's flattened fields, in the file's own layout. The caller holds module.Lock.
 // The services that are set up are recorded first, so that the next update applies a change of dependencies.
 func (s *Session) Edit(ctx context.Context, name string, change func(fields *jsondoc.Object) error) (edited module.Module, err error) {
-	root := s.host.Config
+	root := s.env.Config
 	err = root.Edit(ctx, module.File(name), func(doc *jsondoc.Object) error {
 		fields := module.Flatten(doc).Clone()
 		if err := change(fields); err != nil {
@@ -33,7 +33,7 @@ func (s *Session) Edit(ctx context.Context, name string, change func(fields *jso
 }
 
 func (u *update) stamp(ctx context.Context) error {
-	return u.host.Config.Edit(ctx, module.File(u.Name), func(doc *jsondoc.Object) error {
+	return u.env.Config.Edit(ctx, module.File(u.Name), func(doc *jsondoc.Object) error {
 		doc.Set("updateTime", time.Now().Format(module.TimeLayout))
 		return nil
 	})

@@ -8,7 +8,7 @@ import (
 	"path/filepath"
 
 	"mothership/internal/component"
-	"mothership/internal/narhash"
+	"mothership/internal/files/narhash"
 )
 
 // A rejection says that one release was rolled back, and how many times running.

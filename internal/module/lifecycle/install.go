@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"mothership/internal/files"
-	"mothership/internal/hook"
-	"mothership/internal/jsondoc"
+	"mothership/internal/files/jsondoc"
 	"mothership/internal/module"
+	"mothership/internal/module/hook"
 	"mothership/internal/site"
 )
 
@@ -62,7 +62,7 @@ func (in Installation) deployed(root site.Root, s site.Site) (module.Module, err
 // Install deploys a module: its config, its services in order, then install.sh. The caller holds module.Lock.
 // If that fails, the services are removed again and so is the config. An installation that was killed is resumed.
 func (s *Session) Install(ctx context.Context, in Installation) (module.Module, error) {
-	root := s.host.Config
+	root := s.env.Config
 	u := &update{subject: subject{Session: s, dir: filepath.Dir(in.Path)}}
 	var err error
 	if u.record, err = readRecord(root, in.Instance); err != nil {
@@ -110,7 +110,7 @@ func (u *update) writeConfig(ctx context.Context, release module.Module) error {
 	if err := u.saveRecord(); err != nil {
 		return err
 	}
-	return u.host.Config.Write(ctx,
+	return u.env.Config.Write(ctx,
 		site.File{Name: module.OrigFile(u.Name), Content: release.Raw}, site.File{Name: module.File(u.Name), Content: u.Raw})
 }
 
@@ -136,9 +136,9 @@ func (u *update) undoInstall(ctx context.Context, resumed bool) string {
 		}
 	}
 	if err == nil && len(u.record.Wired) == 0 && !resumed {
-		err = u.host.Config.Write(ctx, site.File{Name: module.File(u.Name)}, site.File{Name: module.OrigFile(u.Name)})
+		err = u.env.Config.Write(ctx, site.File{Name: module.File(u.Name)}, site.File{Name: module.OrigFile(u.Name)})
 		if err == nil {
-			err = record{}.save(u.host.Config, u.Name)
+			err = record{}.save(u.env.Config, u.Name)
 		}
 		if err == nil {
 			if u.cutShort != "" {

@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"context"
 
-	"mothership/internal/control"
-	"mothership/internal/environments"
-	"mothership/internal/host"
+	"mothership/internal/component/control"
 	"mothership/internal/module"
 	"mothership/internal/site"
+	"mothership/internal/site/environments"
+	"mothership/internal/site/local"
 )
 
 // Members lists the modules of each environment, in the order of their updates.
@@ -32,13 +32,13 @@ func Members(root site.Root, s site.Site) (map[string][]module.Module, error) {
 }
 
 // ReconcileEach adds module-manager's reconcile of each module to a chain.
-func ReconcileEach(ctx context.Context, h host.Host, chain *control.Chain, modules []module.Module) {
+func ReconcileEach(ctx context.Context, env local.Env, chain *control.Chain, modules []module.Module) {
 	for _, m := range modules {
 		// A module's scripts are those of its latest release, which a pin is meant to keep out.
 		if reason := m.Dormant(); reason != "" {
 			chain.Note(m.Name, 0, "skipped: "+reason)
 		} else {
-			chain.Reconcile(ctx, h, "module-manager", m.Name)
+			chain.Reconcile(ctx, env, "module-manager", m.Name)
 		}
 	}
 }

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"mothership/internal/component"
-	"mothership/internal/control"
+	"mothership/internal/component/control"
 	"mothership/internal/module"
 )
 
@@ -15,7 +15,7 @@ import (
 func (s *Session) deployed(m module.Module) (*update, error) {
 	u := &update{subject: subject{Session: s, Module: m}}
 	var err error
-	if u.record, err = readRecord(s.host.Config, m.Name); err != nil {
+	if u.record, err = readRecord(s.env.Config, m.Name); err != nil {
 		return nil, err
 	}
 	if u.record.Wired == nil {
@@ -23,8 +23,8 @@ func (s *Session) deployed(m module.Module) (*update, error) {
 	}
 	// A module whose folder is gone has no scripts, but its providers still serve it.
 	if u.dir, err = m.Dir(s.site); err != nil || !u.has(".") {
-		s.host.Log.For(m.Name).Warnf("its folder is missing, so none of its own scripts runs")
-		u.dir = s.host.Config.Dir
+		s.env.Log.For(m.Name).Warnf("its folder is missing, so none of its own scripts runs")
+		u.dir = s.env.Config.Dir
 	}
 	u.services = u.resolveAll(m.Dependencies())
 	return u, nil

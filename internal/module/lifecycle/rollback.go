@@ -8,15 +8,15 @@ import (
 	"strings"
 
 	"mothership/internal/files"
-	"mothership/internal/jsondoc"
+	"mothership/internal/files/jsondoc"
 	"mothership/internal/module"
-	"mothership/internal/runlog"
 	"mothership/internal/site"
+	"mothership/internal/site/runlog"
 )
 
 // restoreFiles puts the config and its .orig back together.
 func (u *update) restoreFiles(ctx context.Context, config []byte) error {
-	return u.host.Config.Write(ctx,
+	return u.env.Config.Write(ctx,
 		site.File{Name: module.OrigFile(u.Name), Content: u.record.Attempt.Orig},
 		site.File{Name: module.File(u.Name), Content: config})
 }
@@ -25,7 +25,7 @@ func (u *update) restoreFiles(ctx context.Context, config []byte) error {
 // whether a script or the owner did it, so a copy is kept and the result names it.
 func (u *update) undoMerge(ctx context.Context) error {
 	before := u.record.Attempt
-	now, err := files.Read(u.host.Config.Path(module.File(u.Name)))
+	now, err := files.Read(u.env.Config.Path(module.File(u.Name)))
 	if err == nil && !bytes.Equal(now, before.Merged) && !bytes.Equal(now, before.Config) {
 		kept, err := u.keepCopy(now)
 		if err != nil {
@@ -59,7 +59,7 @@ func (u *update) rollBack(ctx context.Context, cause error) error {
 	interrupted := ctx.Err() != nil
 	ctx = context.WithoutCancel(ctx)
 	u.result.Action, u.result.Fatal, u.result.Reason = runlog.RolledBack, true, cause.Error()
-	u.host.Log.For(u.Name).Infof("rolling back: %s", cause)
+	u.env.Log.For(u.Name).Infof("rolling back: %s", cause)
 
 	restoreErr := u.undoMerge(ctx)
 	u.Module = u.upgrade.Current
@@ -90,14 +90,14 @@ func (u *update) rollBack(ctx context.Context, cause error) error {
 
 // recoverAttempt undoes the merge of an update that was killed. What was edited since is kept.
 func (u *update) recoverAttempt(ctx context.Context, current module.Module) (module.Module, error) {
-	u.host.Log.For(u.Name).Warnf("its last update was interrupted, and starts again")
+	u.env.Log.For(u.Name).Warnf("its last update was interrupted, and starts again")
 	killed := u.record.Attempt
-	restored, err := module.Parse(u.Name, recordFile(u.host.Config, u.Name), killed.Config)
+	restored, err := module.Parse(u.Name, recordFile(u.env.Config, u.Name), killed.Config)
 	if err != nil {
 		return current, err
 	}
 	if !bytes.Equal(current.Raw, killed.Merged) {
-		merged, err := jsondoc.Parse(recordFile(u.host.Config, u.Name), killed.Merged)
+		merged, err := jsondoc.Parse(recordFile(u.env.Config, u.Name), killed.Merged)
 		if err != nil {
 			return current, err
 		}

@@ -9,8 +9,8 @@ import (
 
 	"mothership/internal/component"
 	"mothership/internal/files"
-	"mothership/internal/hook"
 	"mothership/internal/module"
+	"mothership/internal/module/hook"
 )
 
 // A service is a dependency, with whoever provides it here: an installed module's scripts, or a component.
@@ -46,8 +46,8 @@ func (t subject) resolve(d module.Dependency) service {
 
 // installed reads a module that need not be there, and is then the zero value.
 func (s *Session) installed(name string) (module.Module, error) {
-	return s.providers.Get(s.host.Config.Path(module.File(name)), func() (module.Module, error) {
-		m, found, err := module.Find(s.host.Config, name)
+	return s.providers.Get(s.env.Config.Path(module.File(name)), func() (module.Module, error) {
+		m, found, err := module.Find(s.env.Config, name)
 		if !found {
 			m = module.Module{}
 		}
@@ -92,20 +92,20 @@ func (t subject) command(s service, verb component.ServiceVerb) (script hook.Scr
 }
 
 // serve does a verb for a service. It reports whether anything could: if not, the output is that of a success.
-func (t subject) serve(ctx context.Context, s service, verb component.ServiceVerb, env []string, args ...string) (hook.Output, bool) {
-	return t.ask(ctx, s, verb, nil, env, args...)
+func (t subject) serve(ctx context.Context, s service, verb component.ServiceVerb, environ []string, args ...string) (hook.Output, bool) {
+	return t.ask(ctx, s, verb, nil, environ, args...)
 }
 
 // ask is serve for a verb whose standard output is its answer.
-func (t subject) ask(ctx context.Context, s service, verb component.ServiceVerb, answer io.Writer, env []string, args ...string) (hook.Output, bool) {
+func (t subject) ask(ctx context.Context, s service, verb component.ServiceVerb, answer io.Writer, environ []string, args ...string) (hook.Output, bool) {
 	script, shipper, ok := t.command(s, verb)
 	if !ok {
 		return hook.Output{}, false
 	}
-	script.Args, script.Env, script.Stdout = append(script.Args, args...), env, answer
+	script.Args, script.Env, script.Stdout = append(script.Args, args...), environ, answer
 	output := t.run(ctx, shipper, script)
 	if shipper == "" && output.Status == component.ExitAbsent {
-		t.host.Log.For(t.Name).Infof("%s is skipped: %s", script.Name, output.LastLine)
+		t.env.Log.For(t.Name).Infof("%s is skipped: %s", script.Name, output.LastLine)
 		return hook.Output{}, false
 	}
 	return output, true

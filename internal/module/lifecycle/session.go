@@ -8,12 +8,12 @@ import (
 	"path/filepath"
 	"sync"
 
-	"mothership/internal/control"
+	"mothership/internal/component/control"
 	"mothership/internal/files"
-	"mothership/internal/hook"
-	"mothership/internal/host"
 	"mothership/internal/module"
+	"mothership/internal/module/hook"
 	"mothership/internal/site"
+	"mothership/internal/site/local"
 )
 
 // Options hold for all modules of a session.
@@ -32,7 +32,7 @@ type Options struct {
 
 // A Session is one command's or one run's work on modules. Several goroutines may use it, each for another module.
 type Session struct {
-	host       host.Host
+	env        local.Env
 	site       site.Site
 	options    Options
 	scripts    *hook.Runner
@@ -44,12 +44,12 @@ type Session struct {
 }
 
 // Open starts a session whose logs are kept under id.
-func Open(ctx context.Context, h host.Host, s site.Site, id string, options Options) *Session {
-	scripts := hook.NewRunner(h, id)
+func Open(ctx context.Context, env local.Env, s site.Site, id string, options Options) *Session {
+	scripts := hook.NewRunner(env, id)
 	scripts.Echo = options.Echo
 	return &Session{
-		host: h, site: s, options: options, scripts: scripts,
-		components: sync.OnceValue(func() []control.Installed { return control.Providers(context.WithoutCancel(ctx), h) }),
+		env: env, site: s, options: options, scripts: scripts,
+		components: sync.OnceValue(func() []control.Installed { return control.Providers(context.WithoutCancel(ctx), env) }),
 	}
 }
 

@@ -31,7 +31,7 @@ func (u *update) takeSnapshot(ctx context.Context, services []service) error {
 		case ran:
 			u.snapshot.taken = append(u.snapshot.taken, s)
 		case s.IsGuest():
-			u.host.Log.For(u.Name).Warnf("no snapshot is taken: nothing here can snapshot %s", s.Dependency)
+			u.env.Log.For(u.Name).Warnf("no snapshot is taken: nothing here can snapshot %s", s.Dependency)
 		}
 	}
 	return nil
@@ -57,7 +57,7 @@ func (u *update) pruneSnapshots(ctx context.Context) {
 func (u *update) tidySnapshots(ctx context.Context, args ...string) {
 	for _, s := range u.snapshot.taken {
 		if output, _ := u.serve(ctx, s, component.Snapshot, nil, args...); output.Status != 0 {
-			u.host.Log.For(u.Name).Warnf("%s", output.Err())
+			u.env.Log.For(u.Name).Warnf("%s", output.Err())
 		}
 	}
 }

@@ -7,9 +7,9 @@ import (
 	"slices"
 
 	"mothership/internal/component"
-	"mothership/internal/control"
-	"mothership/internal/hook"
+	"mothership/internal/component/control"
 	"mothership/internal/module"
+	"mothership/internal/module/hook"
 )
 
 // The statuses of a test. Any other status of a script is fatal too.
@@ -95,5 +95,5 @@ func (t subject) test(ctx context.Context, services []service, slice component.S
 
 // TestControlPlane is the test of the built-in module: every component's smoke test and own checks.
 func (s *Session) TestControlPlane(ctx context.Context, slice component.Slice) component.Checks {
-	return control.Test(ctx, s.host, control.Refreshed(ctx, s.host), slice)
+	return control.Test(ctx, s.env, control.Refreshed(ctx, s.env), slice)
 }

@@ -11,8 +11,8 @@ import (
 	"mothership/internal/component"
 	"mothership/internal/files"
 	"mothership/internal/module"
-	"mothership/internal/runlog"
 	"mothership/internal/site"
+	"mothership/internal/site/runlog"
 )
 
 // An update is one module on its way through the steps. Its subject is the merged module.
@@ -35,7 +35,7 @@ func (s *Session) Update(ctx context.Context, name string) runlog.ModuleResult {
 	started := time.Now()
 	u := &update{subject: subject{Session: s}, result: runlog.ModuleResult{Module: name, Action: runlog.Updated}}
 	u.Name = name
-	lock, err := module.Lock(ctx, s.host.Config, name)
+	lock, err := module.Lock(ctx, s.env.Config, name)
 	defer lock.Release()
 	switch {
 	case err != nil:
@@ -64,7 +64,7 @@ func (u *update) controlPlane(ctx context.Context) error {
 		checks.Text(&text)
 		return fmt.Errorf("the smoke test failed: %s", strings.Join(strings.Fields(text.String()), " "))
 	}
-	if !files.Exists(u.host.Config.Path(module.File(u.Name))) {
+	if !files.Exists(u.env.Config.Path(module.File(u.Name))) {
 		return nil
 	}
 	return u.stamp(ctx)
@@ -97,7 +97,7 @@ func (u *update) ordinary(ctx context.Context) error {
 
 // load reads the module and its release, and reports whether there is anything to update.
 func (u *update) load(ctx context.Context) (proceed bool, err error) {
-	root := u.host.Config
+	root := u.env.Config
 	if u.record, err = readRecord(root, u.Name); err != nil {
 		return false, err
 	}
@@ -155,10 +155,10 @@ func (u *update) merge(ctx context.Context) error {
 	if changed == nil {
 		return nil
 	}
-	return u.host.Config.Write(ctx, changed...)
+	return u.env.Config.Write(ctx, changed...)
 }
 
-func (u *update) saveRecord() error { return u.record.save(u.host.Config, u.Name) }
+func (u *update) saveRecord() error { return u.record.save(u.env.Config, u.Name) }
 
 // safeguard takes the snapshots and the baseline of failing tests.
 func (u *update) safeguard(ctx context.Context) error {
@@ -181,7 +181,7 @@ func (u *update) safeguard(ctx context.Context) error {
 func (u *update) keep(ctx context.Context, after TestResult) error {
 	u.result.Version, u.result.Log = u.Version(), ""
 	if err := u.stamp(ctx); err != nil {
-		u.host.Log.For(u.Name).Warnf("updateTime is not recorded: %s", err)
+		u.env.Log.For(u.Name).Warnf("updateTime is not recorded: %s", err)
 	}
 	u.pruneSnapshots(ctx)
 	u.record = record{Wired: u.wiredUnlike(u.Module)}

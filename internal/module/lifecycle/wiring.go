@@ -65,7 +65,7 @@ func (u *update) rewireTo(ctx context.Context, target module.Module, wanted []mo
 			u.cutShort = output.Script
 			return err
 		case err != nil:
-			u.host.Log.For(u.Name).Warnf("%s", err)
+			u.env.Log.For(u.Name).Warnf("%s", err)
 		case ran || target.Requires(s.Dependency):
 			u.record.forget(s.Dependency)
 			u.record.Wired = append(u.record.Wired, s.Dependency)
@@ -88,7 +88,7 @@ func (u *update) unwire(ctx context.Context, s service) error {
 		u.result.Deferred = append(u.result.Deferred,
 			fmt.Sprintf("%s no longer names %s; the guest and its data are kept, for you to remove", u.Name, s.Dependency))
 	} else if output, _ := u.serve(ctx, s, component.Delete, nil); output.Status != 0 {
-		u.host.Log.For(u.Name).Warnf("%s", output.Err())
+		u.env.Log.For(u.Name).Warnf("%s", output.Err())
 		return nil
 	}
 	u.record.forget(s.Dependency)

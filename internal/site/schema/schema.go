@@ -13,8 +13,8 @@ import (
 
 	"github.com/xeipuuv/gojsonschema"
 
-	"mothership/internal/finding"
-	"mothership/internal/jsondoc"
+	"mothership/internal/files/finding"
+	"mothership/internal/files/jsondoc"
 )
 
 //go:embed *.json

@@ -7,16 +7,16 @@ import (
 	"net/http"
 	"slices"
 
-	"mothership/internal/controller/identity/authentik"
+	"mothership/internal/controller/identity/api"
 	"mothership/internal/engine"
-	"mothership/internal/finding"
+	"mothership/internal/files/finding"
 	"mothership/internal/identity"
 )
 
 // ourOrder starts the thousand orders that mark a binding as ours, since it has no field for an owner.
 const ourOrder = 771000
 
-func ours(b authentik.Binding) bool { return b.Order >= ourOrder && b.Order < ourOrder+1000 }
+func ours(b api.Binding) bool { return b.Order >= ourOrder && b.Order < ourOrder+1000 }
 
 // admitted names the groups that may sign in.
 func (a *application) admitted() []string {
@@ -34,14 +34,14 @@ func (a *application) admitted() []string {
 }
 
 // unwanted lists the bindings of the other groups.
-func (a *application) unwanted() []authentik.Binding {
+func (a *application) unwanted() []api.Binding {
 	wanted := a.admitted()
-	return slices.DeleteFunc(slices.Clone(a.bindings), func(b authentik.Binding) bool {
+	return slices.DeleteFunc(slices.Clone(a.bindings), func(b api.Binding) bool {
 		return b.Group == "" || slices.ContainsFunc(wanted, func(name string) bool { return a.groups[name].PK == b.Group })
 	})
 }
 
-func (a *application) groupOf(b authentik.Binding) string {
+func (a *application) groupOf(b api.Binding) string {
 	for name, group := range a.groups {
 		if group.PK == b.Group {
 			return name
@@ -60,21 +60,21 @@ func (a *application) accessParts() (parts []part, err error) {
 	}
 	if admins := a.spec.AdminGroup; admins != "" && a.groups[admins].PK == "" {
 		parts = append(parts, part{harmless("group %s is made", admins), func(ctx context.Context) (err error) {
-			a.groups[admins], err = ensureGroup(ctx, a.api, admins, "module-admins", authentik.Group{})
+			a.groups[admins], err = ensureGroup(ctx, a.client, admins, "module-admins", api.Group{})
 			return err
 		}})
 	}
 	for i, name := range wanted {
-		if !slices.ContainsFunc(a.bindings, func(b authentik.Binding) bool { return b.Group != "" && b.Group == a.groups[name].PK }) {
+		if !slices.ContainsFunc(a.bindings, func(b api.Binding) bool { return b.Group != "" && b.Group == a.groups[name].PK }) {
 			parts = append(parts, part{harmless("%s may sign in", name), func(ctx context.Context) error {
-				return a.api.Call(ctx, http.MethodPost, "/policies/bindings/", authentik.Body{"target": a.app.PK, "group": a.groups[name].PK, "order": ourOrder + i%1000}, nil)
+				return a.client.Call(ctx, http.MethodPost, "/policies/bindings/", api.Body{"target": a.app.PK, "group": a.groups[name].PK, "order": ourOrder + i%1000}, nil)
 			}})
 		}
 	}
 	for _, b := range a.unwanted() {
 		if ours(b) {
 			parts = append(parts, part{engine.Describe(engine.RevokesAccess, "%s may no longer sign in", a.groupOf(b)), func(ctx context.Context) error {
-				return a.api.Call(ctx, http.MethodDelete, "/policies/bindings/"+b.PK+"/", nil, nil)
+				return a.client.Call(ctx, http.MethodDelete, "/policies/bindings/"+b.PK+"/", nil, nil)
 			}})
 		}
 	}

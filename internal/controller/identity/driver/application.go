@@ -11,12 +11,12 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"mothership/internal/controller/identity/authentik"
-	"mothership/internal/device"
+	"mothership/internal/controller/identity/api"
+	"mothership/internal/device/https"
 	"mothership/internal/engine"
 	"mothership/internal/files"
-	"mothership/internal/host"
 	"mothership/internal/identity"
+	"mothership/internal/site/local"
 )
 
 const (
@@ -27,19 +27,19 @@ const (
 
 // application keeps one module's application, with its bindings and its provider.
 type application struct {
-	api   authentik.Client
-	host  host.Host
-	owner string
-	slug  string
-	spec  identity.ApplicationSpec
+	client api.Client
+	env    local.Env
+	owner  string
+	slug   string
+	spec   identity.ApplicationSpec
 
 	// What read saw. An app or provider without a key is absent.
-	app       authentik.Application
-	providers map[string]authentik.Provider // ours, by collection
-	groups    map[string]authentik.Group
-	bindings  []authentik.Binding
-	scopes    []authentik.Named
-	outpost   authentik.Outpost
+	app       api.Application
+	providers map[string]api.Provider // ours, by collection
+	groups    map[string]api.Group
+	bindings  []api.Binding
+	scopes    []api.Named
+	outpost   api.Outpost
 }
 
 func (a *application) Kinds() []string { return []string{identity.KindApplication} }
@@ -75,28 +75,28 @@ func (a *application) Observe(ctx context.Context, g engine.Graph) ([]object, er
 
 // read asks for the application by its slug, since the list of them is filtered and cached.
 func (a *application) read(ctx context.Context) error {
-	a.app, a.bindings, a.providers = authentik.Application{}, nil, map[string]authentik.Provider{}
+	a.app, a.bindings, a.providers = api.Application{}, nil, map[string]api.Provider{}
 	var reads errgroup.Group
-	var oidc, proxies []authentik.Provider
+	var oidc, proxies []api.Provider
 	reads.Go(func() (err error) {
-		if err = a.api.Call(ctx, http.MethodGet, a.path(), nil, &a.app); err == nil {
-			a.bindings, err = authentik.List[authentik.Binding](ctx, a.api, "/policies/bindings/", url.Values{"target": {a.app.PK}})
-		} else if device.Status(err) == http.StatusNotFound {
+		if err = a.client.Call(ctx, http.MethodGet, a.path(), nil, &a.app); err == nil {
+			a.bindings, err = api.List[api.Binding](ctx, a.client, "/policies/bindings/", url.Values{"target": {a.app.PK}})
+		} else if https.Status(err) == http.StatusNotFound {
 			return nil
 		}
 		return err
 	})
-	reads.Go(func() (err error) { a.groups, err = listGroups(ctx, a.api); return err })
+	reads.Go(func() (err error) { a.groups, err = listGroups(ctx, a.client); return err })
 	reads.Go(func() (err error) {
-		oidc, err = authentik.List[authentik.Provider](ctx, a.api, oidcProviders, nil)
+		oidc, err = api.List[api.Provider](ctx, a.client, oidcProviders, nil)
 		return err
 	})
 	reads.Go(func() (err error) {
-		proxies, err = authentik.List[authentik.Provider](ctx, a.api, proxyProviders, nil)
+		proxies, err = api.List[api.Provider](ctx, a.client, proxyProviders, nil)
 		return err
 	})
 	reads.Go(func() (err error) {
-		a.scopes, err = authentik.List[authentik.Named](ctx, a.api, "/propertymappings/provider/scope/", nil)
+		a.scopes, err = api.List[api.Named](ctx, a.client, "/propertymappings/provider/scope/", nil)
 		return err
 	})
 	reads.Go(func() error { return a.readOutpost(ctx) })
@@ -104,20 +104,20 @@ func (a *application) read(ctx context.Context) error {
 		return err
 	}
 	for _, provider := range slices.Concat(oidc, proxies) { // a proxy provider may be listed among the others too
-		a.api.Conceal(provider.ClientSecret)
+		a.client.Conceal(provider.ClientSecret)
 		if provider.PK == a.app.Provider || provider.Application == "" && provider.Name == a.providerName() && a.app.Provider == 0 {
 			collection := oidcProviders
 			if provider.ExternalHost != "" {
 				collection = proxyProviders
 			}
-			a.providers = map[string]authentik.Provider{collection: provider}
+			a.providers = map[string]api.Provider{collection: provider}
 		}
 	}
 	return nil
 }
 
 func (a *application) readOutpost(ctx context.Context) error {
-	outposts, err := authentik.List[authentik.Outpost](ctx, a.api, "/outposts/instances/", url.Values{"managed__iexact": {"goauthentik.io/outposts/embedded"}})
+	outposts, err := api.List[api.Outpost](ctx, a.client, "/outposts/instances/", url.Values{"managed__iexact": {"goauthentik.io/outposts/embedded"}})
 	if len(outposts) > 0 {
 		a.outpost = outposts[0]
 	}
@@ -178,12 +178,12 @@ func (a *application) Do(ctx context.Context, w work) error {
 }
 
 func (a *application) writeApplication(ctx context.Context) error {
-	body := authentik.Body{"meta_publisher": publisherPrefix + a.owner, "meta_launch_url": a.spec.URL}
+	body := api.Body{"meta_publisher": publisherPrefix + a.owner, "meta_launch_url": a.spec.URL}
 	if a.app.PK != "" {
-		return a.api.Call(ctx, http.MethodPatch, a.path(), body, &a.app)
+		return a.client.Call(ctx, http.MethodPatch, a.path(), body, &a.app)
 	}
 	body["name"], body["slug"] = a.owner, a.slug
-	return a.api.Call(ctx, http.MethodPost, "/core/applications/", body, &a.app)
+	return a.client.Call(ctx, http.MethodPost, "/core/applications/", body, &a.app)
 }
 
 // remove takes the provider first: the application is what records both as ours.
@@ -192,9 +192,9 @@ func (a *application) remove(ctx context.Context) error {
 		return err
 	}
 	for collection, provider := range a.providers {
-		if err := a.api.Call(ctx, http.MethodDelete, fmt.Sprint(collection, provider.PK, "/"), nil, nil); err != nil {
+		if err := a.client.Call(ctx, http.MethodDelete, fmt.Sprint(collection, provider.PK, "/"), nil, nil); err != nil {
 			return err
 		}
 	}
-	return errors.Join(a.api.Call(ctx, http.MethodDelete, a.path(), nil, nil), files.Remove(a.clientFile(".env")), files.Remove(a.clientFile(".secret")))
+	return errors.Join(a.client.Call(ctx, http.MethodDelete, a.path(), nil, nil), files.Remove(a.clientFile(".env")), files.Remove(a.clientFile(".secret")))
 }

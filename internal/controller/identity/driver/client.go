@@ -6,31 +6,31 @@ import (
 	"fmt"
 	"path/filepath"
 
-	"mothership/internal/controller/identity/authentik"
+	"mothership/internal/controller/identity/api"
 	"mothership/internal/files"
-	"mothership/internal/host"
 	"mothership/internal/identity"
+	"mothership/internal/site/local"
 )
 
 // setAside ends the name of the file that holds a client while its application is taken down.
 // A guest that comes back from the archive or from a snapshot still has that id and secret, and would admit nobody with others.
 const setAside = ".aside.json"
 
-type client struct {
+type oidcClient struct {
 	ID     string `json:"id"`
 	Secret string `json:"secret"`
 }
 
 func (a *application) clientFile(ending string) string {
-	return identity.ClientFile(a.host.Config, a.slug, ending)
+	return identity.ClientFile(a.env.Config, a.slug, ending)
 }
 
-func (a *application) clientSettings(p authentik.Provider) string {
+func (a *application) clientSettings(p api.Provider) string {
 	return fmt.Sprintf("OIDC_CLIENT_ID=%s\nOIDC_CLIENT_SECRET=%s\nOIDC_ISSUER=%s\nOIDC_DISCOVERY_URI=%[3]s.well-known/openid-configuration\n", p.ClientID, p.ClientSecret, a.issuer())
 }
 
 func (a *application) makeClientDir() error {
-	return errors.Join(files.MakeDir(a.host.Config.State("secrets"), 0o700), files.MakeDir(filepath.Dir(a.clientFile(".env")), 0o700))
+	return errors.Join(files.MakeDir(a.env.Config.State("secrets"), 0o700), files.MakeDir(filepath.Dir(a.clientFile(".env")), 0o700))
 }
 
 func (a *application) storeClient(context.Context) error {
@@ -52,21 +52,21 @@ func (a *application) setClientAside() error {
 	if err := a.makeClientDir(); err != nil {
 		return err
 	}
-	return files.WriteJSON(a.clientFile(setAside), client{provider.ClientID, provider.ClientSecret}, files.Private)
+	return files.WriteJSON(a.clientFile(setAside), oidcClient{provider.ClientID, provider.ClientSecret}, files.Private)
 }
 
 // takeClientUp gives a new provider the client that was set aside, if there is one.
-func (a *application) takeClientUp(provider authentik.Body) error {
-	var c client
+func (a *application) takeClientUp(provider api.Body) error {
+	var c oidcClient
 	found, err := files.ReadJSON(a.clientFile(setAside), &c)
 	if found && err == nil {
-		a.api.Conceal(c.Secret)
+		a.client.Conceal(c.Secret)
 		provider["client_id"], provider["client_secret"] = c.ID, c.Secret
 	}
 	return err
 }
 
 // ForgetClient deletes the client that was set aside for a module.
-func ForgetClient(h host.Host, module string) error {
-	return files.Remove(identity.ClientFile(h.Config, identity.Slug(module), setAside))
+func ForgetClient(env local.Env, module string) error {
+	return files.Remove(identity.ClientFile(env.Config, identity.Slug(module), setAside))
 }

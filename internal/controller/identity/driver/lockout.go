@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"mothership/internal/controller/identity/authentik"
+	"mothership/internal/controller/identity/api"
 	"mothership/internal/identity"
 )
 
@@ -18,14 +18,14 @@ const (
 
 var realms = []realm{ofAuthentik, ofApps}
 
-func (p *people) isAdministrator(r realm, user authentik.User, active bool, groups []string) bool {
+func (p *people) isAdministrator(r realm, user api.User, active bool, groups []string) bool {
 	return active && !strings.Contains(user.Type, "service_account") && slices.ContainsFunc(groups, func(key string) bool {
 		group := p.byKey[key]
 		return group.Superuser || r == ofApps && slices.Contains(identity.AdminGroups, group.Name)
 	})
 }
 
-func (p *people) stays(r realm, user authentik.User) bool {
+func (p *people) stays(r realm, user api.User) bool {
 	spec, declared := p.userSpecs[user.Username]
 	if !declared {
 		return true
@@ -36,7 +36,7 @@ func (p *people) stays(r realm, user authentik.User) bool {
 }
 
 // lockout says why a change to a user would shut the owner, or this controller, out. A successor counts once it is in place.
-func (p *people) lockout(spec identity.UserSpec, user authentik.User) string {
+func (p *people) lockout(spec identity.UserSpec, user api.User) string {
 	if user.PK == p.me && (spec.State != identity.Active || p.isAdministrator(ofAuthentik, user, true, user.Groups) && !p.stays(ofAuthentik, user)) {
 		return "the token that Mothership signs in with is this user's: give it another user's first"
 	}

@@ -11,25 +11,25 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"mothership/internal/controller/identity/authentik"
+	"mothership/internal/controller/identity/api"
 	"mothership/internal/engine"
 	"mothership/internal/identity"
 )
 
 // people prunes nothing: a user is deleted only for a node that says "terminated", and a group never.
 type people struct {
-	api        authentik.Client
+	client     api.Client
 	userSpecs  map[string]identity.UserSpec
 	groupSpecs map[string]identity.GroupSpec
-	users      map[string]authentik.User
+	users      map[string]api.User
 	me         int // the token's own user
 	notes      []string
 	// remaining marks the realms in which someone is an administrator now and will still be.
 	remaining map[realm]bool
 
 	mu     sync.Mutex
-	groups map[string]authentik.Group // by name
-	byKey  map[string]authentik.Group // as observed
+	groups map[string]api.Group // by name
+	byKey  map[string]api.Group // as observed
 }
 
 func (p *people) Kinds() []string { return []string{identity.KindGroup, identity.KindUser} }
@@ -38,20 +38,20 @@ func (p *people) Observe(ctx context.Context, g engine.Graph) (objects []object,
 	if err := p.decode(g); err != nil {
 		return nil, err
 	}
-	var users []authentik.User
+	var users []api.User
 	var session struct{ User struct{ PK int } }
 	var reads errgroup.Group
-	reads.Go(func() (err error) { p.groups, err = listGroups(ctx, p.api); return err })
-	reads.Go(func() error { return p.api.Call(ctx, http.MethodGet, "/core/users/me/", nil, &session) })
+	reads.Go(func() (err error) { p.groups, err = listGroups(ctx, p.client); return err })
+	reads.Go(func() error { return p.client.Call(ctx, http.MethodGet, "/core/users/me/", nil, &session) })
 	reads.Go(func() (err error) {
-		users, err = authentik.List[authentik.User](ctx, p.api, "/core/users/", url.Values{"include_groups": {"false"}})
+		users, err = api.List[api.User](ctx, p.client, "/core/users/", url.Values{"include_groups": {"false"}})
 		return err
 	})
 	if err := reads.Wait(); err != nil {
 		return nil, err
 	}
-	p.me, p.users, p.byKey = session.User.PK, map[string]authentik.User{}, map[string]authentik.Group{}
-	add := func(kind, name string, attributes authentik.Attributes) {
+	p.me, p.users, p.byKey = session.User.PK, map[string]api.User{}, map[string]api.Group{}
+	add := func(kind, name string, attributes api.Attributes) {
 		o := object{Key: engine.Key{Kind: kind, Name: name}, Keep: true}
 		if attributes.Kind() != "" {
 			o.Owner = identity.People
@@ -92,7 +92,7 @@ func (p *people) decode(g engine.Graph) (err error) {
 }
 
 // memberships names the groups to join and to leave. Only a role or group of the directory's is ever left.
-func (p *people) memberships(spec identity.UserSpec, user authentik.User) (join, leave []string) {
+func (p *people) memberships(spec identity.UserSpec, user api.User) (join, leave []string) {
 	var have []string
 	for _, key := range user.Groups {
 		group := p.byKey[key]
@@ -125,7 +125,7 @@ func (p *people) Diff(node engine.Node, live *object) engine.Diff {
 	return engine.UpdateFor(p.userChanges(spec, user)...)
 }
 
-func (p *people) userChanges(spec identity.UserSpec, user authentik.User) (changes []engine.Change) {
+func (p *people) userChanges(spec identity.UserSpec, user api.User) (changes []engine.Change) {
 	switch active := spec.State == identity.Active; {
 	case active && !user.Active:
 		changes = append(changes, harmless("it becomes %s", spec.State))
@@ -149,18 +149,18 @@ func (p *people) Do(ctx context.Context, w work) error {
 	spec, user := p.userSpecs[w.Name], p.users[w.Name]
 	path, active := fmt.Sprintf("/core/users/%d/", user.PK), spec.State == identity.Active
 	if spec.State == identity.Terminated {
-		return p.api.Call(ctx, http.MethodDelete, path, nil, nil)
+		return p.client.Call(ctx, http.MethodDelete, path, nil, nil)
 	}
 	join, leave := p.memberships(spec, user)
 	if w.Action == engine.Create {
-		return p.api.Call(ctx, http.MethodPost, "/core/users/", authentik.Body{
+		return p.client.Call(ctx, http.MethodPost, "/core/users/", api.Body{
 			"username": w.Name, "name": spec.DisplayName, "email": spec.Email, "is_active": active, "groups": p.keys(join),
 			"attributes": user.Attributes.Marked(string(identity.User)),
 		}, nil)
 	}
 	if w.Adopt || user.Active != active {
-		body := authentik.Body{"is_active": active, "attributes": user.Attributes.Marked(string(identity.User))}
-		if err := p.api.Call(ctx, http.MethodPatch, path, body, nil); err != nil {
+		body := api.Body{"is_active": active, "attributes": user.Attributes.Marked(string(identity.User))}
+		if err := p.client.Call(ctx, http.MethodPatch, path, body, nil); err != nil {
 			return err
 		}
 	}
@@ -171,9 +171,9 @@ func (p *people) Do(ctx context.Context, w work) error {
 }
 
 // changeMemberships makes one call for each group, and does not write the user's whole list, so that a foreign membership made meanwhile stays.
-func (p *people) changeMemberships(ctx context.Context, action string, user authentik.User, groups []string) error {
+func (p *people) changeMemberships(ctx context.Context, action string, user api.User, groups []string) error {
 	for _, key := range p.keys(groups) {
-		if err := p.api.Call(ctx, http.MethodPost, "/core/groups/"+key+"/"+action+"/", authentik.Body{"pk": user.PK}, nil); err != nil {
+		if err := p.client.Call(ctx, http.MethodPost, "/core/groups/"+key+"/"+action+"/", api.Body{"pk": user.PK}, nil); err != nil {
 			return err
 		}
 	}
@@ -194,7 +194,7 @@ func (p *people) doGroup(ctx context.Context, w work) error {
 	p.mu.Lock()
 	group := p.groups[w.Name]
 	p.mu.Unlock()
-	group, err := ensureGroup(ctx, p.api, w.Name, string(p.groupSpecs[w.Name].Kind), group)
+	group, err := ensureGroup(ctx, p.client, w.Name, string(p.groupSpecs[w.Name].Kind), group)
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if err == nil {

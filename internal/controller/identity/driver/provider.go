@@ -11,7 +11,7 @@ import (
 	"os"
 	"slices"
 
-	"mothership/internal/controller/identity/authentik"
+	"mothership/internal/controller/identity/api"
 	"mothership/internal/engine"
 	"mothership/internal/files"
 	"mothership/internal/identity"
@@ -25,7 +25,7 @@ func (a *application) providerParts() (parts []part, err error) {
 		return nil, fmt.Errorf("application %s has a provider of another kind: delete that in Authentik", a.slug)
 	}
 	// A proxy provider's mode is sent every time: without it, Authentik validates the request as one of another mode.
-	fields, differs := authentik.Body{"external_host": a.spec.URL, "mode": "forward_single"}, have.ExternalHost != a.spec.URL || have.Mode != "forward_single"
+	fields, differs := api.Body{"external_host": a.spec.URL, "mode": "forward_single"}, have.ExternalHost != a.spec.URL || have.Mode != "forward_single"
 	if a.collection() == oidcProviders {
 		if fields, differs, err = a.oidcFields(have); err != nil {
 			return nil, err
@@ -36,7 +36,7 @@ func (a *application) providerParts() (parts []part, err error) {
 	}
 	if !exists || a.app.Provider != have.PK {
 		parts = append(parts, part{harmless("its provider is attached"), func(ctx context.Context) error {
-			return a.api.Call(ctx, http.MethodPatch, a.path(), authentik.Body{"provider": a.providers[a.collection()].PK}, nil)
+			return a.client.Call(ctx, http.MethodPatch, a.path(), api.Body{"provider": a.providers[a.collection()].PK}, nil)
 		}})
 	}
 	switch stored, _ := os.ReadFile(a.clientFile(".env")); {
@@ -51,12 +51,12 @@ func (a *application) providerParts() (parts []part, err error) {
 	return parts, nil
 }
 
-func (a *application) oidcFields(have authentik.Provider) (fields authentik.Body, differs bool, err error) {
+func (a *application) oidcFields(have api.Provider) (fields api.Body, differs bool, err error) {
 	var mappings, uris []string
 	for _, scope := range slices.Concat([]string{"openid", "email", "profile"}, a.spec.Scopes) {
-		i := slices.IndexFunc(a.scopes, func(m authentik.Named) bool { return m.Scope == scope && m.Managed != "" })
+		i := slices.IndexFunc(a.scopes, func(m api.Named) bool { return m.Scope == scope && m.Managed != "" })
 		if i < 0 {
-			i = slices.IndexFunc(a.scopes, func(m authentik.Named) bool { return m.Scope == scope || m.Name == scope })
+			i = slices.IndexFunc(a.scopes, func(m api.Named) bool { return m.Scope == scope || m.Name == scope })
 		}
 		if i < 0 {
 			return nil, false, fmt.Errorf("there is no scope mapping %q in Authentik", scope)
@@ -66,13 +66,13 @@ func (a *application) oidcFields(have authentik.Provider) (fields authentik.Body
 	for _, uri := range have.RedirectURIs {
 		uris = append(uris, uri.URL)
 	}
-	var redirects []authentik.Body
+	var redirects []api.Body
 	for _, uri := range a.spec.RedirectURIs {
-		redirects = append(redirects, authentik.Body{"matching_mode": "strict", "url": uri})
+		redirects = append(redirects, api.Body{"matching_mode": "strict", "url": uri})
 	}
 	mappings = slices.Compact(sorted(mappings))
 	differs = !slices.Equal(sorted(uris), sorted(a.spec.RedirectURIs)) || !slices.Equal(sorted(have.Mappings), mappings) || lacksGrants(have)
-	fields = authentik.Body{"redirect_uris": redirects, "property_mappings": mappings}
+	fields = api.Body{"redirect_uris": redirects, "property_mappings": mappings}
 	if a.owner == identity.PortalClient {
 		fields["client_type"], fields["client_id"] = "public", a.owner
 		differs = differs || have.ClientType != "public" || have.ClientID != a.owner
@@ -80,9 +80,9 @@ func (a *application) oidcFields(have authentik.Provider) (fields authentik.Body
 	return fields, differs, nil
 }
 
-func lacksGrants(p authentik.Provider) bool { return p.GrantTypes != nil && len(p.GrantTypes) == 0 }
+func lacksGrants(p api.Provider) bool { return p.GrantTypes != nil && len(p.GrantTypes) == 0 }
 
-func (a *application) writeProvider(ctx context.Context, fields authentik.Body) (err error) {
+func (a *application) writeProvider(ctx context.Context, fields api.Body) (err error) {
 	provider, exists := a.providers[a.collection()]
 	if !exists {
 		if provider, err = a.createProvider(ctx, fields); err != nil {
@@ -93,23 +93,23 @@ func (a *application) writeProvider(ctx context.Context, fields authentik.Body) 
 		fields["grant_types"], exists = []string{"authorization_code", "refresh_token"}, true
 	}
 	if exists {
-		err = a.api.Call(ctx, http.MethodPatch, fmt.Sprint(a.collection(), provider.PK, "/"), fields, &provider)
+		err = a.client.Call(ctx, http.MethodPatch, fmt.Sprint(a.collection(), provider.PK, "/"), fields, &provider)
 	}
-	a.api.Conceal(provider.ClientSecret)
+	a.client.Conceal(provider.ClientSecret)
 	a.providers[a.collection()] = provider
 	return err
 }
 
-func (a *application) createProvider(ctx context.Context, fields authentik.Body) (provider authentik.Provider, err error) {
-	body := authentik.Body{"name": a.providerName()}
+func (a *application) createProvider(ctx context.Context, fields api.Body) (provider api.Provider, err error) {
+	body := api.Body{"name": a.providerName()}
 	maps.Copy(body, fields)
 	first := func(field, path, key, value string) {
-		found, problem := authentik.List[authentik.Named](ctx, a.api, path, url.Values{key: {value}})
+		found, problem := api.List[api.Named](ctx, a.client, path, url.Values{key: {value}})
 		if problem == nil && len(found) == 0 {
 			problem = engine.PermanentFault("refused", fmt.Errorf("there is nothing in Authentik's %s with %s=%s", path, key, value))
 		}
 		if err = errors.Join(err, problem); problem == nil {
-			body[field] = found[max(0, slices.IndexFunc(found, func(n authentik.Named) bool { return n.Name == "authentik Self-signed Certificate" }))].PK
+			body[field] = found[max(0, slices.IndexFunc(found, func(n api.Named) bool { return n.Name == "authentik Self-signed Certificate" }))].PK
 		}
 	}
 	first("authorization_flow", "/flows/instances/", "slug", "default-provider-authorization-implicit-consent")
@@ -120,13 +120,13 @@ func (a *application) createProvider(ctx context.Context, fields authentik.Body)
 		err = errors.Join(err, a.takeClientUp(body))
 	}
 	if err == nil {
-		err = a.api.Call(ctx, http.MethodPost, a.collection(), body, &provider)
+		err = a.client.Call(ctx, http.MethodPost, a.collection(), body, &provider)
 	}
 	return provider, err
 }
 
 func (a *application) issuer() string {
-	return fmt.Sprintf("%s/application/o/%s/", a.api.URL(), a.slug)
+	return fmt.Sprintf("%s/application/o/%s/", a.client.URL(), a.slug)
 }
 
 // notes says how to hand over a foreign application, or once all is done what the portal's settings still lack.
@@ -134,7 +134,7 @@ func (a *application) notes(done bool) []string {
 	if a.spec.URL != "" && a.app.PK != "" && a.app.Publisher != publisherPrefix+a.owner {
 		return []string{fmt.Sprintf("To hand application %s over, set its publisher in Authentik to %q.", a.slug, publisherPrefix+a.owner)}
 	}
-	portal := a.host.Settings.Portal
+	portal := a.env.Settings.Portal
 	if !done || a.owner != identity.PortalClient || portal.Origin() == a.spec.URL && portal.Issuer == a.issuer() && portal.ClientID == a.owner {
 		return nil
 	}
@@ -143,7 +143,7 @@ func (a *application) notes(done bool) []string {
 
 // joinOutpost writes the outpost's whole list, so it reads that afresh, and under a lock against other modules' updates.
 func (a *application) joinOutpost(ctx context.Context) error {
-	lock, err := files.WaitLock(ctx, a.host.Config.LockFile("outpost"), files.Exclusive)
+	lock, err := files.WaitLock(ctx, a.env.Config.LockFile("outpost"), files.Exclusive)
 	if err != nil {
 		return err
 	}
@@ -152,5 +152,5 @@ func (a *application) joinOutpost(ctx context.Context) error {
 		return err
 	}
 	providers := append(a.outpost.Providers, a.providers[proxyProviders].PK)
-	return a.api.Call(ctx, http.MethodPatch, "/outposts/instances/"+a.outpost.PK+"/", authentik.Body{"providers": providers}, nil)
+	return a.client.Call(ctx, http.MethodPatch, "/outposts/instances/"+a.outpost.PK+"/", api.Body{"providers": providers}, nil)
 }

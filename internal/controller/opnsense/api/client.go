@@ -10,30 +10,30 @@ import (
 	"os"
 	"strings"
 
-	"mothership/internal/cli"
-	"mothership/internal/device"
+	"mothership/internal/component"
+	"mothership/internal/device/https"
 	"mothership/internal/engine"
-	"mothership/internal/settings"
+	"mothership/internal/site/settings"
 )
 
 // A Client talks to the firewall.
-type Client struct{ http *device.Client }
+type Client struct{ http *https.Client }
 
 // New returns a client for the firewall in the settings.
 func New(d settings.Device) (Client, error) {
 	if d.URL == "" {
-		return Client{}, cli.Absent("the settings name no OPNsense")
+		return Client{}, component.Absent("the settings name no OPNsense")
 	}
-	path := device.CredentialsFile(d, ".opnsense-credentials.txt")
-	login, err := device.ReadCredentials(path, "key", "secret")
+	path := https.CredentialsFile(d, ".opnsense-credentials.txt")
+	login, err := https.ReadCredentials(path, "key", "secret")
 	if err != nil {
 		return Client{}, err
 	}
 	key, secret := cmp.Or(os.Getenv("OPNSENSE_TOKEN"), login["key"]), cmp.Or(os.Getenv("OPNSENSE_SECRET"), login["secret"])
 	if key == "" || secret == "" {
-		return Client{}, device.Missing("opnsense", path, "key", "secret")
+		return Client{}, https.Missing("opnsense", path, "key", "secret")
 	}
-	client, err := device.New("opnsense", d)
+	client, err := https.New("opnsense", d)
 	if err != nil {
 		return Client{}, err
 	}
@@ -44,11 +44,11 @@ func New(d settings.Device) (Client, error) {
 
 // Get reads a path such as firewall/filter/get.
 func (c Client) Get(ctx context.Context, path string, result any) error {
-	return c.http.Do(ctx, device.Request{Method: http.MethodGet, Path: "/api/" + path}, result)
+	return c.http.Do(ctx, https.Request{Method: http.MethodGet, Path: "/api/" + path}, result)
 }
 
 // Lacks reports whether an error means that this version, or its plugins, have no such API.
-func Lacks(err error) bool { return device.Status(err) == http.StatusNotFound }
+func Lacks(err error) bool { return https.Status(err) == http.StatusNotFound }
 
 // Post sends a body, or with nil an empty one, and requires an answer that says that it worked.
 // Everything that is posted sets a state, so it is safe to repeat. A refusal comes with HTTP 200.
@@ -57,7 +57,7 @@ func (c Client) Post(ctx context.Context, path string, body any) error {
 		Result, Status string
 		Validations    json.RawMessage
 	}
-	if err := c.http.Do(ctx, device.Request{Method: http.MethodPost, Path: "/api/" + path, JSON: cmp.Or[any](body, struct{}{}), Repeatable: true}, &reply); err != nil {
+	if err := c.http.Do(ctx, https.Request{Method: http.MethodPost, Path: "/api/" + path, JSON: cmp.Or[any](body, struct{}{}), Repeatable: true}, &reply); err != nil {
 		return err
 	}
 	switch strings.ToLower(strings.TrimSpace(cmp.Or(reply.Result, reply.Status))) {

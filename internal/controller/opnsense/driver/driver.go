@@ -14,8 +14,8 @@ import (
 	"mothership/internal/controller/opnsense/api"
 	"mothership/internal/engine"
 	"mothership/internal/files"
-	"mothership/internal/firewall"
-	"mothership/internal/host"
+	"mothership/internal/network/firewall"
+	"mothership/internal/site/local"
 )
 
 // An object's state is the id of its item.
@@ -46,9 +46,9 @@ type driver struct {
 }
 
 // Converge plans a request, and with apply also does its steps and then reloads each subsystem that they touched, once.
-func Converge(ctx context.Context, h host.Host, client api.Client, request engine.Request, options firewall.Options, apply bool) (engine.Result, error) {
+func Converge(ctx context.Context, env local.Env, client api.Client, request engine.Request, options firewall.Options, apply bool) (engine.Result, error) {
 	if apply { // modules share aliases, and are updated side by side
-		lock, err := files.WaitLock(ctx, h.Config.LockFile("opnsense"), files.Exclusive)
+		lock, err := files.WaitLock(ctx, env.Config.LockFile("opnsense"), files.Exclusive)
 		if err != nil {
 			return engine.Result{}, err
 		}
@@ -56,10 +56,10 @@ func Converge(ctx context.Context, h host.Host, client api.Client, request engin
 	}
 	d := &driver{api: client, options: options, graph: request.Graph, addOnly: request.AddOnly, specs: map[engine.Key]firewall.Item{}, ids: map[engine.Key]string{}}
 	var err error
-	if d.pending, err = readPending(h.Config); err != nil {
+	if d.pending, err = readPending(env.Config); err != nil {
 		return engine.Result{}, err
 	}
-	result, err := engine.Converge[string](ctx, d, request, apply, engine.Options{Log: h.Log, Jobs: 1, Tries: 1})
+	result, err := engine.Converge[string](ctx, d, request, apply, engine.Options{Log: env.Log, Jobs: 1, Tries: 1})
 	if err == nil {
 		result.Steps = append(d.withRefusals(result.Steps, apply), d.reloads(context.WithoutCancel(ctx), apply)...)
 	}

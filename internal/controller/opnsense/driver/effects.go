@@ -2,7 +2,7 @@ package driver
 
 import (
 	"mothership/internal/engine"
-	"mothership/internal/firewall"
+	"mothership/internal/network/firewall"
 )
 
 // zoneOf names the zone that a VLAN or a rule is for. It is "" for the items of modules.

@@ -10,7 +10,7 @@ import (
 
 	"mothership/internal/controller/opnsense/api"
 	"mothership/internal/engine"
-	"mothership/internal/firewall"
+	"mothership/internal/network/firewall"
 )
 
 func (d *driver) bridge(name string) api.Interface {

@@ -12,7 +12,7 @@ import (
 
 	"mothership/internal/controller/opnsense/api"
 	"mothership/internal/engine"
-	"mothership/internal/firewall"
+	"mothership/internal/network/firewall"
 )
 
 // notYet stands for an interface or an item that an earlier step has yet to make.

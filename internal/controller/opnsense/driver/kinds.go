@@ -3,7 +3,7 @@ package driver
 import (
 	"strings"
 
-	"mothership/internal/firewall"
+	"mothership/internal/network/firewall"
 )
 
 // A collection is where OPNsense keeps one kind of item.

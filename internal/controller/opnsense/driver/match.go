@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"mothership/internal/engine"
-	"mothership/internal/firewall"
+	"mothership/internal/network/firewall"
 )
 
 // objects names each item, and says whose it is.

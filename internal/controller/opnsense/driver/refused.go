@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"mothership/internal/engine"
-	"mothership/internal/firewall"
+	"mothership/internal/network/firewall"
 )
 
 // withRefusals says why a module's rule is deleted, and adds a step for each port forward, and each rule of the mothership's,

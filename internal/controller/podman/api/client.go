@@ -18,9 +18,9 @@ import (
 	"github.com/containers/podman/v5/pkg/errorhandling"
 
 	"mothership/internal/engine"
+	"mothership/internal/engine/recent"
 	"mothership/internal/files"
-	"mothership/internal/recent"
-	"mothership/internal/settings"
+	"mothership/internal/site/settings"
 )
 
 // callLimit bounds a call that has no reason to take long.

@@ -17,7 +17,7 @@ import (
 	"github.com/containers/podman/v5/pkg/domain/entities/types"
 
 	"mothership/internal/engine"
-	"mothership/internal/settings"
+	"mothership/internal/site/settings"
 )
 
 // An Image is what the controller needs to know of one.

@@ -12,7 +12,7 @@ import (
 
 	"mothership/internal/controller/podman/store"
 	"mothership/internal/engine"
-	"mothership/internal/topology"
+	"mothership/internal/workload/topology"
 )
 
 // Options steer an apply.
@@ -42,7 +42,7 @@ func (t *Topology) Apply(ctx context.Context, g engine.Graph, options Options) (
 	allOrNothing := slices.ContainsFunc(p.Work(), func(w work) bool {
 		return w.Destroys() || w.Action == engine.Manual || w.Action == engine.Create && t.Record.Proven
 	})
-	result := p.Apply(ctx, engine.Options{Log: t.host.Log, StopEarly: allOrNothing, AwaitAll: true})
+	result := p.Apply(ctx, engine.Options{Log: t.env.Log, StopEarly: allOrNothing, AwaitAll: true})
 	result.Notes, ctx = notes, context.WithoutCancel(ctx)
 	// A deletion that fails is no reason to undo the rest.
 	reached := !slices.ContainsFunc(result.Steps, func(s engine.Step) bool { return s.Action != engine.Delete && s.Status != engine.Done })
@@ -84,7 +84,7 @@ func (d *driver) takeMovedTags(ctx context.Context, options Options) error {
 	// A registry that is down costs tonight's newer image, and not the update. An image that is missing fails its own step.
 	return d.refreshImages(ctx, d.follows, 2, func(err error, names []string) error {
 		if d.unchangedPin(names[0]) != "" {
-			d.host.Log.Infof("DEFERRED: %s: no look for a newer image was possible: %s", d.Record.Name, err)
+			d.env.Log.Infof("DEFERRED: %s: no look for a newer image was possible: %s", d.Record.Name, err)
 		}
 		return nil
 	})
@@ -143,7 +143,7 @@ func (d *driver) keep(ctx context.Context) error {
 		return err
 	}
 	if err := d.discardOld(ctx); err != nil {
-		d.host.Log.Warnf("a replaced container remains until the next pass: %s", err)
+		d.env.Log.Warnf("a replaced container remains until the next pass: %s", err)
 	}
 	return nil
 }
@@ -165,7 +165,7 @@ func (d *driver) undo(ctx context.Context) error {
 	if len(d.Record.Graph.Nodes) == 0 { // containers of an apply that was killed, and so not recorded, are left as found
 		p.Hold(func(w work) string { return map[bool]string{true: "left as found"}[w.Kind == topology.KindContainer] })
 	}
-	if problems := p.Apply(ctx, engine.Options{Log: d.host.Log}).Problems(); len(problems) > 0 {
+	if problems := p.Apply(ctx, engine.Options{Log: d.env.Log}).Problems(); len(problems) > 0 {
 		err = errors.Join(err, errors.New(strings.Join(problems, "; ")))
 	}
 	return errors.Join(err, back.keep(ctx))

@@ -15,7 +15,7 @@ import (
 
 	"mothership/internal/controller/podman/api"
 	"mothership/internal/engine"
-	"mothership/internal/topology"
+	"mothership/internal/workload/topology"
 )
 
 // Check finds, before any container is stopped, what would keep a new one from starting: its image, its data and its ports.

@@ -8,7 +8,7 @@ import (
 	"mothership/internal/controller/podman/api"
 	"mothership/internal/controller/podman/store"
 	"mothership/internal/engine"
-	"mothership/internal/topology"
+	"mothership/internal/workload/topology"
 )
 
 // fieldHashes has a keyed hash for each field of a definition that is set, and for each of its variables and files.

@@ -9,7 +9,7 @@ import (
 
 	"mothership/internal/controller/podman/api"
 	"mothership/internal/controller/podman/store"
-	"mothership/internal/topology"
+	"mothership/internal/workload/topology"
 )
 
 // If this fails, an upgrade of Mothership would replace every container of every site.

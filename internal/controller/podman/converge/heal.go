@@ -6,10 +6,10 @@ import (
 	"slices"
 	"time"
 
-	"mothership/internal/cluster"
+	"mothership/internal/component/observe"
 	"mothership/internal/controller/podman/store"
 	"mothership/internal/engine"
-	"mothership/internal/topology"
+	"mothership/internal/workload/topology"
 )
 
 // Healing is what one pass of the watcher asks for.
@@ -40,7 +40,7 @@ func (t *Topology) Heal(ctx context.Context, healing Healing) (healed Healed, er
 	}
 	d.healing, d.suspects = true, healing.Suspects
 	for name := range d.specs {
-		if t.Record.Trouble(topology.KindContainer, name).Is(cluster.Unhealthy) {
+		if t.Record.Trouble(topology.KindContainer, name).Is(observe.Unhealthy) {
 			d.suspects = append(d.suspects, name)
 		}
 	}
@@ -68,9 +68,9 @@ func (t *Topology) Heal(ctx context.Context, healing Healing) (healed Healed, er
 	}
 	if slices.ContainsFunc(p.Work(), func(w work) bool { return w.Status == "" }) {
 		if err := t.Record.Save(); err != nil { // so that status shows the fault while the step takes its time
-			t.host.Log.Warnf("%s", err)
+			t.env.Log.Warnf("%s", err)
 		}
-		healed.Steps = p.Apply(ctx, engine.Options{Log: t.host.Log, Tries: 1}).Steps
+		healed.Steps = p.Apply(ctx, engine.Options{Log: t.env.Log, Tries: 1}).Steps
 		t.noteHealing(ctx, healed.Steps)
 		err = errors.Join(d.recordGraph(t.Record.Proven || !t.anyDown()), d.keep(ctx))
 	}
@@ -91,7 +91,7 @@ func (d *driver) noteFinding(ctx context.Context, w work, now time.Time) {
 	case w.Action == engine.Replace:
 		cause = engine.TransientFault("drift", errors.New(w.Reasons[0]))
 	case d.restart[w.Name] != "":
-		cause = engine.TransientFault(cluster.Unhealthy, errors.New(d.restart[w.Name]))
+		cause = engine.TransientFault(observe.Unhealthy, errors.New(d.restart[w.Name]))
 	case w.Live != nil:
 		cause = d.death(ctx, w.Live.State.ID)
 	}
@@ -129,7 +129,7 @@ func (t *Topology) schedule(observed time.Time, steps []engine.Step) (next time.
 		}
 	}
 	for _, trouble := range t.Record.Troubles {
-		if at, pending := trouble.RecoversAt(t.host.Settings.Podman.Settle.Duration); pending && at.After(observed) {
+		if at, pending := trouble.RecoversAt(t.env.Settings.Podman.Settle.Duration); pending && at.After(observed) {
 			due(at)
 		} else if pending {
 			trouble.Fault.Recovered = true

@@ -11,7 +11,7 @@ import (
 
 	"mothership/internal/controller/podman/api"
 	"mothership/internal/engine"
-	"mothership/internal/topology"
+	"mothership/internal/workload/topology"
 )
 
 // An imageSet asks Podman about each image once in a pass, however many containers use it.
@@ -67,7 +67,7 @@ func (d *driver) pull(ctx context.Context, reference string, entry *imageEntry) 
 	if entry.refusal != nil {
 		return entry.refusal
 	}
-	defer d.host.Log.Start("pull " + reference)()
+	defer d.env.Log.Start("pull " + reference)()
 	if err = d.client.Pull(ctx, reference); errors.Is(err, api.ErrShortName) && reference == topology.DefaultDatabaseImage {
 		err = d.client.Pull(ctx, "docker.io/library/"+reference)
 	}
@@ -77,7 +77,7 @@ func (d *driver) pull(ctx context.Context, reference string, entry *imageEntry) 
 		}
 		return err
 	}
-	d.host.Log.Infof("pulled %s", reference)
+	d.env.Log.Infof("pulled %s", reference)
 	if entry.image, err = d.client.Image(ctx, reference); err == nil && entry.image == nil {
 		err = fmt.Errorf("image %s is gone again after its pull", reference)
 	}

@@ -12,7 +12,7 @@ import (
 
 	"mothership/internal/controller/podman/api"
 	"mothership/internal/engine"
-	"mothership/internal/topology"
+	"mothership/internal/workload/topology"
 )
 
 // dataDirectory is where a database keeps its files.

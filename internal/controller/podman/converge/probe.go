@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"mothership/internal/controller/podman/api"
-	"mothership/internal/topology"
+	"mothership/internal/workload/topology"
 )
 
 // A Probe asks one running container whether it works.

@@ -9,18 +9,18 @@ import (
 	"mothership/internal/controller/podman/api"
 	"mothership/internal/controller/podman/store"
 	"mothership/internal/engine"
-	"mothership/internal/host"
-	"mothership/internal/topology"
+	"mothership/internal/site/local"
+	"mothership/internal/workload/topology"
 )
 
 // Purge deletes one of the site's volumes that no topology declares, or forgets one that has vanished.
 // It reports whether there was anything to delete.
-func Purge(ctx context.Context, h host.Host, client *api.Client, name string) (deleted bool, err error) {
-	records, err := store.All(h.Config)
+func Purge(ctx context.Context, env local.Env, client *api.Client, name string) (deleted bool, err error) {
+	records, err := store.All(env.Config)
 	if err != nil {
 		return false, err
 	}
-	key, err := store.ReadKey(ctx, h.Config, false)
+	key, err := store.ReadKey(ctx, env.Config, false)
 	if err != nil {
 		return false, err
 	}
@@ -43,7 +43,7 @@ func Purge(ctx context.Context, h host.Host, client *api.Client, name string) (d
 		deleted = true
 	}
 	for _, r := range records {
-		err := store.Edit(ctx, h, r.Name, func(r *store.Record) error {
+		err := store.Edit(ctx, env, r.Name, func(r *store.Record) error {
 			delete(r.Volumes, name)
 			for _, c := range r.Containers {
 				maps.DeleteFunc(c.Carried, func(_, volume string) bool { return volume == name })

@@ -7,11 +7,11 @@ import (
 	"slices"
 	"time"
 
-	"mothership/internal/cluster"
+	"mothership/internal/component/observe"
 	"mothership/internal/controller/podman/api"
-	"mothership/internal/dag"
 	"mothership/internal/engine"
-	"mothership/internal/topology"
+	"mothership/internal/engine/dag"
+	"mothership/internal/workload/topology"
 )
 
 // pause waits, and reports whether ctx lasted.
@@ -34,7 +34,7 @@ func (d *driver) Await(ctx context.Context, w work) error {
 	if probe == nil {
 		return nil
 	}
-	defer d.host.Log.Start("wait for " + w.Name)()
+	defer d.env.Log.Start("wait for " + w.Name)()
 	started := time.Now()
 	limited, cancel := context.WithTimeout(ctx, spec.Health.Timeout)
 	defer cancel()
@@ -60,7 +60,7 @@ func (d *driver) Await(ctx context.Context, w work) error {
 	if ctx.Err() != nil {
 		return engine.FinalFault("interrupted", errors.New("the apply was stopped"))
 	}
-	return engine.FinalFault(cluster.Unhealthy, fmt.Errorf("it is not ready after %s: %w", spec.Health.Timeout, last))
+	return engine.FinalFault(observe.Unhealthy, fmt.Errorf("it is not ready after %s: %w", spec.Health.Timeout, last))
 }
 
 // death says why a container is not running. It is nil if it runs, or if Podman cannot be asked just now.
@@ -90,7 +90,7 @@ func (d *driver) Verify(ctx context.Context, done []work) map[string]error {
 	if len(changed) == 0 || d.settle == 0 {
 		return faults
 	}
-	defer d.host.Log.Start(fmt.Sprintf("see that %d changed stay up for %s", len(changed), d.settle))()
+	defer d.env.Log.Start(fmt.Sprintf("see that %d changed stay up for %s", len(changed), d.settle))()
 	for end := time.Now().Add(d.settle); len(faults) == 0 && time.Now().Before(end); faults = d.deaths(ctx, changed) {
 		if !pause(ctx, min(time.Until(end), 250*time.Millisecond)) {
 			return map[string]error{changed[0].ID: engine.FinalFault("interrupted", errors.New("the apply was stopped"))}

@@ -11,8 +11,8 @@ import (
 	"mothership/internal/controller/podman/store"
 	"mothership/internal/engine"
 	"mothership/internal/files"
-	"mothership/internal/topology"
-	"mothership/internal/topology/secret"
+	"mothership/internal/workload/secret"
+	"mothership/internal/workload/topology"
 )
 
 // maxSecret is the size of the largest secret that Podman takes.
@@ -51,7 +51,7 @@ func secretsOf(spec *topology.Container) iter.Seq[secretUse] {
 
 // content reads what a value refers to.
 func (d *driver) content(ctx context.Context, use secretUse, create bool) (text string, err error) {
-	text, err = secret.Content(ctx, d.host.Config, d.Record.Name, use.Value, use.isFile, create)
+	text, err = secret.Content(ctx, d.env.Config, d.Record.Name, use.Value, use.isFile, create)
 	switch {
 	case err != nil:
 		return "", err
@@ -79,7 +79,7 @@ func (d *driver) readSecrets(ctx context.Context, create bool) (problems error) 
 			if use.Digest != "" {
 				continue
 			}
-			if file := secret.Path(d.host.Config, d.Record.Name, use.Generate); applied[use.Generate] != "" && !files.Exists(file) {
+			if file := secret.Path(d.env.Config, d.Record.Name, use.Generate); applied[use.Generate] != "" && !files.Exists(file) {
 				problems = errors.Join(problems, fmt.Errorf("%s: %s: %s is gone, and a new value might not open the data: restore the file, "+
 					"or write into it what 'podman secret inspect --showsecret %s' shows", name, use.key, file, applied[use.Generate]))
 				continue

@@ -16,7 +16,7 @@ import (
 
 	"mothership/internal/controller/podman/api"
 	"mothership/internal/controller/podman/store"
-	"mothership/internal/topology"
+	"mothership/internal/workload/topology"
 )
 
 var unsafeInName = regexp.MustCompile(`[^A-Za-z0-9_.]+`)

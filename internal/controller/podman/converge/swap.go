@@ -12,9 +12,9 @@ import (
 
 	"mothership/internal/controller/podman/api"
 	"mothership/internal/controller/podman/store"
-	"mothership/internal/dag"
 	"mothership/internal/engine"
-	"mothership/internal/topology"
+	"mothership/internal/engine/dag"
+	"mothership/internal/workload/topology"
 )
 
 // A swap is a new container taking the place of an old one, or of none. It says how far that has got,

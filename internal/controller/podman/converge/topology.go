@@ -11,27 +11,27 @@ import (
 	"mothership/internal/controller/podman/store"
 	"mothership/internal/engine"
 	"mothership/internal/files"
-	"mothership/internal/finding"
-	"mothership/internal/host"
-	"mothership/internal/topology"
+	"mothership/internal/files/finding"
+	"mothership/internal/site/local"
+	"mothership/internal/workload/topology"
 )
 
 // A Topology is one topology's record, beside Podman.
 type Topology struct {
 	Record *store.Record
-	host   host.Host
+	env    local.Env
 	client *api.Client
 	key    store.Key
 	lock   files.Lock
 }
 
 // Open waits for the topology's lock, which is held until Close.
-func Open(ctx context.Context, h host.Host, client *api.Client, name string) (*Topology, error) {
-	lock, err := store.Lock(ctx, h, name)
+func Open(ctx context.Context, env local.Env, client *api.Client, name string) (*Topology, error) {
+	lock, err := store.Lock(ctx, env, name)
 	if err != nil {
 		return nil, err
 	}
-	t, err := read(ctx, h, client, name, true)
+	t, err := read(ctx, env, client, name, true)
 	if err != nil {
 		lock.Release()
 		return nil, err
@@ -43,18 +43,18 @@ func Open(ctx context.Context, h host.Host, client *api.Client, name string) (*T
 // Close releases the lock.
 func (t *Topology) Close() { t.lock.Release() }
 
-func read(ctx context.Context, h host.Host, client *api.Client, name string, writing bool) (t *Topology, err error) {
-	t = &Topology{host: h, client: client}
-	if t.Record, err = store.Read(h.Config, name); err != nil {
+func read(ctx context.Context, env local.Env, client *api.Client, name string, writing bool) (t *Topology, err error) {
+	t = &Topology{env: env, client: client}
+	if t.Record, err = store.Read(env.Config, name); err != nil {
 		return nil, err
 	}
-	t.key, err = store.ReadKey(ctx, h.Config, writing)
+	t.key, err = store.ReadKey(ctx, env.Config, writing)
 	return t, err
 }
 
 // Plan compares a graph with what exists. It takes no lock, and writes nothing.
-func Plan(ctx context.Context, h host.Host, client *api.Client, g engine.Graph, adopt bool) (engine.Result, error) {
-	t, err := read(ctx, h, client, g.Name, false)
+func Plan(ctx context.Context, env local.Env, client *api.Client, g engine.Graph, adopt bool) (engine.Result, error) {
+	t, err := read(ctx, env, client, g.Name, false)
 	if err != nil {
 		return engine.Result{}, err
 	}
@@ -132,7 +132,7 @@ func (t *Topology) Restart(ctx context.Context, names []string) (engine.Result, 
 	if err != nil {
 		return engine.Result{}, err
 	}
-	result := p.Apply(ctx, engine.Options{Log: t.host.Log})
+	result := p.Apply(ctx, engine.Options{Log: t.env.Log})
 	t.noteApply(result)
 	return result, errors.Join(d.keep(ctx), t.Record.Save())
 }
@@ -148,14 +148,14 @@ func (t *Topology) Remove(ctx context.Context) (engine.Result, error) {
 		return engine.Result{}, err
 	}
 	if !t.Record.Exists() && len(p.Work()) == 0 {
-		return engine.Result{}, store.NotApplied(t.host.Config, t.Record.Name)
+		return engine.Result{}, store.NotApplied(t.env.Config, t.Record.Name)
 	}
 	// Should this be cut short, the watcher must not bring back what is half gone.
 	t.Record.Paused = true
 	if err := t.Record.Save(); err != nil {
 		return engine.Result{}, err
 	}
-	result := p.Apply(ctx, engine.Options{Log: t.host.Log})
+	result := p.Apply(ctx, engine.Options{Log: t.env.Log})
 	if result.Notes = d.notes(); !result.OK() {
 		return result, nil
 	}

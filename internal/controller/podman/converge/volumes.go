@@ -13,7 +13,7 @@ import (
 	"mothership/internal/controller/podman/api"
 	"mothership/internal/controller/podman/store"
 	"mothership/internal/engine"
-	"mothership/internal/topology"
+	"mothership/internal/workload/topology"
 )
 
 // VolumeMissing is the fault of a volume that has existed and is gone. It is never made again unasked.

@@ -4,7 +4,7 @@ import (
 	"strings"
 
 	"mothership/internal/controller/podman/api"
-	"mothership/internal/topology"
+	"mothership/internal/workload/topology"
 )
 
 // The labels that record an object as ours.

@@ -11,10 +11,10 @@ import (
 
 	"mothership/internal/engine"
 	"mothership/internal/files"
-	"mothership/internal/finding"
-	"mothership/internal/host"
+	"mothership/internal/files/finding"
 	"mothership/internal/site"
-	"mothership/internal/topology"
+	"mothership/internal/site/local"
+	"mothership/internal/workload/topology"
 )
 
 const version = 1
@@ -130,22 +130,22 @@ func (r *Record) Save() error {
 func (r *Record) Delete() error { return files.Remove(r.path) }
 
 // Lock waits until no apply and no healing works on a topology.
-func Lock(ctx context.Context, h host.Host, name string) (files.Lock, error) {
+func Lock(ctx context.Context, env local.Env, name string) (files.Lock, error) {
 	if err := site.CheckName("topology", name); err != nil {
 		return files.Lock{}, err
 	}
-	defer time.AfterFunc(2*time.Second, func() { h.Log.For(name).Infof("waiting for another apply, or the watcher, to finish") }).Stop()
-	return files.WaitLock(ctx, h.Config.LockFile("topology-"+name), files.Exclusive)
+	defer time.AfterFunc(2*time.Second, func() { env.Log.For(name).Infof("waiting for another apply, or the watcher, to finish") }).Stop()
+	return files.WaitLock(ctx, env.Config.LockFile("topology-"+name), files.Exclusive)
 }
 
 // Edit changes the record of an applied topology.
-func Edit(ctx context.Context, h host.Host, name string, change func(*Record) error) error {
-	lock, err := Lock(ctx, h, name)
+func Edit(ctx context.Context, env local.Env, name string, change func(*Record) error) error {
+	lock, err := Lock(ctx, env, name)
 	if err != nil {
 		return err
 	}
 	defer lock.Release()
-	r, err := ReadApplied(h.Config, name)
+	r, err := ReadApplied(env.Config, name)
 	if err != nil {
 		return err
 	}

@@ -8,7 +8,7 @@ import (
 	"fmt"
 
 	"mothership/internal/site"
-	"mothership/internal/topology/secret"
+	"mothership/internal/workload/secret"
 )
 
 // A Key is the site's own. It makes hashes from which a label's reader cannot guess a password,

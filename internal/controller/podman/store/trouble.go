@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"mothership/internal/cluster"
+	"mothership/internal/component/observe"
 	"mothership/internal/engine"
 )
 
@@ -20,8 +20,8 @@ const (
 
 // Trouble is the faults of one object.
 type Trouble struct {
-	Fault   *cluster.Fault     `json:"fault"`
-	History []cluster.Incident `json:"history"`
+	Fault   *observe.Fault     `json:"fault"`
+	History []observe.Incident `json:"history"`
 	// Down says that the latest fault has not been mended. UpSince is when it was.
 	Down    bool      `json:"down"`
 	UpSince time.Time `json:"upSince,omitzero"`
@@ -57,8 +57,8 @@ func (r *Record) Fail(kind, name string, fault *engine.Fault, message string, no
 	default:
 		t.Relapses, t.Reported = 0, 0
 	}
-	incident := cluster.Incident{Class: fault.Class, Reason: fault.Reason, Message: fmt.Sprintf("%.500s", strings.Join(strings.Fields(message), " ")), At: now}
-	t.Fault, t.Down, t.Observed = &cluster.Fault{Incident: incident, Count: count}, true, false
+	incident := observe.Incident{Class: fault.Class, Reason: fault.Reason, Message: fmt.Sprintf("%.500s", strings.Join(strings.Fields(message), " ")), At: now}
+	t.Fault, t.Down, t.Observed = &observe.Fault{Incident: incident, Count: count}, true, false
 	t.History = append(slices.Clone(t.History[max(0, len(t.History)+1-keptIncidents):]), incident)
 	return t
 }

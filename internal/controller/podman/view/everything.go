@@ -9,11 +9,11 @@ import (
 	"strings"
 	"time"
 
-	"mothership/internal/cluster"
+	"mothership/internal/component/observe"
 	"mothership/internal/controller/podman/api"
 	"mothership/internal/controller/podman/store"
 	"mothership/internal/engine"
-	"mothership/internal/topology"
+	"mothership/internal/workload/topology"
 )
 
 // Addresses saves inspecting a container again until it is restarted.
@@ -59,7 +59,7 @@ func (v *View) addForeign(client *api.Client) {
 		maps.DeleteFunc(labels, func(label, _ string) bool {
 			return !slices.ContainsFunc(publicLabels, func(prefix string) bool { return strings.HasPrefix(label, prefix) })
 		})
-		v.Workloads = append(v.Workloads, cluster.Workload{
+		v.Workloads = append(v.Workloads, observe.Workload{
 			Name: name, Kind: topology.KindContainer, State: c.State, Image: c.Image, Labels: labels,
 			Published: foreignPorts(client, c), Fault: foreignFault(c),
 		})
@@ -87,13 +87,13 @@ func foreignPorts(client *api.Client, c api.Container) map[uint16]string {
 const steadyAfter = 30 * time.Second
 
 // foreignFault shows a crash loop under Podman's own restart policy, in which a container is mostly "running".
-func foreignFault(c api.Container) *cluster.Fault {
+func foreignFault(c api.Container) *observe.Fault {
 	if c.Restarts == 0 {
 		return nil
 	}
 	started := time.Unix(c.StartedAt, 0)
-	return &cluster.Fault{
-		Incident: cluster.Incident{Class: engine.Transient, Reason: "crash", Message: "Podman restarted it", At: started},
+	return &observe.Fault{
+		Incident: observe.Incident{Class: engine.Transient, Reason: "crash", Message: "Podman restarted it", At: started},
 		Count:    int(c.Restarts), Recovered: c.Running() && time.Since(started) > steadyAfter,
 	}
 }

@@ -7,19 +7,19 @@ import (
 	"slices"
 	"time"
 
-	"mothership/internal/cluster"
+	"mothership/internal/component/observe"
 	"mothership/internal/controller/podman/api"
 	"mothership/internal/controller/podman/converge"
 	"mothership/internal/controller/podman/store"
 	"mothership/internal/engine"
 	"mothership/internal/module"
 	"mothership/internal/site"
-	"mothership/internal/topology"
+	"mothership/internal/workload/topology"
 )
 
 // A View is the workloads of some topologies at one moment.
 type View struct {
-	Workloads cluster.WorkloadList
+	Workloads observe.WorkloadList
 	// Containers holds those that Podman was asked for, by name.
 	Containers map[string]api.Container
 }
@@ -51,7 +51,7 @@ func join(ctx context.Context, root site.Root, client *api.Client, list []api.Co
 	if err != nil {
 		return View{}, err
 	}
-	v := View{Workloads: cluster.WorkloadList{}, Containers: map[string]api.Container{}}
+	v := View{Workloads: observe.WorkloadList{}, Containers: map[string]api.Container{}}
 	for _, c := range list {
 		v.Containers[c.Name()] = c
 	}
@@ -75,7 +75,7 @@ func isPlatform(root site.Root, name string) bool {
 }
 
 func (v *View) sort() {
-	slices.SortFunc(v.Workloads, func(a, b cluster.Workload) int {
+	slices.SortFunc(v.Workloads, func(a, b observe.Workload) int {
 		return cmp.Or(cmp.Compare(a.Topology, b.Topology), cmp.Compare(a.Name, b.Name))
 	})
 }
@@ -92,15 +92,15 @@ func (v *View) add(r *store.Record, key store.Key, client *api.Client, volumes m
 	down := make([]bool, len(nodes))
 	for i, node := range nodes {
 		trouble := r.Trouble(node.Kind, node.Name)
-		w := cluster.Workload{
+		w := observe.Workload{
 			Topology: r.Name, Name: node.Name, Kind: node.Kind, Module: r.Module, Platform: platform, Paused: r.Paused,
-			State: cluster.Missing, Fault: trouble.Fault, History: trouble.History,
+			State: observe.Missing, Fault: trouble.Fault, History: trouble.History,
 		}
 		spec := specs[node.Name]
 		if node.Kind != topology.KindContainer {
 			_, known := r.Volumes[node.Name]
 			if vanished := node.Kind == topology.KindVolume && known && volumes[node.Name] == nil; vanished && !trouble.Down {
-				w.Fault = &cluster.Fault{Count: 1, Incident: cluster.Incident{
+				w.Fault = &observe.Fault{Count: 1, Incident: observe.Incident{
 					Class: engine.Permanent, Reason: converge.VolumeMissing, Message: converge.Vanished(node.Name), At: time.Now(),
 				}}
 			} else if !trouble.Down {
@@ -113,12 +113,12 @@ func (v *View) add(r *store.Record, key store.Key, client *api.Client, volumes m
 			}
 		}
 		switch {
-		case w.State == cluster.Running && trouble.Is(cluster.Unhealthy):
-			w.State = cluster.Unhealthy
-		case w.State != cluster.Running && slices.ContainsFunc(needs[i], func(need int) bool { return down[need] }):
-			w.State = cluster.Blocked
+		case w.State == observe.Running && trouble.Is(observe.Unhealthy):
+			w.State = observe.Unhealthy
+		case w.State != observe.Running && slices.ContainsFunc(needs[i], func(need int) bool { return down[need] }):
+			w.State = observe.Blocked
 		}
-		down[i], v.Workloads = w.State != cluster.Running, append(v.Workloads, w)
+		down[i], v.Workloads = w.State != observe.Running, append(v.Workloads, w)
 	}
 	return nil
 }

@@ -9,8 +9,8 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
-	"mothership/internal/cluster"
-	"mothership/internal/runlog"
+	"mothership/internal/component/observe"
+	"mothership/internal/site/runlog"
 )
 
 func gauge(name, help string, labels ...string) *prometheus.Desc {
@@ -46,12 +46,12 @@ func (s *server) Collect(out chan<- prometheus.Metric) {
 	v, _, err := s.view(ctx)
 	set(podmanUp, truth[err == nil])
 	for _, w := range v.Workloads {
-		if set(workloadUp, truth[w.State == cluster.Running], w.Topology, w.Kind, w.Name); w.Fault != nil && !w.Fault.Recovered {
+		if set(workloadUp, truth[w.State == observe.Running], w.Topology, w.Kind, w.Name); w.Fault != nil && !w.Fault.Recovered {
 			set(workloadFault, float64(w.Fault.Count), w.Topology, w.Kind, w.Name, string(w.Fault.Class), w.Fault.Reason)
 		}
 	}
-	site, _ := s.host.Config.Site() // without one, the default schedule applies
-	if status, _ := runlog.ReadStatus(s.host.Config, site, time.Now()); status.Last != nil {
+	site, _ := s.env.Config.Site() // without one, the default schedule applies
+	if status, _ := runlog.ReadStatus(s.env.Config, site, time.Now()); status.Last != nil {
 		set(updateOK, truth[status.Last.OK])
 		set(updateTime, float64(status.Last.Started().Unix()))
 		set(updateOverdue, truth[status.Overdue])

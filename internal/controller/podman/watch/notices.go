@@ -7,8 +7,8 @@ import (
 
 	"mothership/internal/controller/podman/store"
 	"mothership/internal/engine"
-	"mothership/internal/notice"
-	"mothership/internal/topology"
+	"mothership/internal/site/notice"
+	"mothership/internal/workload/topology"
 )
 
 // defaultThreshold is the number of failures running at which the owner is told, where no faultPolicy says otherwise.

@@ -10,7 +10,7 @@ import (
 	"sync"
 	"time"
 
-	"mothership/internal/cluster"
+	"mothership/internal/component/observe"
 	"mothership/internal/controller/podman/api"
 	"mothership/internal/controller/podman/store"
 	"mothership/internal/controller/podman/view"
@@ -19,8 +19,8 @@ import (
 
 // serve opens the read-only socket. It answers GET alone, and no request reaches Podman but to list and inspect.
 func (w *watcher) serve() (stop func(), err error) {
-	path := cluster.WatcherSocket(w.host.Settings.RunDir)
-	if err := errors.Join(files.MakeDir(w.host.Settings.RunDir, 0o755), files.Remove(path)); err != nil {
+	path := observe.WatcherSocket(w.env.Settings.RunDir)
+	if err := errors.Join(files.MakeDir(w.env.Settings.RunDir, 0o755), files.Remove(path)); err != nil {
 		return nil, err
 	}
 	listener, err := new(net.ListenConfig).Listen(context.Background(), "unix", path)
@@ -51,11 +51,11 @@ func (s *server) view(ctx context.Context) (view.View, *api.Client, error) {
 	if client == nil {
 		return view.View{}, nil, errors.New("no answer from Podman")
 	}
-	records, err := store.All(s.host.Config)
+	records, err := store.All(s.env.Config)
 	if err != nil {
 		return view.View{}, nil, err
 	}
-	v, err := view.Read(ctx, s.host.Config, client.Apart(), records)
+	v, err := view.Read(ctx, s.env.Config, client.Apart(), records)
 	return v, client, err
 }
 

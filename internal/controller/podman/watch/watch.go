@@ -20,16 +20,16 @@ import (
 	"mothership/internal/controller/podman/store"
 	"mothership/internal/engine"
 	"mothership/internal/files"
-	"mothership/internal/host"
-	"mothership/internal/notice"
-	"mothership/internal/topology"
+	"mothership/internal/site/local"
+	"mothership/internal/site/notice"
+	"mothership/internal/workload/topology"
 )
 
 // scanInterval is how often the records are looked at for applies, pauses and removals.
 const scanInterval = 500 * time.Millisecond
 
 type watcher struct {
-	host   host.Host
+	env    local.Env
 	client atomic.Pointer[api.Client] // nil until Podman has answered once
 	group  sync.WaitGroup
 
@@ -38,23 +38,23 @@ type watcher struct {
 }
 
 // Run watches until ctx ends.
-func Run(ctx context.Context, h host.Host) error {
-	lock, err := files.TryLock(h.Config.LockFile("watch"), files.Exclusive)
+func Run(ctx context.Context, env local.Env) error {
+	lock, err := files.TryLock(env.Config.LockFile("watch"), files.Exclusive)
 	if errors.Is(err, files.ErrLocked) {
 		return errors.New("another watcher is running for this site")
 	} else if err != nil {
 		return err
 	}
 	defer lock.Release()
-	w := &watcher{host: h, workers: map[string]*worker{}}
+	w := &watcher{env: env, workers: map[string]*worker{}}
 	defer w.group.Wait()
 	if stop, err := w.serve(); err != nil {
-		h.Log.Warnf("workloads and metrics are not served: %s; set run_dir in the settings to a folder that this user can write", err)
+		env.Log.Warnf("workloads and metrics are not served: %s; set run_dir in the settings to a folder that this user can write", err)
 	} else {
 		defer stop()
 	}
 	w.group.Go(func() { w.followEvents(ctx) })
-	h.Log.Infof("watching %s", api.Address(h.Settings.Podman))
+	env.Log.Infof("watching %s", api.Address(env.Settings.Podman))
 	_, _ = daemon.SdNotify(false, daemon.SdNotifyReady) // there may be no systemd to tell
 	interval := scanInterval
 	watchdog, _ := daemon.SdWatchdogEnabled(false)
@@ -75,7 +75,7 @@ func Run(ctx context.Context, h host.Host) error {
 
 // scan keeps one worker for each record, and wakes one whose record has changed.
 func (w *watcher) scan(ctx context.Context) {
-	names, err := topology.Applied(w.host.Config)
+	names, err := topology.Applied(w.env.Config)
 	if err != nil {
 		return
 	}
@@ -86,7 +86,7 @@ func (w *watcher) scan(ctx context.Context) {
 		if applied[name] = true; w.workers[name] == nil {
 			w.workers[name] = w.startWorker(ctx, name)
 		}
-		if info, err := os.Stat(topology.RecordFile(w.host.Config, name)); err == nil && !info.ModTime().Equal(w.workers[name].modified) {
+		if info, err := os.Stat(topology.RecordFile(w.env.Config, name)); err == nil && !info.ModTime().Equal(w.workers[name].modified) {
 			w.workers[name].modified = info.ModTime()
 			w.workers[name].wake()
 		}
@@ -131,7 +131,7 @@ func (w *watcher) followEvents(ctx context.Context) {
 	told := false
 	for failures := 1; ctx.Err() == nil; failures++ {
 		var opened time.Time
-		client, err := api.Connect(ctx, w.host.Settings.Podman)
+		client, err := api.Connect(ctx, w.env.Settings.Podman)
 		if err == nil {
 			w.client.Store(client)
 			err = client.Events(ctx, func() {
@@ -150,9 +150,9 @@ func (w *watcher) followEvents(ctx context.Context) {
 		}
 		if downSince.IsZero() {
 			downSince = time.Now()
-			w.host.Log.Warnf("%s; connecting again", err)
+			w.env.Log.Warnf("%s; connecting again", err)
 		}
-		if applied, _ := topology.Applied(w.host.Config); !told && len(applied) > 0 && time.Since(downSince) > outageNotice {
+		if applied, _ := topology.Applied(w.env.Config); !told && len(applied) > 0 && time.Since(downSince) > outageNotice {
 			told = true
 			w.send(ctx, notice.Notice{Headline: "Podman FAILED", Urgent: true, Body: fmt.Sprintf("%s\n  Now:  Containers that run go on running, and none is healed.\n", err)})
 		}
@@ -170,16 +170,16 @@ func (w *watcher) send(ctx context.Context, n notice.Notice) {
 		var routes []string
 		var err error
 		_ = engine.Retry(ctx, 12, nil, func() error {
-			if routes, err = notice.Send(ctx, w.host, n); len(routes) > 0 || errors.Is(err, notice.ErrNoRoute) {
+			if routes, err = notice.Send(ctx, w.env, n); len(routes) > 0 || errors.Is(err, notice.ErrNoRoute) {
 				return nil
 			}
 			return err
 		})
 		if len(routes) > 0 {
-			w.host.Log.Infof("notice sent: %s", n.Headline)
+			w.env.Log.Infof("notice sent: %s", n.Headline)
 		}
 		if err != nil {
-			w.host.Log.Warnf("notice %q: %s", n.Headline, err)
+			w.env.Log.Warnf("notice %q: %s", n.Headline, err)
 		}
 	})
 }

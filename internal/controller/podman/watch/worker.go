@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"mothership/internal/controller/podman/converge"
-	"mothership/internal/dag"
 	"mothership/internal/engine"
+	"mothership/internal/engine/dag"
 	"mothership/internal/module"
 )
 
@@ -51,7 +51,7 @@ func (k *worker) wake() {
 }
 
 func (k *worker) heal(ctx context.Context) {
-	resync := k.host.Settings.Podman.Resync.Duration
+	resync := k.env.Settings.Podman.Resync.Duration
 	timer := time.NewTimer(resync)
 	for {
 		select {
@@ -65,7 +65,7 @@ func (k *worker) heal(ctx context.Context) {
 		switch {
 		case err != nil && ctx.Err() == nil:
 			if k.failures++; k.failures == 1 {
-				k.host.Log.For(k.name).Warnf("%s", err)
+				k.env.Log.For(k.name).Warnf("%s", err)
 			}
 			wait = min(wait, engine.Backoff(k.failures))
 		case !next.IsZero():
@@ -83,7 +83,7 @@ func (k *worker) pass(ctx context.Context) (next time.Time, err error) {
 	if client == nil {
 		return next, nil // the first connection wakes every worker
 	}
-	t, err := converge.Open(ctx, k.host, client, k.name)
+	t, err := converge.Open(ctx, k.env, client, k.name)
 	if err != nil {
 		return next, err
 	}
@@ -92,7 +92,7 @@ func (k *worker) pass(ctx context.Context) (next time.Time, err error) {
 	switch r := t.Record; {
 	case !r.Exists() || r.Paused:
 		return next, nil
-	case r.Module != "" && module.IsBusy(k.host.Config, r.Module):
+	case r.Module != "" && module.IsBusy(k.env.Config, r.Module):
 		// Between the steps of its module's update, a container that is down is that update's business.
 		return time.Now().Add(500 * time.Millisecond), nil
 	}
@@ -101,9 +101,9 @@ func (k *worker) pass(ctx context.Context) (next time.Time, err error) {
 	for _, step := range healed.Steps {
 		switch step.Status {
 		case engine.Done:
-			k.host.Log.For(k.name).Infof("%s %s: %s", step.Action, step.Name, strings.Join(step.Reasons, "; "))
+			k.env.Log.For(k.name).Infof("%s %s: %s", step.Action, step.Name, strings.Join(step.Reasons, "; "))
 		case engine.Failed:
-			k.host.Log.For(k.name).Warnf("%s: %s", step.Name, step.Error)
+			k.env.Log.For(k.name).Warnf("%s: %s", step.Name, step.Error)
 		}
 	}
 	notices := dueNotices(t.Record)
@@ -134,7 +134,7 @@ func (k *worker) swapProbes(probes map[string]*converge.Probe) (suspects []strin
 // probe asks the running containers whether they work. One miss is tolerated; after a second, a pass looks into it.
 func (k *worker) probe(ctx context.Context) {
 	missed := map[string]bool{}
-	for tick := time.Tick(k.host.Settings.Podman.ProbeInterval.Duration); ; {
+	for tick := time.Tick(k.env.Settings.Podman.ProbeInterval.Duration); ; {
 		select {
 		case <-tick:
 		case <-ctx.Done():

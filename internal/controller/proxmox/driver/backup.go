@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"mothership/internal/controller/proxmox/pve"
+	"mothership/internal/controller/proxmox/api"
 	"mothership/internal/engine"
 	"mothership/internal/files"
 	"mothership/internal/guest"
@@ -29,14 +29,14 @@ func (m *membership) identity() guest.Identity { return m.Identity }
 func (m *membership) observe(d *Driver, read reader) {
 	d.readConfig(read, m.Identity)
 	read(backupJobs, func(ctx context.Context) (err error) {
-		d.jobs, err = d.api.List(ctx, backupJobs, nil)
+		d.jobs, err = d.client.List(ctx, backupJobs, nil)
 		d.inBackupJob = selection(find(d.jobs, "comment", jobComment))
 		return err
 	})
 }
 
 // selection reads a job's lists once, and returns whether they hold a guest.
-func selection(job pve.Fields) (covers func(vmid int) bool) {
+func selection(job api.Fields) (covers func(vmid int) bool) {
 	listed, excluded := map[string]bool{}, map[string]bool{}
 	for _, id := range items(job["vmid"]) {
 		listed[id] = true
@@ -50,7 +50,7 @@ func selection(job pve.Fields) (covers func(vmid int) bool) {
 }
 
 // runsFor reports whether a job is enabled, on the node that a guest is on.
-func runsFor(job, live pve.Fields) bool {
+func runsFor(job, live api.Fields) bool {
 	return job["enabled"] != "0" && (job["node"] == "" || job["node"] == live["node"])
 }
 
@@ -63,7 +63,7 @@ func (m *membership) diff(d *Driver) engine.Diff {
 		return change
 	case m.exists(d):
 		if !runsFor(job, d.cluster.Guests[m.VMID]) {
-			d.host.Log.Warnf("guest %d is not backed up: the job %s is disabled, or limited to another node; change that in Proxmox", m.VMID, job["id"])
+			d.env.Log.Warnf("guest %d is not backed up: the job %s is disabled, or limited to another node; change that in Proxmox", m.VMID, job["id"])
 		}
 		return engine.Diff{}
 	case job == nil && find(d.jobs, "comment", idleComment) == nil && find(d.cluster.Storage, "storage", m.Storage) == nil:
@@ -76,12 +76,12 @@ func (m *membership) diff(d *Driver) engine.Diff {
 
 func (m *membership) do(ctx context.Context, d *Driver, action engine.Action) error {
 	// The job has no digest, and modules are updated side by side.
-	lock, err := files.WaitLock(ctx, d.host.Config.LockFile("backup-job"), files.Exclusive)
+	lock, err := files.WaitLock(ctx, d.env.Config.LockFile("backup-job"), files.Exclusive)
 	if err != nil {
 		return err
 	}
 	defer lock.Release()
-	jobs, err := d.api.List(ctx, backupJobs, nil)
+	jobs, err := d.client.List(ctx, backupJobs, nil)
 	job, id := find(jobs, "comment", jobComment), strconv.Itoa(m.VMID)
 	ids := slices.DeleteFunc(items(job["vmid"]), func(other string) bool { return other == id })
 	if action != engine.Delete {
@@ -91,13 +91,13 @@ func (m *membership) do(ctx context.Context, d *Driver, action engine.Action) er
 	case err != nil || action == engine.Delete && job["vmid"] == "":
 		return err
 	case job == nil && idle != nil:
-		return d.api.Do(ctx, http.MethodPut, backupJobs+"/"+idle["id"], pve.Params{"vmid": id, "comment": jobComment, "enabled": "1"})
+		return d.client.Do(ctx, http.MethodPut, backupJobs+"/"+idle["id"], api.Params{"vmid": id, "comment": jobComment, "enabled": "1"})
 	case job == nil:
-		return d.api.Do(ctx, http.MethodPost, backupJobs, pve.Params{
+		return d.client.Do(ctx, http.MethodPost, backupJobs, api.Params{
 			"vmid": id, "comment": jobComment, "storage": m.Storage, "schedule": "21:00", "mode": "snapshot", "compress": "zstd", "enabled": "1",
 		})
 	case len(ids) == 0:
-		return d.api.Do(ctx, http.MethodPut, backupJobs+"/"+job["id"], pve.Params{"comment": idleComment, "enabled": "0"})
+		return d.client.Do(ctx, http.MethodPut, backupJobs+"/"+job["id"], api.Params{"comment": idleComment, "enabled": "0"})
 	}
-	return d.api.Do(ctx, http.MethodPut, backupJobs+"/"+job["id"], pve.Params{"vmid": strings.Join(ids, ",")})
+	return d.client.Do(ctx, http.MethodPut, backupJobs+"/"+job["id"], api.Params{"vmid": strings.Join(ids, ",")})
 }

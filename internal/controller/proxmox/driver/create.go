@@ -13,11 +13,11 @@ import (
 	"strconv"
 	"strings"
 
-	"mothership/internal/controller/proxmox/pve"
+	"mothership/internal/controller/proxmox/api"
 	"mothership/internal/engine"
 	"mothership/internal/files"
 	"mothership/internal/guest"
-	"mothership/internal/settings"
+	"mothership/internal/site/settings"
 )
 
 // imageStorage is where each node keeps images and templates.
@@ -29,7 +29,7 @@ func hopeless(format string, args ...any) error {
 
 // create makes the guest, stopped, unless an earlier try has, and returns where it is.
 func (m *machine) create(ctx context.Context, d *Driver) (at string, err error) {
-	cluster, err := d.api.Cluster(ctx)
+	cluster, err := d.client.Cluster(ctx)
 	if err != nil {
 		return "", err
 	}
@@ -40,7 +40,7 @@ func (m *machine) create(ctx context.Context, d *Driver) (at string, err error) 
 	on := cluster.Guests[m.VMID]["node"]
 	switch {
 	case on != "":
-		config, err := d.configAt(ctx, pve.Path(on, cluster.Guests[m.VMID]["type"], m.VMID))
+		config, err := d.configAt(ctx, api.Path(on, cluster.Guests[m.VMID]["type"], m.VMID))
 		if err != nil || markedFor(config) != m.Module {
 			return "", cmp.Or(err, hopeless("the id %d has just been taken by another guest", m.VMID))
 		}
@@ -52,13 +52,13 @@ func (m *machine) create(ctx context.Context, d *Driver) (at string, err error) 
 		on, err = node, m.createFromImage(ctx, d, node)
 	}
 	if err == nil && on != node { // a template on a node's own storage can only be cloned there
-		err = d.api.Do(ctx, http.MethodPost, pve.Path(on, m.Type, m.VMID)+"/migrate", pve.Params{"target": node})
+		err = d.client.Do(ctx, http.MethodPost, api.Path(on, m.Type, m.VMID)+"/migrate", api.Params{"target": node})
 	}
-	return pve.Path(node, m.Type, m.VMID), err
+	return api.Path(node, m.Type, m.VMID), err
 }
 
 // home is the node that the module names, else the first that is up and has its storage.
-func (m *machine) home(cluster pve.Cluster) (string, error) {
+func (m *machine) home(cluster api.Cluster) (string, error) {
 	for _, storage := range cluster.Storage {
 		if node := storage["node"]; storage["storage"] == m.Storage && cluster.Online(node) && (m.Node == "" || m.Node == node) {
 			return node, nil
@@ -67,13 +67,13 @@ func (m *machine) home(cluster pve.Cluster) (string, error) {
 	return "", hopeless("%s is up and has a storage %q: correct the module's node or storage", strings.TrimSpace("no node "+m.Node), m.Storage)
 }
 
-func (m *machine) clone(ctx context.Context, d *Driver, cluster pve.Cluster) (node string, err error) {
+func (m *machine) clone(ctx context.Context, d *Driver, cluster api.Cluster) (node string, err error) {
 	id, _ := strconv.Atoi(m.Image)
 	template := cluster.Guests[id]
 	if !template.Bool("template") || template["type"] != guest.VM {
 		return "", hopeless("there is no VM template with the id %q to clone", m.Image)
 	}
-	return template["node"], d.api.Do(ctx, http.MethodPost, pve.Path(template["node"], guest.VM, id)+"/clone", pve.Params{
+	return template["node"], d.client.Do(ctx, http.MethodPost, api.Path(template["node"], guest.VM, id)+"/clone", api.Params{
 		"newid": strconv.Itoa(m.VMID), "name": m.Name, "description": mark(m.Identity), "full": "1", "storage": m.Storage,
 	})
 }
@@ -81,7 +81,7 @@ func (m *machine) clone(ctx context.Context, d *Driver, cluster pve.Cluster) (no
 func (m *machine) gibibytes() int64 { return (m.Disk + 1<<30 - 1) >> 30 }
 
 func (m *machine) createFromImage(ctx context.Context, d *Driver, node string) error {
-	params := pve.Params{
+	params := api.Params{
 		"vmid": strconv.Itoa(m.VMID), "name": m.Name, "description": mark(m.Identity), "bios": m.BIOS, "ostype": m.OSType, "cpu": m.CPU,
 		"scsihw": "virtio-scsi-single", "agent": "1", "serial0": "socket", "boot": "order=scsi0",
 	}
@@ -103,7 +103,7 @@ func (m *machine) createFromImage(ctx context.Context, d *Driver, node string) e
 	if err != nil {
 		return err
 	}
-	return d.api.Do(ctx, http.MethodPost, "/nodes/"+node+"/qemu", params)
+	return d.client.Do(ctx, http.MethodPost, "/nodes/"+node+"/qemu", params)
 }
 
 var packed = []string{".zst", ".xz", ".gz", ".bz2"}
@@ -124,20 +124,20 @@ func (m *machine) createContainer(ctx context.Context, d *Driver, node string) e
 	if err != nil {
 		return err
 	}
-	params := pve.Params{
+	params := api.Params{
 		"vmid": strconv.Itoa(m.VMID), "hostname": m.Name, "description": mark(m.Identity), "ostemplate": volume,
 		"rootfs": fmt.Sprint(m.Storage, ":", m.gibibytes()), "unprivileged": "1", "features": "nesting=1",
 	}
 	if keys := publicKeys(); keys != "" {
 		params["ssh-public-keys"] = keys
 	}
-	return d.api.Do(ctx, http.MethodPost, "/nodes/"+node+"/lxc", params)
+	return d.client.Do(ctx, http.MethodPost, "/nodes/"+node+"/lxc", params)
 }
 
 // fetch has the node download the module's image, unless it has it, and returns its volume.
 func (m *machine) fetch(ctx context.Context, d *Driver, node, content, name string) (string, error) {
 	storage, volume := "/nodes/"+node+"/storage/"+imageStorage, imageStorage+":"+content+"/"+name
-	present, err := d.api.List(ctx, storage+"/content", pve.Params{"content": content})
+	present, err := d.client.List(ctx, storage+"/content", api.Params{"content": content})
 	address := strings.TrimRight(m.ImageLocation, "/") + "/" + m.Image
 	switch {
 	case err != nil || find(present, "volid", volume) != nil:
@@ -147,12 +147,12 @@ func (m *machine) fetch(ctx context.Context, d *Driver, node, content, name stri
 	case !strings.HasPrefix(address, "http") || content == "import" && slices.Contains(packed, path.Ext(m.Image)):
 		return "", hopeless("Proxmox cannot fetch or unpack %s itself: put it, unpacked, on node %s as %s", address, node, volume)
 	}
-	return volume, d.api.Do(ctx, http.MethodPost, storage+"/download-url", pve.Params{"content": content, "filename": name, "url": address})
+	return volume, d.client.Do(ctx, http.MethodPost, storage+"/download-url", api.Params{"content": content, "filename": name, "url": address})
 }
 
 // cloudInit lets the site's user into a new machine with its own keys, and has it take an address by DHCP.
-func (m *machine) cloudInit(config pve.Fields) pve.Params {
-	params := pve.Params{"ciuser": "tappaas", "ipconfig0": "ip=dhcp"}
+func (m *machine) cloudInit(config api.Fields) api.Params {
+	params := api.Params{"ciuser": "tappaas", "ipconfig0": "ip=dhcp"}
 	if keys := publicKeys(); keys != "" { // Proxmox decodes this once more, and takes no + for a space
 		params["sshkeys"] = strings.ReplaceAll(url.QueryEscape(keys), "+", "%20")
 	}

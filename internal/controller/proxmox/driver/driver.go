@@ -11,11 +11,11 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"mothership/internal/controller/proxmox/pve"
-	"mothership/internal/device"
+	"mothership/internal/controller/proxmox/api"
+	"mothership/internal/device/https"
 	"mothership/internal/engine"
 	"mothership/internal/guest"
-	"mothership/internal/host"
+	"mothership/internal/site/local"
 )
 
 // The driver keeps what it observed in its own maps, so an object has no state.
@@ -49,27 +49,27 @@ type resource interface {
 // A Driver makes one pass.
 type Driver struct {
 	Options
-	host      host.Host
-	api       *pve.Client
+	env       local.Env
+	client    *api.Client
 	resources map[engine.Key]resource
-	cluster   pve.Cluster
+	cluster   api.Cluster
 
 	mu       sync.Mutex
-	configs  map[int]pve.Fields
+	configs  map[int]api.Fields
 	networks map[string]network // by node
 	ha       haState
-	jobs     []pve.Fields
+	jobs     []api.Fields
 	// inBackupJob is the selection of the site's own job.
 	inBackupJob func(vmid int) bool
 	deferred    []string
 }
 
 // New returns a driver.
-func New(h host.Host, options Options) (*Driver, error) {
-	api, err := pve.New(h)
+func New(env local.Env, options Options) (*Driver, error) {
+	client, err := api.New(env)
 	return &Driver{
-		Options: options, host: h, api: api, resources: map[engine.Key]resource{},
-		configs: map[int]pve.Fields{}, networks: map[string]network{},
+		Options: options, env: env, client: client, resources: map[engine.Key]resource{},
+		configs: map[int]api.Fields{}, networks: map[string]network{},
 	}, err
 }
 
@@ -78,7 +78,7 @@ func (d *Driver) Converge(ctx context.Context, g engine.Graph, adopt, apply bool
 	for _, node := range d.Leaving {
 		g.Owners = append(g.Owners, node.Owner)
 	}
-	result, err := engine.Converge[struct{}](ctx, d, engine.Request{Graph: g, Adopt: adopt}, apply, engine.Options{Log: d.host.Log, Jobs: 4})
+	result, err := engine.Converge[struct{}](ctx, d, engine.Request{Graph: g, Adopt: adopt}, apply, engine.Options{Log: d.env.Log, Jobs: 4})
 	result.Notes = slices.Sorted(slices.Values(d.deferred))
 	return result, err
 }
@@ -98,7 +98,7 @@ func decode(node engine.Node) (resource, error) {
 
 // Observe reads the cluster, and then all that the nodes need, at once.
 func (d *Driver) Observe(ctx context.Context, g engine.Graph) (objects []object, err error) {
-	if d.cluster, err = d.api.Cluster(ctx); err != nil {
+	if d.cluster, err = d.client.Cluster(ctx); err != nil {
 		return nil, err
 	}
 	nodes := slices.Concat(g.Nodes, d.Leaving)
@@ -108,7 +108,7 @@ func (d *Driver) Observe(ctx context.Context, g engine.Graph) (objects []object,
 		}
 	}
 	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(device.Parallel)
+	group.SetLimit(https.Parallel)
 	started := map[string]bool{}
 	for _, r := range d.resources {
 		r.observe(d, func(path string, do func(context.Context) error) {
@@ -151,8 +151,8 @@ func (d *Driver) Do(ctx context.Context, w work) error {
 // A reader starts a read, unless one of the same path has been started.
 type reader = func(path string, do func(context.Context) error)
 
-func find(list []pve.Fields, key, value string) pve.Fields {
-	if i := slices.IndexFunc(list, func(item pve.Fields) bool { return item[key] == value }); i >= 0 {
+func find(list []api.Fields, key, value string) api.Fields {
+	if i := slices.IndexFunc(list, func(item api.Fields) bool { return item[key] == value }); i >= 0 {
 		return list[i]
 	}
 	return nil

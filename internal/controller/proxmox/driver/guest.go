@@ -10,31 +10,31 @@ import (
 	"slices"
 	"time"
 
-	"mothership/internal/controller/proxmox/pve"
+	"mothership/internal/controller/proxmox/api"
 	"mothership/internal/engine"
 	"mothership/internal/guest"
 )
 
 // A Guest is one that is known to be its module's.
 type Guest struct {
-	api  *pve.Client
-	id   guest.Identity
-	path string
+	client *api.Client
+	id     guest.Identity
+	path   string
 	// Template says that it is only cloned, and never runs.
 	Template bool
 }
 
 // Running reports whether it runs.
 func (g Guest) Running(ctx context.Context) (bool, error) {
-	var status pve.Fields
-	err := g.api.Get(ctx, g.path+"/status/current", nil, &status)
+	var status api.Fields
+	err := g.client.Get(ctx, g.path+"/status/current", nil, &status)
 	return status["status"] == "running", err
 }
 
 // patiently waits out a lock, for work that the engine does not retry.
-func (g Guest) patiently(ctx context.Context, method, path string, params pve.Params) error {
+func (g Guest) patiently(ctx context.Context, method, path string, params api.Params) error {
 	return engine.Retry(ctx, 6, nil, func() error {
-		err := g.api.Do(ctx, method, g.path+path, params)
+		err := g.client.Do(ctx, method, g.path+path, params)
 		if err != nil && engine.FaultOf(err).Reason != "locked" {
 			return engine.FinalFault(engine.FaultOf(err).Reason, err)
 		}
@@ -48,10 +48,10 @@ func (g Guest) power(ctx context.Context, verb string) error {
 	if running, err := g.Running(ctx); err != nil || running == want {
 		return err
 	}
-	if err := g.api.Do(ctx, http.MethodPost, g.path+"/status/"+verb, nil); err != nil {
+	if err := g.client.Do(ctx, http.MethodPost, g.path+"/status/"+verb, nil); err != nil {
 		return err
 	}
-	err := pve.Poll(ctx, 5*time.Minute, func() (bool, error) {
+	err := api.Poll(ctx, 5*time.Minute, func() (bool, error) {
 		running, err := g.Running(ctx)
 		return running == want, err
 	})
@@ -69,7 +69,7 @@ func (g Guest) Stop(ctx context.Context) error {
 	if isMothership(g.id) {
 		return ErrMothership
 	}
-	if err := g.patiently(ctx, http.MethodPut, "/config", pve.Params{"onboot": "0"}); err != nil {
+	if err := g.patiently(ctx, http.MethodPut, "/config", api.Params{"onboot": "0"}); err != nil {
 		return err
 	}
 	return g.power(ctx, "shutdown")
@@ -83,7 +83,7 @@ func (g Guest) Destroy(ctx context.Context) error {
 	if err := g.power(ctx, "stop"); err != nil {
 		return err
 	}
-	return g.patiently(ctx, http.MethodDelete, "", pve.Params{"purge": "1"})
+	return g.patiently(ctx, http.MethodDelete, "", api.Params{"purge": "1"})
 }
 
 // ownSnapshot matches the names of the snapshots that updates take. All others are the owner's.
@@ -91,8 +91,8 @@ var ownSnapshot = regexp.MustCompile(`^tappaas-[0-9]{8}-[0-9]{6}$`)
 
 // Snapshots lists ours, newest first.
 func (g Guest) Snapshots(ctx context.Context) (names []string, err error) {
-	list, err := g.api.List(ctx, g.path+"/snapshot", nil)
-	slices.SortFunc(list, func(a, b pve.Fields) int {
+	list, err := g.client.List(ctx, g.path+"/snapshot", nil)
+	slices.SortFunc(list, func(a, b api.Fields) int {
 		return cmp.Or(cmp.Compare(b.Int("snaptime"), a.Int("snaptime")), cmp.Compare(b["name"], a["name"]))
 	})
 	for _, snapshot := range list {
@@ -118,7 +118,7 @@ func (g Guest) Snapshot(ctx context.Context, name string) error {
 	if err := g.checkSnapshot(name); err != nil {
 		return err
 	}
-	return g.patiently(ctx, http.MethodPost, "/snapshot", pve.Params{"snapname": name, "description": "Before an update by Mothership"})
+	return g.patiently(ctx, http.MethodPost, "/snapshot", api.Params{"snapname": name, "description": "Before an update by Mothership"})
 }
 
 // Restore goes back to a snapshot, and starts the guest.

@@ -9,8 +9,8 @@ import (
 	"strconv"
 	"strings"
 
-	"mothership/internal/controller/proxmox/pve"
-	"mothership/internal/device"
+	"mothership/internal/controller/proxmox/api"
+	"mothership/internal/device/https"
 	"mothership/internal/engine"
 	"mothership/internal/guest"
 )
@@ -34,15 +34,15 @@ func (f *failover) sid() string {
 
 // haState is the cluster's HA config. placements are its rules, or if it has no such thing its groups.
 type haState struct {
-	resources, placements, replications map[string]pve.Fields // by sid; by group, or for a rule by each sid; by guest
+	resources, placements, replications map[string]api.Fields // by sid; by group, or for a rule by each sid; by guest
 	hasRules                            bool
 }
 
 func (d *Driver) readHA(ctx context.Context) (s haState, err error) {
 	// index reads a list by a field, which may hold several names. Of two entries for a name, the first counts.
-	index := func(path, field string) (map[string]pve.Fields, error) {
-		list, err := d.api.List(ctx, path, nil)
-		byName := map[string]pve.Fields{}
+	index := func(path, field string) (map[string]api.Fields, error) {
+		list, err := d.client.List(ctx, path, nil)
+		byName := map[string]api.Fields{}
 		for _, entry := range slices.Backward(list) {
 			for _, name := range items(entry[field]) {
 				if path != haRules || entry["type"] == "node-affinity" {
@@ -59,7 +59,7 @@ func (d *Driver) readHA(ctx context.Context) (s haState, err error) {
 		return s, err
 	}
 	s.placements, err = index(haRules, "resources")
-	if s.hasRules = device.Status(err) != http.StatusNotImplemented; !s.hasRules {
+	if s.hasRules = https.Status(err) != http.StatusNotImplemented; !s.hasRules {
 		s.placements, err = index(haGroups, "group")
 	}
 	return s, err
@@ -75,14 +75,14 @@ func (f *failover) exists(d *Driver) bool { return f.resource(d.ha) != nil }
 // A call is one request, with the reason for it.
 type call struct {
 	reason, method, path string
-	params               pve.Params
+	params               api.Params
 }
 
-func (f *failover) resource(s haState) pve.Fields    { return s.resources[f.sid()] }
-func (f *failover) replication(s haState) pve.Fields { return s.replications[strconv.Itoa(f.VMID)] }
+func (f *failover) resource(s haState) api.Fields    { return s.resources[f.sid()] }
+func (f *failover) replication(s haState) api.Fields { return s.replications[strconv.Itoa(f.VMID)] }
 func (f *failover) placementName() string            { return "ha-" + f.Name }
 
-func (f *failover) placement(s haState) pve.Fields {
+func (f *failover) placement(s haState) api.Fields {
 	if s.hasRules {
 		return s.placements[f.sid()]
 	}
@@ -90,7 +90,7 @@ func (f *failover) placement(s haState) pve.Fields {
 }
 
 // pair names the guest's own node and its standby. After a failover the guest is on the standby, and the pair stays.
-func (f *failover) pair(cluster pve.Cluster, s haState) (home, standby string) {
+func (f *failover) pair(cluster api.Cluster, s haState) (home, standby string) {
 	on := cluster.Guests[f.VMID]["node"]
 	replica := f.replication(s)["target"]
 	others := []string{f.Standby, on, replica}
@@ -107,7 +107,7 @@ func (f *failover) pair(cluster pve.Cluster, s haState) (home, standby string) {
 }
 
 // calls lists what is missing of the replication, the resource and its placement.
-func (f *failover) calls(cluster pve.Cluster, s haState) ([]call, error) {
+func (f *failover) calls(cluster api.Cluster, s haState) ([]call, error) {
 	home, standby := f.pair(cluster, s)
 	if standby == "" {
 		return nil, nil // one node has nowhere to fail over to
@@ -123,19 +123,19 @@ func (f *failover) calls(cluster pve.Cluster, s haState) ([]call, error) {
 	return slices.Concat(replicate, place, manage), nil
 }
 
-func (f *failover) replicationCalls(cluster pve.Cluster, s haState, home, standby string) ([]call, error) {
+func (f *failover) replicationCalls(cluster api.Cluster, s haState, home, standby string) ([]call, error) {
 	target := standby
 	if cluster.Guests[f.VMID]["node"] == standby {
 		target = home
 	}
 	switch job := f.replication(s); {
 	case job == nil:
-		params := pve.Params{"id": fmt.Sprint(f.VMID, "-0"), "type": "local", "target": target, "schedule": f.Schedule}
+		params := api.Params{"id": fmt.Sprint(f.VMID, "-0"), "type": "local", "target": target, "schedule": f.Schedule}
 		return []call{{"replicate to " + target, http.MethodPost, replications, params}}, nil
 	case job["target"] != home && job["target"] != standby:
 		return nil, fmt.Errorf("it is replicated to %s and should be to %s: remove the job with 'pvesr delete %s'", job["target"], target, job["id"])
 	case cmp.Or(job["schedule"], "*/15") != f.Schedule:
-		return []call{{"replicate at " + f.Schedule, http.MethodPut, replications + "/" + job["id"], pve.Params{"schedule": f.Schedule}}}, nil
+		return []call{{"replicate at " + f.Schedule, http.MethodPut, replications + "/" + job["id"], api.Params{"schedule": f.Schedule}}}, nil
 	}
 	return nil, nil
 }
@@ -144,7 +144,7 @@ func (f *failover) resourceCalls(s haState) []call {
 	if f.resource(s) != nil {
 		return nil
 	}
-	params := pve.Params{"sid": f.sid(), "state": "started"}
+	params := api.Params{"sid": f.sid(), "state": "started"}
 	if !s.hasRules {
 		params["group"] = f.placementName()
 	}
@@ -155,17 +155,17 @@ func (f *failover) placementCalls(s haState, home, standby string) []call {
 	name, nodes, reason := f.placementName(), home+":2,"+standby+":1", fmt.Sprintf("keep it on %s or %s", home, standby)
 	switch have := f.placement(s); {
 	case have == nil && s.hasRules:
-		return []call{{reason, http.MethodPost, haRules, pve.Params{"rule": name, "type": "node-affinity", "resources": f.sid(), "nodes": nodes, "strict": "1"}}}
+		return []call{{reason, http.MethodPost, haRules, api.Params{"rule": name, "type": "node-affinity", "resources": f.sid(), "nodes": nodes, "strict": "1"}}}
 	case have == nil:
-		return []call{{reason, http.MethodPost, haGroups, pve.Params{"group": name, "nodes": nodes, "restricted": "1"}}}
+		return []call{{reason, http.MethodPost, haGroups, api.Params{"group": name, "nodes": nodes, "restricted": "1"}}}
 	case have["rule"]+have["group"] != name: // it is the owner's, and may hold other guests too
 		return nil
 	case slices.Equal(nodeNames(have["nodes"]), nodeNames(nodes)):
 		return nil
 	case s.hasRules:
-		return []call{{reason, http.MethodPut, haRules + "/" + name, pve.Params{"type": "node-affinity", "nodes": nodes}}}
+		return []call{{reason, http.MethodPut, haRules + "/" + name, api.Params{"type": "node-affinity", "nodes": nodes}}}
 	}
-	return []call{{reason, http.MethodPut, haGroups + "/" + name, pve.Params{"nodes": nodes}}}
+	return []call{{reason, http.MethodPut, haGroups + "/" + name, api.Params{"nodes": nodes}}}
 }
 
 func nodeNames(list string) (names []string) {
@@ -209,7 +209,7 @@ func (f *failover) diff(d *Driver) engine.Diff {
 }
 
 func (f *failover) do(ctx context.Context, d *Driver, action engine.Action) error {
-	cluster, err := d.api.Cluster(ctx)
+	cluster, err := d.client.Cluster(ctx)
 	if err != nil {
 		return err
 	}
@@ -220,7 +220,7 @@ func (f *failover) do(ctx context.Context, d *Driver, action engine.Action) erro
 	}
 	for _, c := range calls {
 		if err == nil {
-			err = d.api.Do(ctx, c.method, c.path, c.params)
+			err = d.client.Do(ctx, c.method, c.path, c.params)
 		}
 	}
 	return err

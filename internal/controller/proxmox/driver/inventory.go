@@ -8,13 +8,13 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"mothership/internal/cluster"
-	"mothership/internal/controller/proxmox/pve"
+	"mothership/internal/component/observe"
+	"mothership/internal/controller/proxmox/api"
 )
 
 // Inventory lists guests, nodes and storage, and with backups what is known of each guest's.
-func (d *Driver) Inventory(ctx context.Context, backups bool) (inventory cluster.Inventory, err error) {
-	if d.cluster, err = d.api.Cluster(ctx); err != nil {
+func (d *Driver) Inventory(ctx context.Context, backups bool) (inventory observe.Inventory, err error) {
+	if d.cluster, err = d.client.Cluster(ctx); err != nil {
 		return inventory, err
 	}
 	var newest map[int]time.Time
@@ -24,20 +24,20 @@ func (d *Driver) Inventory(ctx context.Context, backups bool) (inventory cluster
 		}
 	}
 	covered := d.coveredGuests()
-	inventory = cluster.Inventory{Configured: true, Guests: []cluster.Guest{}, Storage: []cluster.Storage{}}
+	inventory = observe.Inventory{Configured: true, Guests: []observe.Guest{}, Storage: []observe.Storage{}}
 	for _, vmid := range slices.Sorted(maps.Keys(d.cluster.Guests)) {
 		g := d.cluster.Guests[vmid]
-		inventory.Guests = append(inventory.Guests, cluster.Guest{
+		inventory.Guests = append(inventory.Guests, observe.Guest{
 			VMID: vmid, Name: g["name"], Node: g["node"], Type: g["type"], Status: g["status"], Template: g.Bool("template"),
 			Cores: int(g.Int("maxcpu")), Memory: g.Int("maxmem"), DiskUsed: g.Int("disk"), DiskSize: g.Int("maxdisk"), LastBackup: newest[vmid],
 			InBackupJob: covered[vmid],
 		})
 	}
 	for _, n := range d.cluster.Nodes {
-		inventory.Nodes = append(inventory.Nodes, cluster.Node{Name: n["node"], Online: n["status"] == "online"})
+		inventory.Nodes = append(inventory.Nodes, observe.Node{Name: n["node"], Online: n["status"] == "online"})
 	}
 	for _, s := range d.cluster.Storage {
-		inventory.Storage = append(inventory.Storage, cluster.Storage{
+		inventory.Storage = append(inventory.Storage, observe.Storage{
 			Name: s["storage"], Node: s["node"], Available: s["status"] == "available", Used: s.Int("disk"), Size: s.Int("maxdisk"),
 		})
 	}
@@ -60,7 +60,7 @@ func (d *Driver) coveredGuests() map[int]bool {
 
 // readBackups reads the jobs, and returns the time of each guest's newest backup on the storage that any of them writes to.
 func (d *Driver) readBackups(ctx context.Context) (newest map[int]time.Time, err error) {
-	if d.jobs, err = d.api.List(ctx, backupJobs, nil); err != nil {
+	if d.jobs, err = d.client.List(ctx, backupJobs, nil); err != nil {
 		return nil, err
 	}
 	newest = map[int]time.Time{}
@@ -72,7 +72,7 @@ func (d *Driver) readBackups(ctx context.Context) (newest map[int]time.Time, err
 		}
 		asked[s["storage"]] = true
 		group.Go(func() error {
-			volumes, err := d.api.List(ctx, "/nodes/"+s["node"]+"/storage/"+s["storage"]+"/content", pve.Params{"content": "backup"})
+			volumes, err := d.client.List(ctx, "/nodes/"+s["node"]+"/storage/"+s["storage"]+"/content", api.Params{"content": "backup"})
 			d.mu.Lock()
 			defer d.mu.Unlock()
 			for _, volume := range volumes {

@@ -12,7 +12,7 @@ import (
 
 	"github.com/docker/go-units"
 
-	"mothership/internal/controller/proxmox/pve"
+	"mothership/internal/controller/proxmox/api"
 	"mothership/internal/engine"
 	"mothership/internal/guest"
 )
@@ -28,14 +28,14 @@ func (m *machine) observe(d *Driver, read reader) {
 
 // edits is what it takes to bring a guest's config to its spec.
 type edits struct {
-	params pve.Params
+	params api.Params
 	// deferred holds the changes that wait, since they need a reboot that is not allowed.
 	changes, deferred []engine.Change
 	// disk is the one to grow, or "".
 	disk          string
 	reboot, start bool
 
-	config             pve.Fields
+	config             api.Fields
 	running, mayReboot bool
 }
 
@@ -61,13 +61,13 @@ func (e *edits) update(effect engine.Effect, key, have, want string) {
 }
 
 // edits compares the guest's config with its spec.
-func (m *machine) edits(options Options, config pve.Fields, running bool) *edits {
-	e := &edits{params: pve.Params{}, config: config, running: running, mayReboot: options.AllowDisruption && !isMothership(m.Identity)}
+func (m *machine) edits(options Options, config api.Fields, running bool) *edits {
+	e := &edits{params: api.Params{}, config: config, running: running, mayReboot: options.AllowDisruption && !isMothership(m.Identity)}
 	m.editSize(e)
 	m.editLabels(e)
 	for i, nic := range m.NICs {
 		key, effect := fmt.Sprint("net", i), engine.Harmless
-		want, moves := m.editNIC(i, nic, pve.Properties(config[key]), options.Create)
+		want, moves := m.editNIC(i, nic, api.Properties(config[key]), options.Create)
 		if moves {
 			effect = engine.Interrupts
 		}
@@ -96,7 +96,7 @@ func (m *machine) editSize(e *edits) {
 	e.update(effect, "cores", cores, strconv.Itoa(m.Cores))
 	e.update(effect, "memory", memory, strconv.Itoa(m.Memory))
 	disk := bootDisk(e.config)
-	if size, err := units.RAMInBytes(pve.Properties(e.config[disk]).Get("size")); err == nil && size < m.Disk {
+	if size, err := units.RAMInBytes(api.Properties(e.config[disk]).Get("size")); err == nil && size < m.Disk {
 		e.disk = disk
 		e.changes = append(e.changes, engine.Set(engine.Harmless, disk, units.BytesSize(float64(size)), units.BytesSize(float64(m.Disk))))
 	}
@@ -121,7 +121,7 @@ func (m *machine) editLabels(e *edits) {
 
 // editNIC keeps the card's address and options. It adds trunks and never drops one, which is the network plan's to do, in its order.
 // The card of a new guest is its template's, and gets just the declared trunks.
-func (m *machine) editNIC(index int, nic guest.NIC, have pve.Properties, newGuest bool) (want pve.Properties, moves bool) {
+func (m *machine) editNIC(index int, nic guest.NIC, have api.Properties, newGuest bool) (want api.Properties, moves bool) {
 	want, macKey := have, "hwaddr"
 	if m.Type == guest.VM {
 		if want == "" {
@@ -129,7 +129,7 @@ func (m *machine) editNIC(index int, nic guest.NIC, have pve.Properties, newGues
 		}
 		macKey, _, _ = strings.Cut(strings.SplitN(string(want), ",", 2)[0], "=")
 	} else if want == "" {
-		want = pve.Properties(fmt.Sprintf("name=eth%d,ip=dhcp", index))
+		want = api.Properties(fmt.Sprintf("name=eth%d,ip=dhcp", index))
 	}
 	if nic.MAC != "" && !strings.EqualFold(want.Get(macKey), nic.MAC) {
 		if want == "virtio" {
@@ -153,9 +153,9 @@ func (m *machine) editNIC(index int, nic guest.NIC, have pve.Properties, newGues
 }
 
 // bootDisk names the disk that diskSize is about.
-func bootDisk(config pve.Fields) string {
-	for _, key := range append(items(pve.Properties(config["boot"]).Get("order")), "rootfs", "scsi0", "virtio0", "sata0") {
-		if disk := pve.Properties(config[key]); disk.Get("size") != "" && disk.Get("media") != "cdrom" {
+func bootDisk(config api.Fields) string {
+	for _, key := range append(items(api.Properties(config["boot"]).Get("order")), "rootfs", "scsi0", "virtio0", "sata0") {
+		if disk := api.Properties(config[key]); disk.Get("size") != "" && disk.Get("media") != "cdrom" {
 			return key
 		}
 	}
@@ -185,7 +185,7 @@ func (m *machine) diff(d *Driver) engine.Diff {
 
 // do looks afresh each time, so that a second try neither repeats nor duplicates anything.
 func (m *machine) do(ctx context.Context, d *Driver, action engine.Action) (err error) {
-	g := Guest{api: d.api, id: m.Identity}
+	g := Guest{client: d.client, id: m.Identity}
 	if action == engine.Create {
 		g.path, err = m.create(ctx, d)
 	} else {
@@ -208,13 +208,13 @@ func (m *machine) do(ctx context.Context, d *Driver, action engine.Action) (err 
 	}
 	if len(e.params) > 0 {
 		e.params["digest"] = config["digest"]
-		err = d.api.Do(ctx, http.MethodPut, g.path+"/config", e.params)
+		err = d.client.Do(ctx, http.MethodPut, g.path+"/config", e.params)
 	}
 	if err == nil && e.disk != "" { // an absolute size, which is the same when sent twice
-		err = d.api.Do(ctx, http.MethodPut, g.path+"/resize", pve.Params{"disk": e.disk, "size": fmt.Sprint(m.Disk>>20, "M")})
+		err = d.client.Do(ctx, http.MethodPut, g.path+"/resize", api.Params{"disk": e.disk, "size": fmt.Sprint(m.Disk>>20, "M")})
 	}
 	if err == nil && e.reboot {
-		err = d.api.Do(ctx, http.MethodPost, g.path+"/status/reboot", nil)
+		err = d.client.Do(ctx, http.MethodPost, g.path+"/status/reboot", nil)
 	}
 	if err == nil && (e.start || e.reboot) {
 		err = g.power(ctx, "start")

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"mothership/internal/controller/proxmox/pve"
+	"mothership/internal/controller/proxmox/api"
 	"mothership/internal/engine"
 	"mothership/internal/guest"
 	"mothership/internal/module"
@@ -21,7 +21,7 @@ var marker = regexp.MustCompile(`(?m)^Managed by Mothership for module (\S+)$`)
 func mark(id guest.Identity) string { return "Managed by Mothership for module " + id.Module }
 
 // markedFor names the module that a guest's description gives, or "".
-func markedFor(config pve.Fields) string {
+func markedFor(config api.Fields) string {
 	if match := marker.FindStringSubmatch(config["description"]); match != nil {
 		return match[1]
 	}
@@ -43,7 +43,7 @@ func (d *Driver) owner(id guest.Identity) string {
 	return ""
 }
 
-func nameOf(config pve.Fields) string { return config["name"] + config["hostname"] }
+func nameOf(config api.Fields) string { return config["name"] + config["hostname"] }
 
 // isMothership reports whether the guest is the one that this runs in, which a snapshot would freeze and a reboot would end.
 func isMothership(id guest.Identity) bool {
@@ -54,12 +54,12 @@ func isMothership(id guest.Identity) bool {
 
 func (d *Driver) path(id guest.Identity) string {
 	live := d.cluster.Guests[id.VMID]
-	return pve.Path(live["node"], live["type"], id.VMID)
+	return api.Path(live["node"], live["type"], id.VMID)
 }
 
 // configAt reads what a guest runs with, and not what waits for its next start.
-func (d *Driver) configAt(ctx context.Context, path string) (config pve.Fields, err error) {
-	err = d.api.Get(ctx, path+"/config", pve.Params{"current": "1"}, &config)
+func (d *Driver) configAt(ctx context.Context, path string) (config api.Fields, err error) {
+	err = d.client.Get(ctx, path+"/config", api.Params{"current": "1"}, &config)
 	return config, err
 }
 
@@ -98,7 +98,7 @@ var ErrNoGuest = errors.New("there is no such guest")
 
 // Open finds a module's own guest, for work outside a graph.
 func (d *Driver) Open(ctx context.Context, id guest.Identity) (g Guest, err error) {
-	if d.cluster, err = d.api.Cluster(ctx); err != nil {
+	if d.cluster, err = d.client.Cluster(ctx); err != nil {
 		return g, err
 	}
 	if _, exists := d.cluster.Guests[id.VMID]; !exists {
@@ -108,5 +108,5 @@ func (d *Driver) Open(ctx context.Context, id guest.Identity) (g Guest, err erro
 	if change, blocked := d.obstacle(id); err == nil && blocked {
 		err = fmt.Errorf("%s; nothing was done to it", change.Changes[0])
 	}
-	return Guest{d.api, id, d.path(id), d.configs[id.VMID].Bool("template")}, err
+	return Guest{d.client, id, d.path(id), d.configs[id.VMID].Bool("template")}, err
 }

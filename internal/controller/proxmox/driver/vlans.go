@@ -11,11 +11,11 @@ import (
 	"strconv"
 	"strings"
 
-	"mothership/internal/controller/proxmox/pve"
+	"mothership/internal/controller/proxmox/api"
 	"mothership/internal/engine"
 	"mothership/internal/files"
 	"mothership/internal/guest"
-	"mothership/internal/zones"
+	"mothership/internal/site/zones"
 )
 
 // adjust edits a list of VLANs such as "2-100 210". A range is somebody's own choice, so nothing is cut out of one.
@@ -36,12 +36,12 @@ func adjust(list string, want guest.VLANs, separator string) (adjusted string, a
 }
 
 // carriesEveryVLAN reports whether a card has neither a tag nor trunks. On a VLAN-aware bridge, Proxmox then gives it VLANs 2 to 4094.
-func carriesEveryVLAN(nic pve.Properties) bool {
+func carriesEveryVLAN(nic api.Properties) bool {
 	return nic.Get("tag") == "" && nic.Get("trunks") == ""
 }
 
 // adjustTrunks is adjust for a card. It never narrows a card that carries every VLAN, and never opens one to every VLAN.
-func adjustTrunks(nic pve.Properties, want guest.VLANs) (adjusted pve.Properties, added, dropped []int) {
+func adjustTrunks(nic api.Properties, want guest.VLANs) (adjusted api.Properties, added, dropped []int) {
 	if carriesEveryVLAN(nic) {
 		return nic, nil, nil
 	}
@@ -76,7 +76,7 @@ func (t *trunk) diff(d *Driver) engine.Diff {
 	if change, blocked := d.obstacle(t.Identity); blocked {
 		return change
 	}
-	nic := pve.Properties(d.configs[t.VMID][t.key()])
+	nic := api.Properties(d.configs[t.VMID][t.key()])
 	if nic == "" {
 		return engine.ByHand("it has no %s: run 'module-manager update %s --allow-disruption'", t.key(), t.Module)
 	}
@@ -89,8 +89,8 @@ func (t *trunk) do(ctx context.Context, d *Driver, _ engine.Action) error {
 	if err != nil {
 		return err
 	}
-	nic, _, _ := adjustTrunks(pve.Properties(config[t.key()]), d.wanted(t.VLANs))
-	return d.api.Do(ctx, http.MethodPut, d.path(t.Identity)+"/config", pve.Params{t.key(): string(nic), "digest": config["digest"]})
+	nic, _, _ := adjustTrunks(api.Properties(config[t.key()]), d.wanted(t.VLANs))
+	return d.client.Do(ctx, http.MethodPut, d.path(t.Identity)+"/config", api.Params{t.key(): string(nic), "digest": config["digest"]})
 }
 
 // placeholder is all that a bridge or an untagged card lists once its last VLAN has gone. An empty list would mean every VLAN.
@@ -101,7 +101,7 @@ type bridge struct{ guest.Bridge }
 
 // A network is a node's interfaces. edited says that someone has changed them and not applied that.
 type network struct {
-	interfaces []pve.Fields
+	interfaces []api.Fields
 	edited     bool
 }
 
@@ -111,7 +111,7 @@ func (b *bridge) observe(d *Driver, read reader) {
 	if d.cluster.Online(b.Node) {
 		read("network of "+b.Node, func(ctx context.Context) (err error) {
 			var n network
-			n.interfaces, n.edited, err = d.api.Network(ctx, b.Node)
+			n.interfaces, n.edited, err = d.client.Network(ctx, b.Node)
 			d.mu.Lock()
 			defer d.mu.Unlock()
 			d.networks[b.Node] = n
@@ -121,7 +121,7 @@ func (b *bridge) observe(d *Driver, read reader) {
 }
 
 // compare returns the bridge's new list of VLANs, and the change that this is.
-func (b *bridge) compare(d *Driver, n network) (live pve.Fields, vids string, change engine.Diff) {
+func (b *bridge) compare(d *Driver, n network) (live api.Fields, vids string, change engine.Diff) {
 	live = find(n.interfaces, "iface", b.Name)
 	vids, added, dropped := adjust(cmp.Or(live["bridge_vids"], "2-4094"), d.wanted(b.VLANs), " ")
 	if change = vlanChange(added, dropped); vids == "" {
@@ -151,20 +151,20 @@ func (b *bridge) diff(d *Driver) engine.Diff {
 
 func (b *bridge) do(ctx context.Context, d *Driver, _ engine.Action) error {
 	// A node has one set of staged edits, which applying or discarding takes whole.
-	lock, err := files.WaitLock(ctx, d.host.Config.LockFile("node-network"), files.Exclusive)
+	lock, err := files.WaitLock(ctx, d.env.Config.LockFile("node-network"), files.Exclusive)
 	if err != nil {
 		return err
 	}
 	defer lock.Release()
 	var n network
-	if n.interfaces, n.edited, err = d.api.Network(ctx, b.Node); err != nil {
+	if n.interfaces, n.edited, err = d.client.Network(ctx, b.Node); err != nil {
 		return err
 	}
 	live, vids, change := b.compare(d, n)
 	if change.Action == engine.Manual {
 		return hopeless("%s", change.Changes[0])
 	}
-	params := pve.Params{"type": "bridge", "bridge_vlan_aware": "1", "bridge_vids": vids}
+	params := api.Params{"type": "bridge", "bridge_vlan_aware": "1", "bridge_vids": vids}
 	for _, key := range []string{"cidr", "cidr6", "gateway", "gateway6", "bridge_ports", "autostart"} {
 		if live[key] != "" { // without its address, the interface would lose it
 			params[key] = live[key]
@@ -174,11 +174,11 @@ func (b *bridge) do(ctx context.Context, d *Driver, _ engine.Action) error {
 		return hopeless("bridge %s of node %s takes its address by DHCP, which an edit from here would end: set its VLANs to %q at its console", b.Name, b.Node, vids)
 	}
 	path := "/nodes/" + url.PathEscape(b.Node) + "/network"
-	if err = d.api.Do(ctx, http.MethodPut, path+"/"+url.PathEscape(b.Name), params); err == nil {
-		err = d.api.Do(ctx, http.MethodPut, path, nil)
+	if err = d.client.Do(ctx, http.MethodPut, path+"/"+url.PathEscape(b.Name), params); err == nil {
+		err = d.client.Do(ctx, http.MethodPut, path, nil)
 	}
 	if err != nil {
-		return errors.Join(err, d.api.Do(context.WithoutCancel(ctx), http.MethodDelete, path, nil))
+		return errors.Join(err, d.client.Do(context.WithoutCancel(ctx), http.MethodDelete, path, nil))
 	}
 	return nil
 }

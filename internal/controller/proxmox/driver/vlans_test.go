@@ -3,13 +3,13 @@ package driver
 import (
 	"testing"
 
-	"mothership/internal/controller/proxmox/pve"
+	"mothership/internal/controller/proxmox/api"
 	"mothership/internal/guest"
 )
 
 func TestAdjustTrunks(t *testing.T) {
 	for name, c := range map[string]struct {
-		have, want pve.Properties
+		have, want api.Properties
 		vlans      guest.VLANs
 	}{
 		"an open card is not narrowed":        {"virtio,bridge=lan", "virtio,bridge=lan", guest.VLANs{Add: []int{210}, Drop: []int{50}}},
@@ -28,7 +28,7 @@ func TestAnUpdateNarrowsNoCard(t *testing.T) {
 	m := machine{guest.Guest{Identity: guest.Identity{Type: guest.VM}}}
 	nic := guest.NIC{Bridge: "lan", Trunks: []int{210}}
 	for name, c := range map[string]struct {
-		have, want pve.Properties
+		have, want api.Properties
 		newGuest   bool
 	}{
 		"an open card":              {have: "virtio=A,bridge=lan", want: "virtio=A,bridge=lan"},

@@ -1,0 +1,72 @@
+// Package topologycmd declares the commands on topologies that container-manager shares with the components that do them.
+package topologycmd
+
+import (
+	"fmt"
+
+	"mothership/internal/cli"
+	"mothership/internal/site/local"
+	"mothership/internal/workload/topology"
+)
+
+// The commands on a topology that has been applied.
+const (
+	Logs    = "logs"
+	Restart = "restart"
+	Pause   = "pause"
+	Resume  = "resume"
+	Remove  = "remove"
+	Purge   = "purge"
+)
+
+// Operations declares those commands, without their Run. The controller does them and the manager passes them on.
+func Operations(program string) []*cli.Command {
+	commands := []*cli.Command{
+		{
+			Name: Logs, Args: "NAME [CONTAINER...]", Summary: "Show what a topology's containers, or one container, printed", Example: "shop shop-db --tail 20",
+			Flags: []cli.Flag{cli.Bool("follow", "keep showing new lines"), cli.Int("tail", "only the last `N` lines of each")},
+		},
+		{Name: Restart, Args: "NAME [CONTAINER...]", Summary: "Restart a topology's containers, in order", Example: "shop"},
+		{Name: Pause, Args: "NAME", Summary: "Stop healing a topology; its containers are left as they are", Example: "shop"},
+		{Name: Resume, Args: "NAME", Summary: "Heal a topology again", Example: "shop"},
+		{
+			Name: Remove, Args: "NAME", Summary: "Remove a topology's containers and networks; its volumes stay", Example: "shop",
+			Flags: []cli.Flag{cli.Bool("force", "also if it belongs to a module, whose next update brings it back")},
+		},
+		{
+			Name: Purge, Args: "VOLUME", Summary: "Delete a volume and its data for good, or give up one that has vanished", Example: "shop-db-data",
+			Flags: []cli.Flag{cli.Bool("yes", "do not ask")},
+		},
+	}
+	for _, command := range commands {
+		if command.Example = fmt.Sprint(program, " ", command.Name, " ", command.Example); command.Name != Purge {
+			command.Complete = func(env local.Env) []string {
+				names, _ := topology.Applied(env.Config)
+				return names
+			}
+		}
+	}
+	return commands
+}
+
+// PurgeQuestion is asked before a volume is deleted.
+func PurgeQuestion(volume string) string {
+	return fmt.Sprintf("Delete the volume %q and all its data for good?", volume)
+}
+
+// Importer is the component that does an import.
+const Importer = "compose-importer"
+
+// ImportCommand declares the import for a program.
+func ImportCommand(program string) *cli.Command {
+	return &cli.Command{
+		Name: "import", Args: "FILE [FILE...]", Summary: "Write a topology from Compose files, and list what is not carried over",
+		Example: program + " import compose.yaml",
+		Flags: []cli.Flag{
+			cli.String("output", "the new `FILE` (default: topology.yaml beside the first one)"),
+			cli.String("name", "the project's `NAME`, as Compose's -p"), cli.String("env-file", "read variables from `FILE`, and not from .env"),
+			cli.Strings("profile", "also take the services of a `PROFILE`"),
+			cli.Strings("drop", "do without a `KEY` that protects a container and cannot be carried over"),
+		},
+	}
+}

@@ -1,0 +1,181 @@
+// Package observe is a manager's, and the portal's, only view of runtime state.
+//
+// Nothing here changes anything. A source that cannot be reached yields an error,
+// so an empty list always means that nothing runs.
+package observe
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"path/filepath"
+	"time"
+
+	"mothership/internal/component/process"
+	"mothership/internal/engine"
+	"mothership/internal/site/local"
+)
+
+// The states of a workload beyond Podman's own, such as "exited" and "paused".
+const (
+	Running   = "running"
+	Unhealthy = "unhealthy" // it runs, and fails its probe
+	Missing   = "missing"
+	Blocked   = "blocked" // it is not running, and waits for something that it needs
+)
+
+// A Workload is a container. A volume is listed too while it has a fault.
+type Workload struct {
+	// Topology is "" for a container that is not ours.
+	Topology string `json:"topology"`
+	Name     string `json:"name"`
+	State    string `json:"state"`
+	// Fault is the latest one, also after it has passed.
+	Fault *Fault `json:"fault"`
+
+	Kind   string `json:"kind"`
+	Module string `json:"module,omitempty"`
+	Image  string `json:"image,omitempty"`
+	// Platform says that its module is a foundation module.
+	Platform bool `json:"platform,omitempty"`
+	// Paused says that its topology is not being healed.
+	Paused bool              `json:"paused,omitempty"`
+	Labels map[string]string `json:"labels,omitempty"`
+	// Address is its own IP address, where this machine can reach that. Only a view of Everything has it.
+	Address string `json:"address,omitempty"`
+	// Published maps a TCP port of the container to the host:port at which this machine reaches it.
+	Published map[uint16]string `json:"published,omitempty"`
+	// History lists its last faults, oldest first.
+	History []Incident `json:"history,omitempty"`
+}
+
+// An Incident is one failure.
+type Incident struct {
+	Class   engine.Class `json:"class"`
+	Reason  string       `json:"reason"`
+	Message string       `json:"message"`
+	At      time.Time    `json:"at"`
+}
+
+// A Fault is the latest incident of a workload.
+type Fault struct {
+	Incident
+	// Count is the number of failures running, up to this one.
+	Count int `json:"count"`
+	// Recovered says that the workload has been well for a while since.
+	Recovered bool `json:"recovered"`
+}
+
+// Troubled reports whether the workload is not running, or has failed and not yet stayed up.
+func (w Workload) Troubled() bool { return w.State != Running || w.Fault != nil && !w.Fault.Recovered }
+
+// Trouble says in a few words what is wrong with a troubled workload.
+func (w Workload) Trouble() string {
+	if w.Fault == nil || w.Fault.Recovered {
+		return w.State
+	}
+	return fmt.Sprintf("%s, %s (%s)", w.State, w.Fault.Reason, w.Fault.Class)
+}
+
+// Up reports whether the workload has a process, be it well or not.
+func (w Workload) Up() bool { return w.State == Running || w.State == Unhealthy }
+
+// Endpoint returns the host:port at which this machine reaches a TCP port of the workload.
+func (w Workload) Endpoint(port uint16) (string, bool) {
+	if w.Address != "" {
+		return net.JoinHostPort(w.Address, fmt.Sprint(port)), true
+	}
+	endpoint, ok := w.Published[port]
+	return endpoint, ok
+}
+
+// A WorkloadList is sorted by topology and name.
+type WorkloadList []Workload
+
+// Text prints a table.
+func (l WorkloadList) Text(w io.Writer) {
+	if len(l) == 0 {
+		fmt.Fprintln(w, "No topology has been applied.")
+		return
+	}
+	fmt.Fprintln(w, "TOPOLOGY\tNAME\tSTATE\tLATEST FAULT")
+	for _, workload := range l {
+		state, fault := workload.State, "-"
+		if workload.Paused {
+			state += " (healing paused)"
+		}
+		if f := workload.Fault; f != nil {
+			fault = fmt.Sprintf("%s (%s, %dx, %s): %s", f.Reason, f.Class, f.Count, f.At.Local().Format(time.DateTime), f.Message)
+			if f.Recovered {
+				fault = "recovered from " + fault
+			}
+		}
+		fmt.Fprintf(w, "%s\t%s\t%s\t%s\n", workload.Topology, workload.Name, state, fault)
+	}
+}
+
+const podmanController = "podman-controller"
+
+// Everything stands for every container, foreign ones included, where a topology's name is expected.
+const Everything = "*"
+
+// Containers lists every container: as the watcher sees it, or, if none runs, by asking the controller.
+func Containers(ctx context.Context, env local.Env) (WorkloadList, error) {
+	if list, err := Watched(ctx, env.Settings.RunDir); err == nil {
+		return list, nil
+	}
+	return Workloads(ctx, env, Everything)
+}
+
+// AllWorkloads lists the containers of every topology. A machine without podman-controller has none.
+func AllWorkloads(ctx context.Context, env local.Env) (WorkloadList, error) {
+	if _, err := process.Find(podmanController); err != nil {
+		return WorkloadList{}, nil
+	}
+	return Workloads(ctx, env, "")
+}
+
+// Workloads lists the containers of one topology, or with "" of all.
+func Workloads(ctx context.Context, env local.Env, topology string) (list WorkloadList, err error) {
+	path, err := process.Find(podmanController)
+	if err != nil {
+		return nil, err
+	}
+	args := []string{"status", "--json"}
+	if topology != "" {
+		args = append(args, "--", topology)
+	}
+	err = process.Ask(ctx, env, process.Call{Path: path, Args: args}, &list)
+	return list, err
+}
+
+// WatcherSocket is where the watcher serves /workloads and /metrics.
+func WatcherSocket(runDir string) string { return filepath.Join(runDir, "workloads.sock") }
+
+// Watched lists every container, foreign ones included, as the watcher sees it. It needs no access to Podman.
+func Watched(ctx context.Context, runDir string) (list WorkloadList, err error) {
+	client := http.Client{Timeout: 10 * time.Second, Transport: &http.Transport{
+		DisableKeepAlives: true,
+		DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) {
+			return new(net.Dialer).DialContext(ctx, "unix", WatcherSocket(runDir))
+		},
+	}}
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://watcher/workloads", nil)
+	if err != nil {
+		return nil, err
+	}
+	reply, err := client.Do(request)
+	if err != nil {
+		return nil, fmt.Errorf("'podman-controller watch' does not answer: %w", err)
+	}
+	defer reply.Body.Close()
+	if reply.StatusCode != http.StatusOK {
+		said, _ := io.ReadAll(io.LimitReader(reply.Body, 1000))
+		return nil, fmt.Errorf("the watcher cannot see the workloads: %s", said)
+	}
+	err = json.NewDecoder(reply.Body).Decode(&list)
+	return list, err
+}

@@ -1,0 +1,48 @@
+package podman
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"strings"
+
+	"mothership/internal/cli"
+	"mothership/internal/component"
+	"mothership/internal/controller/podman/api"
+	"mothership/internal/controller/podman/store"
+	"mothership/internal/site/local"
+	"mothership/internal/workload/topology"
+)
+
+func checks() []cli.Check {
+	return []cli.Check{
+		{Name: "reads the applied topologies", Run: func(_ context.Context, env local.Env) error {
+			_, err := store.All(env.Config)
+			return err
+		}},
+		{Name: "Podman answers", Run: func(ctx context.Context, env local.Env) error {
+			_, err := connectIfUsed(ctx, env)
+			return err
+		}},
+		{Name: "makes and removes a network and a volume", Deep: true, Run: liveCheck},
+	}
+}
+
+// connectIfUsed takes a Podman that does not answer as absent, as long as no topology needs it.
+func connectIfUsed(ctx context.Context, env local.Env) (*api.Client, error) {
+	client, err := api.Connect(ctx, env.Settings.Podman)
+	if applied, _ := topology.Applied(env.Config); err != nil && len(applied) == 0 {
+		return nil, component.Absent("there is no Podman, and no topology needs one")
+	}
+	return client, err
+}
+
+func liveCheck(ctx context.Context, env local.Env) error {
+	client, err := connectIfUsed(ctx, env)
+	if err != nil {
+		return err
+	}
+	name := "zztest-" + strings.ToLower(rand.Text()[:8])
+	_, err = client.CreateVolume(ctx, name, "", nil, nil)
+	return errors.Join(err, client.CreateNetwork(ctx, name, false, nil), client.RemoveNetwork(ctx, name), client.RemoveVolume(ctx, name))
+}

@@ -1,0 +1,149 @@
+package pipeline
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"strings"
+	"testing/fstest"
+	"time"
+
+	"mothership/internal/files"
+	"mothership/internal/module/lifecycle"
+	"mothership/internal/site"
+	"mothership/internal/site/local"
+	"mothership/internal/site/repo"
+	"mothership/internal/tool/update/migrate"
+	"mothership/internal/tool/update/sweep"
+)
+
+// A Preview is what a run would do.
+type Preview struct {
+	Repositories []RepositoryPreview `json:"repositories"`
+	Migrations   []migrate.Migration `json:"migrations"`
+	Order        []ModulePreview     `json:"order"`
+	LeftOut      []ModulePreview     `json:"left_out"`
+	Warnings     []string            `json:"warnings"`
+	// Problems would make the run fail.
+	Problems []string `json:"problems"`
+
+	whole bool
+}
+
+// A RepositoryPreview lists the commits that a pull would bring.
+type RepositoryPreview struct {
+	Name    string        `json:"name"`
+	Note    string        `json:"note,omitempty"`
+	Commits []repo.Commit `json:"commits"`
+}
+
+// A ModulePreview is one module's place in the sweep.
+type ModulePreview struct {
+	Module  string `json:"module"`
+	Version string `json:"version,omitempty"`
+	Release string `json:"release,omitempty"`
+	Note    string `json:"note,omitempty"`
+}
+
+// PreviewRun looks ahead at a whole run, with the releases and migrations that a pull would bring. It changes nothing.
+func PreviewRun(ctx context.Context, env local.Env, s site.Site, noPull bool) (*Preview, error) {
+	p := &Preview{whole: true}
+	incoming := map[string]repo.Incoming{} // by the checkout's path
+	for _, r := range s.Repositories {
+		entry := RepositoryPreview{Name: r.Name}
+		if hold, _ := repo.ReadHold(env.Config, r.Name); hold.Active(time.Now()) {
+			entry.Note = hold.String()
+		} else if noPull {
+			entry.Note = "not pulled"
+		} else if in, err := repo.Preview(ctx, r); err != nil {
+			entry.Note = "cannot be pulled"
+			p.Problems = append(p.Problems, fmt.Sprintf("repository %q: %s", r.Name, err))
+		} else {
+			entry.Commits, incoming[r.Path] = in.Commits, in
+		}
+		p.Repositories = append(p.Repositories, entry)
+	}
+
+	set := migrate.Current(env, s)
+	if r, ok := env.ControlPlane(s); ok && incoming[r.Path].Commits != nil {
+		if folder := incoming[r.Path].Folder(migrate.Folder); folder != nil {
+			scripts := fstest.MapFS{}
+			for name, content := range folder {
+				scripts[name] = &fstest.MapFile{Data: content}
+			}
+			set = migrate.Of(scripts)
+		}
+	}
+	var err error
+	if p.Migrations, err = set.Pending(env.Config); err != nil {
+		p.Problems = append(p.Problems, err.Error())
+	}
+	return p, p.addSweep(env, s, func(path string) ([]byte, error) {
+		for checkout, in := range incoming {
+			if relative, ok := strings.CutPrefix(path, checkout+"/"); ok {
+				if content, found := in.File(relative); found {
+					return content, nil
+				}
+			}
+		}
+		return files.Read(path)
+	})
+}
+
+// PreviewSweep looks ahead at a sweep alone. It changes nothing.
+func PreviewSweep(env local.Env, s site.Site) (*Preview, error) {
+	p := &Preview{}
+	return p, p.addSweep(env, s, files.Read)
+}
+
+func (p *Preview) addSweep(env local.Env, s site.Site, read func(string) ([]byte, error)) error {
+	plan, err := sweep.NewPlan(env.Config, s, read)
+	p.Warnings = plan.Warnings
+	for _, step := range plan.Steps {
+		name := step.Module.Name
+		p.Order = append(p.Order, ModulePreview{name, plan.Versions[name], step.Module.Version(), lifecycle.Condition(env.Config, name)})
+	}
+	for _, m := range plan.Outside {
+		if m.IsFailure() {
+			p.Problems = append(p.Problems, m.Module+": "+m.Reason)
+		} else {
+			p.LeftOut = append(p.LeftOut, ModulePreview{Module: m.Module, Version: m.Version, Note: m.Reason})
+		}
+	}
+	return err
+}
+
+// Text prints the preview.
+func (p *Preview) Text(w io.Writer) {
+	for _, r := range p.Repositories {
+		fmt.Fprintf(w, "Repository %s: %s\n", r.Name, cmp.Or(r.Note, fmt.Sprint("incoming commits: ", len(r.Commits))))
+		for _, commit := range r.Commits {
+			fmt.Fprintf(w, "  %s %s\n", commit.Hash, commit.Subject)
+		}
+	}
+	if p.whole {
+		fmt.Fprintln(w, "Pending migrations:", len(p.Migrations))
+	}
+	for _, m := range p.Migrations {
+		fmt.Fprintf(w, "  %s\t%s\n", m.Name, m.Summary)
+	}
+	fmt.Fprintln(w, "Modules, in order:", len(p.Order))
+	for i, m := range p.Order {
+		version := m.Version
+		if m.Release != m.Version {
+			version += " -> " + m.Release
+		}
+		fmt.Fprintln(w, strings.TrimRight(fmt.Sprintf("  %d.\t%s\t%s\t%s", i+1, m.Module, version, m.Note), "\t"))
+	}
+	for _, m := range p.LeftOut {
+		fmt.Fprintf(w, "Skipped: %s: %s\n", m.Module, m.Note)
+	}
+	for _, warning := range p.Warnings {
+		fmt.Fprintln(w, "warning:", warning)
+	}
+	for _, problem := range p.Problems {
+		fmt.Fprintln(w, "Would fail:", problem)
+	}
+	fmt.Fprintln(w, "Nothing was changed.")
+}

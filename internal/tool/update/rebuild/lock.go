@@ -1,0 +1,61 @@
+package rebuild
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"path/filepath"
+	"strings"
+
+	"mothership/internal/files"
+	"mothership/internal/tool/update/privilege"
+)
+
+// flakeDir is the folder of the host's flake, or "" if it is not on this machine.
+func (m machine) flakeDir() string {
+	dir, _, _ := strings.Cut(m.Flake, "#")
+	dir, _, _ = strings.Cut(strings.TrimPrefix(strings.TrimPrefix(dir, "path:"), "git+file://"), "?")
+	if !filepath.IsAbs(dir) {
+		return ""
+	}
+	return filepath.Clean(dir)
+}
+
+// lockedCommit is the commit of the control plane that the host's lock file names, or "".
+func (m machine) lockedCommit() string {
+	defer privilege.Raise()()
+	var lock struct {
+		Root  string
+		Nodes map[string]struct {
+			Inputs map[string]any
+			Locked struct{ Rev string }
+		}
+	}
+	if found, _ := files.ReadJSON(filepath.Join("/", m.flakeDir(), "flake.lock"), &lock); !found {
+		return ""
+	}
+	node, _ := lock.Nodes[lock.Root].Inputs[m.FlakeInput].(string)
+	return lock.Nodes[node].Locked.Rev
+}
+
+// lock writes the commit into the host's lock file, so that a manual rebuild does not go backwards.
+// Its source is kept in the store, where that rebuild finds it without having to trust the checkout.
+func (m machine) lock(ctx context.Context, source string) error {
+	if m.flakeDir() == "" {
+		return errors.New("the flake is not a folder on this machine")
+	}
+	defer privilege.Raise()()
+	out, err := m.shell().Nix(ctx, "flake", "prefetch", "--json", source)
+	if err != nil {
+		return err
+	}
+	var fetched struct{ StorePath string }
+	if err := json.Unmarshal([]byte(out.Stdout), &fetched); err != nil {
+		return err
+	}
+	if _, err := m.run(ctx, "nix-store", "--realise", fetched.StorePath, "--add-root", m.path(home, "source")); err != nil {
+		return err
+	}
+	_, err = m.shell().Nix(ctx, "flake", "lock", m.flakeDir(), "--override-input", m.FlakeInput, source)
+	return err
+}

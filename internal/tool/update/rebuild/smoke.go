@@ -1,0 +1,81 @@
+package rebuild
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"mothership/internal/component"
+	"mothership/internal/component/process"
+	"mothership/internal/site/repo"
+)
+
+// smoke tests the running system as the site's user, and returns what fails, with the detail.
+// Beside the components, it tries the two ways in which a fix could still arrive: a login, and a pull.
+func (r *rebuild) smoke(ctx context.Context) map[string]string {
+	ctx, cancel := context.WithTimeout(ctx, 10*time.Minute)
+	defer cancel()
+	failing := map[string]string{}
+	var checks component.Checks
+	call := process.Call{Path: r.machine.path(currentSystem, "sw/bin/tappaas-cicd"), Args: []string{"test", "--runtime-only", "--json"}}
+	if err := process.Ask(ctx, r.env, call, &checks); err != nil {
+		failing["tappaas-cicd test"] = err.Error()
+	}
+	for _, check := range checks {
+		if check.Status == component.Failed {
+			failing[check.Component+": "+check.Check] = check.Detail
+		}
+	}
+	if _, err := r.machine.run(ctx, "systemctl", "is-active", "sshd.service", "sshd.socket", "ssh.service", "ssh.socket"); err != nil {
+		failing["sshd"] = "it is not running"
+	}
+	if err := repo.Reach(ctx, r.checkout); err != nil {
+		failing["the git remote"] = err.Error()
+	}
+	return failing
+}
+
+// gate waits until nothing fails but what failed before. Services and the network take a while after a switch.
+func (r *rebuild) gate(ctx context.Context, before map[string]string) error {
+	for deadline := time.Now().Add(r.env.Settings.Update.ReadyTimeout.Duration); ; {
+		var fresh []string
+		failing := r.smoke(ctx)
+		for _, name := range slices.Sorted(maps.Keys(failing)) {
+			if _, old := before[name]; !old {
+				fresh = append(fresh, name+": "+failing[name])
+			}
+		}
+		if len(fresh) == 0 {
+			return nil
+		}
+		if time.Now().After(deadline) {
+			return fmt.Errorf("the new system fails the smoke test: %s", strings.Join(fresh, "; "))
+		}
+		select {
+		case <-time.After(min(3*time.Second, time.Until(deadline))):
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
+}
+
+var (
+	failedUnitsLine = regexp.MustCompile(`(?m)the following units failed: (.*)$`)
+	// Podman runs each health check as a unit, which fails if it meets its container in the middle of a restart.
+	podmanProbe = regexp.MustCompile(`^[0-9a-f]{64}(-startup)?(-[0-9a-f]+)?\.(service|timer)$`)
+)
+
+// onlyHarmlessUnits reports whether a switch failed over units alone, and none of them says anything about the new system.
+func onlyHarmlessUnits(said string, failedBefore []string) bool {
+	if strings.Contains(said, "Failed to run activate script") { // the status for failed units hides that one
+		return false
+	}
+	match := failedUnitsLine.FindStringSubmatch(said)
+	return match != nil && !slices.ContainsFunc(strings.Fields(strings.ReplaceAll(match[1], ",", " ")), func(unit string) bool {
+		return !podmanProbe.MatchString(unit) && !slices.Contains(failedBefore, unit)
+	})
+}

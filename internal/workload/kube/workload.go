@@ -1,0 +1,185 @@
+package kube
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"math"
+	"reflect"
+	"regexp"
+	"slices"
+	"strings"
+
+	"mothership/internal/engine"
+	"mothership/internal/workload/carry"
+	"mothership/internal/workload/topology"
+)
+
+// A pod is one container on its way into a Deployment.
+type pod struct {
+	*Export
+	name string
+	// left is what has not been carried over yet.
+	left            *topology.Container
+	spec, container Object
+	volumes, mounts []Object
+	// expands matches what Kubernetes would replace in a command or a variable.
+	expands *regexp.Regexp
+}
+
+// set leaves out what is empty.
+func set(object Object, key string, value any) {
+	if !carry.Empty(reflect.ValueOf(value)) {
+		object[key] = value
+	}
+}
+
+func (e *Export) workload(node engine.Node, c *topology.Container) {
+	p := &pod{Export: e, name: node.Name, left: c, container: Object{"name": label(node.Name), "image": c.Image}}
+	// A container here gets no token for the cluster and no variables for its neighbours, as it had none before.
+	p.spec = Object{"containers": []Object{p.container}, "automountServiceAccountToken": false, "enableServiceLinks": false}
+	p.storage()
+	p.process()
+	p.confinement()
+	servicePorts := p.network()
+	p.probe()
+	set(p.spec, "volumes", p.volumes)
+	set(p.container, "volumeMounts", p.mounts)
+
+	selector := Object{"app.kubernetes.io/name": label(node.Name)}
+	labels, annotations := e.labels(), Object{}
+	labels["zaentrum.io/component"] = label(node.ID)
+	for key, text := range carry.Take(&c.Labels) { // most others, such as a proxy's rules, are no valid labels there
+		if strings.HasPrefix(key, "zaentrum.io/") || strings.HasPrefix(key, "app.kubernetes.io/") {
+			labels[key] = text
+		} else if annotationKey.MatchString(key) {
+			annotations[key] = text
+		} else {
+			e.note("%s: the label %s is not carried over", node.Name, key)
+		}
+	}
+	maps.Copy(labels, selector)
+	metadata := Object{"labels": labels}
+	set(metadata, "annotations", annotations)
+	// Recreate, so that two never write to one volume.
+	e.add("apps/v1", "Deployment", node.Name, labels, Object{
+		"replicas": 1, "strategy": Object{"type": "Recreate"}, "selector": Object{"matchLabels": selector},
+		"template": Object{"metadata": metadata, "spec": p.spec},
+	})
+	for _, name := range append([]string{node.Name}, carry.Take(&c.Aliases)...) {
+		// Without an address of its own, the name leads to every port, as on a Podman network.
+		service := Object{"clusterIP": "None", "selector": selector}
+		if set(service, "ports", servicePorts); name == node.Name || label(name) != label(node.Name) {
+			e.add("v1", "Service", name, labels, service)
+		}
+	}
+	p.rest()
+}
+
+var annotationKey = regexp.MustCompile(`^([a-z0-9.-]+/)?[A-Za-z0-9]([A-Za-z0-9_.-]{0,61}[A-Za-z0-9])?$`)
+
+func (p *pod) rest() {
+	for _, field := range slices.Sorted(maps.Keys(p.left.Fields())) {
+		p.note("%s: %s is not carried over", p.name, field)
+	}
+}
+
+func (p *pod) process() {
+	c, patterns := p.left, []string{`\$\$`}
+	for name := range c.Env {
+		patterns = append(patterns, regexp.QuoteMeta("$("+name+")"))
+	}
+	p.expands = regexp.MustCompile(strings.Join(patterns, "|"))
+	entrypoint, command := carry.Take(&c.Entrypoint), carry.Take(&c.Command)
+	if slices.Equal(entrypoint, []string{""}) {
+		entrypoint, command = command, nil
+	}
+	set(p.container, "command", p.literal(entrypoint...))
+	set(p.container, "args", p.literal(command...))
+	set(p.container, "workingDir", carry.Take(&c.WorkingDir))
+	if timeout := carry.Take(&c.StopTimeout); timeout != nil {
+		p.spec["terminationGracePeriodSeconds"] = *timeout
+	}
+	var env []Object
+	variables := carry.Take(&c.Env)
+	for _, name := range slices.Sorted(maps.Keys(variables)) {
+		if value := variables[name]; value.Secret {
+			key := p.secretKey(p.name, name, secretUse{value, false})
+			env = append(env, Object{"name": name, "valueFrom": Object{"secretKeyRef": Object{"name": p.secretName(), "key": key}}})
+		} else {
+			env = append(env, Object{"name": name, "value": p.literal(value.Text)[0]})
+		}
+	}
+	set(p.container, "env", env)
+	limits := Object{}
+	if set(limits, "memory", carry.Take(&c.Memory)); c.CPUs > 0 {
+		limits["cpu"] = fmt.Sprint(math.Round(carry.Take(&c.CPUs)*1000), "m")
+	}
+	if len(limits) > 0 {
+		p.container["resources"] = Object{"limits": limits}
+	}
+}
+
+// literal keeps Kubernetes from expanding texts.
+func (p *pod) literal(texts ...string) (escaped []string) {
+	for _, text := range texts {
+		escaped = append(escaped, p.expands.ReplaceAllStringFunc(text, func(match string) string { return strings.ReplaceAll(match, "$", "$$") }))
+	}
+	return escaped
+}
+
+// network returns the ports of the container's Service.
+func (p *pod) network() (servicePorts []Object) {
+	c := p.left
+	var ports, hosts []Object
+	offer := func(port uint16, protocol string) {
+		name := fmt.Sprint(protocol, "-", port)
+		if !slices.ContainsFunc(servicePorts, func(o Object) bool { return o["name"] == name }) {
+			servicePorts = append(servicePorts, Object{"name": name, "port": port, "protocol": strings.ToUpper(protocol)})
+		}
+	}
+	for _, port := range carry.Take(&c.Ports) {
+		published := Object{"containerPort": port.Container, "hostPort": port.Host, "protocol": strings.ToUpper(port.Protocol)}
+		set(published, "hostIP", port.Address)
+		ports = append(ports, published)
+		offer(port.Container, port.Protocol)
+	}
+	if c.Postgres {
+		offer(5432, "tcp")
+	}
+	if c.Health != nil && c.Health.Port != 0 {
+		offer(c.Health.Port, "tcp")
+	}
+	for _, name := range slices.Sorted(maps.Keys(c.ExtraHosts)) {
+		if address := c.ExtraHosts[name]; address != topology.HostGateway {
+			hosts = append(hosts, Object{"ip": address, "hostnames": []string{name}})
+			delete(c.ExtraHosts, name)
+		}
+	}
+	set(p.container, "ports", ports)
+	set(p.spec, "hostAliases", hosts)
+	set(p.spec, "hostname", label(carry.Take(&c.Hostname)))
+	if c.Networks = nil; c.NetworkMode == topology.HostNetwork {
+		p.spec["hostNetwork"], p.spec["dnsPolicy"], c.NetworkMode = true, "ClusterFirstWithHostNet", ""
+	}
+	return servicePorts
+}
+
+// probe restarts a container that fails, as the watcher does, once it has had its time to become ready.
+func (p *pod) probe() {
+	const period = 10
+	health, probe := p.left.Health, Object{"periodSeconds": period, "timeoutSeconds": int(topology.ProbeLimit.Seconds())}
+	switch command := carry.Take(&p.left.HealthCommand); {
+	case health == nil:
+		return
+	case command != nil:
+		probe["exec"] = Object{"command": command}
+	case health.Path != "":
+		probe["httpGet"] = Object{"port": health.Port, "path": health.Path}
+	default:
+		probe["tcpSocket"] = Object{"port": health.Port}
+	}
+	startup := maps.Clone(probe)
+	startup["failureThreshold"] = cmp.Or(int(math.Ceil(health.Timeout.Seconds()/period)), 1)
+	p.container["startupProbe"], p.container["readinessProbe"], p.container["livenessProbe"] = startup, probe, probe
+}

@@ -1,0 +1,27 @@
+package topology
+
+import (
+	"path/filepath"
+
+	"mothership/internal/engine"
+	"mothership/internal/files/finding"
+	"mothership/internal/module"
+	"mothership/internal/site"
+)
+
+// Service is the dependency of a module that has a topology.yaml beside its JSON.
+const Service = "podman:topology"
+
+// OfModule compiles a module's topology. The module's field "variables" overrides the file's,
+// and ${var.instance} is the module's name on this site.
+func OfModule(s site.Site, m module.Module) (engine.Graph, finding.List) {
+	dir, err := m.Dir(s)
+	if err != nil {
+		var found finding.List
+		found.Errorf(module.File(m.Name), "", "%s", err)
+		return engine.Graph{}, found
+	}
+	variables := m.Fields.Object("variables").Clone()
+	variables.Set("instance", m.Name)
+	return Load(filepath.Join(dir, "topology.yaml"), variables)
+}
