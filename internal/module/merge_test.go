@@ -62,7 +62,7 @@ func document(t *rapid.T, label string) *jsondoc.Object {
 		case "top":
 			doc.Set(key, value)
 		default:
-			child(child(doc, "config"), place).Set(key, value)
+			jsondoc.Child(jsondoc.Child(doc, "config"), place).Set(key, value)
 		}
 	}
 	return doc

@@ -78,7 +78,7 @@ func (s *Section) set(call *cli.Call, entry *jsondoc.Object) error {
 	if s.Check == nil {
 		return nil
 	}
-	return s.Check(equipment.Entry{s.name(call), entry})
+	return s.Check(equipment.Entry{Name: s.name(call), Object: entry})
 }
 
 // Add is the verb that makes an entry.
