@@ -15,6 +15,8 @@ import (
 // Options steer Apply.
 type Options struct {
 	Log progress.Log
+	// Locks is where Converge takes the driver's locks.
+	Locks LockFolder
 	// Jobs bounds the steps under way (default 8). Waiting for readiness does not count.
 	Jobs int
 	// Tries bounds the tries of a step with a transient fault (default 6, which spans 15 seconds).
@@ -31,6 +33,11 @@ type Options struct {
 func (p *Plan[S]) Apply(ctx context.Context, options Options) Result {
 	a := &application[S]{Plan: p, Options: options, slots: make(chan struct{}, cmp.Or(options.Jobs, 8))}
 	nodes, deletions := p.work[:p.nodes], p.work[p.nodes:]
+	for i := range deletions {
+		if deletions[i].Action == Manual {
+			deletions[i].block(personNeeded)
+		}
+	}
 	a.check(ctx, nodes)
 	a.run(ctx, nodes, p.needs[:p.nodes])
 	a.verify(ctx, nodes)
@@ -41,24 +48,10 @@ func (p *Plan[S]) Apply(ctx context.Context, options Options) Result {
 	}
 	a.StopEarly = false
 	a.run(ctx, deletions, p.needs[p.nodes:])
-	result := p.Result()
+	result := p.result()
 	result.Applied = true
+	p.finish(ctx, &result)
 	return result
-}
-
-// Converge plans a request, and with apply also does its steps.
-func Converge[S any](ctx context.Context, driver Driver[S], request Request, apply bool, options Options) (Result, error) {
-	plan, err := NewPlan(ctx, driver, request.Graph, request.Adopt)
-	if err != nil {
-		return Result{}, err
-	}
-	if request.AddOnly {
-		plan.SkipDeletions()
-	}
-	if !apply {
-		return plan.Result(), nil
-	}
-	return plan.Apply(ctx, options), nil
 }
 
 const personNeeded = "it needs a person"

@@ -15,7 +15,9 @@ type Object[S any] struct {
 	Shared bool
 	// Removal describes the pruning of the object. Without it, the effect of that step is unknown.
 	Removal Change
-	State   S
+	// Unwanted, if set, asks a person to deal with an object that the graph does not name, and that is never pruned.
+	Unwanted string
+	State    S
 }
 
 // A Diff is what a node needs. The zero value means that the object is as desired.
@@ -24,6 +26,8 @@ type Diff struct {
 	Changes []Change
 	// Fault is the reason, such as "volume-missing", under which a manual step is an alarm.
 	Fault string
+	// Warnings tell of what is wrong and needs no step. Deferred tells of changes that wait for a permission.
+	Warnings, Deferred []string
 }
 
 // UpdateFor is an update with the given changes, or nothing if there are none.
@@ -62,6 +66,8 @@ type Work[S any] struct {
 type Driver[S any] interface {
 	// Kinds lists the kinds of object that it writes.
 	Kinds() []string
+	// Locks names what an apply of the graph must have to itself, from before Observe until after the final steps.
+	Locks(g Graph) []string
 	// Observe lists the objects that the graph names or its owners own. It may list more.
 	// What is unreachable, partial or unparseable is an error, never an empty list.
 	Observe(ctx context.Context, g Graph) ([]Object[S], error)

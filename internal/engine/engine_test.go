@@ -33,7 +33,8 @@ func newWorld() *world {
 	return &world{objects: map[string]Object[string]{}, failing: map[string]error{}}
 }
 
-func (w *world) Kinds() []string { return []string{"thing"} }
+func (w *world) Kinds() []string      { return []string{"thing"} }
+func (w *world) Locks(Graph) []string { return nil }
 func (w *world) Observe(context.Context, Graph) ([]Object[string], error) {
 	return slices.Collect(maps.Values(w.objects)), w.failing["observe"]
 }
@@ -72,7 +73,7 @@ func (w *world) Do(_ context.Context, work Work[string]) error {
 }
 
 func (w *world) apply(t interface{ Fatal(...any) }, g Graph, adopt bool, options Options) Result {
-	plan, err := NewPlan[string](context.Background(), w, g, adopt)
+	plan, err := NewPlan[string](context.Background(), nil, w, Request{Graph: g, Adopt: adopt})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -198,7 +199,7 @@ func TestBadGraphsAndBlindDriversPlanNothing(t *testing.T) {
 		"cycle: a -> b -> a": {thing("a", "b"), thing("b", "a")}, "not in the graph": {thing("a", "b")},
 		"twice": {thing("a"), thing("a")}, "knows only": {{ID: "a", Kind: "other"}}, "unreachable": nil,
 	} {
-		if _, err := NewPlan[string](t.Context(), w, Graph{Nodes: nodes}, false); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := Preview[string](t.Context(), w, Request{Graph: Graph{Nodes: nodes}}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}

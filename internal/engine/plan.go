@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 
 	"mothership/internal/engine/dag"
@@ -17,10 +18,20 @@ type Plan[S any] struct {
 	work  []Work[S]
 	needs [][]int
 	nodes int
+
+	warnings, deferred []string
 }
 
-// NewPlan observes and compares, and changes nothing. With adopt, foreign objects in the way are taken over.
-func NewPlan[S any](ctx context.Context, driver Driver[S], g Graph, adopt bool) (*Plan[S], error) {
+// NewPlan observes and compares, for a caller that holds the driver's locks until it has applied the plan.
+func NewPlan[S any](ctx context.Context, lock *Lock, driver Driver[S], request Request) (*Plan[S], error) {
+	if err := lock.require(driver.Locks(request.Graph)); err != nil {
+		return nil, err
+	}
+	return newPlan(ctx, driver, request)
+}
+
+func newPlan[S any](ctx context.Context, driver Driver[S], request Request) (*Plan[S], error) {
+	g := request.Graph
 	nodes, needs, err := g.Sorted()
 	if err != nil {
 		return nil, err
@@ -41,21 +52,41 @@ func NewPlan[S any](ctx context.Context, driver Driver[S], g Graph, adopt bool) 
 	p := &Plan[S]{driver: driver, name: g.Name, needs: needs, nodes: len(nodes)}
 	for _, node := range nodes {
 		node.Owner = cmp.Or(node.Owner, g.Name)
-		p.work = append(p.work, p.compare(node, unclaimed[node.Key()], adopt))
+		p.work = append(p.work, p.compare(node, unclaimed[node.Key()], request.Adopt))
 		delete(unclaimed, node.Key())
 	}
+	rest := slices.SortedFunc(maps.Values(unclaimed), func(a, b *Object[S]) int {
+		return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Name, b.Name))
+	})
+	if !request.AddOnly {
+		p.addDeletions(surplusOf(g, rest))
+	}
+	p.addUnwanted(rest)
+	return p, nil
+}
+
+// surplusOf picks, from the objects that a graph does not name, those that it prunes.
+func surplusOf[S any](g Graph, objects []*Object[S]) (surplus []*Object[S]) {
 	ours := map[string]bool{}
 	for _, owner := range append([]string{g.Name}, g.Owners...) {
 		ours[owner] = owner != ""
 	}
-	var surplus []*Object[S]
-	for _, object := range unclaimed {
-		if ours[object.Owner] && !object.Keep {
+	for _, object := range objects {
+		if ours[object.Owner] && !object.Keep && object.Unwanted == "" {
 			surplus = append(surplus, object)
 		}
 	}
-	p.addDeletions(surplus)
-	return p, nil
+	return surplus
+}
+
+// addUnwanted adds a manual step for each object that asks for one. No other step waits for these.
+func (p *Plan[S]) addUnwanted(objects []*Object[S]) {
+	for _, object := range objects {
+		if object.Unwanted != "" {
+			p.work = append(p.work, Work[S]{Live: object, Step: NewStep(object.Key, Manual, Describe(Harmless, "%s", object.Unwanted))})
+			p.needs = append(p.needs, nil)
+		}
+	}
 }
 
 func (p *Plan[S]) compare(node Node, live *Object[S], adopt bool) Work[S] {
@@ -80,6 +111,8 @@ func (p *Plan[S]) compare(node Node, live *Object[S], adopt bool) Work[S] {
 	}
 	work.Action = diff.Action
 	work.setChanges(diff.Changes...)
+	p.warnings = append(p.warnings, diff.Warnings...)
+	p.deferred = append(p.deferred, diff.Deferred...)
 	if diff.Fault != "" {
 		work.Fault = &Fault{Class: Permanent, Reason: diff.Fault}
 	}
@@ -88,7 +121,7 @@ func (p *Plan[S]) compare(node Node, live *Object[S], adopt bool) Work[S] {
 
 // addDeletions orders them in reverse: an object goes once all that needed it have gone.
 func (p *Plan[S]) addDeletions(surplus []*Object[S]) {
-	slices.SortFunc(surplus, func(a, b *Object[S]) int { return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Name, b.Name)) })
+
 	index := map[Key]int{}
 	for i, object := range surplus {
 		index[object.Key] = i
@@ -120,28 +153,27 @@ func (p *Plan[S]) addDeletions(surplus []*Object[S]) {
 	}
 }
 
-// SkipDeletions takes the deletions out of the plan.
-func (p *Plan[S]) SkipDeletions() { p.work, p.needs = p.work[:p.nodes], p.needs[:p.nodes] }
-
 // Work lists the steps, with their nodes and objects.
 func (p *Plan[S]) Work() []Work[S] {
 	return slices.DeleteFunc(slices.Clone(p.work), func(w Work[S]) bool { return w.Action == "" })
 }
 
-// Hold keeps the steps that why gives a reason for, and all that need them, from being applied.
-func (p *Plan[S]) Hold(why func(Work[S]) string) {
+// Block keeps the steps that why gives a reason for, and all that need them, from being applied.
+func (p *Plan[S]) Block(why func(Work[S]) string) {
 	for i := range p.work {
-		if work := &p.work[i]; work.Action != "" {
-			if reason := why(*work); reason != "" {
-				work.Status, work.Error = Blocked, reason
-			}
+		work := &p.work[i]
+		if work.Action == "" {
+			continue
+		}
+		if reason := why(*work); reason != "" {
+			work.block(reason)
 		}
 	}
 }
 
-// Result is the plan as data.
-func (p *Plan[S]) Result() Result {
-	result := Result{Version: Protocol, Graph: p.name, Steps: []Step{}}
+// result is the plan as data.
+func (p *Plan[S]) result() Result {
+	result := Result{Version: Protocol, Graph: p.name, Steps: []Step{}, Warnings: p.warnings, Deferred: p.deferred}
 	for _, work := range p.Work() {
 		result.Steps = append(result.Steps, work.Step)
 	}

@@ -109,6 +109,9 @@ type Result struct {
 	Steps   []Step `json:"steps"`
 	// Notes are sentences for the operator.
 	Notes []string `json:"notes,omitempty"`
+	// Warnings tell of what is wrong and needs no step. Deferred tells of changes that wait for a permission or a later apply.
+	Warnings []string `json:"warnings,omitempty"`
+	Deferred []string `json:"deferred,omitempty"`
 	// Skipped says that the system is not configured, so nothing was compared.
 	Skipped bool `json:"skipped,omitempty"`
 	// RolledBack says that the steps that were done have been undone.
@@ -140,13 +143,20 @@ func (r Result) Text(w io.Writer) {
 	count := map[Status]int{}
 	for _, s := range r.Steps {
 		detail := strings.Join(s.Reasons, "; ")
-		switch count[s.Status]++; {
+		count[s.Status]++
+		switch {
 		case s.Status == Failed:
 			detail = "FAILED: " + s.Error
 		case s.Status == Blocked && s.Action != Manual:
 			detail = "blocked: " + s.Error
 		}
 		fmt.Fprintf(w, "%s\t%s\t%s\n", s.Action, s.Name, strings.Join(strings.Fields(detail), " "))
+	}
+	for _, warning := range r.Warnings {
+		fmt.Fprintln(w, "warning:", warning)
+	}
+	for _, change := range r.Deferred {
+		fmt.Fprintln(w, "DEFERRED:", change)
 	}
 	for _, note := range r.Notes {
 		fmt.Fprintln(w, note)

@@ -38,5 +38,5 @@ func serveRequest(ctx context.Context, env local.Env, request engine.Request, ap
 	if err != nil {
 		return engine.Result{}, err
 	}
-	return driver.Converge(ctx, env, client, request.Graph, request.Adopt, apply)
+	return driver.Converge(ctx, env, client, driver.Pass{Request: request, Apply: apply})
 }

@@ -69,17 +69,17 @@ func deliveryOf(env local.Env, m module.Module) (d delivery, wanted bool, err er
 }
 
 // handOver delivers the client. That fails only the install of a module that asks for it: rolling an update back would mend nothing,
-// and many a guest runs well without. Otherwise the note tells the sweep's result, and the next update tries again.
-func (d delivery) handOver(ctx context.Context, env local.Env, name string, first bool) (notes []string, err error) {
+// and many a guest runs well without. Otherwise the delivery is deferred, and the next update tries again.
+func (d delivery) handOver(ctx context.Context, env local.Env, name string, first bool) error {
 	tries := 3
 	if first { // it may still be starting
 		tries = 8
 	}
-	err = d.send(ctx, env, identity.ClientFile(env.Config, identity.Slug(name), ".env"), tries)
+	err := d.send(ctx, env, identity.ClientFile(env.Config, identity.Slug(name), ".env"), tries)
 	if err == nil || first && d.asked || ctx.Err() != nil {
-		return nil, err
+		return err
 	}
-	return []string{fmt.Sprintf("DEFERRED: %s: %s", name, strings.Join(strings.Fields(err.Error()), " "))}, nil
+	return engine.Defer("%s: %s", name, strings.Join(strings.Fields(err.Error()), " "))
 }
 
 // send gives the guest the client in a file. The secret travels on standard input, and so is in no process list.

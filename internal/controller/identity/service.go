@@ -22,7 +22,7 @@ func service(name string) cli.Service {
 		if verb != component.Delete {
 			return provide(ctx, call.Env, client, owner, name, verb)
 		}
-		result, err := driver.Converge(ctx, call.Env, client, engine.Graph{Name: owner}, false, true)
+		result, err := driver.Converge(ctx, call.Env, client, driver.Pass{Request: engine.Request{Graph: engine.Graph{Name: owner}}, Apply: true})
 		if err == nil && call.Bool("destroy") {
 			err = driver.ForgetClient(call.Env, owner)
 		}
@@ -49,11 +49,9 @@ func provide(ctx context.Context, env local.Env, client api.Client, name, servic
 	if err != nil {
 		return result, err
 	}
-	result, err = driver.Converge(ctx, env, client, identity.ApplicationGraph(name, spec), false, cli.Applies(verb))
-	if err == nil && wanted && cli.Applies(verb) && result.OK() {
-		var notes []string
-		notes, err = to.handOver(ctx, env, name, verb == component.Install)
-		result.Notes = append(result.Notes, notes...)
+	pass := driver.Pass{Request: engine.Request{Graph: identity.ApplicationGraph(name, spec)}, Apply: cli.Applies(verb)}
+	if wanted { // the delivery may wait for minutes, so unlike other final steps it ends with ctx
+		pass.Deliver = func(context.Context) error { return to.handOver(ctx, env, name, verb == component.Install) }
 	}
-	return result, err
+	return driver.Converge(ctx, env, client, pass)
 }

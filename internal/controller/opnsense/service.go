@@ -26,13 +26,14 @@ func service(name string) cli.Service {
 		if err != nil {
 			return engine.Result{}, err
 		}
-		g, notes := firewall.EmptyGraph(m, name), []string(nil)
+		g := firewall.EmptyGraph(m, name)
+		var notes, warnings []string
 		options := firewall.Options{Service: name}
 		if verb != component.Delete {
 			s, err := network.Zones(env.Config)
 			if err == nil {
 				options.Spared = s.SparedByUpdate(m)
-				g, notes, err = s.ServiceGraph(m, name, verb == component.Install)
+				g, warnings, err = s.ServiceGraph(m, name, verb == component.Install)
 			}
 			if err != nil {
 				return engine.Result{}, err
@@ -43,6 +44,7 @@ func service(name string) cli.Service {
 			notes = append(notes, fmt.Sprintf("To take it over: %s service %s update %s --adopt", program, name, owner))
 		}
 		result.Notes = append(result.Notes, notes...)
+		result.Warnings = append(result.Warnings, warnings...)
 		return result, err
 	})
 }

@@ -137,7 +137,7 @@ func (r *report) apply(ctx context.Context, env local.Env) {
 		if o.Applied = true; len(o.Steps) == 0 {
 			continue
 		}
-		o.Steps, o.Notes = []engine.Step{}, nil
+		o.Steps, o.Notes = []engine.Step{}, nil // the plan's warnings stay
 		if o.Plane == network.Firewall && well {
 			well = o.take(ctx, env, o.plane.Request)
 		} else {

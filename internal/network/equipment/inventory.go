@@ -21,6 +21,9 @@ const (
 	DesiredFile = "switch-configuration-desired.json"
 )
 
+// Lock names the lock of every apply to switches and access points.
+const Lock = "equipment"
+
 // The sections of the files.
 const (
 	Controllers  = "controllers"

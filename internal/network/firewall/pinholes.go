@@ -90,7 +90,7 @@ func (p *Pinholes) addEgress(field string, entry *jsondoc.Object) {
 
 func (p *Pinholes) leaveOut(prefix, what string, why error) {
 	p.refused[prefix] = why.Error()
-	p.Notes = append(p.Notes, fmt.Sprintf("warning: no pinhole %s, since %s", what, why))
+	p.Notes = append(p.Notes, fmt.Sprintf("no pinhole %s, since %s", what, why))
 }
 
 func (p *Pinholes) addDependency(dependency module.Dependency) {

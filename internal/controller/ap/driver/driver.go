@@ -37,19 +37,29 @@ type driver struct {
 // Converge plans a request, and with apply also does its steps.
 func Converge(ctx context.Context, env local.Env, request engine.Request, apply bool) (engine.Result, error) {
 	d := &driver{env: env, addOnly: request.AddOnly, own: map[string]bool{}, ssids: map[string]equipment.SharedSSID{}, manual: map[string]map[string]equipment.SSID{}}
-	if _, err := files.ReadJSON(env.Config.State(ownFile), &d.own); err != nil {
-		return engine.Result{}, err
+	return engine.Converge[unifi.Record](ctx, d, request, apply, engine.Options{Log: env.Log, Locks: env.Config, Jobs: 1, Tries: 1})
+}
+
+// Locks is shared with the switches, since both write UniFi's networks.
+func (d *driver) Locks(engine.Graph) []string { return []string{equipment.Lock} }
+
+// FinalSteps records which SSIDs are ours.
+func (d *driver) FinalSteps(bool) []engine.FinalStep {
+	if d.wireless == nil {
+		return nil
 	}
-	result, err := engine.Converge[unifi.Record](ctx, d, request, apply, engine.Options{Log: env.Log, Jobs: 1, Tries: 1})
-	if err == nil && apply && d.wireless != nil {
-		err = files.WriteJSON(env.Config.State(ownFile), d.own, files.Public)
-	}
-	return result, err
+	return []engine.FinalStep{{
+		Key: engine.Key{Kind: "record", Name: ownFile}, Change: engine.Describe(engine.Harmless, "record which SSIDs are ours"), Routine: true,
+		Do: func(context.Context) error { return files.WriteJSON(d.env.Config.State(ownFile), d.own, files.Public) },
+	}}
 }
 
 func (d *driver) Kinds() []string { return []string{equipment.KindSSID, equipment.KindAP} }
 
 func (d *driver) Observe(ctx context.Context, g engine.Graph) (objects []object, err error) {
+	if _, err := files.ReadJSON(d.env.Config.State(ownFile), &d.own); err != nil {
+		return nil, err
+	}
 	for _, node := range g.Nodes {
 		var ssid equipment.SharedSSID
 		var several map[string]equipment.SSID

@@ -81,8 +81,8 @@ func (a *application) accessParts() (parts []part, err error) {
 	return parts, nil
 }
 
-// accessNotes tell of the groups that someone else has bound.
-func (a *application) accessNotes() (notes []string) {
+// foreignBindings warns of the groups that someone else has bound.
+func (a *application) foreignBindings() (notes []string) {
 	for _, b := range a.unwanted() {
 		if !ours(b) && a.spec.URL != "" {
 			notes = append(notes, fmt.Sprintf("Group %s is not listed for %s. Its binding was made in Authentik, and stays until it is deleted there.", a.groupOf(b), a.slug))

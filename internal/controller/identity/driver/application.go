@@ -32,6 +32,8 @@ type application struct {
 	owner  string
 	slug   string
 	spec   identity.ApplicationSpec
+	// deliver may be nil.
+	deliver func(context.Context) error
 
 	// What read saw. An app or provider without a key is absent.
 	app       api.Application
@@ -43,6 +45,28 @@ type application struct {
 }
 
 func (a *application) Kinds() []string { return []string{identity.KindApplication} }
+
+// Locks includes the outpost for a proxy provider, since the outpost's list of providers is written whole.
+func (a *application) Locks(g engine.Graph) []string {
+	names := []string{"application-" + identity.Slug(a.owner)}
+	for _, node := range g.Nodes {
+		var spec identity.ApplicationSpec
+		if node.Decode(&spec) == nil && spec.RedirectURIs == nil {
+			names = append(names, "outpost")
+		}
+	}
+	return names
+}
+
+// FinalSteps hands the client over.
+func (a *application) FinalSteps(reached bool) []engine.FinalStep {
+	if a.deliver == nil || !reached {
+		return nil
+	}
+	return []engine.FinalStep{{
+		Key: engine.Key{Kind: "delivery", Name: a.slug}, Change: harmless("its guest gets the OIDC client"), Routine: true, Do: a.deliver,
+	}}
+}
 
 func (a *application) path() string { return "/core/applications/" + a.slug + "/" }
 
@@ -154,6 +178,7 @@ func (a *application) Diff(_ engine.Node, live *object) engine.Diff {
 		changes = append(changes, p.change)
 	}
 	diff := engine.UpdateFor(changes...)
+	diff.Warnings = a.foreignBindings()
 	if live == nil {
 		diff.Action = engine.Create
 	}

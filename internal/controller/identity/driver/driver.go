@@ -5,7 +5,6 @@ import (
 	"context"
 	"net/http"
 	"net/url"
-	"slices"
 
 	"mothership/internal/controller/identity/api"
 	"mothership/internal/engine"
@@ -19,15 +18,23 @@ type (
 	work   = engine.Work[struct{}]
 )
 
-// Converge plans a graph of people or of one application, and with apply also does its steps.
-func Converge(ctx context.Context, env local.Env, client api.Client, g engine.Graph, adopt, apply bool) (engine.Result, error) {
-	p, app := &people{client: client, remaining: map[realm]bool{}}, &application{client: client, env: env, owner: g.Name}
-	var d engine.Driver[struct{}] = p
-	if g.Name != identity.People {
-		d = app
+// A Pass is one plan or apply, of people or of one application.
+type Pass struct {
+	Request engine.Request
+	Apply   bool
+	// Deliver, if set, hands the application's OIDC client over, once all else is done.
+	Deliver func(context.Context) error
+}
+
+// Converge plans a pass, and with Apply also does its steps.
+func Converge(ctx context.Context, env local.Env, client api.Client, pass Pass) (engine.Result, error) {
+	options := engine.Options{Log: env.Log, Locks: env.Config, Tries: 3}
+	if pass.Request.Graph.Name == identity.People {
+		return engine.Converge[struct{}](ctx, &people{client: client, remaining: map[realm]bool{}}, pass.Request, pass.Apply, options)
 	}
-	result, err := engine.Converge(ctx, d, engine.Request{Graph: g, Adopt: adopt}, apply, engine.Options{Log: env.Log, Tries: 3})
-	result.Notes = slices.Concat(p.notes, app.accessNotes(), app.notes(err == nil && result.OK()))
+	app := &application{client: client, env: env, owner: pass.Request.Graph.Name, deliver: pass.Deliver}
+	result, err := engine.Converge[struct{}](ctx, app, pass.Request, pass.Apply, options)
+	result.Notes = app.notes(err == nil && result.OK())
 	return result, err
 }
 

@@ -23,7 +23,7 @@ type people struct {
 	groupSpecs map[string]identity.GroupSpec
 	users      map[string]api.User
 	me         int // the token's own user
-	notes      []string
+
 	// remaining marks the realms in which someone is an administrator now and will still be.
 	remaining map[realm]bool
 
@@ -33,6 +33,8 @@ type people struct {
 }
 
 func (p *people) Kinds() []string { return []string{identity.KindGroup, identity.KindUser} }
+
+func (p *people) Locks(engine.Graph) []string { return []string{"people"} }
 
 func (p *people) Observe(ctx context.Context, g engine.Graph) (objects []object, err error) {
 	if err := p.decode(g); err != nil {
@@ -119,10 +121,11 @@ func (p *people) Diff(node engine.Node, live *object) engine.Diff {
 	if spec.State == identity.Terminated {
 		return engine.Diff{Action: engine.Delete, Changes: []engine.Change{engine.Describe(engine.RevokesAccess, "its state is terminated")}}
 	}
+	diff := engine.UpdateFor(p.userChanges(spec, user)...)
 	if user.Name != spec.DisplayName || !strings.EqualFold(user.Email, spec.Email) { // people may change these themselves
-		p.notes = append(p.notes, fmt.Sprintf("warning: %s is %q <%s> in Authentik, and is left so", node.Name, user.Name, user.Email))
+		diff.Warnings = []string{fmt.Sprintf("%s is %q <%s> in Authentik, and is left so", node.Name, user.Name, user.Email)}
 	}
-	return engine.UpdateFor(p.userChanges(spec, user)...)
+	return diff
 }
 
 func (p *people) userChanges(spec identity.UserSpec, user api.User) (changes []engine.Change) {

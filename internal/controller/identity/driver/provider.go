@@ -13,7 +13,6 @@ import (
 
 	"mothership/internal/controller/identity/api"
 	"mothership/internal/engine"
-	"mothership/internal/files"
 	"mothership/internal/identity"
 )
 
@@ -141,13 +140,8 @@ func (a *application) notes(done bool) []string {
 	return []string{fmt.Sprintf("Put this in the settings, and restart addon-portal:\n[portal]\nurl = %q\nissuer = %q\nclient_id = %q", a.spec.URL, a.issuer(), a.owner)}
 }
 
-// joinOutpost writes the outpost's whole list, so it reads that afresh, and under a lock against other modules' updates.
+// joinOutpost writes the outpost's whole list, so it reads that afresh.
 func (a *application) joinOutpost(ctx context.Context) error {
-	lock, err := files.WaitLock(ctx, a.env.Config.LockFile("outpost"), files.Exclusive)
-	if err != nil {
-		return err
-	}
-	defer lock.Release()
 	if err := a.readOutpost(ctx); err != nil {
 		return err
 	}

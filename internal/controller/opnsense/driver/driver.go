@@ -13,8 +13,8 @@ import (
 
 	"mothership/internal/controller/opnsense/api"
 	"mothership/internal/engine"
-	"mothership/internal/files"
 	"mothership/internal/network/firewall"
+	"mothership/internal/site"
 	"mothership/internal/site/local"
 )
 
@@ -26,6 +26,7 @@ type (
 
 type driver struct {
 	api     api.Client
+	root    site.Root
 	options firewall.Options
 	graph   engine.Graph
 	addOnly bool
@@ -47,31 +48,25 @@ type driver struct {
 
 // Converge plans a request, and with apply also does its steps and then reloads each subsystem that they touched, once.
 func Converge(ctx context.Context, env local.Env, client api.Client, request engine.Request, options firewall.Options, apply bool) (engine.Result, error) {
-	if apply { // modules share aliases, and are updated side by side
-		lock, err := files.WaitLock(ctx, env.Config.LockFile("opnsense"), files.Exclusive)
-		if err != nil {
-			return engine.Result{}, err
-		}
-		defer lock.Release()
+	d := &driver{
+		api: client, root: env.Config, options: options, graph: request.Graph, addOnly: request.AddOnly,
+		specs: map[engine.Key]firewall.Item{}, ids: map[engine.Key]string{},
 	}
-	d := &driver{api: client, options: options, graph: request.Graph, addOnly: request.AddOnly, specs: map[engine.Key]firewall.Item{}, ids: map[engine.Key]string{}}
-	var err error
-	if d.pending, err = readPending(env.Config); err != nil {
-		return engine.Result{}, err
-	}
-	result, err := engine.Converge[string](ctx, d, request, apply, engine.Options{Log: env.Log, Jobs: 1, Tries: 1})
-	if err == nil {
-		result.Steps = append(d.withRefusals(result.Steps, apply), d.reloads(context.WithoutCancel(ctx), apply)...)
-	}
-	return result, err
+	return engine.Converge[string](ctx, d, request, apply, engine.Options{Log: env.Log, Locks: env.Config, Jobs: 1, Tries: 1})
 }
+
+// Locks gives every graph the same lock, since modules share aliases.
+func (d *driver) Locks(engine.Graph) []string { return []string{"opnsense"} }
 
 var kinds = append(slices.Sorted(maps.Keys(collections)), firewall.KindAllVLANs, firewall.KindAssignment, firewall.KindAddress, firewall.KindListen, firewall.KindSignIn)
 
 func (d *driver) Kinds() []string { return kinds }
 
 // Observe takes one request for each model, all at once.
-func (d *driver) Observe(ctx context.Context, g engine.Graph) ([]object, error) {
+func (d *driver) Observe(ctx context.Context, g engine.Graph) (_ []object, err error) {
+	if d.pending, err = readPending(d.root); err != nil {
+		return nil, err
+	}
 	for _, node := range g.Nodes {
 		var item firewall.Item
 		if err := node.Decode(&item); err != nil {

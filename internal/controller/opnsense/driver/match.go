@@ -21,7 +21,7 @@ func (d *driver) objects() (objects []object) {
 		// Of two with one name, ours is the one meant. A second of ours gets a name that nothing wants, and so is pruned.
 		slices.SortStableFunc(own, func(a, b object) int { return strings.Compare(b.Owner, a.Owner) })
 		for _, o := range own {
-			o.Removal = d.removal(o)
+			o.Removal, o.Unwanted = d.removal(o), d.unwanted(o)
 			if d.ids[o.Key] != "" {
 				o.Name += " (" + o.State + ")"
 			}

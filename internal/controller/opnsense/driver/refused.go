@@ -1,31 +1,19 @@
 package driver
 
-import (
-	"maps"
-	"slices"
+import "mothership/internal/network/firewall"
 
-	"mothership/internal/engine"
-	"mothership/internal/network/firewall"
-)
-
-// withRefusals says why a module's rule is deleted, and adds a step for each port forward, and each rule of the mothership's,
-// that the zones do not allow. Those are left to a person, since they may be their own way in.
-func (d *driver) withRefusals(steps []engine.Step, applied bool) []engine.Step {
-	byHand := func(kind string, refused firewall.Refusals, wayOut string) {
-		for _, id := range slices.Sorted(maps.Keys(d.items[kind])) {
-			name := firewall.Identity(d.items[kind][id][collections[kind].description])
-			if why := refused.Of(kind, name); why != "" {
-				step := engine.NewStep(engine.Key{Kind: kind, Name: name}, engine.Manual, engine.Describe(engine.Harmless, "%s%s", why, wayOut))
-				if applied {
-					step.Status = engine.Blocked
-				}
-				steps = append(steps, step)
-			}
-		}
+// unwanted says what to do about a port forward, or a rule of the mothership's, that the zones do not allow.
+// Such an item is left to a person, since it may be that person's own way in.
+func (d *driver) unwanted(o object) string {
+	if d.graph.Name != firewall.ZonesOwner {
+		return ""
 	}
-	if d.graph.Name == firewall.ZonesOwner {
-		byHand(firewall.KindNAT, d.options.Refused, ", or take this port forward out of the module's natRules and update the module")
-		byHand(firewall.KindRule, d.options.Spared, ", or take this pinhole out of the mothership's module and update that")
+	description := d.items[o.Kind][o.State][collections[o.Kind].description]
+	if why := d.options.Refused.Of(o.Kind, description); why != "" && o.Kind == firewall.KindNAT {
+		return why + ", or take this port forward out of the module's natRules and update the module"
 	}
-	return steps
+	if why := d.options.Spared.Of(o.Kind, description); why != "" && o.Kind == firewall.KindRule {
+		return why + ", or take this pinhole out of the mothership's module and update that"
+	}
+	return ""
 }

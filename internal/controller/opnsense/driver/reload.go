@@ -49,20 +49,15 @@ func (d *driver) reload(ctx context.Context, s subsystem) error {
 	return d.pending.set(s.name, false)
 }
 
-// reloads has a step for each subsystem that is due, and with apply does them.
-func (d *driver) reloads(ctx context.Context, apply bool) (steps []engine.Step) {
+// FinalSteps reloads each subsystem that has saved changes, once.
+func (d *driver) FinalSteps(bool) (steps []engine.FinalStep) {
 	for _, s := range subsystems {
-		if !d.pending.Subsystems[s.name] {
-			continue
+		if d.pending.Subsystems[s.name] {
+			steps = append(steps, engine.FinalStep{
+				Key: engine.Key{Kind: "reload", Name: s.name}, Change: engine.Describe(engine.Harmless, "reload, for its saved changes"),
+				Do: func(ctx context.Context) error { return d.reload(ctx, s) },
+			})
 		}
-		step := engine.NewStep(engine.Key{Kind: "reload", Name: s.name}, engine.Update, engine.Describe(engine.Harmless, "reload, for its saved changes"))
-		if apply {
-			step.Status = engine.Done
-			if err := d.reload(ctx, s); err != nil {
-				step.Status, step.Error, step.Fault = engine.Failed, err.Error(), engine.FaultOf(err)
-			}
-		}
-		steps = append(steps, step)
 	}
 	return steps
 }

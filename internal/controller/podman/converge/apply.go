@@ -43,6 +43,7 @@ func (t *Topology) Apply(ctx context.Context, g engine.Graph, options Options) (
 		return w.Destroys() || w.Action == engine.Manual || w.Action == engine.Create && t.Record.Proven
 	})
 	result := p.Apply(ctx, engine.Options{Log: t.env.Log, StopEarly: allOrNothing, AwaitAll: true})
+	result.Deferred = d.deferred
 	result.Notes, ctx = notes, context.WithoutCancel(ctx)
 	// A deletion that fails is no reason to undo the rest.
 	reached := !slices.ContainsFunc(result.Steps, func(s engine.Step) bool { return s.Action != engine.Delete && s.Status != engine.Done })
@@ -84,7 +85,9 @@ func (d *driver) takeMovedTags(ctx context.Context, options Options) error {
 	// A registry that is down costs tonight's newer image, and not the update. An image that is missing fails its own step.
 	return d.refreshImages(ctx, d.follows, 2, func(err error, names []string) error {
 		if d.unchangedPin(names[0]) != "" {
-			d.env.Log.Infof("DEFERRED: %s: no look for a newer image was possible: %s", d.Record.Name, err)
+			d.locked(func() {
+				d.deferred = append(d.deferred, fmt.Sprintf("%s: could not check for a newer image: %s", d.Record.Name, err))
+			})
 		}
 		return nil
 	})
@@ -163,7 +166,7 @@ func (d *driver) undo(ctx context.Context) error {
 		return errors.Join(err, problem)
 	}
 	if len(d.Record.Graph.Nodes) == 0 { // containers of an apply that was killed, and so not recorded, are left as found
-		p.Hold(func(w work) string { return map[bool]string{true: "left as found"}[w.Kind == topology.KindContainer] })
+		p.Block(func(w work) string { return map[bool]string{true: "left as found"}[w.Kind == topology.KindContainer] })
 	}
 	if problems := p.Apply(ctx, engine.Options{Log: d.env.Log}).Problems(); len(problems) > 0 {
 		err = errors.Join(err, errors.New(strings.Join(problems, "; ")))

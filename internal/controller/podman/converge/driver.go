@@ -55,6 +55,7 @@ type driver struct {
 	swaps map[string]*swap
 	// disturbed says that a container was stopped to make way for another.
 	disturbed bool
+	deferred  []string
 }
 
 func (t *Topology) newDriver(g engine.Graph) (d *driver, err error) {
@@ -76,12 +77,14 @@ func (t *Topology) newDriver(g engine.Graph) (d *driver, err error) {
 }
 
 func (d *driver) plan(ctx context.Context, adopt bool) (*plan, error) {
-	p, err := engine.NewPlan[api.Container](ctx, d, d.graph, adopt)
+	p, err := engine.NewPlan[api.Container](ctx, d.lock, d, engine.Request{Graph: d.graph, Adopt: adopt})
 	if err == nil {
 		d.outgoing = slices.DeleteFunc(p.Work(), func(w work) bool { return w.Kind != topology.KindContainer || !w.Destroys() })
 	}
 	return p, err
 }
+
+func (d *driver) Locks(engine.Graph) []string { return []string{store.LockName(d.Record.Name)} }
 
 func (d *driver) Kinds() []string {
 	return []string{topology.KindNetwork, topology.KindVolume, topology.KindContainer}

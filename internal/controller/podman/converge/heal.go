@@ -49,7 +49,7 @@ func (t *Topology) Heal(ctx context.Context, healing Healing) (healed Healed, er
 		return healed, err
 	}
 	now, ailing := time.Now(), map[string]bool{}
-	p.Hold(func(w work) string {
+	p.Block(func(w work) string {
 		ailing[store.TroubleKey(w.Kind, w.Name)] = true
 		if w.Live != nil && healing.Patient && slices.Contains([]string{"stopping", "removing"}, w.Live.State.State) {
 			healed.InFlux = true

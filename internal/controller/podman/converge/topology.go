@@ -10,7 +10,6 @@ import (
 	"mothership/internal/controller/podman/api"
 	"mothership/internal/controller/podman/store"
 	"mothership/internal/engine"
-	"mothership/internal/files"
 	"mothership/internal/files/finding"
 	"mothership/internal/site/local"
 	"mothership/internal/workload/topology"
@@ -22,7 +21,7 @@ type Topology struct {
 	env    local.Env
 	client *api.Client
 	key    store.Key
-	lock   files.Lock
+	lock   *engine.Lock
 }
 
 // Open waits for the topology's lock, which is held until Close.
@@ -62,13 +61,9 @@ func Plan(ctx context.Context, env local.Env, client *api.Client, g engine.Graph
 	if err != nil {
 		return engine.Result{}, err
 	}
-	p, err := d.plan(ctx, adopt)
-	if err != nil {
-		return engine.Result{}, err
-	}
-	result := p.Result()
+	result, err := engine.Preview[api.Container](ctx, d, engine.Request{Graph: g, Adopt: adopt})
 	result.Notes = d.notes()
-	return result, nil
+	return result, err
 }
 
 // prepare makes the driver for a graph that may replace the recorded one.

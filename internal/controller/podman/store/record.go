@@ -129,13 +129,15 @@ func (r *Record) Save() error {
 // Delete removes the record.
 func (r *Record) Delete() error { return files.Remove(r.path) }
 
+// LockName names the lock that keeps applies and healing of one topology apart.
+func LockName(topology string) string { return "topology-" + topology }
+
 // Lock waits until no apply and no healing works on a topology.
-func Lock(ctx context.Context, env local.Env, name string) (files.Lock, error) {
+func Lock(ctx context.Context, env local.Env, name string) (*engine.Lock, error) {
 	if err := site.CheckName("topology", name); err != nil {
-		return files.Lock{}, err
+		return nil, err
 	}
-	defer time.AfterFunc(2*time.Second, func() { env.Log.For(name).Infof("waiting for another apply, or the watcher, to finish") }).Stop()
-	return files.WaitLock(ctx, env.Config.LockFile("topology-"+name), files.Exclusive)
+	return engine.TakeLock(ctx, env.Config, env.Log.For(name), LockName(name))
 }
 
 // Edit changes the record of an applied topology.

@@ -2,6 +2,7 @@ package driver
 
 import (
 	"context"
+	"fmt"
 	"net/http"
 	"slices"
 	"strconv"
@@ -9,7 +10,6 @@ import (
 
 	"mothership/internal/controller/proxmox/api"
 	"mothership/internal/engine"
-	"mothership/internal/files"
 	"mothership/internal/guest"
 )
 
@@ -63,7 +63,8 @@ func (m *membership) diff(d *Driver) engine.Diff {
 		return change
 	case m.exists(d):
 		if !runsFor(job, d.cluster.Guests[m.VMID]) {
-			d.env.Log.Warnf("guest %d is not backed up: the job %s is disabled, or limited to another node; change that in Proxmox", m.VMID, job["id"])
+			const warning = "guest %d is not backed up: the job %s is disabled, or limited to another node; change that in Proxmox"
+			return engine.Diff{Warnings: []string{fmt.Sprintf(warning, m.VMID, job["id"])}}
 		}
 		return engine.Diff{}
 	case job == nil && find(d.jobs, "comment", idleComment) == nil && find(d.cluster.Storage, "storage", m.Storage) == nil:
@@ -75,12 +76,7 @@ func (m *membership) diff(d *Driver) engine.Diff {
 }
 
 func (m *membership) do(ctx context.Context, d *Driver, action engine.Action) error {
-	// The job has no digest, and modules are updated side by side.
-	lock, err := files.WaitLock(ctx, d.env.Config.LockFile("backup-job"), files.Exclusive)
-	if err != nil {
-		return err
-	}
-	defer lock.Release()
+
 	jobs, err := d.client.List(ctx, backupJobs, nil)
 	job, id := find(jobs, "comment", jobComment), strconv.Itoa(m.VMID)
 	ids := slices.DeleteFunc(items(job["vmid"]), func(other string) bool { return other == id })

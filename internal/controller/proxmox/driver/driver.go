@@ -5,6 +5,7 @@ package driver
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 	"sync"
@@ -46,6 +47,9 @@ type resource interface {
 	do(ctx context.Context, d *Driver, action engine.Action) error
 }
 
+// A guestResource is a guest, or is attached to one.
+type guestResource interface{ identity() guest.Identity }
+
 // A Driver makes one pass.
 type Driver struct {
 	Options
@@ -61,7 +65,6 @@ type Driver struct {
 	jobs     []api.Fields
 	// inBackupJob is the selection of the site's own job.
 	inBackupJob func(vmid int) bool
-	deferred    []string
 }
 
 // New returns a driver.
@@ -73,14 +76,30 @@ func New(env local.Env, options Options) (*Driver, error) {
 	}, err
 }
 
-// Converge plans, and with apply also does the steps. Deferred changes are in the result's notes.
+// Converge plans, and with apply also does the steps.
 func (d *Driver) Converge(ctx context.Context, g engine.Graph, adopt, apply bool) (engine.Result, error) {
 	for _, node := range d.Leaving {
 		g.Owners = append(g.Owners, node.Owner)
 	}
-	result, err := engine.Converge[struct{}](ctx, d, engine.Request{Graph: g, Adopt: adopt}, apply, engine.Options{Log: d.env.Log, Jobs: 4})
-	result.Notes = slices.Sorted(slices.Values(d.deferred))
-	return result, err
+	options := engine.Options{Log: d.env.Log, Locks: d.env.Config, Jobs: 4}
+	return engine.Converge[struct{}](ctx, d, engine.Request{Graph: g, Adopt: adopt}, apply, options)
+}
+
+// Locks has one lock for each guest, so that modules are still updated side by side, and one for each list that guests share.
+func (d *Driver) Locks(g engine.Graph) (names []string) {
+	for _, node := range slices.Concat(g.Nodes, d.Leaving) {
+		r, _ := decode(node) // Observe reports a spec that cannot be read
+		if attached, ok := r.(guestResource); ok {
+			names = append(names, fmt.Sprint("guest-", attached.identity().VMID))
+		}
+		switch node.Kind {
+		case guest.KindBackup: // the job has no digest
+			names = append(names, "backup-job")
+		case guest.KindBridge: // a node has one set of staged edits, which is applied or discarded whole
+			names = append(names, "node-network")
+		}
+	}
+	return names
 }
 
 // Kinds lists what the driver writes.
@@ -131,7 +150,7 @@ func (d *Driver) Observe(ctx context.Context, g engine.Graph) (objects []object,
 
 // ownerOf gives what is attached to a guest the guest's owner. A guest that cannot be read is left for Diff to report.
 func (d *Driver) ownerOf(r resource, node engine.Node) string {
-	id := r.(interface{ identity() guest.Identity }).identity()
+	id := r.(guestResource).identity()
 	if _, exists := d.cluster.Guests[id.VMID]; !exists || d.configs[id.VMID] == nil {
 		return node.Owner
 	}

@@ -170,17 +170,18 @@ func (m *machine) diff(d *Driver) engine.Diff {
 		return engine.Diff{Action: engine.Create, Changes: []engine.Change{engine.Describe(engine.Harmless, "from %s %s", m.ImageType, m.Image)}}
 	}
 	e := m.edits(d.Options, d.configs[m.VMID], d.cluster.Guests[m.VMID]["status"] == "running")
+	if e.reboot {
+		e.changes = append(e.changes, engine.Describe(engine.Interrupts, "this reboots it"))
+	}
+	diff := engine.UpdateFor(e.changes...)
 	if len(e.deferred) > 0 {
 		wayOut := fmt.Sprintf("permit it with 'module-manager update %s --allow-disruption'", m.Module)
 		if isMothership(m.Identity) {
 			wayOut = "the mothership never reboots itself, so make the change in Proxmox"
 		}
-		d.deferred = append(d.deferred, fmt.Sprintf("DEFERRED: %s needs a reboot for %s; %s", m.Module, strings.Join(engine.Reasons(e.deferred), ", "), wayOut))
+		diff.Deferred = []string{fmt.Sprintf("%s needs a reboot for %s; %s", m.Module, strings.Join(engine.Reasons(e.deferred), ", "), wayOut)}
 	}
-	if e.reboot {
-		e.changes = append(e.changes, engine.Describe(engine.Interrupts, "this reboots it"))
-	}
-	return engine.UpdateFor(e.changes...)
+	return diff
 }
 
 // do looks afresh each time, so that a second try neither repeats nor duplicates anything.

@@ -13,7 +13,6 @@ import (
 
 	"mothership/internal/controller/proxmox/api"
 	"mothership/internal/engine"
-	"mothership/internal/files"
 	"mothership/internal/guest"
 	"mothership/internal/site/zones"
 )
@@ -69,6 +68,7 @@ func vlanChange(added, dropped []int) engine.Diff {
 type trunk struct{ guest.Trunk }
 
 func (t *trunk) observe(d *Driver, read reader) { d.readConfig(read, t.Identity) }
+func (t *trunk) identity() guest.Identity       { return t.Identity }
 func (t *trunk) exists(*Driver) bool            { return false } // obstacle says whether the guest is ours
 func (t *trunk) key() string                    { return fmt.Sprint("net", t.NIC) }
 
@@ -150,13 +150,8 @@ func (b *bridge) diff(d *Driver) engine.Diff {
 }
 
 func (b *bridge) do(ctx context.Context, d *Driver, _ engine.Action) error {
-	// A node has one set of staged edits, which applying or discarding takes whole.
-	lock, err := files.WaitLock(ctx, d.env.Config.LockFile("node-network"), files.Exclusive)
-	if err != nil {
-		return err
-	}
-	defer lock.Release()
 	var n network
+	var err error
 	if n.interfaces, n.edited, err = d.client.Network(ctx, b.Node); err != nil {
 		return err
 	}

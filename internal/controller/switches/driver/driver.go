@@ -59,8 +59,11 @@ type driver struct {
 func Converge(ctx context.Context, env local.Env, request engine.Request, apply bool) (engine.Result, error) {
 	d := &driver{env: env, addOnly: request.AddOnly, units: map[string]*unit{}}
 	// One at a time: a new UniFi network touches the trunks of every switch.
-	return engine.Converge[struct{}](ctx, d, request, apply, engine.Options{Log: env.Log, Jobs: 1, Tries: 1})
+	return engine.Converge[struct{}](ctx, d, request, apply, engine.Options{Log: env.Log, Locks: env.Config, Jobs: 1, Tries: 1})
 }
+
+// Locks keeps other applies away, since some of a switch's lists are read and then written whole.
+func (d *driver) Locks(engine.Graph) []string { return []string{equipment.Lock} }
 
 func (d *driver) Kinds() []string { return []string{equipment.KindSwitch} }
 
