@@ -3,16 +3,18 @@ package cli
 import (
 	"bufio"
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"os"
 	"os/user"
 	"strings"
-	"text/tabwriter"
 
 	urfave "github.com/urfave/cli/v3"
 	"golang.org/x/term"
 
+	"mothership/internal/cli/table"
+	"mothership/internal/component"
 	"mothership/internal/files/finding"
 	"mothership/internal/files/jsondoc"
 	"mothership/internal/site/local"
@@ -39,16 +41,14 @@ func (c *Call) Print(result Result) error { return c.PrintAs(result, result.Text
 
 // PrintAs writes value under --json, and calls text otherwise. Cells that end in a tab are aligned.
 func (c *Call) PrintAs(value any, text func(w io.Writer)) error {
-	if c.Bool("json") {
+	switch {
+	case c.Bool(component.EnvelopeFlag):
+		result, err := jsondoc.Format(value)
+		return errors.Join(err, c.PrintJSON(component.Envelope{Text: table.String(text), Result: result}))
+	case c.Bool("json"):
 		return c.PrintJSON(value)
 	}
-	buffered := bufio.NewWriter(c.Stdout)
-	aligned := tabwriter.NewWriter(buffered, 0, 0, 2, ' ', 0)
-	text(aligned)
-	if err := aligned.Flush(); err != nil {
-		return err
-	}
-	return buffered.Flush()
+	return table.Write(c.Stdout, text)
 }
 
 // PrintJSON writes a result that has no other form.
@@ -72,6 +72,14 @@ func (c *Call) Finish(result Result, code int) error {
 		return err
 	}
 	return Exit(code)
+}
+
+// UnlessAbsent turns the error of a system that is not configured into one line, and passes on any other.
+func (c *Call) UnlessAbsent(err error) error {
+	if errors.As(err, new(component.Absent)) {
+		return c.Printf("skipped: %s", err)
+	}
+	return err
 }
 
 // Report prints the findings of a validation, and fails if there are errors among them.

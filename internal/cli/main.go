@@ -11,6 +11,7 @@ import (
 
 	urfave "github.com/urfave/cli/v3"
 
+	"mothership/internal/component"
 	"mothership/internal/files/finding"
 	"mothership/internal/site/local"
 )
@@ -26,9 +27,7 @@ type Component struct {
 	// Validate checks the config that a manager owns. Config that is absent has no findings.
 	Validate func(ctx context.Context, env local.Env) finding.List
 	Checks   []Check
-	Services []Service
-	// ServiceFlags are options of the service command, besides those that every service has.
-	ServiceFlags []Flag
+	Services []component.Service
 }
 
 // Main runs a component and ends the process.
@@ -56,6 +55,7 @@ func (c Component) Root() *urfave.Command {
 		Flags: []Flag{
 			&urfave.StringFlag{Name: "config-dir", Usage: "the config root `DIR` (default: $TAPPAAS_CONFIG, $CONFIG_DIR or /home/tappaas/config)"},
 			&urfave.BoolFlag{Name: "json", Usage: "print the result as JSON"},
+			&urfave.BoolFlag{Name: component.EnvelopeFlag, Hidden: true},
 		},
 	}).build()
 	root.EnableShellCompletion = true

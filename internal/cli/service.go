@@ -3,24 +3,14 @@ package cli
 import (
 	"context"
 	"errors"
-	"maps"
+	"fmt"
 	"slices"
 
+	"mothership/internal/cli/table"
 	"mothership/internal/component"
 )
 
-// A Service is a module service that a component provides in place of a module's scripts.
-// `COMPONENT service NAME VERB MODULE [ARG...]` behaves as VERB-service.sh does, in output and in exit status.
-type Service struct {
-	Name  string // provider:service
-	Verbs map[component.ServiceVerb]ServiceFunc
-}
-
-// A ServiceFunc does one verb for a module. It returns Absent if the system behind it is not configured.
-type ServiceFunc func(ctx context.Context, call *Call, module string, args []string) error
-
-func (s Service) verbNames() []component.ServiceVerb { return slices.Sorted(maps.Keys(s.Verbs)) }
-
+// serviceCommands declares `COMPONENT service NAME VERB MODULE [ARG...]`, which behaves as VERB-service.sh does.
 func (c Component) serviceCommands() []*Command {
 	if len(c.Services) == 0 {
 		return nil
@@ -28,23 +18,45 @@ func (c Component) serviceCommands() []*Command {
 	return []*Command{{
 		Name: "service", Args: "SERVICE VERB MODULE [ARG...]", Summary: "Serve a module; module-manager calls this",
 		Example: c.Name + " service " + c.Services[0].Name + " test shop",
-		Flags: append([]Flag{
+		Flags: []Flag{
 			Bool("allow-disruption", "make changes that need downtime"),
 			Bool("destroy", "with delete: also destroy what holds the module's data"),
-		}, c.ServiceFlags...),
+			Bool("adopt", "take over what is in the way and is not ours"),
+			Int("protocol", "reply in JSON of version `N`, and show the text as progress"),
+		},
 		Run: c.serve,
 	}}
 }
 
 func (c Component) serve(ctx context.Context, call *Call) error {
-	for _, service := range c.Services {
-		if verb := service.Verbs[component.ServiceVerb(call.Arg(1))]; service.Name == call.Arg(0) && verb != nil {
-			err := verb(ctx, call, call.Arg(2), call.Args().Slice()[3:])
-			if errors.As(err, new(component.Absent)) {
-				return WithCode(component.ExitAbsent, err)
-			}
-			return err
-		}
+	request, err := serviceRequest(call)
+	if err != nil {
+		return WithCode(ExitUsage, err)
 	}
-	return Usagef("no verb %q for a service %q; see '%s component describe'", call.Arg(1), call.Arg(0), c.Name)
+	i := slices.IndexFunc(c.Services, func(s component.Service) bool { return s.Name == call.Arg(0) && s.Verbs[request.Verb] != nil })
+	if i < 0 {
+		return Usagef("no verb %q for a service %q; see '%s component describe'", request.Verb, call.Arg(0), c.Name)
+	}
+	reply, err := c.Services[i].Verbs[request.Verb](ctx, call.Env, request)
+	reply.Conclude(request.Verb, err)
+	if !call.IsSet("protocol") {
+		return call.Finish(reply, reply.Verdict.Status())
+	}
+	return errors.Join(table.Write(call.Env.Log.Writer(), reply.Text), call.PrintJSON(reply), Exit(reply.Verdict.Status()))
+}
+
+func serviceRequest(call *Call) (request component.ServiceRequest, err error) {
+	request = component.ServiceRequest{
+		Verb: component.ServiceVerb(call.Arg(1)), Module: call.Arg(2),
+		AllowDisruption: call.Bool("allow-disruption"), Destroy: call.Bool("destroy"), Adopt: call.Bool("adopt"),
+	}
+	switch rest := call.Args().Slice()[3:]; {
+	case call.IsSet("protocol") && call.Int("protocol") != component.ServiceProtocol:
+		err = fmt.Errorf("this component speaks protocol %d, not %d", component.ServiceProtocol, call.Int("protocol"))
+	case request.Verb == component.Snapshot:
+		request.Snapshot, err = component.ParseSnapshot(rest)
+	case len(rest) > 0:
+		err = fmt.Errorf("unexpected argument %q", rest[0])
+	}
+	return request, err
 }

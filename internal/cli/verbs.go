@@ -2,6 +2,8 @@ package cli
 
 import (
 	"context"
+	"maps"
+	"slices"
 	"time"
 
 	"mothership/internal/component"
@@ -63,7 +65,7 @@ func (c Component) describe(noun *Command) component.Description {
 	}
 	for _, service := range c.Services {
 		d.Services = append(d.Services, service.Name)
-		d.ServiceVerbs[service.Name] = service.verbNames()
+		d.ServiceVerbs[service.Name] = slices.Sorted(maps.Keys(service.Verbs))
 	}
 	return d
 }

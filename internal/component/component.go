@@ -41,24 +41,6 @@ type Description struct {
 	ServiceVerbs map[string][]ServiceVerb `json:"serviceVerbs,omitempty"`
 }
 
-// A ServiceVerb is something that a provider does for a module. Its script is VERB-service.sh.
-type ServiceVerb string
-
-// The service verbs. docs/modules.md gives their arguments.
-const (
-	Install     ServiceVerb = "install"
-	Update      ServiceVerb = "update"
-	Test        ServiceVerb = "test"
-	Delete      ServiceVerb = "delete"
-	Snapshot    ServiceVerb = "snapshot"
-	Fingerprint ServiceVerb = "fingerprint"
-	Plan        ServiceVerb = "plan"
-	Stop        ServiceVerb = "stop"
-)
-
-// ExitAbsent is the status of a component's service verb when the system behind it is not configured.
-const ExitAbsent = 3
-
 // A Slice selects tests. The zero value is the fast slice, which changes nothing.
 type Slice struct {
 	Deep        bool // add live checks
@@ -78,8 +60,15 @@ func SliceFromEnvironment() Slice {
 
 // Environ selects the slice for a child process, whatever this process inherited.
 func (s Slice) Environ() []string {
-	digit := map[bool]string{false: "=0", true: "=1"}
-	return []string{DeepVariable + digit[s.Deep], RuntimeOnlyVariable + digit[s.RuntimeOnly]}
+	return []string{Switch(DeepVariable, s.Deep), Switch(RuntimeOnlyVariable, s.RuntimeOnly)}
+}
+
+// Switch is an entry of an environment whose value is 1 or 0.
+func Switch(variable string, on bool) string {
+	if on {
+		return variable + "=1"
+	}
+	return variable + "=0"
 }
 
 // Status is the outcome of a check.
@@ -138,10 +127,13 @@ func (c Checks) Failures() []string {
 func (c Checks) Text(w io.Writer) {
 	marks := map[Status]string{Passed: "✓", Failed: FailMark, Skipped: "-"}
 	for _, check := range c {
-		line := fmt.Sprintf("%s %s: %s", marks[check.Status], check.Component, check.Check)
-		if check.Detail != "" {
-			line += ": " + check.Detail
-		}
-		fmt.Fprintln(w, line)
+		fmt.Fprintln(w, marks[check.Status], check)
 	}
+}
+
+func (c CheckResult) String() string {
+	if c.Detail == "" {
+		return c.Component + ": " + c.Check
+	}
+	return c.Component + ": " + c.Check + ": " + c.Detail
 }

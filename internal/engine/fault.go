@@ -1,10 +1,8 @@
 package engine
 
 import (
-	"context"
 	"errors"
 	"fmt"
-	"time"
 )
 
 // Class says whether trying again can help.
@@ -60,34 +58,4 @@ func FaultOf(err error) *Fault {
 		return fault
 	}
 	return &Fault{Class: Transient, Reason: "error", Err: err}
-}
-
-// Backoff is the pause after so many failures running: none after the first, then from a second up to a minute.
-func Backoff(failures int) time.Duration {
-	if failures < 2 {
-		return 0
-	}
-	return min(time.Second<<min(failures-2, 6), time.Minute)
-}
-
-// Retry calls do until it succeeds, its fault is not worth another try, or it has had its tries.
-// told, which may be nil, hears of each fault that is tried again.
-func Retry(ctx context.Context, tries int, told func(error), do func() error) error {
-	for failures := 1; ; failures++ {
-		err := do()
-		if err == nil {
-			return nil
-		}
-		if fault := FaultOf(err); failures >= tries || fault.Class == Permanent || fault.Final || ctx.Err() != nil {
-			return err
-		}
-		if told != nil {
-			told(err)
-		}
-		select {
-		case <-time.After(Backoff(failures)):
-		case <-ctx.Done():
-			return err
-		}
-	}
 }

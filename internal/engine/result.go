@@ -58,6 +58,9 @@ func NewStep(key Key, action Action, changes ...Change) Step {
 // Destroys reports whether the step stops or removes something that exists.
 func (s Step) Destroys() bool { return s.Action == Replace || s.Action == Delete }
 
+// HasFault reports whether the step has a fault of that reason.
+func (s Step) HasFault(reason string) bool { return s.Fault != nil && s.Fault.Reason == reason }
+
 // Problem says why the step failed or needs a person, or is "".
 func (s Step) Problem() string {
 	switch {

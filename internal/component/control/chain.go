@@ -1,11 +1,14 @@
 package control
 
 import (
+	"bytes"
 	"context"
+	"encoding/json"
 	"fmt"
 	"io"
 	"strings"
 
+	"mothership/internal/component"
 	"mothership/internal/component/process"
 	"mothership/internal/site/local"
 )
@@ -45,11 +48,13 @@ type Link struct {
 	Step   string `json:"step"`
 	Status int    `json:"status"`
 	Output string `json:"output"`
+	// Result is what the command prints with --json, or the plan of a service.
+	Result any `json:"result,omitempty"`
 }
 
 // Note adds a step that the caller did itself.
 func (c *Chain) Note(step string, status int, output string) {
-	c.Steps = append(c.Steps, Link{step, status, strings.TrimSpace(output)})
+	c.Steps = append(c.Steps, Link{Step: step, Status: status, Output: strings.TrimSpace(output)})
 }
 
 // Run adds a command of a component, which need not be installed.
@@ -59,12 +64,17 @@ func (c *Chain) Run(ctx context.Context, env local.Env, name string, args ...str
 		c.Note(step, 0, "skipped: "+name+" is not installed")
 		return
 	}
-	var output strings.Builder
-	status, err := Run(ctx, env, &output, name, args...)
-	if err != nil {
-		output.WriteString(err.Error())
+	var output bytes.Buffer
+	status, err := Run(ctx, env, &output, name, append(args, "--"+component.EnvelopeFlag)...)
+	var envelope component.Envelope
+	if err == nil && output.Len() > 0 { // a command that fails without a result has said why
+		err = json.Unmarshal(output.Bytes(), &envelope)
 	}
-	c.Note(step, status, output.String())
+	if err != nil {
+		c.Note(step, 1, err.Error())
+		return
+	}
+	c.Steps = append(c.Steps, Link{Step: step, Status: status, Output: strings.TrimSpace(envelope.Text), Result: envelope.Result})
 }
 
 // Reconcile adds a manager's reconcile, as a preview unless the chain applies.

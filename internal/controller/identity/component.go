@@ -22,7 +22,7 @@ func Component() cli.Component {
 	return cli.Component{
 		Name: program, Summary: "Keep Authentik's users, groups and applications as declared",
 		Commands: cli.EngineCommands(program, serveRequest),
-		Services: []cli.Service{service(identity.ServiceOIDC), service(identity.ServiceProxy)},
+		Services: services(),
 		Checks:   checks(),
 	}
 }

@@ -3,7 +3,6 @@ package identity
 import (
 	"context"
 
-	"mothership/internal/cli"
 	"mothership/internal/component"
 	"mothership/internal/controller/identity/api"
 	"mothership/internal/controller/identity/driver"
@@ -13,21 +12,29 @@ import (
 	"mothership/internal/site/local"
 )
 
-func service(name string) cli.Service {
-	return cli.EngineService(name, func(ctx context.Context, call *cli.Call, owner string, verb component.ServiceVerb) (engine.Result, error) {
-		client, err := api.New(call.Env.Settings.Authentik)
-		if err != nil {
-			return engine.Result{}, err
-		}
-		if verb != component.Delete {
-			return provide(ctx, call.Env, client, owner, name, verb)
-		}
-		result, err := driver.Converge(ctx, call.Env, client, driver.Pass{Request: engine.Request{Graph: engine.Graph{Name: owner}}, Apply: true})
-		if err == nil && call.Bool("destroy") {
-			err = driver.ForgetClient(call.Env, owner)
-		}
-		return result, err
-	})
+func services() (list []component.Service) {
+	for _, name := range []string{identity.ServiceOIDC, identity.ServiceProxy} {
+		list = append(list, component.GraphService(name, service(name).converge))
+	}
+	return list
+}
+
+// A service is one that modules get from Authentik, by its name.
+type service string
+
+func (s service) converge(ctx context.Context, env local.Env, request component.ServiceRequest) (engine.Result, error) {
+	client, err := api.New(env.Settings.Authentik)
+	if err != nil {
+		return engine.Result{}, err
+	}
+	if request.Verb != component.Delete {
+		return provide(ctx, env, client, request.Module, string(s), request.Verb)
+	}
+	result, err := driver.Converge(ctx, env, client, driver.Pass{Request: engine.Request{Graph: engine.Graph{Name: request.Module}}, Apply: true})
+	if err == nil && request.Destroy {
+		err = driver.ForgetClient(env, request.Module)
+	}
+	return result, err
 }
 
 // provide converges a module's application, and then hands its OIDC client to its guest.
@@ -49,7 +56,7 @@ func provide(ctx context.Context, env local.Env, client api.Client, name, servic
 	if err != nil {
 		return result, err
 	}
-	pass := driver.Pass{Request: engine.Request{Graph: identity.ApplicationGraph(name, spec)}, Apply: cli.Applies(verb)}
+	pass := driver.Pass{Request: engine.Request{Graph: identity.ApplicationGraph(name, spec)}, Apply: verb.Applies()}
 	if wanted { // the delivery may wait for minutes, so unlike other final steps it ends with ctx
 		pass.Deliver = func(context.Context) error { return to.handOver(ctx, env, name, verb == component.Install) }
 	}

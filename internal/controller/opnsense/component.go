@@ -19,15 +19,12 @@ const program = "opnsense-controller"
 
 // Component declares opnsense-controller.
 func Component() cli.Component {
-	c := cli.Component{
+	return cli.Component{
 		Name: program, Summary: "Keep the OPNsense firewall as the zones and modules declare",
-		Commands: cli.EngineCommands(program, serveRequest), ServiceFlags: []cli.Flag{cli.Bool("adopt", "take over someone else's item that is in the way")},
-		Checks: checks(),
+		Commands: cli.EngineCommands(program, serveRequest),
+		Services: services(),
+		Checks:   checks(),
 	}
-	for _, name := range []string{firewall.ServiceRules, firewall.ServiceProxy, firewall.ServiceDNS, firewall.ServiceNAT} {
-		c.Services = append(c.Services, service(name))
-	}
-	return c
 }
 
 func serveRequest(ctx context.Context, env local.Env, request engine.Request, apply bool) (engine.Result, error) {

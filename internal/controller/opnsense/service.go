@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 
-	"mothership/internal/cli"
 	"mothership/internal/component"
 	"mothership/internal/controller/opnsense/api"
 	"mothership/internal/controller/opnsense/driver"
@@ -13,38 +12,44 @@ import (
 	"mothership/internal/module"
 	"mothership/internal/network"
 	"mothership/internal/network/firewall"
+	"mothership/internal/site/local"
 )
 
-func service(name string) cli.Service {
-	return cli.EngineService(name, func(ctx context.Context, call *cli.Call, owner string, verb component.ServiceVerb) (engine.Result, error) {
-		env := call.Env
-		client, err := api.New(env.Settings.OPNsense)
+func services() (list []component.Service) {
+	for _, name := range []string{firewall.ServiceRules, firewall.ServiceProxy, firewall.ServiceDNS, firewall.ServiceNAT} {
+		list = append(list, component.GraphService(name, service(name).converge))
+	}
+	return list
+}
+
+// A service is one that modules get from the firewall, by its name.
+type service string
+
+func (s service) converge(ctx context.Context, env local.Env, request component.ServiceRequest) (engine.Result, error) {
+	client, err := api.New(env.Settings.OPNsense)
+	if err != nil {
+		return engine.Result{}, err
+	}
+	m, err := module.Read(env.Config, request.Module)
+	if err != nil {
+		return engine.Result{}, err
+	}
+	g, options := firewall.EmptyGraph(m, string(s)), firewall.Options{Service: string(s)}
+	var warnings []string
+	if request.Verb != component.Delete {
+		zoned, err := network.Zones(env.Config)
 		if err != nil {
 			return engine.Result{}, err
 		}
-		m, err := module.Read(env.Config, owner)
-		if err != nil {
+		options.Spared = zoned.SparedByUpdate(m)
+		if g, warnings, err = zoned.ServiceGraph(m, string(s), request.Verb == component.Install); err != nil {
 			return engine.Result{}, err
 		}
-		g := firewall.EmptyGraph(m, name)
-		var notes, warnings []string
-		options := firewall.Options{Service: name}
-		if verb != component.Delete {
-			s, err := network.Zones(env.Config)
-			if err == nil {
-				options.Spared = s.SparedByUpdate(m)
-				g, warnings, err = s.ServiceGraph(m, name, verb == component.Install)
-			}
-			if err != nil {
-				return engine.Result{}, err
-			}
-		}
-		result, err := driver.Converge(ctx, env, client, engine.Request{Graph: g, Adopt: call.Bool("adopt")}, options, cli.Applies(verb))
-		if slices.ContainsFunc(result.Steps, func(s engine.Step) bool { return s.Fault != nil && s.Fault.Reason == engine.FaultForeign }) {
-			notes = append(notes, fmt.Sprintf("To take it over: %s service %s update %s --adopt", program, name, owner))
-		}
-		result.Notes = append(result.Notes, notes...)
-		result.Warnings = append(result.Warnings, warnings...)
-		return result, err
-	})
+	}
+	result, err := driver.Converge(ctx, env, client, engine.Request{Graph: g, Adopt: request.Adopt}, options, request.Verb.Applies())
+	if slices.ContainsFunc(result.Steps, func(step engine.Step) bool { return step.HasFault(engine.FaultForeign) }) {
+		result.Notes = append(result.Notes, fmt.Sprintf("To take it over: %s service %s update %s --adopt", program, s, m.Name))
+	}
+	result.Warnings = append(result.Warnings, warnings...)
+	return result, err
 }

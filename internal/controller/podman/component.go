@@ -39,7 +39,7 @@ func Component() cli.Component {
 	return cli.Component{
 		Name: program, Summary: "Run and heal the containers of topologies, on Podman",
 		Commands: append(commands, cli.EngineCommands(program, serveRequest)...),
-		Services: []cli.Service{service()},
+		Services: services(),
 		Checks:   checks(),
 	}
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 
-	"mothership/internal/cli"
 	"mothership/internal/component"
 	"mothership/internal/component/observe"
 	"mothership/internal/controller/podman/converge"
@@ -16,12 +15,12 @@ import (
 	"mothership/internal/workload/topology"
 )
 
-func service() cli.Service {
-	return cli.Service{Name: topology.Service, Verbs: map[component.ServiceVerb]cli.ServiceFunc{
+func services() []component.Service {
+	return []component.Service{{Name: topology.Service, Verbs: map[component.ServiceVerb]component.ServiceFunc{
 		component.Install: installModule, component.Update: updateModule, component.Test: testModule,
 		component.Delete: deleteModule, component.Snapshot: snapshotModule, component.Fingerprint: fingerprintModule,
 		component.Plan: planModule,
-	}}
+	}}}
 }
 
 // topologyOf names the applied topology of a module, or "". Most bear the module's name, which spares a sweep reading all for each.
@@ -52,12 +51,12 @@ func releaseGraph(env local.Env, name string) (engine.Graph, error) {
 	return g, found.Err()
 }
 
-func planModule(ctx context.Context, call *cli.Call, name string, _ []string) error {
-	g, err := releaseGraph(call.Env, name)
+func planModule(ctx context.Context, env local.Env, request component.ServiceRequest) (component.ServiceReply, error) {
+	g, err := releaseGraph(env, request.Module)
 	if err != nil {
-		return err
+		return component.ServiceReply{}, err
 	}
-	return call.Converged(serveRequest(ctx, call.Env, engine.Request{Graph: g}, false))
+	return component.Converged(serveRequest(ctx, env, engine.Request{Graph: g}, false))
 }
 
 // withRelease opens, for a module, the record of the topology that its release has now.
@@ -82,44 +81,47 @@ func withRelease(ctx context.Context, env local.Env, name string, do func(*conve
 	})
 }
 
-func installModule(ctx context.Context, call *cli.Call, name string, _ []string) error {
-	return withRelease(ctx, call.Env, name, func(t *converge.Topology, g engine.Graph) error {
+func installModule(ctx context.Context, env local.Env, request component.ServiceRequest) (component.ServiceReply, error) {
+	var result engine.Result
+	err := withRelease(ctx, env, request.Module, func(t *converge.Topology, g engine.Graph) (err error) {
 		existed := t.Record.Exists()
-		result, err := t.Apply(ctx, g, converge.Options{})
+		result, err = t.Apply(ctx, g, converge.Options{Adopt: request.Adopt})
 		if !result.OK() && !existed && t.Record.Exists() {
 			_, problem := t.Remove(context.WithoutCancel(ctx))
 			err = errors.Join(err, problem)
 		}
-		return call.Served(result, err)
+		return err
 	})
+	return component.Converged(result, err)
 }
 
-func updateModule(ctx context.Context, call *cli.Call, name string, _ []string) error {
-	return withRelease(ctx, call.Env, name, func(t *converge.Topology, g engine.Graph) error {
-		options := converge.Options{Release: true, Options: topology.Options{Settle: call.Env.Settings.Podman.Settle.Duration}}
-		result, err := t.Apply(ctx, g, options)
-		return call.Served(result, err)
+func updateModule(ctx context.Context, env local.Env, request component.ServiceRequest) (component.ServiceReply, error) {
+	var result engine.Result
+	err := withRelease(ctx, env, request.Module, func(t *converge.Topology, g engine.Graph) (err error) {
+		options := converge.Options{Release: true, Adopt: request.Adopt, Options: topology.Options{Settle: env.Settings.Podman.Settle.Duration}}
+		result, err = t.Apply(ctx, g, options)
+		return err
 	})
+	return component.Converged(result, err)
 }
 
-func fingerprintModule(ctx context.Context, call *cli.Call, name string, _ []string) error {
-	return withRelease(ctx, call.Env, name, func(t *converge.Topology, g engine.Graph) error {
-		digests, err := t.ImageDigests(ctx, g)
-		if err != nil {
-			return err
-		}
-		return call.Printf("%s", digests)
+func fingerprintModule(ctx context.Context, env local.Env, request component.ServiceRequest) (reply component.ServiceReply, err error) {
+	err = withRelease(ctx, env, request.Module, func(t *converge.Topology, g engine.Graph) (err error) {
+		reply.Fingerprint, err = t.ImageDigests(ctx, g)
+		return err
 	})
+	return reply, err
 }
 
 // testModule never finds a fatal fault, since an update is what mends a topology that is down.
-func testModule(ctx context.Context, call *cli.Call, name string, _ []string) error {
+func testModule(ctx context.Context, env local.Env, request component.ServiceRequest) (component.ServiceReply, error) {
+	name := request.Module
 	var list observe.WorkloadList
-	applied, err := topologyOf(call.Env, name)
+	applied, err := topologyOf(env, name)
 	if err == nil && applied == "" {
 		err = errors.New("its topology has not been applied")
 	} else if err == nil {
-		list, err = workloadsOf(ctx, call.Env, applied)
+		list, err = workloadsOf(ctx, env, applied)
 	}
 	checks := component.Checks{}
 	if err != nil {
@@ -132,46 +134,49 @@ func testModule(ctx context.Context, call *cli.Call, name string, _ []string) er
 		}
 		checks = append(checks, check)
 	}
-	return call.Finish(checks, cli.FailedUnless(len(checks.Failures()) == 0))
+	return component.ServiceReply{Checks: checks}, nil
 }
 
-func deleteModule(ctx context.Context, call *cli.Call, name string, _ []string) error {
-	applied, err := topologyOf(call.Env, name)
+func deleteModule(ctx context.Context, env local.Env, request component.ServiceRequest) (component.ServiceReply, error) {
+	applied, err := topologyOf(env, request.Module)
 	if err != nil || applied == "" {
-		return err
+		return component.ServiceReply{}, err
 	}
-	return with(ctx, call.Env, applied, func(t *converge.Topology) error {
-		result, err := t.Remove(ctx)
-		return call.Served(result, err)
+	var result engine.Result
+	err = with(ctx, env, applied, func(t *converge.Topology) (err error) {
+		result, err = t.Remove(ctx)
+		return err
 	})
+	return component.Converged(result, err)
 }
 
 // snapshotModule keeps the graph, with its images by id, for the length of one update. Data is no part of it.
-func snapshotModule(ctx context.Context, call *cli.Call, name string, args []string) error {
-	applied, err := topologyOf(call.Env, name)
+func snapshotModule(ctx context.Context, env local.Env, request component.ServiceRequest) (reply component.ServiceReply, err error) {
+	applied, err := topologyOf(env, request.Module)
+	asked := request.Snapshot
 	switch {
 	case err != nil:
-		return err
-	case len(args) == 1 && args[0] == "list":
-		return component.Absent("a topology keeps a snapshot only for the length of an update")
-	case len(args) != 2:
-		return cli.Usagef("give create, restore or delete and a snapshot's name, or prune and a number")
+		return reply, err
+	case asked.Action == component.ListSnapshots:
+		return reply, component.Absent("a topology keeps a snapshot only for the length of an update")
 	case applied == "":
-		return component.Absent("its topology has not been applied")
+		return reply, component.Absent("its topology has not been applied")
 	}
-	return with(ctx, call.Env, applied, func(t *converge.Topology) error {
-		switch saved := t.Record.Snapshot; {
-		case args[0] == "create":
-			t.Record.Snapshot = &store.Snapshot{Name: args[1], Graph: t.Record.Graph}
-			return t.Record.Save()
-		case args[0] != "restore":
+	err = with(ctx, env, applied, func(t *converge.Topology) (err error) {
+		switch saved := t.Record.Snapshot; asked.Action {
+		case component.CreateSnapshot:
+			t.Record.Snapshot = &store.Snapshot{Name: asked.Name, Graph: t.Record.Graph}
+			err = t.Record.Save()
+		case component.DeleteSnapshot, component.PruneSnapshots:
 			t.Record.Snapshot = nil
-			return errors.Join(t.Record.Save(), t.TidySecrets(ctx))
-		case saved == nil || saved.Name != args[1]:
-			return fmt.Errorf("topology %q has no snapshot %s", applied, args[1])
-		default:
-			result, err := t.Apply(ctx, saved.Graph, converge.Options{})
-			return call.Served(result, err)
+			err = errors.Join(t.Record.Save(), t.TidySecrets(ctx))
+		case component.RestoreSnapshot:
+			if saved == nil || saved.Name != asked.Name {
+				return fmt.Errorf("topology %q has no snapshot %s", applied, asked.Name)
+			}
+			reply, err = component.Converged(t.Apply(ctx, saved.Graph, converge.Options{}))
 		}
+		return err
 	})
+	return reply, err
 }

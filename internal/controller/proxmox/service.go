@@ -4,139 +4,128 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"io"
-	"strconv"
 
-	"mothership/internal/cli"
 	"mothership/internal/component"
 	"mothership/internal/controller/proxmox/driver"
 	"mothership/internal/engine"
 	"mothership/internal/guest"
 	"mothership/internal/module"
+	"mothership/internal/site/local"
 	"mothership/internal/site/zones"
 )
 
-func services() (list []cli.Service) {
+func services() (list []component.Service) {
 	for _, name := range []string{guest.ServiceVM, guest.ServiceLXC, guest.ServiceHA, guest.ServiceBackup} {
-		service := cli.EngineService(name, convergeService(name))
+		provided := component.GraphService(name, service(name).converge)
 		if module.Dependency(name).IsGuest() {
-			service.Verbs[component.Test] = withGuest(testGuest)
-			service.Verbs[component.Snapshot] = withGuest(snapshot)
-			service.Verbs[component.Stop] = unlessGone(withGuest(stop))
-			service.Verbs[component.Delete] = unlessGone(withGuest(stop))
+			provided.Verbs[component.Test] = withGuest(testGuest)
+			provided.Verbs[component.Snapshot] = withGuest(snapshot)
+			provided.Verbs[component.Stop] = unlessGone(withGuest(stop))
+			provided.Verbs[component.Delete] = unlessGone(withGuest(stop))
 		}
-		list = append(list, service)
+		list = append(list, provided)
 	}
 	return list
 }
 
-func convergeService(service string) cli.ServiceGraph {
-	return func(ctx context.Context, call *cli.Call, name string, verb component.ServiceVerb) (engine.Result, error) {
-		if _, err := open(call.Env, driver.Options{}); err != nil {
-			return engine.Result{}, err
-		}
-		m, err := module.Read(call.Env.Config, name)
-		if err != nil {
-			return engine.Result{}, err
-		}
-		if !m.HasGuest() {
-			return engine.Result{}, component.Absent("the module has no guest")
-		}
-		all, _, err := zones.Read(call.Env.Config)
-		node, wanted, problem := nodeOf(m, service, all)
-		if err = cmp.Or(err, problem); err != nil {
-			return engine.Result{}, err
-		}
-		options := driver.Options{Create: verb == component.Install, AllowDisruption: call.Bool("allow-disruption") || verb == component.Plan}
-		nodes := []engine.Node{node}
-		if !wanted || verb == component.Delete {
-			options.Leaving, nodes = nodes, nil
-		}
-		return converge(ctx, call.Env, options, nodes, false, cli.Applies(verb))
+// A service is one that modules get from Proxmox, by its name.
+type service string
+
+func (s service) converge(ctx context.Context, env local.Env, request component.ServiceRequest) (engine.Result, error) {
+	if _, err := open(env, driver.Options{}); err != nil {
+		return engine.Result{}, err
 	}
+	m, err := module.Read(env.Config, request.Module)
+	if err != nil {
+		return engine.Result{}, err
+	}
+	if !m.HasGuest() {
+		return engine.Result{}, component.Absent("the module has no guest")
+	}
+	all, _, err := zones.Read(env.Config)
+	node, wanted, problem := nodeOf(m, string(s), all)
+	if err = cmp.Or(err, problem); err != nil {
+		return engine.Result{}, err
+	}
+	verb := request.Verb
+	options := driver.Options{Create: verb == component.Install, AllowDisruption: request.AllowDisruption || verb == component.Plan}
+	nodes := []engine.Node{node}
+	if !wanted || verb == component.Delete {
+		options.Leaving, nodes = nodes, nil
+	}
+	return converge(ctx, env, options, nodes, false, verb.Applies())
 }
 
-func withGuest(do func(ctx context.Context, call *cli.Call, g driver.Guest, args []string) error) cli.ServiceFunc {
-	return func(ctx context.Context, call *cli.Call, name string, args []string) error {
-		d, err := open(call.Env, driver.Options{})
+func withGuest(do func(context.Context, driver.Guest, component.ServiceRequest) (component.ServiceReply, error)) component.ServiceFunc {
+	return func(ctx context.Context, env local.Env, request component.ServiceRequest) (reply component.ServiceReply, err error) {
+		d, err := open(env, driver.Options{})
 		if err != nil {
-			return err
+			return reply, err
 		}
-		m, err := module.Read(call.Env.Config, name)
+		m, err := module.Read(env.Config, request.Module)
 		if err != nil {
-			return err
+			return reply, err
 		}
 		id, err := guest.IdentityOf(m)
 		if err != nil {
-			return err
+			return reply, err
 		}
 		g, err := d.Open(ctx, id)
 		if err != nil {
-			return err
+			return reply, err
 		}
-		return do(ctx, call, g, args)
+		return do(ctx, g, request)
 	}
 }
 
-func unlessGone(do cli.ServiceFunc) cli.ServiceFunc {
-	return func(ctx context.Context, call *cli.Call, name string, args []string) error {
-		err := do(ctx, call, name, args)
+func unlessGone(do component.ServiceFunc) component.ServiceFunc {
+	return func(ctx context.Context, env local.Env, request component.ServiceRequest) (component.ServiceReply, error) {
+		reply, err := do(ctx, env, request)
 		if errors.Is(err, driver.ErrNoGuest) {
-			return call.Printf("%s", err)
+			return component.ServiceReply{Message: err.Error()}, nil
 		}
-		return err
+		return reply, err
 	}
 }
 
-func testGuest(ctx context.Context, call *cli.Call, g driver.Guest, _ []string) error {
+func testGuest(ctx context.Context, g driver.Guest, request component.ServiceRequest) (component.ServiceReply, error) {
 	running, err := g.Running(ctx)
 	if err != nil {
-		return err
+		return component.ServiceReply{}, err
 	}
-	check := component.CheckResult{Component: call.Arg(2), Check: "its guest runs", Status: component.Passed}
+	check := component.CheckResult{Component: request.Module, Check: "its guest runs", Status: component.Passed}
 	if !running && !g.Template {
 		check.Status = component.Failed
 	}
-	return call.Finish(component.Checks{check}, cli.FailedUnless(check.Status == component.Passed))
+	return component.ServiceReply{Checks: component.Checks{check}}, nil
 }
 
-// stop shuts the guest down. Only --destroy, which a confirmed `module-manager delete --remove` passes, deletes it.
-func stop(ctx context.Context, call *cli.Call, g driver.Guest, _ []string) error {
-	if call.Bool("destroy") && call.Arg(1) == string(component.Delete) {
-		return g.Destroy(ctx)
+// stop shuts the guest down. Only Destroy, which a confirmed `module-manager delete --remove` passes, deletes it.
+func stop(ctx context.Context, g driver.Guest, request component.ServiceRequest) (component.ServiceReply, error) {
+	if request.Destroy && request.Verb == component.Delete {
+		return component.ServiceReply{}, g.Destroy(ctx)
 	}
-	return g.Stop(ctx)
+	return component.ServiceReply{}, g.Stop(ctx)
 }
 
-func snapshot(ctx context.Context, call *cli.Call, g driver.Guest, args []string) (err error) {
-	args = append(args, "", "")
-	switch keep, notNumber := strconv.Atoi(args[1]); {
-	case g.Template:
-		return component.Absent("a template has no snapshots")
-	case args[0] == "list":
-		names, err := g.Snapshots(ctx)
-		if err != nil {
-			return err
+func snapshot(ctx context.Context, g driver.Guest, request component.ServiceRequest) (reply component.ServiceReply, err error) {
+	if g.Template {
+		return reply, component.Absent("a template has no snapshots")
+	}
+	switch asked := request.Snapshot; asked.Action {
+	case component.ListSnapshots:
+		reply.Snapshots, err = g.Snapshots(ctx)
+	case component.CreateSnapshot:
+		err = g.Snapshot(ctx, asked.Name)
+		if errors.Is(err, driver.ErrMothership) {
+			err = component.Absent("the mothership is never snapshotted, since that would freeze the update itself")
 		}
-		return call.PrintAs(append([]string{}, names...), func(w io.Writer) {
-			for _, name := range names {
-				fmt.Fprintln(w, name)
-			}
-		})
-	case args[0] == "create":
-		err = g.Snapshot(ctx, args[1])
-	case args[0] == "restore":
-		err = g.Restore(ctx, args[1])
-	case args[0] == "delete":
-		err = g.DeleteSnapshot(ctx, args[1])
-	case args[0] == "prune" && notNumber == nil && keep >= 0:
-		err = g.Prune(ctx, keep)
-	default:
-		return cli.Usagef("give list; create, restore or delete and a snapshot's name; or prune and a number")
+	case component.RestoreSnapshot:
+		err = g.Restore(ctx, asked.Name)
+	case component.DeleteSnapshot:
+		err = g.DeleteSnapshot(ctx, asked.Name)
+	case component.PruneSnapshots:
+		err = g.Prune(ctx, asked.Keep)
 	}
-	if errors.Is(err, driver.ErrMothership) && args[0] == "create" {
-		return component.Absent("the mothership is never snapshotted, since that would freeze the update itself")
-	}
-	return err
+	return reply, err
 }

@@ -9,6 +9,7 @@ import (
 	"mothership/internal/addon/bearer"
 	"mothership/internal/addon/manifest"
 	"mothership/internal/cli"
+	"mothership/internal/component"
 	"mothership/internal/component/observe"
 	"mothership/internal/files"
 	"mothership/internal/files/finding"
@@ -21,7 +22,7 @@ func Component() cli.Component {
 	return cli.Component{
 		Name: "addon-manager", Summary: "Register addons, so that the portal shows them",
 		Commands: []*cli.Command{addCommand(), listCommand(), showCommand(), refreshCommand(), removeCommand(), validateCommand(), tokenCommand()},
-		Services: []cli.Service{service()},
+		Services: []component.Service{service()},
 		Setup: func(ctx context.Context, env local.Env) error {
 			_, err := bearer.Key(ctx, env.Config)
 			return errors.Join(err, files.MakeDir(addon.Open(env).Dir, 0o775))

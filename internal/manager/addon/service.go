@@ -7,12 +7,10 @@ import (
 	"slices"
 	"time"
 
-	"github.com/cenkalti/backoff/v5"
-
 	"mothership/internal/addon"
-	"mothership/internal/cli"
 	"mothership/internal/component"
 	"mothership/internal/component/observe"
+	"mothership/internal/engine"
 	"mothership/internal/files"
 	"mothership/internal/module"
 	"mothership/internal/site/local"
@@ -21,8 +19,8 @@ import (
 
 const serviceName = "portal:addon"
 
-func service() cli.Service {
-	return cli.Service{Name: serviceName, Verbs: map[component.ServiceVerb]cli.ServiceFunc{
+func service() component.Service {
+	return component.Service{Name: serviceName, Verbs: map[component.ServiceVerb]component.ServiceFunc{
 		component.Install: register, component.Update: register, component.Test: testModule,
 		component.Delete: unregister, component.Snapshot: snapshot,
 	}}
@@ -46,28 +44,25 @@ func addressOf(m module.Module) (string, error) {
 }
 
 // register waits for a container that runs and does not listen yet, as one without a health probe may.
-func register(ctx context.Context, call *cli.Call, name string, _ []string) error {
-	env := call.Env
-	m, err := module.Read(env.Config, name)
+func register(ctx context.Context, env local.Env, request component.ServiceRequest) (reply component.ServiceReply, err error) {
+	m, err := module.Read(env.Config, request.Module)
 	if err != nil {
-		return err
+		return reply, err
 	}
 	address, err := addressOf(m)
 	if err != nil {
-		return err
+		return reply, err
 	}
-	pace := &backoff.ExponentialBackOff{InitialInterval: 100 * time.Millisecond, Multiplier: 2, MaxInterval: 2 * time.Second}
-	out, err := backoff.Retry(ctx, func() (addon.Outcome, error) {
-		out, err := addon.Open(env).Install(ctx, look(ctx, env), addon.Request{ProxyURL: address, Module: name})
-		if err != nil && !errors.Is(err, observe.ErrNoAnswer) {
-			err = backoff.Permanent(err)
-		}
-		return out, err
-	}, backoff.WithBackOff(pace), backoff.WithMaxElapsedTime(max(env.Settings.Update.ReadyTimeout.Duration, time.Second)))
-	if err != nil {
-		return err
+	var out addon.Outcome
+	// The last try's error says more than that the time is up.
+	_ = engine.Poll(ctx, max(env.Settings.Update.ReadyTimeout.Duration, time.Second), 2*time.Second, func() (bool, error) {
+		out, err = addon.Open(env).Install(ctx, look(ctx, env), addon.Request{ProxyURL: address, Module: m.Name})
+		return !errors.Is(err, observe.ErrNoAnswer), nil
+	})
+	if err == nil {
+		reply.Message = fmt.Sprintf("addon %s is registered at %s", out.Key, out.App.ProxyURL)
 	}
-	return call.Printf("addon %s is registered at %s", out.Key, out.App.ProxyURL)
+	return reply, err
 }
 
 // recordOf fails on any unreadable file. That stops an update at its snapshot, so no good release is rolled back for it.
@@ -81,51 +76,63 @@ func recordOf(env local.Env, name string) (addon.Record, bool, error) {
 }
 
 // testModule never finds a fatal fault, since an update is what registers the addon again.
-func testModule(ctx context.Context, call *cli.Call, name string, _ []string) error {
-	r, found, err := recordOf(call.Env, name)
+func testModule(ctx context.Context, env local.Env, request component.ServiceRequest) (component.ServiceReply, error) {
+	r, found, err := recordOf(env, request.Module)
 	if found {
-		_, err = addon.Fetch(ctx, look(ctx, call.Env), r.At())
+		_, err = addon.Fetch(ctx, look(ctx, env), r.At())
 	} else if err == nil {
 		err = errors.New("it is not registered")
 	}
-	check := component.CheckResult{Component: name, Check: "serves its addon manifest", Status: component.Passed}
+	check := component.CheckResult{Component: request.Module, Check: "serves its addon manifest", Status: component.Passed}
 	if err != nil {
 		check.Status = component.Failed
-		call.Env.Log.Warnf("%s", err) // not in the check, whose text must stay the same from run to run
+		env.Log.Warnf("%s", err) // not in the check, whose text must stay the same from run to run
 	}
-	return call.Finish(component.Checks{check}, cli.FailedUnless(err == nil))
+	return component.ServiceReply{Checks: component.Checks{check}}, nil
 }
 
-func unregister(ctx context.Context, call *cli.Call, name string, _ []string) error {
-	r, found, err := recordOf(call.Env, name)
+func unregister(ctx context.Context, env local.Env, request component.ServiceRequest) (component.ServiceReply, error) {
+	r, found, err := recordOf(env, request.Module)
 	if found {
-		_, err = addon.Open(call.Env).Remove(ctx, observe.View{}, r.Key())
+		_, err = addon.Open(env).Remove(ctx, observe.View{}, r.Key())
 	}
-	return err
+	return component.ServiceReply{}, err
 }
 
 // snapshot keeps the record for the length of one update, so that a rollback takes the bad release's manifest back too.
-func snapshot(ctx context.Context, call *cli.Call, name string, args []string) error {
-	if err := module.CheckName(name); err != nil || len(args) != 2 {
-		return cli.Usagef("give a module, then create, restore or delete and a snapshot's name, or prune and a number")
+func snapshot(ctx context.Context, env local.Env, request component.ServiceRequest) (reply component.ServiceReply, err error) {
+	if err := module.CheckName(request.Module); err != nil {
+		return reply, err
 	}
-	path := call.Env.Config.State("addon-snapshots", module.File(name))
-	switch args[0] {
-	case "create":
-		r, found, err := recordOf(call.Env, name)
-		if err != nil {
-			return err
-		}
-		if !found {
-			return component.Absent("its addon is not registered")
-		}
-		return files.WriteJSON(path, r, files.Public)
-	case "restore":
-		var r addon.Record
-		if found, err := files.ReadJSON(path, &r); !found {
-			return errors.Join(fmt.Errorf("module %q has no snapshot of its addon", name), err)
-		}
-		return addon.Open(call.Env).Restore(ctx, r)
+	path := env.Config.State("addon-snapshots", module.File(request.Module))
+	switch request.Snapshot.Action {
+	case component.ListSnapshots:
+		err = component.Absent("an addon keeps a snapshot only for the length of an update")
+	case component.CreateSnapshot:
+		err = saveRecord(env, request.Module, path)
+	case component.RestoreSnapshot:
+		err = restoreRecord(ctx, env, request.Module, path)
+	case component.DeleteSnapshot, component.PruneSnapshots:
+		err = files.Remove(path)
 	}
-	return files.Remove(path)
+	return reply, err
+}
+
+func saveRecord(env local.Env, name, path string) error {
+	r, found, err := recordOf(env, name)
+	if err != nil {
+		return err
+	}
+	if !found {
+		return component.Absent("its addon is not registered")
+	}
+	return files.WriteJSON(path, r, files.Public)
+}
+
+func restoreRecord(ctx context.Context, env local.Env, name, path string) error {
+	var r addon.Record
+	if found, err := files.ReadJSON(path, &r); !found {
+		return errors.Join(fmt.Errorf("module %q has no snapshot of its addon", name), err)
+	}
+	return addon.Open(env).Restore(ctx, r)
 }

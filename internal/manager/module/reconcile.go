@@ -2,16 +2,20 @@ package module
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 
 	"mothership/internal/cli"
 	"mothership/internal/component/control"
 	"mothership/internal/component/observe"
+	"mothership/internal/engine"
 	"mothership/internal/module"
 	"mothership/internal/module/drift"
 	"mothership/internal/module/lifecycle"
+	"mothership/internal/site/runlog"
 )
 
 func driftCommand() *cli.Command {
@@ -81,10 +85,24 @@ func reconcile(ctx context.Context, call *cli.Call) error {
 		if !m.Managed() {
 			return call.Printf(unmanaged, m.Name, m.Dormant())
 		}
-		deferred, err := session.Reconcile(ctx, m, !call.Bool("no-services"))
-		if err != nil {
-			return fmt.Errorf("module %q is not reconciled: %w", m.Name, err)
+		result, err := session.Reconcile(ctx, m, !call.Bool("no-services"))
+		done := reconciled{
+			Message:  strings.Join(append([]string{"reconciled " + m.Name}, result.Deferred...), "\ndeferred: "),
+			Services: result.Services, Fault: result.Fault,
 		}
-		return call.Printf("%s", strings.Join(append([]string{"reconciled " + m.Name}, deferred...), "\ndeferred: "))
+		if err != nil {
+			done.Message = fmt.Sprintf("module %q is not reconciled", m.Name)
+			return errors.Join(call.Print(done), fmt.Errorf("%s: %w", m.Name, err))
+		}
+		return call.Print(done)
 	})
 }
+
+// reconciled is the result of a reconcile that applied.
+type reconciled struct {
+	Message  string                 `json:"message"`
+	Services []runlog.ServiceResult `json:"services,omitempty"`
+	Fault    *engine.Fault          `json:"fault,omitempty"`
+}
+
+func (r reconciled) Text(w io.Writer) { fmt.Fprintln(w, r.Message) }

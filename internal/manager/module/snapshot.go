@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"io"
 	"strconv"
-	"strings"
 
 	"mothership/internal/cli"
 	"mothership/internal/cli/table"
+	"mothership/internal/component"
 	"mothership/internal/module"
 	"mothership/internal/module/lifecycle"
 )
@@ -36,20 +36,20 @@ func snapshotCommand() *cli.Command {
 }
 
 func snapshot(ctx context.Context, call *cli.Call, session *lifecycle.Session, m module.Module) error {
-	do := func(verb, arg, message string) error {
-		if _, err := session.Snapshot(ctx, m, verb, arg); err != nil {
+	do := func(request component.SnapshotRequest, message string) error {
+		if _, err := session.Snapshot(ctx, m, request); err != nil {
 			return err
 		}
-		return call.Printf(message, m.Name, arg)
+		return call.Printf(message, m.Name, request.Args()[1])
 	}
 	if call.IsSet("cleanup") {
-		return do("prune", strconv.Itoa(call.Int("cleanup")), "%s keeps its newest %s snapshots")
+		return do(component.SnapshotRequest{Action: component.PruneSnapshots, Keep: call.Int("cleanup")}, "%s keeps its newest %s snapshots")
 	}
 	if !call.Bool("list") && !call.IsSet("restore") {
-		return do("create", lifecycle.SnapshotName(), "%s has the new snapshot %s")
+		return do(component.SnapshotRequest{Action: component.CreateSnapshot, Name: lifecycle.SnapshotName()}, "%s has the new snapshot %s")
 	}
-	listed, err := session.Snapshot(ctx, m, "list")
-	names, n := strings.Fields(listed), call.Int("restore")
+	names, err := session.Snapshot(ctx, m, component.SnapshotRequest{Action: component.ListSnapshots})
+	n := call.Int("restore")
 	switch {
 	case err != nil:
 		return err
@@ -65,5 +65,5 @@ func snapshot(ctx context.Context, call *cli.Call, session *lifecycle.Session, m
 	if err := call.Confirm(fmt.Sprintf("Take %s back to %s, and lose what changed since?", m.Name, names[n-1])); err != nil {
 		return err
 	}
-	return do("restore", names[n-1], "%s is back at %s")
+	return do(component.SnapshotRequest{Action: component.RestoreSnapshot, Name: names[n-1]}, "%s is back at %s")
 }

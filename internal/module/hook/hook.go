@@ -46,6 +46,8 @@ type Script struct {
 	Env   []string
 	// Stdout takes the standard output of a script whose output is an answer. The log then has only its errors.
 	Stdout io.Writer
+	// AnswerLimit bounds that answer, in bytes, if the default is too small.
+	AnswerLimit int
 	// Limit shortens the time limit of the settings.
 	Limit time.Duration
 }
@@ -98,7 +100,7 @@ func (r *Runner) Run(ctx context.Context, script Script) Output {
 		var stop context.CancelCauseFunc
 		ctx, stop = context.WithCancelCause(ctx)
 		defer stop(nil)
-		script.Stdout = &answer{to: script.Stdout, stop: stop}
+		script.Stdout = &answer{to: script.Stdout, stop: stop, limit: cmp.Or(script.AnswerLimit, maxAnswer)}
 	}
 
 	err := r.run(ctx, script, record)

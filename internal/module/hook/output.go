@@ -53,14 +53,15 @@ func (o Output) Err() error {
 
 // An answer stops a script whose output, which is kept in memory, grows too long.
 type answer struct {
-	to   io.Writer
-	stop func(cause error)
-	size int
+	to          io.Writer
+	stop        func(cause error)
+	size, limit int
 }
 
 func (a *answer) Write(data []byte) (int, error) {
-	if a.size += len(data); a.size > maxAnswer {
-		err := fmt.Errorf("its answer is longer than the limit of %d MiB", maxAnswer>>20)
+	a.size += len(data)
+	if a.size > a.limit {
+		err := fmt.Errorf("its answer is longer than the limit of %d MiB", a.limit>>20)
 		a.stop(err)
 		return 0, err
 	}

@@ -11,16 +11,22 @@ import (
 
 	"mothership/internal/component"
 	"mothership/internal/module/hook"
+	"mothership/internal/module/provider"
+	"mothership/internal/site/runlog"
 )
 
-// note keeps what a script says for the result, and returns how it failed.
-func (u *update) note(output hook.Output) error {
-	u.result.Deferred = append(u.result.Deferred, output.Deferred...)
-	u.result.TestWarnings = append(u.result.TestWarnings, output.Warnings...)
-	if output.Status != 0 {
-		u.result.Log = cmp.Or(u.result.Log, output.Log)
+// note keeps an outcome for the result, and returns how it failed.
+func (u *update) note(outcome provider.Outcome) error {
+	u.result.Deferred = append(u.result.Deferred, outcome.Deferred...)
+	u.result.TestWarnings = append(u.result.TestWarnings, outcome.Warnings...)
+	if outcome.Result != nil && outcome.Result.Applied && len(outcome.Result.Steps) > 0 {
+		u.result.Services = append(u.result.Services, runlog.ServiceResult{Call: outcome.Name, Steps: outcome.Result.Steps})
 	}
-	return output.Err()
+	if outcome.Err != nil {
+		u.result.Log = cmp.Or(u.result.Log, outcome.Log)
+		u.result.Fault = cmp.Or(u.result.Fault, outcome.Fault)
+	}
+	return outcome.Err
 }
 
 // apply runs everything that changes the module. Any error calls for a rollback.
@@ -36,23 +42,20 @@ func (u *update) apply(ctx context.Context) error {
 
 // converge brings the services, then the module itself, in line with its config.
 func (u *update) converge(ctx context.Context) error {
-	var args []string
-	if u.mayDisrupt() {
-		args = []string{"--allow-disruption"}
-	}
 	// One failing provider does not keep the others, or the module itself, from converging.
 	var failures []string
-	fail := func(output hook.Output) {
-		if err := u.note(output); err != nil {
+	note := func(outcome provider.Outcome) {
+		if err := u.note(outcome); err != nil {
 			failures = append(failures, err.Error())
 		}
 	}
 	var applied []service
 	for _, s := range u.services {
-		output, ran := u.serve(ctx, s, component.Update, nil, args...)
-		if fail(output); ran && output.Status == 0 {
+		outcome := u.request(ctx, s, component.ServiceRequest{Verb: component.Update, AllowDisruption: u.mayDisrupt()})
+		note(outcome)
+		if outcome.Ran && outcome.Err == nil {
 			applied = append(applied, s)
-		} else if !ran && s.provider.Name == "" && u.Requires(s.Dependency) {
+		} else if !outcome.Ran && s.module.Name == "" && u.Requires(s.Dependency) {
 			u.env.Log.For(u.Name).Warnf("%s is skipped: nothing here provides it", s.Dependency)
 		}
 	}
@@ -60,10 +63,9 @@ func (u *update) converge(ctx context.Context) error {
 	if !u.has(script) || u.record.Installing && u.has("install.sh") {
 		script = "install.sh"
 	}
-	fail(u.own(ctx, hook.Script{Name: script}))
+	note(u.own(ctx, hook.Script{Name: script}))
 	for _, s := range applied {
-		output, _ := u.serve(ctx, s, component.Test, gate.Environ())
-		fail(output)
+		note(u.serveTest(ctx, s, gate))
 	}
 	if failures != nil {
 		return errors.New(strings.Join(failures, "; "))
@@ -81,7 +83,7 @@ func (t subject) awaitReady(ctx context.Context) {
 	defer cancel()
 	pace := &backoff.ExponentialBackOff{InitialInterval: 100 * time.Millisecond, Multiplier: 2, MaxInterval: 5 * time.Second}
 	_, err := backoff.Retry(ctx, func() (struct{}, error) {
-		return struct{}{}, t.own(ctx, hook.Script{Name: "ready.sh", Args: []string{t.Host()}}).Err()
+		return struct{}{}, t.own(ctx, hook.Script{Name: "ready.sh", Args: []string{t.Host()}}).Err
 	}, backoff.WithBackOff(pace), backoff.WithMaxElapsedTime(0))
 	if err != nil {
 		t.env.Log.For(t.Name).Warnf("not ready after %s", limit)

@@ -12,6 +12,7 @@ import (
 	"mothership/internal/files/jsondoc"
 	"mothership/internal/module"
 	"mothership/internal/module/hook"
+	"mothership/internal/module/provider"
 	"mothership/internal/site"
 )
 
@@ -23,18 +24,14 @@ func (s *Session) Archive(ctx context.Context, m module.Module) (left []string, 
 	if err != nil {
 		return nil, err
 	}
-	err = u.own(ctx, hook.Script{Name: "stop.sh"}).Err()
+	err = u.own(ctx, hook.Script{Name: "stop.sh"}).Err
 	for _, service := range slices.Backward(u.wired()) {
-		output, ran := u.serve(ctx, service, component.Stop, nil)
-		if !ran && service.scripts == "" && !service.IsGuest() {
-			if output, ran = u.serve(ctx, service, component.Delete, nil); ran && output.Status == 0 {
-				u.record.forget(service.Dependency)
-			}
-		}
-		switch err = errors.Join(err, output.Err()); {
-		case !ran && service.IsGuest():
+		outcome := u.stopService(ctx, service)
+		err = errors.Join(err, outcome.Err)
+		switch {
+		case !outcome.Ran && service.IsGuest():
 			left = append(left, fmt.Sprintf("its guest was NOT stopped, since nothing here can stop %s: shut it down yourself", service.Dependency))
-		case !ran && service.scripts != "":
+		case !outcome.Ran && service.scripts != "":
 			left = append(left, fmt.Sprintf("%s stays set up", service.Dependency))
 		}
 	}
@@ -46,6 +43,19 @@ func (s *Session) Archive(ctx context.Context, m module.Module) (left []string, 
 		return nil
 	})
 	return left, err
+}
+
+// stopService stops a service. A component without a stop verb takes its share down, which keeps the data.
+func (u *update) stopService(ctx context.Context, s service) provider.Outcome {
+	outcome := u.serve(ctx, s, component.Stop)
+	if outcome.Ran || s.scripts != "" || s.IsGuest() {
+		return outcome
+	}
+	outcome = u.serve(ctx, s, component.Delete)
+	if outcome.Ran && outcome.Err == nil {
+		u.record.forget(s.Dependency)
+	}
+	return outcome
 }
 
 // Revive takes a module out of the archive, with the config that it had. The caller holds module.Lock.
@@ -110,7 +120,7 @@ func (t subject) keepCopy(config []byte) (string, error) {
 }
 
 func (u *update) destroy(ctx context.Context) error {
-	err := u.own(ctx, hook.Script{Name: "delete.sh"}).Err()
+	err := u.own(ctx, hook.Script{Name: "delete.sh"}).Err
 	if err != nil && !u.options.Force {
 		return err
 	}
@@ -123,17 +133,13 @@ func (u *update) destroy(ctx context.Context) error {
 		}
 	}
 	for _, s := range slices.Backward(services) {
-		var args []string
-		if s.scripts == "" {
-			args = []string{"--destroy"}
-		}
-		switch output, ran := u.serve(ctx, s, component.Delete, nil, args...); {
-		case !ran && s.IsGuest():
+		switch outcome := u.request(ctx, s, component.ServiceRequest{Verb: component.Delete, Destroy: true}); {
+		case !outcome.Ran && s.IsGuest():
 			u.env.Log.For(u.Name).Warnf("its guest remains, since nothing here can delete %s", s.Dependency)
-		case output.Status != 0 && s.scripts != "" && !s.IsGuest():
-			u.env.Log.For(u.Name).Warnf("%s", output.Err())
+		case outcome.Err != nil && s.scripts != "" && !s.IsGuest():
+			u.env.Log.For(u.Name).Warnf("%s", outcome.Err)
 		default:
-			err = errors.Join(err, output.Err())
+			err = errors.Join(err, outcome.Err)
 		}
 	}
 	return err

@@ -47,8 +47,8 @@ func (u *update) fingerprint(ctx context.Context) fingerprint {
 		if s.scripts != "" {
 			dirs = append(dirs, s.scripts)
 		}
-		if output, ran := u.serve(ctx, s, component.Fingerprint, nil); ran && output.Status == 0 {
-			f.Services[string(s.Dependency)] = output.LastLine
+		if outcome := u.serve(ctx, s, component.Fingerprint); outcome.Ran && outcome.Err == nil {
+			f.Services[string(s.Dependency)] = outcome.Fingerprint
 		}
 	}
 	for _, dir := range dirs {

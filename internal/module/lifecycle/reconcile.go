@@ -9,6 +9,7 @@ import (
 	"mothership/internal/component"
 	"mothership/internal/component/control"
 	"mothership/internal/module"
+	"mothership/internal/site/runlog"
 )
 
 // deployed prepares work on a module as it is configured, without its release.
@@ -50,39 +51,44 @@ func (s *Session) Plan(ctx context.Context, chain *control.Chain, m module.Modul
 	}
 	for _, service := range u.services {
 		if only == "" || only == service.Dependency {
-			status, text := u.plan(ctx, service)
-			chain.Note(string(service.Dependency), status, text)
+			chain.Steps = append(chain.Steps, u.plan(ctx, service))
 		}
 	}
 	return nil
 }
 
-func (u *update) plan(ctx context.Context, s service) (status int, text string) {
+func (u *update) plan(ctx context.Context, s service) control.Link {
+	link := func(status int, text string) control.Link {
+		return control.Link{Step: string(s.Dependency), Status: status, Output: strings.TrimSpace(text)}
+	}
 	if !slices.Contains(u.record.Wired, s.Dependency) && (u.Requires(s.Dependency) || u.checkInstallable(s) == nil) {
-		return 2, "it is not set up yet"
+		return link(2, "it is not set up yet")
 	}
-	var plan strings.Builder
-	if output, ran := u.ask(ctx, s, component.Plan, &plan, nil); ran {
-		if output.Status != 0 && output.Status != 2 {
-			return 1, plan.String() + output.Err().Error()
+	if plan := u.serve(ctx, s, component.Plan); plan.Ran {
+		if plan.Status != 0 && plan.Status != 2 {
+			return link(1, plan.PlanText+plan.Err.Error())
 		}
-		return output.Status, plan.String()
+		planned := link(plan.Status, plan.PlanText)
+		if plan.Result != nil {
+			planned.Result = plan.Result
+		}
+		return planned
 	}
-	switch output, ran := u.serve(ctx, s, component.Test, gate.Environ()); {
-	case !ran:
-		return 0, "not checked: nothing here can preview or test it"
-	case output.Status != 0:
-		return 2, strings.Join(append(output.Failures, output.Err().Error()), "\n")
+	switch test := u.serveTest(ctx, s, gate); {
+	case !test.Ran:
+		return link(0, "not checked: nothing here can preview or test it")
+	case test.Err != nil:
+		return link(2, strings.Join(append(test.Failures, test.Err.Error()), "\n"))
 	}
-	return 0, "its test passes"
+	return link(0, "its test passes")
 }
 
 // Reconcile applies a module's config as it stands: no merge, no snapshot and no rollback.
-// It returns what was deferred. The caller holds module.Lock.
-func (s *Session) Reconcile(ctx context.Context, m module.Module, services bool) (deferred []string, err error) {
+// The caller holds module.Lock.
+func (s *Session) Reconcile(ctx context.Context, m module.Module, services bool) (runlog.ModuleResult, error) {
 	u, err := s.deployed(m)
 	if err != nil || m.Name == module.ControlPlane { // built in: no script runs for it
-		return nil, err
+		return runlog.ModuleResult{}, err
 	}
 	if services {
 		err = u.rewire(ctx, m)
@@ -95,5 +101,5 @@ func (s *Session) Reconcile(ctx context.Context, m module.Module, services bool)
 	if err == nil && services {
 		u.record.Installing = false
 	}
-	return u.result.Deferred, errors.Join(err, u.settle())
+	return u.result, errors.Join(err, u.settle())
 }

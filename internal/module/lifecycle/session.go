@@ -8,10 +8,12 @@ import (
 	"path/filepath"
 	"sync"
 
+	"mothership/internal/component"
 	"mothership/internal/component/control"
 	"mothership/internal/files"
 	"mothership/internal/module"
 	"mothership/internal/module/hook"
+	"mothership/internal/module/provider"
 	"mothership/internal/site"
 	"mothership/internal/site/local"
 )
@@ -74,23 +76,23 @@ func (t subject) run(ctx context.Context, shipper string, script hook.Script) ho
 		entry.(*sync.Mutex).Lock()
 		defer entry.(*sync.Mutex).Unlock()
 	}
-	flag := map[bool]string{false: "=0", true: "=1"}
+
 	script.Owner, script.Dir = t.Name, t.dir
 	script.Env = append(append(script.Env, t.options.Env...),
-		"TAPPAAS_SCHEDULED_PASS"+flag[t.options.ScheduledPass], "TAPPAAS_ALLOW_DISRUPTION"+flag[t.mayDisrupt()])
+		component.Switch("TAPPAAS_SCHEDULED_PASS", t.options.ScheduledPass), component.Switch("TAPPAAS_ALLOW_DISRUPTION", t.mayDisrupt()))
 	return t.scripts.Run(ctx, script)
 }
 
 // has reports whether the module ships a script.
 func (t subject) has(file string) bool { return files.Exists(filepath.Join(t.dir, file)) }
 
-// own runs one of the module's own scripts. A missing one succeeds.
-func (t subject) own(ctx context.Context, script hook.Script) hook.Output {
+// own runs one of the module's own scripts. A missing script succeeds.
+func (t subject) own(ctx context.Context, script hook.Script) provider.Outcome {
 	if !t.has(script.Name) {
-		return hook.Output{}
+		return provider.Outcome{}
 	}
 	script.Path, script.Args = filepath.Join(t.dir, script.Name), append([]string{t.Name}, script.Args...)
-	return t.run(ctx, t.Name, script)
+	return provider.OfScript(t.run(ctx, t.Name, script))
 }
 
 // RunScript runs a script that a deployed module ships, with the given arguments alone. A missing one succeeds.

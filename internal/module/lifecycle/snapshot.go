@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strconv"
-	"strings"
 	"time"
 
 	"mothership/internal/component"
@@ -24,11 +22,11 @@ func SnapshotName() string { return time.Now().Format("tappaas-20060102-150405")
 func (u *update) takeSnapshot(ctx context.Context, services []service) error {
 	u.snapshot.name = SnapshotName()
 	for _, s := range services {
-		output, ran := u.serve(ctx, s, component.Snapshot, nil, "create", u.snapshot.name)
-		switch err := u.note(output); {
+		outcome := u.serveSnapshot(ctx, s, component.SnapshotRequest{Action: component.CreateSnapshot, Name: u.snapshot.name})
+		switch err := u.note(outcome); {
 		case err != nil:
 			return err
-		case ran:
+		case outcome.Ran:
 			u.snapshot.taken = append(u.snapshot.taken, s)
 		case s.IsGuest():
 			u.env.Log.For(u.Name).Warnf("no snapshot is taken: nothing here can snapshot %s", s.Dependency)
@@ -39,8 +37,9 @@ func (u *update) takeSnapshot(ctx context.Context, services []service) error {
 
 func (u *update) restoreSnapshot(ctx context.Context) (err error) {
 	for _, s := range u.snapshot.taken {
-		output, _ := u.serve(ctx, s, component.Snapshot, nil, "restore", u.snapshot.name)
-		if err = errors.Join(err, output.Err()); output.Status == 0 {
+		problem := u.note(u.serveSnapshot(ctx, s, component.SnapshotRequest{Action: component.RestoreSnapshot, Name: u.snapshot.name}))
+		err = errors.Join(err, problem)
+		if problem == nil {
 			u.result.Restored = append(u.result.Restored, string(s.Dependency))
 		}
 	}
@@ -48,34 +47,36 @@ func (u *update) restoreSnapshot(ctx context.Context) (err error) {
 }
 
 // dropSnapshot is for an update that changed nothing. Its snapshot would otherwise push good ones out, night after night.
-func (u *update) dropSnapshot(ctx context.Context) { u.tidySnapshots(ctx, "delete", u.snapshot.name) }
+func (u *update) dropSnapshot(ctx context.Context) {
+	u.tidySnapshots(ctx, component.SnapshotRequest{Action: component.DeleteSnapshot, Name: u.snapshot.name})
+}
 
 func (u *update) pruneSnapshots(ctx context.Context) {
-	u.tidySnapshots(ctx, "prune", strconv.Itoa(u.site.SnapshotRetention))
+	u.tidySnapshots(ctx, component.SnapshotRequest{Action: component.PruneSnapshots, Keep: u.site.SnapshotRetention})
 }
 
-func (u *update) tidySnapshots(ctx context.Context, args ...string) {
+func (u *update) tidySnapshots(ctx context.Context, request component.SnapshotRequest) {
 	for _, s := range u.snapshot.taken {
-		if output, _ := u.serve(ctx, s, component.Snapshot, nil, args...); output.Status != 0 {
-			u.env.Log.For(u.Name).Warnf("%s", output.Err())
+		if err := u.serveSnapshot(ctx, s, request).Err; err != nil {
+			u.env.Log.For(u.Name).Warnf("%s", err)
 		}
 	}
 }
 
-// Snapshot does a snapshot verb on the module's guest, or else on the first service that keeps snapshots, and returns its output.
-func (s *Session) Snapshot(ctx context.Context, m module.Module, args ...string) (string, error) {
+// Snapshot does a snapshot action on the module's guest, or else on the first service whose scripts keep snapshots.
+// It returns the names that a listing gives.
+func (s *Session) Snapshot(ctx context.Context, m module.Module, request component.SnapshotRequest) ([]string, error) {
 	u, err := s.deployed(m)
 	if err != nil {
-		return "", err
+		return nil, err
 	}
 	for _, service := range u.services {
-		if m.HasGuest() && !service.IsGuest() || !service.IsGuest() && service.scripts == "" {
+		if !service.IsGuest() && (m.HasGuest() || service.scripts == "") {
 			continue
 		}
-		var answer strings.Builder
-		if output, ran := u.ask(ctx, service, component.Snapshot, &answer, nil, args...); ran {
-			return answer.String(), output.Err()
+		if outcome := u.serveSnapshot(ctx, service, request); outcome.Ran {
+			return append([]string{}, outcome.Snapshots...), outcome.Err
 		}
 	}
-	return "", fmt.Errorf("nothing here can snapshot module %q: that takes a guest and [proxmox] in the settings, or a snapshot-service.sh", m.Name)
+	return nil, fmt.Errorf("nothing here can snapshot module %q: that takes a guest and [proxmox] in the settings, or a snapshot-service.sh", m.Name)
 }

@@ -10,6 +10,7 @@ import (
 	"mothership/internal/component/control"
 	"mothership/internal/module"
 	"mothership/internal/module/hook"
+	"mothership/internal/module/provider"
 )
 
 // The statuses of a test. Any other status of a script is fatal too.
@@ -50,18 +51,20 @@ func (r TestResult) Text(w io.Writer) {
 	}
 }
 
-func (r *TestResult) add(output hook.Output) {
-	if output.Script == "" {
+func (r *TestResult) add(outcome provider.Outcome) {
+	if !outcome.Ran {
 		return
 	}
-	if r.Ran++; output.Status == Passed {
+	r.Ran++
+	if outcome.Status == Passed {
 		return
 	}
-	if status := min(output.Status, Fatal); status > r.Status {
-		r.Status, r.Log, r.worst = status, output.Log, output.Err()
+	if status := min(outcome.Status, Fatal); status > r.Status {
+		r.Status, r.Log, r.worst = status, outcome.Log, outcome.Err
 	}
-	if r.Failures = append(r.Failures, output.Failures...); len(output.Failures) == 0 {
-		r.Failures = append(r.Failures, fmt.Sprintf("%s failed with status %d", output.Script, output.Status))
+	r.Failures = append(r.Failures, outcome.Failures...)
+	if len(outcome.Failures) == 0 {
+		r.Failures = append(r.Failures, fmt.Sprintf("%s failed with status %d", outcome.Name, outcome.Status))
 	}
 }
 
@@ -86,8 +89,7 @@ func (s *Session) Test(ctx context.Context, m module.Module, slice component.Sli
 func (t subject) test(ctx context.Context, services []service, slice component.Slice) TestResult {
 	result := TestResult{Module: t.Name, Failures: []string{}}
 	for _, s := range services {
-		output, _ := t.serve(ctx, s, component.Test, slice.Environ())
-		result.add(output)
+		result.add(t.serveTest(ctx, s, slice))
 	}
 	result.add(t.own(ctx, hook.Script{Name: "test.sh", Env: slice.Environ()}))
 	return result

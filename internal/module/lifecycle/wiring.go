@@ -59,14 +59,14 @@ func (u *update) rewireTo(ctx context.Context, target module.Module, wanted []mo
 		}
 	}
 	for _, s := range added {
-		output, ran := u.serve(ctx, s, component.Install, nil)
-		switch err := u.note(output); {
+		outcome := u.serve(ctx, s, component.Install)
+		switch err := u.note(outcome); {
 		case err != nil && target.Requires(s.Dependency):
-			u.cutShort = output.Script
+			u.cutShort = outcome.Name
 			return err
 		case err != nil:
 			u.env.Log.For(u.Name).Warnf("%s", err)
-		case ran || target.Requires(s.Dependency):
+		case outcome.Ran || target.Requires(s.Dependency):
 			u.record.forget(s.Dependency)
 			u.record.Wired = append(u.record.Wired, s.Dependency)
 			if err := u.saveRecord(); err != nil {
@@ -87,8 +87,8 @@ func (u *update) unwire(ctx context.Context, s service) error {
 	if s.IsGuest() {
 		u.result.Deferred = append(u.result.Deferred,
 			fmt.Sprintf("%s no longer names %s; the guest and its data are kept, for you to remove", u.Name, s.Dependency))
-	} else if output, _ := u.serve(ctx, s, component.Delete, nil); output.Status != 0 {
-		u.env.Log.For(u.Name).Warnf("%s", output.Err())
+	} else if err := u.serve(ctx, s, component.Delete).Err; err != nil {
+		u.env.Log.For(u.Name).Warnf("%s", err)
 		return nil
 	}
 	u.record.forget(s.Dependency)

@@ -4,6 +4,8 @@ package runlog
 import (
 	"slices"
 	"time"
+
+	"mothership/internal/engine"
 )
 
 // Stage names the part of a run that was under way.
@@ -67,9 +69,18 @@ type ModuleResult struct {
 	Failing []string `json:"failing,omitempty"`
 	// NewlyFailing lists those of them that passed before the update.
 	NewlyFailing []string `json:"newly_failing,omitempty"`
+	// Services holds the steps that components took, and Fault the class of the first that failed.
+	Services []ServiceResult `json:"services,omitempty"`
+	Fault    *engine.Fault   `json:"fault,omitempty"`
 	// Log is the log of the script that failed.
 	Log     string  `json:"log,omitempty"`
 	Seconds float64 `json:"seconds"`
+}
+
+// A ServiceResult is the steps of one call to a component, such as "podman:topology update".
+type ServiceResult struct {
+	Call  string        `json:"call"`
+	Steps []engine.Step `json:"steps"`
 }
 
 // IsFailure reports whether the module counts as failed.
