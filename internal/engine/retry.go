@@ -53,7 +53,7 @@ var ErrTimeout = errors.New("timed out")
 const NoLimit = time.Duration(math.MaxInt64)
 
 // Poll asks until the answer is yes or an error. It asks at once, and a last time when the limit is reached.
-// The pause grows with the time waited, up to longestPause, so the answer comes at most a tenth late.
+// The pause grows with the time waited, up to longestPause, so the answer comes at most a twentieth late.
 func Poll(ctx context.Context, limit, longestPause time.Duration, ask func() (done bool, err error)) error {
 	for started := time.Now(); ; {
 		if done, err := ask(); done || err != nil {
@@ -63,7 +63,7 @@ func Poll(ctx context.Context, limit, longestPause time.Duration, ask func() (do
 		if waited >= limit {
 			return fmt.Errorf("%w after %s", ErrTimeout, limit)
 		}
-		if err := Sleep(ctx, min(10*time.Millisecond+waited/10, longestPause, limit-waited)); err != nil {
+		if err := Sleep(ctx, min(10*time.Millisecond+waited/20, longestPause, limit-waited)); err != nil {
 			return err
 		}
 	}

@@ -13,6 +13,7 @@ import (
 
 	"mothership/internal/cli/progress"
 	"mothership/internal/component/process"
+	"mothership/internal/engine"
 	"mothership/internal/files"
 	"mothership/internal/site"
 	"mothership/internal/site/local"
@@ -92,28 +93,24 @@ func (u *UpdateUnit) busy(ctx context.Context) (bool, error) {
 	return slices.ContainsFunc(units, func(unit dbus.UnitStatus) bool { return unit.JobId != 0 }), err
 }
 
-// wait asks again and again, since the rebuild may restart systemd and its bus, which loses their signals.
+// wait polls, since the rebuild may restart systemd and its bus, which loses their signals.
 func (u *UpdateUnit) wait(ctx context.Context) error {
-	for answered := time.Now(); ; {
-		select {
-		case <-time.After(100 * time.Millisecond):
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		}
-		switch busy, err := u.busy(ctx); {
-		case err == nil && !busy:
-			return nil
-		case err == nil:
+	answered := time.Now()
+	return engine.Poll(ctx, engine.NoLimit, 100*time.Millisecond, func() (bool, error) {
+		busy, err := u.busy(ctx)
+		if err == nil {
 			answered = time.Now()
-		case time.Since(answered) > 5*time.Minute:
-			return err
-		default:
-			if bus, err := dbus.NewSystemConnectionContext(ctx); err == nil {
-				u.bus.Close()
-				u.bus = bus
-			}
+			return !busy, nil
 		}
-	}
+		if time.Since(answered) > 5*time.Minute {
+			return false, err
+		}
+		if bus, err := dbus.NewSystemConnectionContext(ctx); err == nil {
+			u.bus.Close()
+			u.bus = bus
+		}
+		return false, nil
+	})
 }
 
 // follow copies the run's progress from the journal until stop is called.

@@ -7,9 +7,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/cenkalti/backoff/v5"
-
 	"mothership/internal/component"
+	"mothership/internal/engine"
 	"mothership/internal/module/hook"
 	"mothership/internal/module/provider"
 	"mothership/internal/site/runlog"
@@ -81,10 +80,9 @@ func (t subject) awaitReady(ctx context.Context) {
 	limit := max(t.env.Settings.Update.ReadyTimeout.Duration, time.Second)
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
-	pace := &backoff.ExponentialBackOff{InitialInterval: 100 * time.Millisecond, Multiplier: 2, MaxInterval: 5 * time.Second}
-	_, err := backoff.Retry(ctx, func() (struct{}, error) {
-		return struct{}{}, t.own(ctx, hook.Script{Name: "ready.sh", Args: []string{t.Host()}}).Err
-	}, backoff.WithBackOff(pace), backoff.WithMaxElapsedTime(0))
+	err := engine.Poll(ctx, engine.NoLimit, 5*time.Second, func() (bool, error) {
+		return t.own(ctx, hook.Script{Name: "ready.sh", Args: []string{t.Host()}}).Err == nil, nil
+	})
 	if err != nil {
 		t.env.Log.For(t.Name).Warnf("not ready after %s", limit)
 	}

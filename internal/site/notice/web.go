@@ -9,8 +9,7 @@ import (
 	"net/url"
 	"strings"
 
-	"github.com/cenkalti/backoff/v5"
-
+	"mothership/internal/engine"
 	"mothership/internal/files"
 	"mothership/internal/site/settings"
 )
@@ -59,25 +58,26 @@ var client = &http.Client{CheckRedirect: func(next *http.Request, via []*http.Re
 func request(ctx context.Context, method, address string, header http.Header, body string) error {
 	ctx, cancel := context.WithTimeout(ctx, routeLimit)
 	defer cancel()
-	_, err := backoff.Retry(ctx, func() (struct{}, error) {
+	err := engine.Retry(ctx, 3, nil, func() error {
 		req, err := http.NewRequestWithContext(ctx, method, address, strings.NewReader(body))
 		if err != nil {
-			return struct{}{}, backoff.Permanent(err)
+			return engine.PermanentFault("refused", err)
 		}
 		req.Header = header
 		reply, err := client.Do(req)
 		if err != nil {
-			return struct{}{}, err
+			return err
 		}
 		defer reply.Body.Close()
-		if reply.StatusCode >= http.StatusMultipleChoices {
-			err = fmt.Errorf("%s answered %s", req.URL.Host, reply.Status)
+		refusal := fmt.Errorf("%s answered %s", req.URL.Host, reply.Status)
+		switch {
+		case reply.StatusCode >= http.StatusInternalServerError:
+			return refusal
+		case reply.StatusCode >= http.StatusMultipleChoices:
+			return engine.PermanentFault("refused", refusal)
 		}
-		if reply.StatusCode < http.StatusInternalServerError {
-			err = backoff.Permanent(err)
-		}
-		return struct{}{}, err
-	}, backoff.WithMaxTries(3))
+		return nil
+	})
 	var withURL *url.Error
 	if errors.As(err, &withURL) {
 		return withURL.Err // the URL is a secret: whoever has it can post

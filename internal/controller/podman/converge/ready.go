@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -14,15 +15,7 @@ import (
 	"mothership/internal/workload/topology"
 )
 
-// pause waits, and reports whether ctx lasted.
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
-	}
-}
+var errInterrupted = engine.FinalFault("interrupted", errors.New("the apply was stopped"))
 
 // Await waits until a container passes its probe. It asks often at first, since most are ready within moments.
 func (d *driver) Await(ctx context.Context, w work) error {
@@ -35,30 +28,25 @@ func (d *driver) Await(ctx context.Context, w work) error {
 		return nil
 	}
 	defer d.env.Log.Start("wait for " + w.Name)()
-	started := time.Now()
 	limited, cancel := context.WithTimeout(ctx, spec.Health.Timeout)
 	defer cancel()
-	last := errors.New("its probe does not answer")
-	for checked := started; ; {
-		err := probe.Run(limited)
-		if err == nil {
-			return nil
+	var died error
+	last, checked := errors.New("its probe does not answer"), time.Now()
+	err := engine.Poll(limited, engine.NoLimit, time.Second, func() (bool, error) {
+		miss := probe.Run(limited)
+		if miss != nil && limited.Err() == nil {
+			last = miss
 		}
-		if limited.Err() == nil {
-			last = err
+		if miss != nil && time.Since(checked) > 200*time.Millisecond {
+			died, checked = d.death(ctx, id), time.Now()
 		}
-		if time.Since(checked) > 200*time.Millisecond {
-			if err := d.death(ctx, id); err != nil {
-				return err
-			}
-			checked = time.Now()
-		}
-		if !pause(limited, min(10*time.Millisecond+time.Since(started)/20, time.Second)) {
-			break
-		}
-	}
-	if ctx.Err() != nil {
-		return engine.FinalFault("interrupted", errors.New("the apply was stopped"))
+		return miss == nil, died
+	})
+	switch {
+	case err == nil || died != nil:
+		return err
+	case ctx.Err() != nil:
+		return errInterrupted
 	}
 	return engine.FinalFault(observe.Unhealthy, fmt.Errorf("it is not ready after %s: %w", spec.Health.Timeout, last))
 }
@@ -91,12 +79,14 @@ func (d *driver) Verify(ctx context.Context, done []work) map[string]error {
 		return faults
 	}
 	defer d.env.Log.Start(fmt.Sprintf("see that %d changed stay up for %s", len(changed), d.settle))()
-	for end := time.Now().Add(d.settle); len(faults) == 0 && time.Now().Before(end); faults = d.deaths(ctx, changed) {
-		if !pause(ctx, min(time.Until(end), 250*time.Millisecond)) {
-			return map[string]error{changed[0].ID: engine.FinalFault("interrupted", errors.New("the apply was stopped"))}
-		}
-	}
-	if len(faults) > 0 {
+	err := engine.Poll(ctx, d.settle, 250*time.Millisecond, func() (bool, error) {
+		maps.Copy(faults, d.deaths(ctx, changed))
+		return len(faults) > 0, nil
+	})
+	switch {
+	case ctx.Err() != nil:
+		return map[string]error{changed[0].ID: errInterrupted}
+	case !errors.Is(err, engine.ErrTimeout): // here it is the time running out that means success
 		return faults
 	}
 	dag.Each(len(changed), len(changed), func(i int) {

@@ -157,10 +157,7 @@ func (w *watcher) followEvents(ctx context.Context) {
 			w.send(ctx, notice.Notice{Headline: "Podman FAILED", Urgent: true, Body: fmt.Sprintf("%s\n  Now:  Containers that run go on running, and none is healed.\n", err)})
 		}
 		// Asking a local socket costs nothing, and nothing is healed meanwhile, so the pause stays short.
-		select {
-		case <-time.After(min(engine.Backoff(failures), 8*time.Second)):
-		case <-ctx.Done():
-		}
+		_ = engine.Sleep(ctx, min(engine.Backoff(failures), 8*time.Second)) // the loop ends with ctx
 	}
 }
 

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -123,7 +122,7 @@ func (c *Client) Do(ctx context.Context, method, path string, params Params) err
 		return err
 	}
 	var task struct{ Status, Exitstatus, Type string }
-	err = Poll(ctx, taskLimit, func() (bool, error) {
+	err = engine.Poll(ctx, taskLimit, PollPause, func() (bool, error) {
 		err := c.Get(ctx, fmt.Sprintf("/nodes/%s/tasks/%s/status", strings.Split(upid, ":")[1], url.PathEscape(upid)), nil, &task)
 		return task.Status == "stopped", err
 	})
@@ -138,21 +137,8 @@ func (c *Client) Do(ctx context.Context, method, path string, params Params) err
 	return nil
 }
 
-// Poll asks until the answer is yes, often at first and then every two seconds.
-func Poll(ctx context.Context, limit time.Duration, ask func() (bool, error)) error {
-	ctx, cancel := context.WithTimeoutCause(ctx, limit, errors.New("it took longer than "+limit.String()))
-	defer cancel()
-	for pause := 10 * time.Millisecond; ; pause = min(2*pause, 2*time.Second) {
-		if done, err := ask(); done || err != nil {
-			return err
-		}
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		}
-	}
-}
+// PollPause is the longest pause between two questions about a task or a guest.
+const PollPause = 2 * time.Second
 
 // Network lists a node's interfaces, and says whether it has edits that wait to be applied.
 func (c *Client) Network(ctx context.Context, node string) (interfaces []Fields, edited bool, err error) {

@@ -51,7 +51,7 @@ func (g Guest) power(ctx context.Context, verb string) error {
 	if err := g.client.Do(ctx, http.MethodPost, g.path+"/status/"+verb, nil); err != nil {
 		return err
 	}
-	err := api.Poll(ctx, 5*time.Minute, func() (bool, error) {
+	err := engine.Poll(ctx, 5*time.Minute, api.PollPause, func() (bool, error) {
 		running, err := g.Running(ctx)
 		return running == want, err
 	})

@@ -2,6 +2,7 @@ package rebuild
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"regexp"
@@ -11,6 +12,7 @@ import (
 
 	"mothership/internal/component"
 	"mothership/internal/component/process"
+	"mothership/internal/engine"
 	"mothership/internal/site/repo"
 )
 
@@ -41,26 +43,21 @@ func (r *rebuild) smoke(ctx context.Context) map[string]string {
 
 // gate waits until nothing fails but what failed before. Services and the network take a while after a switch.
 func (r *rebuild) gate(ctx context.Context, before map[string]string) error {
-	for deadline := time.Now().Add(r.env.Settings.Update.ReadyTimeout.Duration); ; {
-		var fresh []string
+	var fresh []string
+	err := engine.Poll(ctx, r.env.Settings.Update.ReadyTimeout.Duration, 3*time.Second, func() (bool, error) {
+		fresh = nil
 		failing := r.smoke(ctx)
 		for _, name := range slices.Sorted(maps.Keys(failing)) {
 			if _, old := before[name]; !old {
 				fresh = append(fresh, name+": "+failing[name])
 			}
 		}
-		if len(fresh) == 0 {
-			return nil
-		}
-		if time.Now().After(deadline) {
-			return fmt.Errorf("the new system fails the smoke test: %s", strings.Join(fresh, "; "))
-		}
-		select {
-		case <-time.After(min(3*time.Second, time.Until(deadline))):
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		}
+		return len(fresh) == 0, nil
+	})
+	if errors.Is(err, engine.ErrTimeout) {
+		return fmt.Errorf("the new system fails the smoke test: %s", strings.Join(fresh, "; "))
 	}
+	return err
 }
 
 var (

@@ -9,15 +9,13 @@ import (
 	"sync"
 	"time"
 
-	"github.com/cenkalti/backoff/v5"
-
+	"mothership/internal/engine"
 	"mothership/internal/site/runlog"
 )
 
-// An endpoint is down once it has refused this many tries, this far apart: a firewall may blink while it reloads.
+// An endpoint is down once it has refused this many tries, which take three seconds: a firewall may blink while it reloads.
 const (
 	probeTries   = 4
-	probePause   = time.Second
 	probeTimeout = 3 * time.Second
 )
 
@@ -97,11 +95,14 @@ func (w *watch) conclude(results []runlog.ModuleResult) *runlog.Outage {
 func probe(ctx context.Context, endpoints []string) (failures []runlog.ProbeFailure) {
 	dialer := net.Dialer{Timeout: probeTimeout}
 	for _, endpoint := range endpoints {
-		connection, err := backoff.Retry(ctx, func() (net.Conn, error) { return dialer.DialContext(ctx, "tcp", endpoint) },
-			backoff.WithBackOff(backoff.NewConstantBackOff(probePause)), backoff.WithMaxTries(probeTries))
-		if err == nil {
-			_ = connection.Close()
-		} else if ctx.Err() == nil {
+		err := engine.Retry(ctx, probeTries, nil, func() error {
+			connection, err := dialer.DialContext(ctx, "tcp", endpoint)
+			if err != nil {
+				return err
+			}
+			return connection.Close()
+		})
+		if err != nil && ctx.Err() == nil {
 			failures = append(failures, runlog.ProbeFailure{Dependency: endpoint, Detail: err.Error()})
 		}
 	}
