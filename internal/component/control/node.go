@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"mothership/internal/component/process"
+	"mothership/internal/device/ssh"
 	"mothership/internal/site"
 	"mothership/internal/site/local"
 )
@@ -20,6 +21,6 @@ func CopyToNode(ctx context.Context, env local.Env, node, file string, content [
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
 	script := fmt.Sprintf(`mkdir -p %s && cat >%[2]s.new && [ "$(wc -c <%[2]s.new)" -eq %d ] && mv %[2]s.new %[2]s`, path.Dir(file), file, len(content))
-	args := []string{"-o", "BatchMode=yes", "-o", "ConnectTimeout=10", "root@" + node + ".mgmt.internal", script}
-	return process.Run(ctx, env, process.Call{Path: "ssh", Args: args, Stdin: bytes.NewReader(content)})
+	argv := ssh.Node(node, script)
+	return process.Run(ctx, env, process.Call{Path: argv[0], Args: argv[1:], Stdin: bytes.NewReader(content)})
 }

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"mothership/internal/component/process"
+	"mothership/internal/device/ssh"
 	"mothership/internal/engine"
 	"mothership/internal/files"
 	"mothership/internal/files/finding"
@@ -83,18 +84,17 @@ func (d delivery) handOver(ctx context.Context, env local.Env, name string, firs
 }
 
 // send gives the guest the client in a file. The secret travels on standard input, and so is in no process list.
-// A new guest's host key is not known yet; one that has changed is refused.
 func (d delivery) send(ctx context.Context, env local.Env, clientFile string, tries int) error {
 	client, err := files.Read(clientFile)
 	if err != nil {
 		return err
 	}
 	command := fmt.Sprintf("sudo -n sh -c '%s' deliver.sh %s %s", strings.ReplaceAll(deliverScript, "'", `'\''`), d.file, d.unit)
-	args := []string{"-o", "BatchMode=yes", "-o", "ConnectTimeout=10", "-o", "StrictHostKeyChecking=accept-new", "tappaas@" + d.host, command}
+	argv := ssh.Guest(d.host, command)
 	ctx, cancel := context.WithTimeout(ctx, 5*time.Minute)
 	defer cancel()
 	err = engine.Retry(ctx, tries, nil, func() error {
-		err := process.Run(ctx, env, process.Call{Path: "ssh", Args: args, Stdin: bytes.NewReader(client)})
+		err := process.Run(ctx, env, process.Call{Path: argv[0], Args: argv[1:], Stdin: bytes.NewReader(client)})
 		switch process.Status(err) {
 		case 0:
 			return nil

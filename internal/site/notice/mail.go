@@ -17,6 +17,7 @@ import (
 
 	"github.com/wneessen/go-mail"
 
+	"mothership/internal/device/ssh"
 	"mothership/internal/files"
 	"mothership/internal/site"
 	"mothership/internal/site/settings"
@@ -69,9 +70,7 @@ func sendmailCommands(config settings.Notify, nodes []string) (commands [][]stri
 		return [][]string{config.Sendmail}
 	}
 	for _, node := range nodes {
-		commands = append(commands, []string{
-			"ssh", "-o", "BatchMode=yes", "-o", "ConnectTimeout=10", "root@" + node + ".mgmt.internal", "/usr/sbin/sendmail", "-t", "-oi",
-		})
+		commands = append(commands, ssh.Node(node, "/usr/sbin/sendmail", "-t", "-oi"))
 	}
 	if len(commands) > 0 {
 		return commands
