@@ -77,6 +77,20 @@ func (l List) NewErrors(earlier List) error {
 	return slices.DeleteFunc(slices.Clone(l), func(f Finding) bool { return f.Severity != Error || old[f] }).Err()
 }
 
+// Guarded wraps a change of a document, and fails it if the check then finds an error that it did not find before.
+func Guarded[D any](check func(D) List, change func(D) error) func(D) error {
+	return func(doc D) error {
+		before := check(doc)
+		if err := change(doc); err != nil {
+			return err
+		}
+		if err := check(doc).NewErrors(before); err != nil {
+			return fmt.Errorf("nothing was changed, since then:\n%w", err)
+		}
+		return nil
+	}
+}
+
 func (l List) Error() string {
 	var lines []string
 	for _, f := range l.Report().Findings {

@@ -82,16 +82,16 @@ func modify(ctx context.Context, call *cli.Call) error {
 		return err
 	}
 	path := root.Path(environments.File(name))
-	err = root.Edit(ctx, environments.File(name), func(doc *jsondoc.Object) error {
-		before := references.Check(path, doc)
+	check := func(doc *jsondoc.Object) finding.List { return references.Check(path, doc) }
+	err = root.Edit(ctx, environments.File(name), finding.Guarded(check, func(doc *jsondoc.Object) error {
 		if call.ApplySettings(doc, settings) == 0 {
 			return cli.Usagef("give something to change; see '%s --help'", call.FullName())
 		}
 		if doc.Object("domains").Len() == 0 {
 			doc.Delete("domains")
 		}
-		return references.Check(path, doc).NewErrors(before)
-	})
+		return nil
+	}))
 	if err != nil {
 		return err
 	}

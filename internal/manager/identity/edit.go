@@ -8,6 +8,7 @@ import (
 
 	"mothership/internal/cli"
 	"mothership/internal/files"
+	"mothership/internal/files/finding"
 	"mothership/internal/files/jsondoc"
 	"mothership/internal/identity"
 )
@@ -45,15 +46,17 @@ func write(ctx context.Context, call *cli.Call, change func(d identity.Directory
 			after.Entries[kind][name] = doc.Clone()
 		}
 	}
-	if err := change(after); err != nil {
+	err = finding.Guarded(identity.Directory.Validate, func(after identity.Directory) error {
+		if err := change(after); err != nil {
+			return err
+		}
+		if len(before.Administrators(identity.Active)) > 0 && len(after.Administrators(identity.Active)) == 0 {
+			return identity.ErrLastAdministrator
+		}
+		return nil
+	})(after)
+	if err != nil {
 		return err
-	}
-	if len(before.Administrators(identity.Active)) > 0 && len(after.Administrators(identity.Active)) == 0 {
-		return identity.ErrLastAdministrator
-	}
-	// Errors that were there before must not keep anyone from mending them one at a time.
-	if err := after.Validate().NewErrors(before.Validate()); err != nil {
-		return fmt.Errorf("nothing was changed:\n%w", err)
 	}
 	return save(before, after, call.Env.Log.Infof)
 }

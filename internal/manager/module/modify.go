@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"mothership/internal/cli"
+	"mothership/internal/files/finding"
 	"mothership/internal/files/jsondoc"
 	"mothership/internal/module"
 	"mothership/internal/module/lifecycle"
@@ -67,12 +68,12 @@ func editFields(ctx context.Context, call *cli.Call, session *lifecycle.Session,
 	}
 	path := call.Env.Config.Path(module.File(m.Name))
 	known, _ := c.known(m)
-	return session.Edit(ctx, m.Name, func(fields *jsondoc.Object) error {
-		if err := assign(fields, known, call.StringSlice("set"), call.StringSlice("unset")); err != nil {
-			return err
-		}
-		return c.checkNew(path, module.Module{Name: m.Name, Doc: fields, Fields: fields}).NewErrors(c.checkNew(path, m))
-	})
+	check := func(fields *jsondoc.Object) finding.List {
+		return c.checkNew(path, module.Module{Name: m.Name, Doc: fields, Fields: fields})
+	}
+	return session.Edit(ctx, m.Name, finding.Guarded(check, func(fields *jsondoc.Object) error {
+		return assign(fields, known, call.StringSlice("set"), call.StringSlice("unset"))
+	}))
 }
 
 func putBack(ctx context.Context, call *cli.Call, before module.Module) error {

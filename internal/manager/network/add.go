@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"mothership/internal/cli"
+	"mothership/internal/files/finding"
 	"mothership/internal/files/jsondoc"
 	"mothership/internal/network"
 	"mothership/internal/site/zones"
@@ -106,20 +107,20 @@ func add(ctx context.Context, call *cli.Call) error {
 		return err
 	}
 	var fields *jsondoc.Object
-	if call.Bool("check") {
-		if fields, err = compose(call, doc); err != nil {
-			return err
-		}
-		before := zones.Validate(zonesPath(call), doc)
-		insert(doc, call.Arg(0), fields)
-		return cmp.Or(zones.Validate(zonesPath(call), doc).NewErrors(before), call.PrintDocument(fields, fields))
-	}
-	err = edit(ctx, call, func(doc *jsondoc.Object) (err error) {
-		if fields, err = compose(call, doc); err == nil { // under the lock, so that no one else takes its numbers
+	change := func(doc *jsondoc.Object) (err error) {
+		if fields, err = compose(call, doc); err == nil { // in an edit this is under the lock, so that no one else takes its numbers
 			insert(doc, call.Arg(0), fields)
 		}
 		return err
-	})
+	}
+	if call.Bool("check") {
+		check := func(doc *jsondoc.Object) finding.List { return zones.Validate(zonesPath(call), doc) }
+		if err := finding.Guarded(check, change)(doc); err != nil {
+			return err
+		}
+		return call.PrintDocument(fields, fields)
+	}
+	err = edit(ctx, call, change)
 	if err != nil {
 		return err
 	}

@@ -37,16 +37,7 @@ func edit(ctx context.Context, call *cli.Call, change func(doc *jsondoc.Object) 
 		}
 		return found
 	}
-	err = root.EditOrCreate(ctx, zones.File, func(doc *jsondoc.Object) error {
-		before := check(doc)
-		if err := change(doc); err != nil {
-			return err
-		}
-		if err := check(doc).NewErrors(before); err != nil {
-			return fmt.Errorf("nothing was changed, since then: %w", err)
-		}
-		return nil
-	})
+	err = root.EditOrCreate(ctx, zones.File, finding.Guarded(check, change))
 	if err != nil {
 		return err
 	}

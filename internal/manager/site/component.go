@@ -77,11 +77,5 @@ func edit(ctx context.Context, env local.Env, change func(doc *jsondoc.Object) e
 	check := func(doc *jsondoc.Object) finding.List {
 		return append(env.Config.Validate(env.Config.Path(site.SiteFile), doc), checkReferences(env, doc)...)
 	}
-	return env.Config.Edit(ctx, site.SiteFile, func(doc *jsondoc.Object) error {
-		before := check(doc)
-		if err := change(doc); err != nil {
-			return err
-		}
-		return check(doc).NewErrors(before)
-	})
+	return env.Config.Edit(ctx, site.SiteFile, finding.Guarded(check, change))
 }
