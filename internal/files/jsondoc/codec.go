@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"strconv"
 
 	"mothership/internal/files"
 )
@@ -85,7 +84,7 @@ func decode(decoder *json.Decoder, depth int) (any, error) {
 				return nil, fmt.Errorf("key %q is given twice: keep one", key)
 			} else if object.Has(key) {
 				repeats[key]++
-				key += repeatMark + strconv.Itoa(repeats[key])
+				key = object.repeatKey(key, repeats[key])
 			}
 		}
 		value, err := decode(decoder, depth+1)
@@ -115,7 +114,7 @@ func (o *Object) MarshalJSON() ([]byte, error) {
 		if i > 0 {
 			out.WriteByte(',')
 		}
-		err := encoder.Encode(Spelling(key))
+		err := encoder.Encode(o.written(key))
 		out.WriteByte(':')
 		if err := errors.Join(err, encoder.Encode(o.values[key])); err != nil {
 			return nil, err
@@ -142,36 +141,4 @@ func Format(value any) ([]byte, error) {
 	encoder.SetIndent("", "  ")
 	err := encoder.Encode(value)
 	return out.Bytes(), err
-}
-
-// FormatApart writes an object for a reader that keeps only the last of equal keys, and says whether it has any.
-// Repeated comments keep their marks, which Format drops again.
-func FormatApart(o *Object) (text []byte, repeats bool) {
-	var write func(value any)
-	write = func(value any) {
-		switch v := value.(type) {
-		case *Object:
-			text = append(text, '{')
-			for key, member := range v.All() {
-				repeats = repeats || key != Spelling(key)
-				write(key)
-				text = append(text, ':')
-				write(member)
-				text = append(text, ',')
-			}
-			text = append(bytes.TrimSuffix(text, []byte(",")), '}')
-		case []any:
-			text = append(text, '[')
-			for _, item := range v {
-				write(item)
-				text = append(text, ',')
-			}
-			text = append(bytes.TrimSuffix(text, []byte(",")), ']')
-		default:
-			scalar, _ := json.Marshal(v) // it was decoded from JSON
-			text = append(text, scalar...)
-		}
-	}
-	write(o)
-	return text, repeats
 }

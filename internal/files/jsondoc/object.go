@@ -16,6 +16,8 @@ import (
 type Object struct {
 	keys   []string
 	values map[string]any
+	// numbered says that repeated comments are written with their numbers.
+	numbered bool
 }
 
 // New makes an object from alternating keys and values.
@@ -221,14 +223,3 @@ func Equal(a, b any) bool {
 
 // IsComment reports whether a key is a comment, by the convention of all config files.
 func IsComment(key string) bool { return strings.HasPrefix(key, "_") || strings.HasPrefix(key, "-") }
-
-// repeatMark and a number follow, in memory, the key of a comment that an object has already, so that both are kept.
-const repeatMark = "\x00"
-
-// Spelling returns a key as the file has it.
-func Spelling(key string) string {
-	if IsComment(key) {
-		key, _, _ = strings.Cut(key, repeatMark)
-	}
-	return key
-}

@@ -85,7 +85,10 @@ func (set Set) apply(ctx context.Context, env local.Env, id, how string, choose 
 			backup = filepath.Join(backups, "before-"+m.Number)
 		}
 		err := guarded(env.Config, backup, func() error {
-			if err := forJQ(env.Config, func() error { return r.run(ctx, m) }); err != nil {
+			if err := convertFiles(env); err != nil {
+				return err
+			}
+			if err := r.run(ctx, m); err != nil {
 				return err
 			}
 			return set.enter(env.Config, how, list[i:i+1])
