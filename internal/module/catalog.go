@@ -24,7 +24,7 @@ type Entry struct {
 
 // CatalogFile finds the catalog of a repository, or returns "".
 func CatalogFile(r site.Repository) string {
-	candidates := []string{"src/module-catalog.json", "src/modules.json"}
+	candidates := []string{"src/module-catalog.json", olderCatalog}
 	if r.Catalog != "" {
 		candidates = slices.Insert(candidates, 0, r.Catalog)
 	}
@@ -73,7 +73,7 @@ func readCatalog(r site.Repository, path string) (catalog, error) {
 				found.Errorf(path, fmt.Sprintf("%s[%d].moduleName", section, i), "%s", err)
 				continue
 			}
-			c.entries = append(c.entries, Entry{name, item.String("legacyName"), r.Name, filepath.Join(r.Path, file), item})
+			c.entries = append(c.entries, Entry{name, olderName(item), r.Name, filepath.Join(r.Path, file), item})
 		}
 	}
 	for _, entry := range slices.Backward(c.entries) {

@@ -62,8 +62,6 @@ func (m Module) Provides(service string) bool {
 	return slices.Contains(m.Doc.Array("provides"), any(service))
 }
 
-var aliases = map[string]string{"firewall": "network", "network": "firewall"}
-
 // ProviderNames lists the instances that may serve a dependency of the module, best first.
 func (m Module) ProviderNames(d Dependency) []string {
 	var names []string

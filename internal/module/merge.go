@@ -7,7 +7,10 @@ import (
 )
 
 // siteOwned fields record the installation, and never follow a release.
-var siteOwned = []string{"moduleSource", "moduleFile", "environment", "installTime", "updateTime", "location", "variant", "releaseDate", PinField}
+var siteOwned = []string{
+	"moduleSource", "moduleFile", "environment", "installTime", "updateTime", "releaseDate", PinField,
+	olderNames["moduleSource"], olderNames["environment"],
+}
 
 // IsSiteOwned reports whether a field records the installation.
 func IsSiteOwned(key string) bool { return slices.Contains(siteOwned, key) }

@@ -101,10 +101,8 @@ func Find(root site.Root, name string) (m Module, found bool, err error) {
 
 // isModule tells a module from other JSON by its shape.
 func (m Module) isModule() bool {
-	_, located := m.Doc.Get("location").(string)
-	return located || m.Doc.String("kind") == "module" || m.Doc.String("moduleSource") != "" ||
-		m.Doc.Array("dependsOn") != nil || m.Doc.Array("integratesWith") != nil || m.Doc.Array("provides") != nil ||
-		m.Fields.String("vmname") != "" && !site.IsBackupPeer(File(m.Name))
+	return m.hasOlderShape() || m.Doc.String("kind") == "module" || m.Doc.String("moduleSource") != "" ||
+		m.Doc.Array("dependsOn") != nil || m.Doc.Array("integratesWith") != nil || m.Doc.Array("provides") != nil
 }
 
 // Unreadable is a file that may be a module and cannot be read.
@@ -150,12 +148,12 @@ func Names(root site.Root) (names []string) {
 
 // Source is the folder of the module's release and scripts, or "".
 func (m Module) Source() string {
-	return cmp.Or(m.Doc.String("moduleSource"), m.Doc.String("location"))
+	return field(m.Doc, "moduleSource")
 }
 
 // Environment is the environment that the module was installed in, or "".
 func (m Module) Environment() string {
-	return cmp.Or(m.Doc.String("environment"), m.Doc.String("variant"))
+	return field(m.Doc, "environment")
 }
 
 // Version is the version of the release.

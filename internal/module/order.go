@@ -71,7 +71,7 @@ func (m Module) rank() int {
 	if i := slices.Index(foundationOrder, m.Name); i >= 0 {
 		return i
 	}
-	if strings.EqualFold(cmp.Or(m.Fields.String("tier"), m.Fields.String("stack")), "foundation") {
+	if strings.EqualFold(field(m.Fields, "tier"), "foundation") {
 		return len(foundationOrder)
 	}
 	return len(foundationOrder) + 1

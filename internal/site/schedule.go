@@ -37,9 +37,8 @@ func ParseSchedule(path string, doc *jsondoc.Object) (Schedule, finding.List) {
 	switch value := doc.Get(field).(type) {
 	case nil, *jsondoc.Object:
 	case []any:
-		if len(value) >= 3 {
-			fields = jsondoc.New("frequency", value[0], "weekday", value[1], "hour", value[2])
-		} else if len(value) > 0 {
+		fields = ScheduleOfTriple(value)
+		if fields == nil && len(value) > 0 {
 			found.Warnf(path, field, "has fewer than three entries, so updates run daily at 02:00")
 		}
 	default:

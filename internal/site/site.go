@@ -52,7 +52,7 @@ func (r Root) Site() (Site, error) {
 		Doc:                doc,
 		Name:               doc.String("name"),
 		Email:              doc.String("email"),
-		DefaultEnvironment: cmp.Or(doc.String("defaultEnvironment"), doc.String("owner"), doc.String("name")),
+		DefaultEnvironment: cmp.Or(doc.String("defaultEnvironment"), impliedEnvironment(doc)),
 		AutomaticReboot:    doc.Bool("automaticReboot", doc.Get("automaticReboot") == nil),
 		SnapshotRetention:  doc.Int("snapshotRetention", 0),
 	}
@@ -126,7 +126,7 @@ func (s Site) Repository(name string) (Repository, bool) {
 func (s Site) SharedScripts() map[string]string {
 	shared := map[string]string{}
 	for _, r := range s.Repositories {
-		for _, folder := range []string{"scripts", "lib", "src/foundation/tappaas-cicd/scripts", "src/foundation/tappaas-cicd/lib"} {
+		for _, folder := range []string{"scripts", "lib", InOlderLayout("scripts"), InOlderLayout("lib")} {
 			scripts, _ := files.Matching(filepath.Join(r.Path, folder), "*.sh") // such a name may well be a plain file
 			for _, script := range scripts {
 				shared[filepath.Base(script)] = cmp.Or(shared[filepath.Base(script)], script)

@@ -26,7 +26,7 @@ func assign(fields *jsondoc.Object, known module.Known, pairs, unset []string) e
 		if err := mayAssign(key); err != nil {
 			return err
 		}
-		if key == "moduleSource" || key == "location" {
+		if module.CurrentName(key) == "moduleSource" {
 			return fmt.Errorf("%s says where the module's scripts are: it can be set, but not removed", key)
 		}
 		fields.DeletePath(key)
@@ -35,7 +35,7 @@ func assign(fields *jsondoc.Object, known module.Known, pairs, unset []string) e
 }
 
 func mayAssign(key string) error {
-	if slices.Contains([]string{"environment", "variant", "installTime", "updateTime"}, key) {
+	if slices.Contains([]string{"environment", "installTime", "updateTime"}, module.CurrentName(key)) {
 		return fmt.Errorf("%s records the installation, and cannot be changed", key)
 	}
 	if key == "config" || strings.Contains(key, ":") {

@@ -9,6 +9,7 @@ import (
 
 	"mothership/internal/cli"
 	"mothership/internal/files/jsondoc"
+	"mothership/internal/site"
 	"mothership/internal/site/repo"
 )
 
@@ -86,8 +87,8 @@ func applySettings(call *cli.Call, doc *jsondoc.Object, all []cli.Setting) int {
 	touches := func(prefix string) bool {
 		return slices.ContainsFunc(given, func(setting cli.Setting) bool { return strings.HasPrefix(setting.Field, prefix) })
 	}
-	if triple := doc.Array("updateSchedule"); len(triple) >= 3 && touches("updateSchedule.") {
-		doc.Set("updateSchedule", jsondoc.New("frequency", triple[0], "weekday", triple[1], "hour", triple[2]))
+	if schedule := site.ScheduleOfTriple(doc.Get("updateSchedule")); schedule != nil && touches("updateSchedule.") {
+		doc.Set("updateSchedule", schedule)
 	}
 	call.ApplySettings(doc, given)
 	if schedule := doc.Object("updateSchedule"); touches("updateSchedule.frequency") {

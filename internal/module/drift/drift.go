@@ -6,6 +6,7 @@ import (
 	"io"
 	"slices"
 	"strconv"
+	"sync"
 
 	"mothership/internal/cli/table"
 	"mothership/internal/component/observe"
@@ -36,17 +37,22 @@ type Rows []Row
 
 // A Comparer compares the modules of one site.
 type Comparer struct {
-	root   site.Root
-	site   site.Site
-	guests map[int]observe.Guest // nil without Proxmox
+	root       site.Root
+	site       site.Site
+	guests     map[int]observe.Guest // nil without Proxmox
+	references func() environments.References
 }
 
 // New returns a comparer.
 func New(root site.Root, s site.Site, inventory observe.Inventory) Comparer {
-	if !inventory.Configured {
-		return Comparer{root: root, site: s}
+	c := Comparer{root: root, site: s, references: sync.OnceValue(func() environments.References {
+		references, _ := environments.ReadReferences(root) // validate reports what cannot be read
+		return references
+	})}
+	if inventory.Configured {
+		c.guests = inventory.ByVMID()
 	}
-	return Comparer{root, s, inventory.ByVMID()}
+	return c
 }
 
 // Compare returns a row for each field. The error says that the release cannot be read; the rows then lack it.
@@ -60,7 +66,7 @@ func (c Comparer) Compare(m module.Module) (Rows, error) {
 	// A release that names no zone leaves it to the environment, so that zone is no edit.
 	if i := slices.IndexFunc(rows, func(row Row) bool { return row.Field == "zone0" && row.Released == "" }); i >= 0 {
 		environment, _ := environments.Read(c.root, cmp.Or(m.Environment(), c.site.DefaultEnvironment)) // validate reports a missing one
-		if rows[i].Desired == environment.Object("network").String("zone") {
+		if rows[i].Desired == c.references().ZoneOf(environment) {
 			rows[i].Level = Same
 		}
 	}

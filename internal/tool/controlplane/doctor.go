@@ -208,7 +208,7 @@ func (e *exam) migrations(ctx context.Context) error {
 	}
 	var missing []string
 	for _, r := range e.site.Repositories {
-		for _, folder := range []string{"migrations", "src/foundation/tappaas-cicd/migrations"} {
+		for _, folder := range []string{"migrations", site.InOlderLayout("migrations")} {
 			scripts, _ := files.Matching(filepath.Join(r.Path, folder), "[0-9][0-9][0-9][0-9]-*.sh")
 			for _, script := range scripts {
 				if name := filepath.Base(script); !known[name[:4]] {

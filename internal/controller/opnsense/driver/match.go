@@ -1,9 +1,9 @@
 package driver
 
 import (
+	"cmp"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 
 	"mothership/internal/engine"
@@ -43,37 +43,45 @@ func (d *driver) describe(kind, id string) object {
 		o.Name = c.name(d, fields)
 	}
 	var zone string
-	switch o.Owner, zone = firewall.OwnerOf(kind, description); {
-	case kind == firewall.KindRange && !slices.Contains(d.options.Known, zone) && !strings.EqualFold(fields["domain"], zone+".internal"):
-		o.Owner = "" // anyone may call a range "LAN DHCP"
+	o.Owner, zone = d.markOf(kind, fields)
+	if o.Owner == "" {
+		zone = d.claimOlder(&o)
+	}
+	switch {
 	case kind == firewall.KindVLAN:
-		if !slices.Contains(d.options.Known, zone) { // or a VLAN "Zone 2"
-			o.Owner, zone = "", ""
-		}
-		tag, _ := strconv.Atoi(fields["tag"])
-		if known := d.options.Described[tag]; o.Owner == "" && description != "" && slices.Contains(known[:], description) {
-			o.Owner, zone = firewall.ZonesOwner, known[0]
-		}
-		if o.Name = zone; zone == "" {
-			o.Name = "VLAN " + fields["tag"]
-		}
+		o.Name = cmp.Or(zone, "VLAN "+fields["tag"])
 	case kind == firewall.KindRule && d.options.Spared.Of(kind, description) != "":
 		o.Keep = true
 	case kind == firewall.KindRule && d.options.Refused.Of(kind, description) != "":
 		o.Owner = firewall.ZonesOwner // the zones no longer allow it, so their graph prunes it
-	case kind == firewall.KindHost && description == o.Name: // as TAPPaaS describes a host by default
-		o.Owner = firewall.Owner(fields["host"], firewall.ServiceDNS)
-	case kind == firewall.KindAlias && o.Owner == "" && strings.HasPrefix(o.Name, "tm_") && strings.HasSuffix(fields["content"], ".internal"):
-		o.Owner, o.Keep = firewall.AliasesOwner, true // TAPPaaS's alias of a module: ours to use, not to remove
-	}
-	// Someone else's name or alias that says just what is wanted is used as it is, and never changed or removed.
-	if item, wanted := d.specs[o.Key]; wanted && o.Owner == "" && slices.Contains(usable, kind) && differences(fields, item.Fields) == nil {
-		if o.Owner, o.Keep = d.graph.Name, true; kind == firewall.KindAlias {
-			o.Owner = firewall.AliasesOwner
-		}
+	case o.Owner == "":
+		d.borrow(&o)
 	}
 	o.Keep = o.Keep || slices.Contains(d.options.Untouched, zone)
 	return o
+}
+
+// markOf reads an item's owner and zone from its description. Anyone may call a range "LAN DHCP" or a VLAN "Zone 2",
+// so those count only for a zone that we know.
+func (d *driver) markOf(kind string, fields firewall.Fields) (owner, zone string) {
+	owner, zone = firewall.OwnerOf(kind, fields[collections[kind].description])
+	unknown := !slices.Contains(d.options.Known, zone)
+	if unknown && (kind == firewall.KindVLAN || kind == firewall.KindRange && !strings.EqualFold(fields["domain"], zone+".internal")) {
+		return "", ""
+	}
+	return owner, zone
+}
+
+// borrow uses someone else's name or alias that says just what is wanted. It is never changed or removed.
+func (d *driver) borrow(o *object) {
+	item, wanted := d.specs[o.Key]
+	if !wanted || !slices.Contains(usable, o.Kind) || differences(d.items[o.Kind][o.State], item.Fields) != nil {
+		return
+	}
+	o.Owner, o.Keep = d.graph.Name, true
+	if o.Kind == firewall.KindAlias {
+		o.Owner = firewall.AliasesOwner
+	}
 }
 
 // followRenames gives a wanted name to the item that is that thing under another. For a VLAN the tag comes

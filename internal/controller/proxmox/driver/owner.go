@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"regexp"
-	"slices"
 	"strings"
 
 	"mothership/internal/controller/proxmox/api"
@@ -28,8 +27,8 @@ func markedFor(config api.Fields) string {
 	return ""
 }
 
-// owner names the module that the guest with the id belongs to, or "". One that TAPPaaS made has no marker.
-// It counts if a module that is already installed records its id, and it has that module's name and TAPPaaS's tag.
+// owner names the module that the guest with the id belongs to, or "".
+// A guest without a marker counts only for a module that is already installed.
 func (d *Driver) owner(id guest.Identity) string {
 	live, config := d.cluster.Guests[id.VMID], d.configs[id.VMID]
 	switch {
@@ -37,13 +36,11 @@ func (d *Driver) owner(id guest.Identity) string {
 		return "another " + live["type"] + " guest"
 	case markedFor(config) != "":
 		return markedFor(config)
-	case !d.Create && nameOf(config) == id.Name && slices.Contains(items(strings.ToLower(config["tags"])), "tappaas"):
+	case !d.Create && madeByTAPPaaS(config, id):
 		return id.Module
 	}
 	return ""
 }
-
-func nameOf(config api.Fields) string { return config["name"] + config["hostname"] }
 
 // isMothership reports whether the guest is the one that this runs in, which a snapshot would freeze and a reboot would end.
 func isMothership(id guest.Identity) bool {
