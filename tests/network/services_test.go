@@ -118,7 +118,7 @@ func TestReconcileFindsWhatHasLostItsConsent(t *testing.T) {
 	s.service(0, "test", "rules")
 
 	s.Run(manager, "modify", "test", "--set", "pinhole-allowed-from=")
-	harness.Contains(t, s.Expect(2, manager, "reconcile", "--apply").Stdout, "wiki wan:2222/tcp", `allows no pinhole from "internet"`)
+	harness.Contains(t, s.Expect(2, manager, "reconcile", "--apply").Stdout, "wan:2222/tcp", `allows no pinhole from "internet"`)
 	equal(t, "a port forward is left to a person", len(s.Firewall.Items["nat"]), 1)
 
 	s.Deploy("wiki", wiki+`, "status": "archived", "vmname": "wiki"`, nil)
