@@ -59,8 +59,8 @@ const personNeeded = "it needs a person"
 type application[S any] struct {
 	*Plan[S]
 	Options
-	slots   chan struct{}
-	trouble atomic.Bool
+	slots  chan struct{}
+	failed atomic.Bool
 }
 
 func (w Work[S]) unfinished() bool { return w.Action != "" && w.Status != Done }
@@ -72,7 +72,7 @@ func (w *Work[S]) block(reason string) {
 }
 
 func (a *application[S]) fail(w *Work[S], err error) {
-	a.trouble.Store(true)
+	a.failed.Store(true)
 	if errors.As(err, new(needsPerson)) {
 		w.Action = Manual
 		w.setChanges(Describe(Harmless, "%s", err))
@@ -98,7 +98,7 @@ func (a *application[S]) check(ctx context.Context, list []Work[S]) {
 		switch w := &list[i]; {
 		case w.Action == Manual:
 			w.block(personNeeded)
-			a.trouble.Store(true)
+			a.failed.Store(true)
 		case can && w.Action != "" && w.Status == "":
 			if err := a.try(ctx, w, checker.Check); err != nil {
 				a.fail(w, err)
@@ -143,7 +143,7 @@ func (a *application[S]) step(ctx context.Context, w *Work[S], needed bool) {
 	started := false
 	if w.Action != "" {
 		err = a.try(ctx, w, func(ctx context.Context, w Work[S]) error {
-			if !started && (ctx.Err() != nil || a.StopEarly && a.trouble.Load()) {
+			if !started && (ctx.Err() != nil || a.StopEarly && a.failed.Load()) {
 				return nil
 			}
 			started = true
@@ -151,7 +151,7 @@ func (a *application[S]) step(ctx context.Context, w *Work[S], needed bool) {
 			return a.driver.Do(ctx, w)
 		})
 	}
-	if !started && (w.Action != "" || ctx.Err() != nil || a.StopEarly && a.trouble.Load()) {
+	if !started && (w.Action != "" || ctx.Err() != nil || a.StopEarly && a.failed.Load()) {
 		w.block("the apply stopped before it")
 		return
 	}
@@ -168,7 +168,7 @@ func (a *application[S]) step(ctx context.Context, w *Work[S], needed bool) {
 func (a *application[S]) verify(ctx context.Context, list []Work[S]) {
 	verifier, can := a.driver.(Verifier[S])
 	done := slices.DeleteFunc(slices.Clone(list), func(w Work[S]) bool { return w.Status != Done })
-	if !can || len(done) == 0 || a.StopEarly && a.trouble.Load() {
+	if !can || len(done) == 0 || a.StopEarly && a.failed.Load() {
 		return
 	}
 	faults := verifier.Verify(ctx, done)

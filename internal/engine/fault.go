@@ -26,7 +26,7 @@ type Fault struct {
 func (f *Fault) Error() string { return f.Err.Error() }
 func (f *Fault) Unwrap() error { return f.Err }
 
-// PermanentFault marks an error as hopeless.
+// PermanentFault marks an error as one that no retry can help.
 func PermanentFault(reason string, err error) error {
 	return &Fault{Class: Permanent, Reason: reason, Err: err}
 }

@@ -94,8 +94,8 @@ func (n *Network) checkPorts(home zones.Zone) error {
 // requireKnownZones refuses a change that takes a path away, while there is a device that may be at its end.
 func (n *Network) requireKnownZones(change string) error {
 	for _, p := range n.devices {
-		if p.untold != nil {
-			return lockout("%s, and the zone of %s is unknown (%s). Give it an IPv4 address, a name that resolves, or one such as NAME.ZONE.internal", change, p.what, p.untold)
+		if p.unknown != nil {
+			return lockout("%s, and the zone of %s is unknown (%s). Give it an IPv4 address, a name that resolves, or one such as NAME.ZONE.internal", change, p.what, p.unknown)
 		}
 	}
 	return nil

@@ -19,7 +19,7 @@ func TestCheckPlanGoesByEffects(t *testing.T) {
 		t.Fatal(err)
 	}
 	known := []place{{what: "the switch", zone: "iot"}}
-	unknown := []place{{what: "Authentik", untold: errors.New("no such host")}}
+	unknown := []place{{what: "Authentik", unknown: errors.New("no such host")}}
 	step := func(effect engine.Effect, zone string) engine.Step {
 		change := engine.Change{Op: engine.OpOther, Effect: effect, Zone: zone, Text: "any wording"}
 		return engine.NewStep(engine.Key{Kind: "thing", Name: "x"}, engine.Update, change)

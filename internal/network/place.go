@@ -27,8 +27,8 @@ type place struct {
 	zone    string
 	address netip.Addr
 	port    int
-	// untold says why the place is not known, so that it may be in any zone.
-	untold error
+	// unknown says why the place is not known, so that it may be in any zone.
+	unknown error
 }
 
 // at is a place with an address.
@@ -56,7 +56,7 @@ func (n *Network) zoneNamedIn(host string) string {
 func (n *Network) placesOf(ctx context.Context, what, address string) (places []place) {
 	u, err := url.Parse(equipment.URL(address))
 	if err != nil {
-		return []place{{what: what, untold: errors.New("its address is no URL")}}
+		return []place{{what: what, unknown: errors.New("its address is no URL")}}
 	}
 	p := place{what: what + " at " + u.Hostname(), zone: n.zoneNamedIn(u.Hostname())}
 	if p.port, _ = strconv.Atoi(cmp.Or(u.Port(), "443")); p.zone != "" {
@@ -66,7 +66,7 @@ func (n *Network) placesOf(ctx context.Context, what, address string) (places []
 		return nil
 	}
 	var addresses []netip.Addr
-	if addresses, p.untold = net.DefaultResolver.LookupNetIP(ctx, "ip4", u.Hostname()); p.untold != nil {
+	if addresses, p.unknown = net.DefaultResolver.LookupNetIP(ctx, "ip4", u.Hostname()); p.unknown != nil {
 		return []place{p}
 	}
 	for _, address := range addresses {
@@ -94,7 +94,7 @@ func (n *Network) findDevices(ctx context.Context, s settings.Settings) {
 	}
 	login, err := identity.ReadLogin(s.Authentik)
 	if err != nil && login.URL == "" {
-		n.devices = append(n.devices, place{what: "Authentik", untold: err})
+		n.devices = append(n.devices, place{what: "Authentik", unknown: err})
 	}
 	s.UniFi.URL, s.Authentik.URL = unifi.URL(s.UniFi), login.URL
 	for name, d := range map[string]settings.Device{"the firewall": s.OPNsense, "Proxmox": s.Proxmox, "the UniFi controller": s.UniFi, "Authentik": s.Authentik} {

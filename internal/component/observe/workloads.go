@@ -63,7 +63,7 @@ type Incident struct {
 // A Fault is the latest incident of a workload.
 type Fault struct {
 	Incident
-	// Count is the number of failures running, up to this one.
+	// Count is the number of failures in a row, up to this one.
 	Count int `json:"count"`
 	// Recovered says that the workload has been well for a while since.
 	Recovered bool `json:"recovered"`

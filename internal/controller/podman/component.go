@@ -9,7 +9,8 @@ import (
 	"mothership/internal/cli"
 	"mothership/internal/cli/topologycmd"
 	"mothership/internal/controller/podman/api"
-	"mothership/internal/controller/podman/converge"
+	"mothership/internal/controller/podman/driver"
+	"mothership/internal/controller/podman/rollout"
 	"mothership/internal/controller/podman/watch"
 	"mothership/internal/engine"
 	"mothership/internal/site/local"
@@ -46,7 +47,7 @@ func Component() cli.Component {
 
 func serveRequest(ctx context.Context, env local.Env, request engine.Request, apply bool) (result engine.Result, err error) {
 	debug.SetGCPercent(400) // a collection takes a tenth of an apply with nothing to do, and this process is short-lived
-	options := converge.Options{Adopt: request.Adopt}
+	options := rollout.Options{Adopt: request.Adopt}
 	if request.Options != nil {
 		if err := json.Unmarshal(request.Options, &options.Options); err != nil {
 			return result, err
@@ -57,22 +58,22 @@ func serveRequest(ctx context.Context, env local.Env, request engine.Request, ap
 		if err != nil {
 			return result, err
 		}
-		return converge.Plan(ctx, env, client, request.Graph, request.Adopt)
+		return rollout.Preview(ctx, env, client, request.Graph, request.Adopt)
 	}
-	err = with(ctx, env, request.Graph.Name, func(t *converge.Topology) error {
-		result, err = t.Apply(ctx, request.Graph, options)
+	err = with(ctx, env, request.Graph.Name, func(t *driver.Topology) error {
+		result, err = rollout.Apply(ctx, t, request.Graph, options)
 		return err
 	})
 	return result, err
 }
 
 // with works on one topology under its lock.
-func with(ctx context.Context, env local.Env, name string, do func(*converge.Topology) error) error {
+func with(ctx context.Context, env local.Env, name string, do func(*driver.Topology) error) error {
 	client, err := api.Connect(ctx, env.Settings.Podman)
 	if err != nil {
 		return err
 	}
-	t, err := converge.Open(ctx, env, client, name)
+	t, err := driver.Open(ctx, env, client, name)
 	if err != nil {
 		return err
 	}

@@ -7,7 +7,8 @@ import (
 	"mothership/internal/cli"
 	"mothership/internal/cli/topologycmd"
 	"mothership/internal/controller/podman/api"
-	"mothership/internal/controller/podman/converge"
+	"mothership/internal/controller/podman/driver"
+	"mothership/internal/controller/podman/rollout"
 	"mothership/internal/controller/podman/store"
 )
 
@@ -31,7 +32,7 @@ func restart(ctx context.Context, call *cli.Call) error {
 	if err != nil {
 		return err
 	}
-	return with(ctx, call.Env, name, func(t *converge.Topology) error { return call.Converged(t.Restart(ctx, containers)) })
+	return with(ctx, call.Env, name, func(t *driver.Topology) error { return call.Converged(rollout.Restart(ctx, t, containers)) })
 }
 
 // selection reads NAME [CONTAINER...]. A container's name alone will do, where no topology has that name.
@@ -52,12 +53,12 @@ func selection(call *cli.Call) (name string, containers []string, err error) {
 }
 
 func remove(ctx context.Context, call *cli.Call) error {
-	return with(ctx, call.Env, call.Arg(0), func(t *converge.Topology) error {
+	return with(ctx, call.Env, call.Arg(0), func(t *driver.Topology) error {
 		if t.Record.Module != "" && !call.Bool("force") {
 			return fmt.Errorf("topology %q belongs to module %q, whose next update would bring it back: delete the module, or pass --force",
 				t.Record.Name, t.Record.Module)
 		}
-		return call.Converged(t.Remove(ctx))
+		return call.Converged(rollout.Remove(ctx, t))
 	})
 }
 
@@ -70,7 +71,7 @@ func purge(ctx context.Context, call *cli.Call) error {
 	if err != nil {
 		return err
 	}
-	switch deleted, err := converge.Purge(ctx, call.Env, client, name); {
+	switch deleted, err := rollout.Purge(ctx, call.Env, client, name); {
 	case err != nil:
 		return err
 	case deleted:

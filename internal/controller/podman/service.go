@@ -7,7 +7,8 @@ import (
 
 	"mothership/internal/component"
 	"mothership/internal/component/observe"
-	"mothership/internal/controller/podman/converge"
+	"mothership/internal/controller/podman/driver"
+	"mothership/internal/controller/podman/rollout"
 	"mothership/internal/controller/podman/store"
 	"mothership/internal/engine"
 	"mothership/internal/module"
@@ -60,7 +61,7 @@ func planModule(ctx context.Context, env local.Env, request component.ServiceReq
 }
 
 // withRelease opens, for a module, the record of the topology that its release has now.
-func withRelease(ctx context.Context, env local.Env, name string, do func(*converge.Topology, engine.Graph) error) error {
+func withRelease(ctx context.Context, env local.Env, name string, do func(*driver.Topology, engine.Graph) error) error {
 	g, err := releaseGraph(env, name)
 	if err != nil {
 		return err
@@ -72,7 +73,7 @@ func withRelease(ctx context.Context, env local.Env, name string, do func(*conve
 	if applied != "" && applied != g.Name {
 		return fmt.Errorf("its topology was %q and is now %q: remove the old one with 'container-manager remove %[1]s --force'", applied, g.Name)
 	}
-	return with(ctx, env, g.Name, func(t *converge.Topology) error {
+	return with(ctx, env, g.Name, func(t *driver.Topology) error {
 		if owner := t.Record.Module; owner != name && owner != "" {
 			return fmt.Errorf("topology %q belongs to module %q: for a second instance, put ${var.instance} in its names", g.Name, owner)
 		}
@@ -83,11 +84,11 @@ func withRelease(ctx context.Context, env local.Env, name string, do func(*conve
 
 func installModule(ctx context.Context, env local.Env, request component.ServiceRequest) (component.ServiceReply, error) {
 	var result engine.Result
-	err := withRelease(ctx, env, request.Module, func(t *converge.Topology, g engine.Graph) (err error) {
+	err := withRelease(ctx, env, request.Module, func(t *driver.Topology, g engine.Graph) (err error) {
 		existed := t.Record.Exists()
-		result, err = t.Apply(ctx, g, converge.Options{Adopt: request.Adopt})
+		result, err = rollout.Apply(ctx, t, g, rollout.Options{Adopt: request.Adopt})
 		if !result.OK() && !existed && t.Record.Exists() {
-			_, problem := t.Remove(context.WithoutCancel(ctx))
+			_, problem := rollout.Remove(context.WithoutCancel(ctx), t)
 			err = errors.Join(err, problem)
 		}
 		return err
@@ -97,16 +98,16 @@ func installModule(ctx context.Context, env local.Env, request component.Service
 
 func updateModule(ctx context.Context, env local.Env, request component.ServiceRequest) (component.ServiceReply, error) {
 	var result engine.Result
-	err := withRelease(ctx, env, request.Module, func(t *converge.Topology, g engine.Graph) (err error) {
-		options := converge.Options{Release: true, Adopt: request.Adopt, Options: topology.Options{Settle: env.Settings.Podman.Settle.Duration}}
-		result, err = t.Apply(ctx, g, options)
+	err := withRelease(ctx, env, request.Module, func(t *driver.Topology, g engine.Graph) (err error) {
+		options := rollout.Options{Release: true, Adopt: request.Adopt, Options: topology.Options{Settle: env.Settings.Podman.Settle.Duration}}
+		result, err = rollout.Apply(ctx, t, g, options)
 		return err
 	})
 	return component.Converged(result, err)
 }
 
 func fingerprintModule(ctx context.Context, env local.Env, request component.ServiceRequest) (reply component.ServiceReply, err error) {
-	err = withRelease(ctx, env, request.Module, func(t *converge.Topology, g engine.Graph) (err error) {
+	err = withRelease(ctx, env, request.Module, func(t *driver.Topology, g engine.Graph) (err error) {
 		reply.Fingerprint, err = t.ImageDigests(ctx, g)
 		return err
 	})
@@ -143,8 +144,8 @@ func deleteModule(ctx context.Context, env local.Env, request component.ServiceR
 		return component.ServiceReply{}, err
 	}
 	var result engine.Result
-	err = with(ctx, env, applied, func(t *converge.Topology) (err error) {
-		result, err = t.Remove(ctx)
+	err = with(ctx, env, applied, func(t *driver.Topology) (err error) {
+		result, err = rollout.Remove(ctx, t)
 		return err
 	})
 	return component.Converged(result, err)
@@ -162,7 +163,7 @@ func snapshotModule(ctx context.Context, env local.Env, request component.Servic
 	case applied == "":
 		return reply, component.Absent("its topology has not been applied")
 	}
-	err = with(ctx, env, applied, func(t *converge.Topology) (err error) {
+	err = with(ctx, env, applied, func(t *driver.Topology) (err error) {
 		switch saved := t.Record.Snapshot; asked.Action {
 		case component.CreateSnapshot:
 			t.Record.Snapshot = &store.Snapshot{Name: asked.Name, Graph: t.Record.Graph}
@@ -174,7 +175,7 @@ func snapshotModule(ctx context.Context, env local.Env, request component.Servic
 			if saved == nil || saved.Name != asked.Name {
 				return fmt.Errorf("topology %q has no snapshot %s", applied, asked.Name)
 			}
-			reply, err = component.Converged(t.Apply(ctx, saved.Graph, converge.Options{}))
+			reply, err = component.Converged(rollout.Apply(ctx, t, saved.Graph, rollout.Options{}))
 		}
 		return err
 	})

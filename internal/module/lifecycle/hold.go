@@ -11,7 +11,7 @@ import (
 	"mothership/internal/files/narhash"
 )
 
-// A rejection says that one release was rolled back, and how many times running.
+// A rejection says that one release was rolled back, and how many times in a row.
 type rejection struct {
 	Release fingerprint `json:"release"`
 	Count   int         `json:"count"`

@@ -63,7 +63,7 @@ func (u *update) rollBack(ctx context.Context, cause error) error {
 
 	restoreErr := u.undoMerge(ctx)
 	u.Module = u.upgrade.Current
-	err := errors.Join(restoreErr, u.rewireTo(ctx, u.Module, u.wayBack), u.restoreSnapshot(ctx))
+	err := errors.Join(restoreErr, u.rewireTo(ctx, u.Module, u.rollbackTarget), u.restoreSnapshot(ctx))
 	if err == nil {
 		if len(u.snapshot.taken) > 0 {
 			u.awaitReady(ctx)

@@ -24,8 +24,8 @@ type update struct {
 	result   runlog.ModuleResult
 	baseline TestResult
 	snapshot snapshot
-	// wayBack lists the services that a rollback leaves set up.
-	wayBack []module.Dependency
+	// rollbackTarget lists the services that a rollback leaves set up.
+	rollbackTarget []module.Dependency
 	// cutShort names the script at which an installation failed. Nothing undoes its work.
 	cutShort string
 }
@@ -125,8 +125,8 @@ func (u *update) load(ctx context.Context) (proceed bool, err error) {
 		u.record.Wired = append([]module.Dependency{}, current.Dependencies()...)
 	}
 	// The config may name a service that was never set up, and is the very reason for the rollback.
-	if u.wayBack = slices.Clone(u.record.Wired); u.record.Unsettled || u.record.Installing {
-		u.wayBack = current.Dependencies()
+	if u.rollbackTarget = slices.Clone(u.record.Wired); u.record.Unsettled || u.record.Installing {
+		u.rollbackTarget = current.Dependencies()
 	}
 	return true, nil
 }

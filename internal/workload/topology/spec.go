@@ -56,7 +56,7 @@ type Container struct {
 	Health    *Health `json:"health,omitempty"`
 	// Postgres marks a database, whose data directory is always on a volume.
 	Postgres bool `json:"postgres,omitempty"`
-	// NoticeAt lists the numbers of failures running at which the owner is told, if not three.
+	// NoticeAt lists the numbers of failures in a row at which the owner is told, if not three.
 	NoticeAt []int `json:"noticeAt,omitempty"`
 }
 

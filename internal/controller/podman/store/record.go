@@ -35,8 +35,8 @@ type Record struct {
 	Containers map[string]Container `json:"containers"`
 	Volumes    map[string]Volume    `json:"volumes"`
 	// AdoptedNetworks are used and never removed.
-	AdoptedNetworks map[string]bool     `json:"adoptedNetworks"`
-	Troubles        map[string]*Trouble `json:"troubles"`
+	AdoptedNetworks map[string]bool        `json:"adoptedNetworks"`
+	Faults          map[string]*FaultState `json:"troubles"`
 
 	path  string
 	saved []byte
@@ -70,7 +70,7 @@ func Read(root site.Root, name string) (*Record, error) {
 	}
 	r := &Record{
 		Version: version, Name: name, path: topology.RecordFile(root, name),
-		Containers: map[string]Container{}, Volumes: map[string]Volume{}, AdoptedNetworks: map[string]bool{}, Troubles: map[string]*Trouble{},
+		Containers: map[string]Container{}, Volumes: map[string]Volume{}, AdoptedNetworks: map[string]bool{}, Faults: map[string]*FaultState{},
 	}
 	if _, err := files.ReadJSON(r.path, r); err != nil {
 		return nil, err

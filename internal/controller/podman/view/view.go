@@ -9,7 +9,8 @@ import (
 
 	"mothership/internal/component/observe"
 	"mothership/internal/controller/podman/api"
-	"mothership/internal/controller/podman/converge"
+	"mothership/internal/controller/podman/driver"
+	"mothership/internal/controller/podman/probe"
 	"mothership/internal/controller/podman/store"
 	"mothership/internal/engine"
 	"mothership/internal/module"
@@ -91,19 +92,19 @@ func (v *View) add(r *store.Record, key store.Key, client *api.Client, volumes m
 	}
 	down := make([]bool, len(nodes))
 	for i, node := range nodes {
-		trouble := r.Trouble(node.Kind, node.Name)
+		state := r.FaultState(node.Kind, node.Name)
 		w := observe.Workload{
 			Topology: r.Name, Name: node.Name, Kind: node.Kind, Module: r.Module, Platform: platform, Paused: r.Paused,
-			State: observe.Missing, Fault: trouble.Fault, History: trouble.History,
+			State: observe.Missing, Fault: state.Fault, History: state.History,
 		}
 		spec := specs[node.Name]
 		if node.Kind != topology.KindContainer {
 			_, known := r.Volumes[node.Name]
-			if vanished := node.Kind == topology.KindVolume && known && volumes[node.Name] == nil; vanished && !trouble.Down {
+			if vanished := node.Kind == topology.KindVolume && known && volumes[node.Name] == nil; vanished && !state.Down {
 				w.Fault = &observe.Fault{Count: 1, Incident: observe.Incident{
-					Class: engine.Permanent, Reason: converge.VolumeMissing, Message: converge.Vanished(node.Name), At: time.Now(),
+					Class: engine.Permanent, Reason: driver.VolumeMissing, Message: driver.Vanished(node.Name), At: time.Now(),
 				}}
-			} else if !trouble.Down {
+			} else if !state.Down {
 				continue
 			}
 		} else {
@@ -113,7 +114,7 @@ func (v *View) add(r *store.Record, key store.Key, client *api.Client, volumes m
 			}
 		}
 		switch {
-		case w.State == observe.Running && trouble.Is(observe.Unhealthy):
+		case w.State == observe.Running && state.Is(observe.Unhealthy):
 			w.State = observe.Unhealthy
 		case w.State != observe.Running && slices.ContainsFunc(needs[i], func(need int) bool { return down[need] }):
 			w.State = observe.Blocked
@@ -126,7 +127,7 @@ func (v *View) add(r *store.Record, key store.Key, client *api.Client, volumes m
 func published(client *api.Client, spec *topology.Container) map[uint16]string {
 	endpoints := map[uint16]string{}
 	for _, port := range spec.Ports {
-		if endpoint := converge.Published(client, spec, port.Container); endpoint != "" {
+		if endpoint := probe.Published(client, spec, port.Container); endpoint != "" {
 			endpoints[port.Container] = endpoint
 		}
 	}

@@ -20,7 +20,7 @@ func gauge(name, help string, labels ...string) *prometheus.Desc {
 var (
 	podmanUp      = gauge("podman_up", "Whether Podman answers.")
 	workloadUp    = gauge("workload_up", "Whether a workload runs and passes its probe.", "topology", "kind", "name")
-	workloadFault = gauge("workload_failures", "Failures running of a workload that has not recovered.", "topology", "kind", "name", "class", "reason")
+	workloadFault = gauge("workload_failures", "Failures in a row of a workload that has not recovered.", "topology", "kind", "name", "class", "reason")
 	updateOK      = gauge("update_ok", "Whether the last update run was ok.")
 	updateTime    = gauge("update_last_run_timestamp_seconds", "When the last update run began.")
 	updateOverdue = gauge("update_overdue", "Whether a scheduled update run has left no result.")

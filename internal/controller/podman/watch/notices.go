@@ -11,7 +11,7 @@ import (
 	"mothership/internal/workload/topology"
 )
 
-// defaultThreshold is the number of failures running at which the owner is told, where no faultPolicy says otherwise.
+// defaultThreshold is the number of failures in a row at which the owner is told, where no faultPolicy says otherwise.
 const defaultThreshold = 3
 
 // dueNotices returns at most one notice of failures and one of recoveries, and marks them in the record as sent.
@@ -20,11 +20,11 @@ func dueNotices(r *store.Record) (notices []notice.Notice) {
 	specs, _ := store.Specs(r.Graph) // the pass has reported a graph that cannot be read
 	var failing, recovered strings.Builder
 	for _, node := range r.Graph.Nodes {
-		trouble := r.Trouble(node.Kind, node.Name)
-		fault := trouble.Fault
+		state := r.FaultState(node.Kind, node.Name)
+		fault := state.Fault
 		if fault == nil || fault.Recovered {
-			if trouble.Mailed {
-				trouble.Mailed = false
+			if state.Mailed {
+				state.Mailed = false
 				fmt.Fprintf(&recovered, "%s is well again.\n", node.Name)
 			}
 			continue
@@ -34,13 +34,13 @@ func dueNotices(r *store.Record) (notices []notice.Notice) {
 			thresholds = spec.NoticeAt
 		}
 		now := "It is being restarted, with pauses of up to a minute."
-		crossed := slices.ContainsFunc(thresholds, func(n int) bool { return trouble.Reported < n && n <= fault.Count })
+		crossed := slices.ContainsFunc(thresholds, func(n int) bool { return state.Reported < n && n <= fault.Count })
 		if fault.Class == engine.Permanent {
-			now, crossed = "It is down, and is not tried again by itself.", trouble.Down && trouble.Reported < fault.Count
+			now, crossed = "It is down, and is not tried again by itself.", state.Down && state.Reported < fault.Count
 		}
 		if crossed {
-			trouble.Reported, trouble.Mailed = fault.Count, true
-			fmt.Fprintf(&failing, "%s: %s: %s (failures running: %d)\n  Now:  %s\n\n", node.Name, fault.Reason, fault.Message, fault.Count, now)
+			state.Reported, state.Mailed = fault.Count, true
+			fmt.Fprintf(&failing, "%s: %s: %s (%d failures in a row)\n  Now:  %s\n\n", node.Name, fault.Reason, fault.Message, fault.Count, now)
 		}
 	}
 	if failing.Len() > 0 {

@@ -9,7 +9,9 @@ import (
 	"sync"
 	"time"
 
-	"mothership/internal/controller/podman/converge"
+	"mothership/internal/controller/podman/driver"
+	"mothership/internal/controller/podman/heal"
+	"mothership/internal/controller/podman/probe"
 	"mothership/internal/engine"
 	"mothership/internal/engine/dag"
 	"mothership/internal/module"
@@ -30,7 +32,7 @@ type worker struct {
 	inFluxSince time.Time
 
 	probing  sync.Mutex
-	probes   map[string]*converge.Probe
+	probes   map[string]*probe.Probe
 	suspects []string
 }
 
@@ -83,7 +85,7 @@ func (k *worker) pass(ctx context.Context) (next time.Time, err error) {
 	if client == nil {
 		return next, nil // the first connection wakes every worker
 	}
-	t, err := converge.Open(ctx, k.env, client, k.name)
+	t, err := driver.Open(ctx, k.env, client, k.name)
 	if err != nil {
 		return next, err
 	}
@@ -96,7 +98,7 @@ func (k *worker) pass(ctx context.Context) (next time.Time, err error) {
 		// Between the steps of its module's update, a container that is down is that update's business.
 		return time.Now().Add(500 * time.Millisecond), nil
 	}
-	healed, err := t.Heal(ctx, converge.Healing{Suspects: suspects, Patient: k.inFluxSince.IsZero() || time.Since(k.inFluxSince) < patience})
+	healed, err := heal.Pass(ctx, t, heal.Request{Suspects: suspects, Patient: k.inFluxSince.IsZero() || time.Since(k.inFluxSince) < patience})
 	k.swapProbes(healed.Probes)
 	for _, step := range healed.Steps {
 		switch step.Status {
@@ -124,7 +126,7 @@ func (k *worker) pass(ctx context.Context) (next time.Time, err error) {
 }
 
 // swapProbes says what to probe from now on, and takes the suspects that probing has found.
-func (k *worker) swapProbes(probes map[string]*converge.Probe) (suspects []string) {
+func (k *worker) swapProbes(probes map[string]*probe.Probe) (suspects []string) {
 	k.probing.Lock()
 	defer k.probing.Unlock()
 	suspects, k.suspects, k.probes = k.suspects, nil, probes

@@ -23,7 +23,7 @@ import (
 // imageStorage is where each node keeps images and templates.
 const imageStorage = "local"
 
-func hopeless(format string, args ...any) error {
+func rejected(format string, args ...any) error {
 	return engine.PermanentFault("spec-rejected", fmt.Errorf(format, args...))
 }
 
@@ -42,7 +42,7 @@ func (m *machine) create(ctx context.Context, d *Driver) (at string, err error) 
 	case on != "":
 		config, err := d.configAt(ctx, api.Path(on, cluster.Guests[m.VMID]["type"], m.VMID))
 		if err != nil || markedFor(config) != m.Module {
-			return "", cmp.Or(err, hopeless("the id %d has just been taken by another guest", m.VMID))
+			return "", cmp.Or(err, rejected("the id %d has just been taken by another guest", m.VMID))
 		}
 	case m.Type == guest.Container:
 		on, err = node, m.createContainer(ctx, d, node)
@@ -64,14 +64,14 @@ func (m *machine) home(cluster api.Cluster) (string, error) {
 			return node, nil
 		}
 	}
-	return "", hopeless("%s is up and has a storage %q: correct the module's node or storage", strings.TrimSpace("no node "+m.Node), m.Storage)
+	return "", rejected("%s is up and has a storage %q: correct the module's node or storage", strings.TrimSpace("no node "+m.Node), m.Storage)
 }
 
 func (m *machine) clone(ctx context.Context, d *Driver, cluster api.Cluster) (node string, err error) {
 	id, _ := strconv.Atoi(m.Image)
 	template := cluster.Guests[id]
 	if !template.Bool("template") || template["type"] != guest.VM {
-		return "", hopeless("there is no VM template with the id %q to clone", m.Image)
+		return "", rejected("there is no VM template with the id %q to clone", m.Image)
 	}
 	return template["node"], d.client.Do(ctx, http.MethodPost, api.Path(template["node"], guest.VM, id)+"/clone", api.Params{
 		"newid": strconv.Itoa(m.VMID), "name": m.Name, "description": mark(m.Identity), "full": "1", "storage": m.Storage,
@@ -98,7 +98,7 @@ func (m *machine) createFromImage(ctx context.Context, d *Driver, node string) e
 		volume, err = m.fetch(ctx, d, node, "import", importName(m.Image))
 		params["scsi0"] = m.Storage + ":0,import-from=" + volume
 	default:
-		err = hopeless("imageType %q is not clone, img or iso", m.ImageType)
+		err = rejected("imageType %q is not clone, img or iso", m.ImageType)
 	}
 	if err != nil {
 		return err
@@ -143,9 +143,9 @@ func (m *machine) fetch(ctx context.Context, d *Driver, node, content, name stri
 	case err != nil || find(present, "volid", volume) != nil:
 		return volume, err
 	case !strings.HasPrefix(address, "http") && content == "vztmpl":
-		return "", hopeless("node %s lacks the template: run 'pveam download %s %s' there", node, imageStorage, name)
+		return "", rejected("node %s lacks the template: run 'pveam download %s %s' there", node, imageStorage, name)
 	case !strings.HasPrefix(address, "http") || content == "import" && slices.Contains(packed, path.Ext(m.Image)):
-		return "", hopeless("Proxmox cannot fetch or unpack %s itself: put it, unpacked, on node %s as %s", address, node, volume)
+		return "", rejected("Proxmox cannot fetch or unpack %s itself: put it, unpacked, on node %s as %s", address, node, volume)
 	}
 	return volume, d.client.Do(ctx, http.MethodPost, storage+"/download-url", api.Params{"content": content, "filename": name, "url": address})
 }

@@ -157,7 +157,7 @@ func (b *bridge) do(ctx context.Context, d *Driver, _ engine.Action) error {
 	}
 	live, vids, change := b.compare(d, n)
 	if change.Action == engine.Manual {
-		return hopeless("%s", change.Changes[0])
+		return rejected("%s", change.Changes[0])
 	}
 	params := api.Params{"type": "bridge", "bridge_vlan_aware": "1", "bridge_vids": vids}
 	for _, key := range []string{"cidr", "cidr6", "gateway", "gateway6", "bridge_ports", "autostart"} {
@@ -166,7 +166,7 @@ func (b *bridge) do(ctx context.Context, d *Driver, _ engine.Action) error {
 		}
 	}
 	if live["method"] == "dhcp" {
-		return hopeless("bridge %s of node %s takes its address by DHCP, which an edit from here would end: set its VLANs to %q at its console", b.Name, b.Node, vids)
+		return rejected("bridge %s of node %s takes its address by DHCP, which an edit from here would end: set its VLANs to %q at its console", b.Name, b.Node, vids)
 	}
 	path := "/nodes/" + url.PathEscape(b.Node) + "/network"
 	if err = d.client.Do(ctx, http.MethodPut, path+"/"+url.PathEscape(b.Name), params); err == nil {

@@ -13,16 +13,16 @@ import (
 const (
 	keptIncidents = 20
 	// A workload that fails again within relapseWithin of recovering must stay up twice as long the next time, up to
-	// longestProbation. A slow crash loop thus comes to count as failures running, and is not reported as many recoveries.
+	// longestProbation. A slow crash loop thus comes to count as failures in a row, and is not reported as many recoveries.
 	relapseWithin    = time.Hour
 	longestProbation = 10 * time.Minute
 )
 
-// Trouble is the faults of one object.
-type Trouble struct {
+// FaultState is the faults of one object.
+type FaultState struct {
 	Fault   *observe.Fault     `json:"fault"`
 	History []observe.Incident `json:"history"`
-	// Down says that the latest fault has not been mended. UpSince is when it was.
+	// Down says that the latest fault has not been repaired. UpSince is when it was.
 	Down    bool      `json:"down"`
 	UpSince time.Time `json:"upSince,omitzero"`
 	// Observed marks a permanent fault that a plan shows, so that it ends when a plan no longer does.
@@ -33,21 +33,21 @@ type Trouble struct {
 	Mailed   bool `json:"mailed,omitempty"`
 }
 
-// TroubleKey names an object among the troubles.
-func TroubleKey(kind, name string) string { return kind + "/" + name }
+// FaultKey names an object among the faults.
+func FaultKey(kind, name string) string { return kind + "/" + name }
 
-// Trouble returns an object's trouble, which is a blank that is not kept if it has had none.
-func (r *Record) Trouble(kind, name string) *Trouble {
-	if t := r.Troubles[TroubleKey(kind, name)]; t != nil {
+// FaultState returns an object's state, which is a blank that is not kept if it has had none.
+func (r *Record) FaultState(kind, name string) *FaultState {
+	if t := r.Faults[FaultKey(kind, name)]; t != nil {
 		return t
 	}
-	return &Trouble{}
+	return &FaultState{}
 }
 
 // Fail notes one more failure of an object.
-func (r *Record) Fail(kind, name string, fault *engine.Fault, message string, now time.Time) *Trouble {
-	t := r.Trouble(kind, name)
-	r.Troubles[TroubleKey(kind, name)] = t
+func (r *Record) Fail(kind, name string, fault *engine.Fault, message string, now time.Time) *FaultState {
+	t := r.FaultState(kind, name)
+	r.Faults[FaultKey(kind, name)] = t
 	count := 1
 	switch {
 	case t.Fault != nil && !t.Fault.Recovered:
@@ -63,26 +63,26 @@ func (r *Record) Fail(kind, name string, fault *engine.Fault, message string, no
 	return t
 }
 
-// Mend notes that the object is up again.
-func (t *Trouble) Mend(now time.Time) {
+// MarkUp notes that the object is up again.
+func (t *FaultState) MarkUp(now time.Time) {
 	if t.Down {
 		t.Down, t.UpSince = false, now
 	}
 }
 
 // Is reports whether the object is down for the reason.
-func (t *Trouble) Is(reason string) bool { return t.Down && t.Fault.Reason == reason }
+func (t *FaultState) Is(reason string) bool { return t.Down && t.Fault.Reason == reason }
 
 // RetryAt is when the next try is due. There is none after a permanent fault.
-func (t *Trouble) RetryAt() (at time.Time, ever bool) {
+func (t *FaultState) RetryAt() (at time.Time, ever bool) {
 	if !t.Down || t.Observed {
 		return time.Time{}, true
 	}
 	return t.Fault.At.Add(engine.Backoff(t.Fault.Count)), t.Fault.Class == engine.Transient
 }
 
-// RecoversAt is when an object that has been mended counts as well, if it is on its way there.
-func (t *Trouble) RecoversAt(settle time.Duration) (at time.Time, pending bool) {
+// RecoversAt is when an object that has been repaired counts as well, if it is on its way there.
+func (t *FaultState) RecoversAt(settle time.Duration) (at time.Time, pending bool) {
 	if t.Fault == nil || t.Down || t.Fault.Recovered {
 		return time.Time{}, false
 	}

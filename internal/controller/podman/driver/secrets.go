@@ -1,4 +1,4 @@
-package converge
+package driver
 
 import (
 	"cmp"
@@ -50,8 +50,8 @@ func secretsOf(spec *topology.Container) iter.Seq[secretUse] {
 }
 
 // content reads what a value refers to.
-func (d *driver) content(ctx context.Context, use secretUse, create bool) (text string, err error) {
-	text, err = secret.Content(ctx, d.env.Config, d.Record.Name, use.Value, use.isFile, create)
+func (d *Driver) content(ctx context.Context, use secretUse, create bool) (text string, err error) {
+	text, err = secret.Content(ctx, d.Env.Config, d.Record.Name, use.Value, use.isFile, create)
 	switch {
 	case err != nil:
 		return "", err
@@ -63,8 +63,8 @@ func (d *driver) content(ctx context.Context, use secretUse, create bool) (text 
 	return cmp.Or(text, "\n"), nil // Podman takes no empty secret
 }
 
-// readSecrets puts a digest in place of each secret's content. Without create, nothing is generated for good.
-func (d *driver) readSecrets(ctx context.Context, create bool) (problems error) {
+// ReadSecrets puts a digest in place of each secret's content. Without create, nothing is generated for good.
+func (d *Driver) ReadSecrets(ctx context.Context, create bool) (problems error) {
 	d.secrets.contents = map[string]string{}
 	applied := map[string]string{} // the Podman secret of each generated value that is in use
 	for _, spec := range d.previous {
@@ -74,12 +74,12 @@ func (d *driver) readSecrets(ctx context.Context, create bool) (problems error) 
 			}
 		}
 	}
-	for name, spec := range d.specs {
+	for name, spec := range d.Specs {
 		for use := range secretsOf(spec) {
 			if use.Digest != "" {
 				continue
 			}
-			if file := secret.Path(d.env.Config, d.Record.Name, use.Generate); applied[use.Generate] != "" && !files.Exists(file) {
+			if file := secret.Path(d.Env.Config, d.Record.Name, use.Generate); applied[use.Generate] != "" && !files.Exists(file) {
 				problems = errors.Join(problems, fmt.Errorf("%s: %s: %s is gone, and a new value might not open the data: restore the file, "+
 					"or write into it what 'podman secret inspect --showsecret %s' shows", name, use.key, file, applied[use.Generate]))
 				continue
@@ -89,7 +89,7 @@ func (d *driver) readSecrets(ctx context.Context, create bool) (problems error) 
 				problems = errors.Join(problems, fmt.Errorf("%s: %s: %w", name, use.key, err))
 				continue
 			}
-			use.Text, use.Digest = "", d.key.Digest("secret", d.Record.Name, text)
+			use.Text, use.Digest = "", d.Key.Digest("secret", d.Record.Name, text)
 			use.in[use.key], d.secrets.contents[use.Digest] = use.Value, text
 		}
 	}
@@ -97,12 +97,12 @@ func (d *driver) readSecrets(ctx context.Context, create bool) (problems error) 
 }
 
 // ensureSecrets gives Podman the secrets of a container that it lacks. It needs them at every start, not only the first.
-func (d *driver) ensureSecrets(ctx context.Context, spec *topology.Container) (err error) {
+func (d *Driver) ensureSecrets(ctx context.Context, spec *topology.Container) (err error) {
 	d.secrets.mu.Lock()
 	defer d.secrets.mu.Unlock()
 	for use := range secretsOf(spec) {
 		if d.secrets.inPodman == nil {
-			if d.secrets.inPodman, err = d.client.Secrets(ctx); err != nil {
+			if d.secrets.inPodman, err = d.Client.Secrets(ctx); err != nil {
 				d.secrets.inPodman = nil
 				return err
 			}
@@ -112,11 +112,11 @@ func (d *driver) ensureSecrets(ctx context.Context, spec *topology.Container) (e
 		}
 		text, read := d.secrets.contents[use.Digest]
 		if !read { // healing takes the source only if it is still what was applied
-			if text, _ = d.content(ctx, use, false); d.key.Digest("secret", d.Record.Name, text) != use.Digest {
+			if text, _ = d.content(ctx, use, false); d.Key.Digest("secret", d.Record.Name, text) != use.Digest {
 				return engine.PermanentFault("secret-missing", fmt.Errorf("the Podman secret for %s is gone: apply the topology again", use.key))
 			}
 		}
-		if err := d.client.CreateSecret(ctx, secretName(use.Value), text, d.key.Labels(d.Record.Name)); err != nil {
+		if err := d.Client.CreateSecret(ctx, secretName(use.Value), text, d.Key.Labels(d.Record.Name)); err != nil {
 			return err
 		}
 		d.secrets.inPodman[secretName(use.Value)] = nil
@@ -141,11 +141,23 @@ func (t *Topology) TidySecrets(ctx context.Context) error {
 			}
 		}
 	}
-	all, err := t.client.Secrets(ctx)
+	all, err := t.Client.Secrets(ctx)
 	for name, labels := range all {
-		if t.key.Owner(labels) == t.Record.Name && !used[name] {
-			err = errors.Join(err, t.client.RemoveSecret(ctx, name))
+		if t.Key.Owner(labels) == t.Record.Name && !used[name] {
+			err = errors.Join(err, t.Client.RemoveSecret(ctx, name))
 		}
 	}
 	return err
+}
+
+// UsesSecrets holds also for a pass without steps, which may follow a pass that was killed before it had tidied up.
+func (d *Driver) UsesSecrets() bool {
+	for _, specs := range []map[string]*topology.Container{d.Specs, d.previous} {
+		for _, spec := range specs {
+			for range secretsOf(spec) {
+				return true
+			}
+		}
+	}
+	return false
 }

@@ -1,4 +1,4 @@
-package converge
+package driver
 
 import (
 	"context"
@@ -13,26 +13,26 @@ import (
 )
 
 // Observe takes three lists and a look at each image, all at once, however many containers there are.
-func (d *driver) Observe(ctx context.Context, _ engine.Graph) (objects []object, err error) {
+func (d *Driver) Observe(ctx context.Context, _ engine.Graph) (objects []object, err error) {
 	var networks []api.Network
 	var group errgroup.Group
 	list := d.ownContainers
-	if d.healing {
-		list = d.client.Containers
+	if d.SharedList {
+		list = d.Client.Containers
 	}
 	group.Go(func() (err error) { d.containers, err = list(ctx); return err })
-	group.Go(func() (err error) { networks, err = d.client.Networks(ctx); return err })
-	group.Go(func() (err error) { d.volumes, err = d.client.Volumes(ctx); return err })
+	group.Go(func() (err error) { networks, err = d.Client.Networks(ctx); return err })
+	group.Go(func() (err error) { d.volumes, err = d.Client.Volumes(ctx); return err })
 	group.Go(func() error { return d.chooseImages(ctx) })
-	d.hashes = make(map[string]map[string]string, len(d.specs))
-	for name, spec := range d.specs { // while Podman works
-		d.hashes[name] = fieldHashes(d.key, spec.Definition)
+	d.hashes = make(map[string]map[string]string, len(d.Specs))
+	for name, spec := range d.Specs { // while Podman works
+		d.hashes[name] = fieldHashes(d.Key, spec.Definition)
 	}
 	if err := group.Wait(); err != nil {
 		return nil, err
 	}
-	if !d.healing && d.othersMatter(networks) {
-		if d.containers, err = d.client.Containers(ctx); err != nil {
+	if !d.SharedList && d.othersMatter(networks) {
+		if d.containers, err = d.Client.Containers(ctx); err != nil {
 			return nil, err
 		}
 	}
@@ -40,32 +40,32 @@ func (d *driver) Observe(ctx context.Context, _ engine.Graph) (objects []object,
 	return slices.Concat(d.containerObjects(), d.networkObjects(networks), d.volumeObjects()), nil
 }
 
-func (d *driver) ownContainers(ctx context.Context) ([]api.Container, error) {
-	return d.client.Labelled(ctx, store.LabelTopology, d.Record.Name)
+func (d *Driver) ownContainers(ctx context.Context) ([]api.Container, error) {
+	return d.Client.Labelled(ctx, store.LabelTopology, d.Record.Name)
 }
 
 // othersMatter reports whether a container outside the topology could have one of its names or ports,
 // or be on a network that is to go.
-func (d *driver) othersMatter(networks []api.Network) bool {
+func (d *Driver) othersMatter(networks []api.Network) bool {
 	settled := 0
 	for _, c := range d.containers {
-		if spec := d.specs[c.Name()]; spec != nil && !slices.ContainsFunc(spec.Ports, func(port topology.Port) bool { return !publishes(c, port) }) {
+		if spec := d.Specs[c.Name()]; spec != nil && !slices.ContainsFunc(spec.Ports, func(port topology.Port) bool { return !publishes(c, port) }) {
 			settled++
 		}
 	}
-	return settled < len(d.specs) || slices.ContainsFunc(networks, func(network api.Network) bool {
+	return settled < len(d.Specs) || slices.ContainsFunc(networks, func(network api.Network) bool {
 		_, declared := d.networkSpecs[network.Name]
-		return !declared && d.key.Owner(network.Labels) == d.Record.Name
+		return !declared && d.Key.Owner(network.Labels) == d.Record.Name
 	})
 }
 
-func (d *driver) containerObjects() (objects []object) {
+func (d *Driver) containerObjects() (objects []object) {
 	needs := d.recordedNeeds()
 	for _, c := range d.containers {
-		if d.specs[c.Name()] == nil && c.Labels[store.LabelTopology] != d.Record.Name {
+		if d.Specs[c.Name()] == nil && c.Labels[store.LabelTopology] != d.Record.Name {
 			continue
 		}
-		o := object{Key: engine.Key{Kind: topology.KindContainer, Name: c.Name()}, Owner: d.key.ContainerOwner(c), State: c}
+		o := object{Key: engine.Key{Kind: topology.KindContainer, Name: c.Name()}, Owner: d.Key.ContainerOwner(c), State: c}
 		o.Needs, o.Removal = needs[o.Key], engine.Undeclared(engine.Interrupts, o.Kind)
 		for _, network := range c.Networks {
 			o.Needs = append(o.Needs, engine.Key{Kind: topology.KindNetwork, Name: network})
@@ -75,17 +75,17 @@ func (d *driver) containerObjects() (objects []object) {
 	return objects
 }
 
-func (d *driver) networkObjects(networks []api.Network) (objects []object) {
+func (d *Driver) networkObjects(networks []api.Network) (objects []object) {
 	usedByOthers := map[string]bool{}
 	for _, c := range d.containers {
 		for _, network := range c.Networks {
-			usedByOthers[network] = usedByOthers[network] || d.key.ContainerOwner(c) != d.Record.Name
+			usedByOthers[network] = usedByOthers[network] || d.Key.ContainerOwner(c) != d.Record.Name
 		}
 	}
 	d.networks = map[string]api.Network{}
 	for _, network := range networks {
 		d.networks[network.Name] = network
-		o := object{Key: engine.Key{Kind: topology.KindNetwork, Name: network.Name}, Owner: d.key.Owner(network.Labels), Shared: true}
+		o := object{Key: engine.Key{Kind: topology.KindNetwork, Name: network.Name}, Owner: d.Key.Owner(network.Labels), Shared: true}
 		o.Keep, o.Removal = usedByOthers[network.Name], engine.Undeclared(engine.Removes, o.Kind)
 		if o.Owner != d.Record.Name && d.Record.AdoptedNetworks[network.Name] {
 			o.Owner, o.Keep = d.Record.Name, true
@@ -95,9 +95,9 @@ func (d *driver) networkObjects(networks []api.Network) (objects []object) {
 	return objects
 }
 
-func (d *driver) volumeObjects() (objects []object) {
+func (d *Driver) volumeObjects() (objects []object) {
 	for name, volume := range d.volumes {
-		o := object{Key: engine.Key{Kind: topology.KindVolume, Name: name}, Owner: d.key.Owner(volume.Labels), Keep: true, Shared: true}
+		o := object{Key: engine.Key{Kind: topology.KindVolume, Name: name}, Owner: d.Key.Owner(volume.Labels), Keep: true, Shared: true}
 		if d.ownsVolume(volume) {
 			o.Owner = d.Record.Name
 		}
@@ -107,7 +107,7 @@ func (d *driver) volumeObjects() (objects []object) {
 }
 
 // recordedNeeds is the order in which the containers were started, which is what their removal reverses.
-func (d *driver) recordedNeeds() map[engine.Key][]engine.Key {
+func (d *Driver) recordedNeeds() map[engine.Key][]engine.Key {
 	keys, needs := map[string]engine.Key{}, map[engine.Key][]engine.Key{}
 	for _, node := range d.Record.Graph.Nodes {
 		keys[node.ID] = node.Key()

@@ -1,4 +1,4 @@
-package converge
+package rollout
 
 import (
 	"context"

@@ -1,4 +1,4 @@
-package converge
+package driver
 
 import (
 	"cmp"
@@ -29,8 +29,8 @@ func fieldHashes(key store.Key, definition topology.Definition) map[string]strin
 	return hashes
 }
 
-func (d *driver) diffContainer(name string, live *object) engine.Diff {
-	spec := d.specs[name]
+func (d *Driver) diffContainer(name string, live *object) engine.Diff {
+	spec := d.Specs[name]
 	if refusal, refused := d.guardData(name, spec); refused {
 		return refusal
 	}
@@ -43,14 +43,14 @@ func (d *driver) diffContainer(name string, live *object) engine.Diff {
 	switch {
 	case !live.State.Running():
 		return engine.UpdateFor(engine.Set(engine.Harmless, "state", live.State.State, "running"))
-	case d.restart[name] != "":
-		return engine.UpdateFor(engine.Describe(engine.Interrupts, "%s", d.restart[name]))
+	case d.Restart[name] != "":
+		return engine.UpdateFor(engine.Describe(engine.Interrupts, "%s", d.Restart[name]))
 	}
 	return engine.Diff{}
 }
 
 // drift lists why a container has to be replaced.
-func (d *driver) drift(name string, spec *topology.Container, live *object) []engine.Change {
+func (d *Driver) drift(name string, spec *topology.Container, live *object) []engine.Change {
 	c := live.State
 	because := func(text string) []engine.Change {
 		return []engine.Change{engine.Describe(engine.Interrupts, "%s", text)}

@@ -1,4 +1,4 @@
-package converge
+package driver
 
 import (
 	"cmp"
@@ -17,6 +17,19 @@ import (
 	"mothership/internal/workload/topology"
 )
 
+// changes is what the steps of a pass have done to containers.
+type changes struct {
+	// outgoing are the containers that the plan replaces or deletes.
+	outgoing []Work
+	swaps    map[string]*swap
+	stopping sync.Map // a mutex for each container, by its id
+	// disturbed says that a container was stopped to make way for another.
+	disturbed bool
+}
+
+// Touched reports whether the pass has made or stopped any container.
+func (c *changes) Touched() bool { return len(c.swaps) > 0 || c.disturbed }
+
 // A swap is a new container taking the place of an old one, or of none. It says how far that has got,
 // so that a step can be tried again, and undone. The old one is only stopped and renamed until all has gone well.
 type swap struct {
@@ -31,8 +44,8 @@ type swap struct {
 	mounts     []topology.Mount
 }
 
-func (d *driver) doContainer(ctx context.Context, w work) error {
-	spec := d.specs[w.Name]
+func (d *Driver) doContainer(ctx context.Context, w Work) error {
+	spec := d.Specs[w.Name]
 	if err := d.ensureSecrets(ctx, spec); err != nil {
 		return err
 	}
@@ -54,10 +67,10 @@ func (d *driver) doContainer(ctx context.Context, w work) error {
 		if err := d.stop(ctx, old); err != nil {
 			return err
 		}
-		if err := d.client.Rename(ctx, old.ID, w.Name+store.Outgoing+old.ID[:8]); err != nil && !api.IsMissing(err) {
+		if err := d.Client.Rename(ctx, old.ID, w.Name+store.Outgoing+old.ID[:8]); err != nil && !api.IsMissing(err) {
 			return err
 		}
-		if err := d.client.Rename(ctx, s.newID, w.Name); err != nil {
+		if err := d.Client.Rename(ctx, s.newID, w.Name); err != nil {
 			return err
 		}
 	}
@@ -65,13 +78,13 @@ func (d *driver) doContainer(ctx context.Context, w work) error {
 	return d.start(ctx, s.newID, spec)
 }
 
-func (d *driver) swapOf(name string) (s *swap) {
+func (d *Driver) swapOf(name string) (s *swap) {
 	d.locked(func() { s = d.swaps[name] })
 	return s
 }
 
 // create makes the new container while the old one still serves.
-func (d *driver) create(ctx context.Context, w work, spec *topology.Container, s *swap) error {
+func (d *Driver) create(ctx context.Context, w Work, spec *topology.Container, s *swap) error {
 	if s.vetted {
 		return nil
 	}
@@ -87,7 +100,7 @@ func (d *driver) create(ctx context.Context, w work, spec *topology.Container, s
 		if s.old != nil {
 			generator.Name += store.Incoming + strings.ToLower(rand.Text()[:8])
 		}
-		if s.newID, err = d.client.Create(ctx, generator); err != nil {
+		if s.newID, err = d.Client.Create(ctx, generator); err != nil {
 			return err
 		}
 	}
@@ -96,18 +109,18 @@ func (d *driver) create(ctx context.Context, w work, spec *topology.Container, s
 		s.dataVolume, s.major = volumeAt(s.mounts, dataDirectory(spec, image)), imageMajor(spec.Image, image)
 		err = d.checkStoredMajor(ctx, s.newID, spec, image, s.dataVolume)
 	}
-	if s.vetted = err == nil; !s.vetted && d.client.Remove(ctx, s.newID) == nil {
+	if s.vetted = err == nil; !s.vetted && d.Client.Remove(ctx, s.newID) == nil {
 		s.newID = "" // left in place, it would be started by the next pass
 	}
 	return err
 }
 
-func (d *driver) revive(ctx context.Context, c api.Container, spec *topology.Container) error {
+func (d *Driver) revive(ctx context.Context, c api.Container, spec *topology.Container) error {
 	if c.State == "paused" {
-		return d.client.Unpause(ctx, c.ID)
+		return d.Client.Unpause(ctx, c.ID)
 	}
 	if c.Running() || c.State == "stopping" {
-		if err := d.client.Stop(ctx, c.ID); err != nil {
+		if err := d.Client.Stop(ctx, c.ID); err != nil {
 			return err
 		}
 	}
@@ -116,19 +129,19 @@ func (d *driver) revive(ctx context.Context, c api.Container, spec *topology.Con
 
 // stop lets one step at a time stop a container. Podman answers a second call once the process has ended, before its
 // ports are taken down, and that would then take the firewall rules of the ports' next holder along.
-func (d *driver) stop(ctx context.Context, c api.Container) error {
+func (d *Driver) stop(ctx context.Context, c api.Container) error {
 	turn, _ := d.stopping.LoadOrStore(c.ID, new(sync.Mutex))
 	turn.(*sync.Mutex).Lock()
 	defer turn.(*sync.Mutex).Unlock()
 	if c.State == "paused" {
-		_ = d.client.Unpause(ctx, c.ID) // if that matters, Stop says so
+		_ = d.Client.Unpause(ctx, c.ID) // if that matters, Stop says so
 	}
-	return d.client.Stop(ctx, c.ID)
+	return d.Client.Stop(ctx, c.ID)
 }
 
 // start first stops what is on its way out and in the way: the holder of one of its ports,
 // and an earlier self under another name, which would write to the same volume.
-func (d *driver) start(ctx context.Context, id string, spec *topology.Container) error {
+func (d *Driver) start(ctx context.Context, id string, spec *topology.Container) error {
 	for _, w := range d.outgoing {
 		other := w.Live.State
 		inTheWay := slices.ContainsFunc(spec.Ports, func(port topology.Port) bool { return publishes(other, port) })
@@ -136,18 +149,18 @@ func (d *driver) start(ctx context.Context, id string, spec *topology.Container)
 			written := append(was.Volumes(), was.WrittenFolders()...)
 			inTheWay = inTheWay || slices.ContainsFunc(append(spec.Volumes(), spec.WrittenFolders()...), func(place string) bool { return slices.Contains(written, place) })
 		}
-		if inTheWay || w.Action == engine.Delete && d.specs[other.Labels[store.LabelName]] == spec {
+		if inTheWay || w.Action == engine.Delete && d.Specs[other.Labels[store.LabelName]] == spec {
 			d.locked(func() { d.disturbed = true })
 			if err := d.stop(ctx, other); err != nil {
 				return err
 			}
 		}
 	}
-	return d.client.Start(ctx, id)
+	return d.Client.Start(ctx, id)
 }
 
 // currentID is the container that now stands for a node.
-func (d *driver) currentID(w work) string {
+func (d *Driver) currentID(w Work) string {
 	if s := d.swapOf(w.Name); s != nil {
 		return s.newID
 	}
@@ -155,7 +168,7 @@ func (d *driver) currentID(w work) string {
 }
 
 // forEachSwap calls do side by side, and gathers the errors.
-func (d *driver) forEachSwap(do func(name string, s *swap) error) error {
+func (d *Driver) forEachSwap(do func(name string, s *swap) error) error {
 	var names []string
 	d.locked(func() { names = slices.Sorted(maps.Keys(d.swaps)) })
 	problems := make([]error, len(names))
@@ -164,62 +177,38 @@ func (d *driver) forEachSwap(do func(name string, s *swap) error) error {
 }
 
 // discardOld removes the containers that have been replaced, and new ones that never got their place.
-func (d *driver) discardOld(ctx context.Context) error {
+func (d *Driver) discardOld(ctx context.Context) error {
 	return d.forEachSwap(func(_ string, s *swap) error {
 		switch {
 		case s.old != nil && s.inPlace:
-			return d.client.Remove(ctx, s.old.State.ID)
+			return d.Client.Remove(ctx, s.old.State.ID)
 		case s.old != nil && s.newID != "":
-			return d.client.Remove(ctx, s.newID)
+			return d.Client.Remove(ctx, s.newID)
 		}
 		return nil
 	})
 }
 
-// putBack removes the new containers and gives the old ones their names again. It starts only those that were
+// PutBack removes the new containers and gives the old ones their names again. It starts only those that were
 // being adopted, which no graph describes.
-func (d *driver) putBack(ctx context.Context) error {
+func (d *Driver) PutBack(ctx context.Context) error {
 	removed := d.forEachSwap(func(_ string, s *swap) error {
 		if s.newID == "" {
 			return nil
 		}
-		return d.client.Remove(ctx, s.newID)
+		return d.Client.Remove(ctx, s.newID)
 	})
 	return errors.Join(removed, d.forEachSwap(func(name string, s *swap) error {
 		if s.old == nil || s.newID == "" {
 			return nil
 		}
-		err := d.client.Rename(ctx, s.old.State.ID, name)
+		err := d.Client.Rename(ctx, s.old.State.ID, name)
 		if err == nil && s.old.State.Running() && (s.old.Owner == "" || d.previous[name] == nil) {
-			err = d.client.Start(ctx, s.old.State.ID)
+			err = d.Client.Start(ctx, s.old.State.ID)
 		}
 		if api.IsMissing(err) {
 			return nil // the recorded graph makes it again
 		}
 		return err
 	}))
-}
-
-// recordObjects notes the containers and volumes that now stand for the graph.
-func (d *driver) recordObjects() {
-	for name := range d.volumeSpecs {
-		if volume := d.volumes[name]; volume != nil && d.ownsVolume(volume) {
-			d.recordVolume(volume)
-		}
-	}
-	for _, c := range d.containers {
-		if known := d.Record.Containers[c.Name()]; known.ID == "" && d.specs[c.Name()] != nil && d.key.ContainerOwner(c) == d.Record.Name {
-			d.Record.Containers[c.Name()] = store.Container{ID: c.ID, Carried: known.Carried}
-		}
-	}
-	for name, s := range d.swaps {
-		if !s.inPlace {
-			continue
-		}
-		d.Record.Containers[name] = store.Container{ID: s.newID, Carried: s.carried}
-		if volume, known := d.Record.Volumes[s.dataVolume]; known && s.major != 0 {
-			volume.Postgres = s.major
-			d.Record.Volumes[s.dataVolume] = volume
-		}
-	}
 }

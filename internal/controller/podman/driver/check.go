@@ -1,4 +1,4 @@
-package converge
+package driver
 
 import (
 	"cmp"
@@ -19,11 +19,11 @@ import (
 )
 
 // Check finds, before any container is stopped, what would keep a new one from starting: its image, its data and its ports.
-func (d *driver) Check(ctx context.Context, w work) error {
+func (d *Driver) Check(ctx context.Context, w Work) error {
 	if w.Kind != topology.KindContainer {
 		return nil
 	}
-	spec := d.specs[w.Name]
+	spec := d.Specs[w.Name]
 	if err := cmp.Or(d.checkFolders(spec), d.checkSoleServer(ctx, w.Name, spec)); err != nil || w.Action != engine.Create && w.Action != engine.Replace {
 		return err
 	}
@@ -40,9 +40,9 @@ func (d *driver) Check(ctx context.Context, w work) error {
 }
 
 // checkFolders makes none: on a disk that is not mounted, an empty folder would stand in for the data.
-func (d *driver) checkFolders(spec *topology.Container) error {
+func (d *Driver) checkFolders(spec *topology.Container) error {
 	for target, bind := range spec.Binds {
-		if _, err := os.Stat(bind.Source); d.client.Local && errors.Is(err, fs.ErrNotExist) {
+		if _, err := os.Stat(bind.Source); d.Client.Local && errors.Is(err, fs.ErrNotExist) {
 			return engine.FinalFault("folder-missing", fmt.Errorf("%s, which it mounts at %s, is not on the host: mount its disk, or make it", bind.Source, target))
 		}
 	}
@@ -60,7 +60,7 @@ func publishes(c api.Container, port topology.Port) bool {
 	return false
 }
 
-func (d *driver) checkPort(ctx context.Context, port topology.Port) error {
+func (d *Driver) checkPort(ctx context.Context, port topology.Port) error {
 	for _, w := range d.outgoing {
 		if publishes(w.Live.State, port) {
 			return nil // it makes way
@@ -71,7 +71,7 @@ func (d *driver) checkPort(ctx context.Context, port topology.Port) error {
 			return fmt.Errorf("host port %s is taken by container %s", port.HostSide(), c.Name())
 		}
 	}
-	if !d.client.Local {
+	if !d.Client.Local {
 		return nil
 	}
 	var listener io.Closer

@@ -1,4 +1,4 @@
-package converge
+package driver
 
 import (
 	"cmp"
@@ -44,7 +44,7 @@ func refuseMajorChange(data, server int, image string) error {
 }
 
 // checkStoredMajor asks the data itself, through a container that has not started, in case no record says what wrote it.
-func (d *driver) checkStoredMajor(ctx context.Context, id string, spec *topology.Container, image *api.Image, volume string) error {
+func (d *Driver) checkStoredMajor(ctx context.Context, id string, spec *topology.Container, image *api.Image, volume string) error {
 	server, recorded := leadingNumber(image.Env["PG_MAJOR"]), 0
 	d.locked(func() { recorded = d.Record.Volumes[volume].Postgres })
 	if server == 0 || recorded != 0 || d.volumes[volume] == nil && !onHost(spec, dataDirectory(spec, image)) {
@@ -52,7 +52,7 @@ func (d *driver) checkStoredMajor(ctx context.Context, id string, spec *topology
 	}
 	// Since 18 the directory has the version in its name, so older data lies elsewhere on the volume.
 	for _, dir := range []string{dataDirectory(spec, image), "/var/lib/postgresql"} {
-		version, err := d.client.ReadFile(ctx, id, dir+"/PG_VERSION")
+		version, err := d.Client.ReadFile(ctx, id, dir+"/PG_VERSION")
 		if err != nil || version != "" {
 			return cmp.Or(err, refuseMajorChange(leadingNumber(version), server, spec.Image))
 		}
@@ -62,7 +62,7 @@ func (d *driver) checkStoredMajor(ctx context.Context, id string, spec *topology
 
 // checkSoleServer refuses a database whose volume a PostgreSQL outside the topology runs on.
 // Its own lock file goes by process ids, which mean nothing across containers, so both would write.
-func (d *driver) checkSoleServer(ctx context.Context, name string, spec *topology.Container) error {
+func (d *Driver) checkSoleServer(ctx context.Context, name string, spec *topology.Container) error {
 	if !spec.Postgres {
 		return nil
 	}
@@ -70,12 +70,12 @@ func (d *driver) checkSoleServer(ctx context.Context, name string, spec *topolog
 	if d.volumes[volume] == nil {
 		return nil
 	}
-	users, err := d.client.RunningOn(ctx, volume)
+	users, err := d.Client.RunningOn(ctx, volume)
 	for _, c := range users {
-		if d.key.ContainerOwner(c) == d.Record.Name || c.Name() == name {
+		if d.Key.ContainerOwner(c) == d.Record.Name || c.Name() == name {
 			continue // it makes way
 		}
-		data, err := d.client.Inspect(ctx, c.ID)
+		data, err := d.Client.Inspect(ctx, c.ID)
 		if api.IsMissing(err) {
 			continue
 		} else if err != nil {

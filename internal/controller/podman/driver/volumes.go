@@ -1,4 +1,4 @@
-package converge
+package driver
 
 import (
 	"cmp"
@@ -24,14 +24,14 @@ func Vanished(volume string) string {
 	return fmt.Sprintf("volume %s has vanished with its data: restore it and apply with --adopt, or start empty after 'container-manager purge %[1]s'", volume)
 }
 
-func (d *driver) vanished(name string) bool {
+func (d *Driver) vanished(name string) bool {
 	_, known := d.Record.Volumes[name]
 	return known && d.volumes[name] == nil
 }
 
 func alarm(volume string) engine.Diff { return engine.Alarm(VolumeMissing, "%s", Vanished(volume)) }
 
-func (d *driver) diffVolume(name string) engine.Diff {
+func (d *Driver) diffVolume(name string) engine.Diff {
 	spec, live := d.volumeSpecs[name], d.volumes[name]
 	switch {
 	case d.vanished(name):
@@ -49,7 +49,7 @@ func (d *driver) diffVolume(name string) engine.Diff {
 }
 
 // guardData refuses a container that would start without its data, or on data that it cannot read.
-func (d *driver) guardData(name string, spec *topology.Container) (refusal engine.Diff, refused bool) {
+func (d *Driver) guardData(name string, spec *topology.Container) (refusal engine.Diff, refused bool) {
 	carried := d.Record.Containers[name].Carried
 	for _, volume := range append(spec.Volumes(), slices.Sorted(maps.Values(carried))...) {
 		if d.vanished(volume) {
@@ -63,7 +63,7 @@ func (d *driver) guardData(name string, spec *topology.Container) (refusal engin
 }
 
 // checkData is the part of guardData that depends on the image, which may be nil.
-func (d *driver) checkData(name string, spec *topology.Container, image *api.Image) error {
+func (d *Driver) checkData(name string, spec *topology.Container, image *api.Image) error {
 	if image == nil {
 		return nil
 	}
@@ -121,7 +121,7 @@ func volumeAt(mounts []topology.Mount, at string) (volume string) {
 
 // mounts adds, to the declared ones, a named volume for every other place where the image keeps data.
 // Podman would make those anonymous, and a new container would then start without what the old one stored.
-func (d *driver) mounts(ctx context.Context, w work, spec *topology.Container, image *api.Image) ([]topology.Mount, error) {
+func (d *Driver) mounts(ctx context.Context, w Work, spec *topology.Container, image *api.Image) ([]topology.Mount, error) {
 	mounts := declaredMounts(spec, image)
 	carried := map[string]string{}
 	d.locked(func() { maps.Copy(carried, d.Record.Containers[w.Name].Carried) })
@@ -161,14 +161,14 @@ func (d *driver) mounts(ctx context.Context, w work, spec *topology.Container, i
 	return mounts, nil
 }
 
-func (d *driver) ownsVolume(volume *api.Volume) (owns bool) {
+func (d *Driver) ownsVolume(volume *api.Volume) (owns bool) {
 	d.locked(func() { owns = d.Record.Volumes[volume.Name].Created.Equal(volume.CreatedAt) })
-	return owns || d.key.Owner(volume.Labels) == d.Record.Name
+	return owns || d.Key.Owner(volume.Labels) == d.Record.Name
 }
 
 // volumesOf maps each path at which a container has a volume to that volume.
-func (d *driver) volumesOf(ctx context.Context, id string) (map[string]string, error) {
-	data, err := d.client.Inspect(ctx, id)
+func (d *Driver) volumesOf(ctx context.Context, id string) (map[string]string, error) {
+	data, err := d.Client.Inspect(ctx, id)
 	if api.IsMissing(err) {
 		return map[string]string{}, nil
 	}
@@ -185,10 +185,10 @@ func (d *driver) volumesOf(ctx context.Context, id string) (map[string]string, e
 }
 
 // ensureVolume makes a volume that was not there, and records that it exists.
-func (d *driver) ensureVolume(ctx context.Context, name string, spec topology.Volume) (err error) {
+func (d *Driver) ensureVolume(ctx context.Context, name string, spec topology.Volume) (err error) {
 	volume := d.volumes[name]
 	if volume == nil {
-		if volume, err = d.client.CreateVolume(ctx, name, spec.Driver, spec.Options, d.key.Labels(d.Record.Name)); err != nil {
+		if volume, err = d.Client.CreateVolume(ctx, name, spec.Driver, spec.Options, d.Key.Labels(d.Record.Name)); err != nil {
 			return err
 		}
 	}
@@ -196,7 +196,7 @@ func (d *driver) ensureVolume(ctx context.Context, name string, spec topology.Vo
 	return nil
 }
 
-func (d *driver) recordVolume(volume *api.Volume) {
+func (d *Driver) recordVolume(volume *api.Volume) {
 	if !d.Record.Volumes[volume.Name].Created.Equal(volume.CreatedAt) {
 		d.Record.Volumes[volume.Name] = store.Volume{Created: volume.CreatedAt}
 	}
@@ -204,19 +204,19 @@ func (d *driver) recordVolume(volume *api.Volume) {
 
 // confirmVolumes checks a container that has just been created. Podman quietly makes an empty volume for one that
 // was deleted since it was observed; that one is taken away again, with the container.
-func (d *driver) confirmVolumes(ctx context.Context, id string, mounts []topology.Mount) error {
+func (d *Driver) confirmVolumes(ctx context.Context, id string, mounts []topology.Mount) error {
 	for _, mount := range mounts {
 		seen := d.volumes[mount.Volume]
 		if seen == nil {
 			continue
 		}
-		now, err := d.client.Volume(ctx, mount.Volume)
+		now, err := d.Client.Volume(ctx, mount.Volume)
 		if err != nil {
 			return err
 		}
 		if !now.CreatedAt.Equal(seen.CreatedAt) {
 			return errors.Join(engine.FinalFault(VolumeMissing, errors.New(Vanished(mount.Volume))),
-				d.client.Remove(ctx, id), d.client.RemoveVolume(ctx, mount.Volume))
+				d.Client.Remove(ctx, id), d.Client.RemoveVolume(ctx, mount.Volume))
 		}
 	}
 	return nil

@@ -1,4 +1,4 @@
-package converge
+package driver
 
 import (
 	"context"
@@ -10,6 +10,7 @@ import (
 
 	"mothership/internal/component/observe"
 	"mothership/internal/controller/podman/api"
+	"mothership/internal/controller/podman/probe"
 	"mothership/internal/engine"
 	"mothership/internal/engine/dag"
 	"mothership/internal/workload/topology"
@@ -18,27 +19,27 @@ import (
 var errInterrupted = engine.FinalFault("interrupted", errors.New("the apply was stopped"))
 
 // Await waits until a container passes its probe. It asks often at first, since most are ready within moments.
-func (d *driver) Await(ctx context.Context, w work) error {
+func (d *Driver) Await(ctx context.Context, w Work) error {
 	if w.Kind != topology.KindContainer {
 		return nil
 	}
-	spec, id := d.specs[w.Name], d.currentID(w)
-	probe := newProbe(d.client, id, spec)
-	if probe == nil {
+	spec, id := d.Specs[w.Name], d.currentID(w)
+	check := probe.New(d.Client, id, spec)
+	if check == nil {
 		return nil
 	}
-	defer d.env.Log.Start("wait for " + w.Name)()
+	defer d.Env.Log.Start("wait for " + w.Name)()
 	limited, cancel := context.WithTimeout(ctx, spec.Health.Timeout)
 	defer cancel()
 	var died error
 	last, checked := errors.New("its probe does not answer"), time.Now()
 	err := engine.Poll(limited, engine.NoLimit, time.Second, func() (bool, error) {
-		miss := probe.Run(limited)
+		miss := check.Run(limited)
 		if miss != nil && limited.Err() == nil {
 			last = miss
 		}
 		if miss != nil && time.Since(checked) > 200*time.Millisecond {
-			died, checked = d.death(ctx, id), time.Now()
+			died, checked = d.Death(ctx, id), time.Now()
 		}
 		return miss == nil, died
 	})
@@ -51,10 +52,10 @@ func (d *driver) Await(ctx context.Context, w work) error {
 	return engine.FinalFault(observe.Unhealthy, fmt.Errorf("it is not ready after %s: %w", spec.Health.Timeout, last))
 }
 
-// death says why a container is not running. It is nil if it runs, or if Podman cannot be asked just now.
+// Death says why a container is not running. It is nil if it runs, or if Podman cannot be asked just now.
 // It has to be called before a restart, which wipes the mark of an out-of-memory kill.
-func (d *driver) death(ctx context.Context, id string) error {
-	data, err := d.client.Inspect(ctx, id)
+func (d *Driver) Death(ctx context.Context, id string) error {
+	data, err := d.Client.Inspect(ctx, id)
 	switch {
 	case api.IsMissing(err):
 		return engine.FinalFault("removed", errors.New("it was removed"))
@@ -69,17 +70,17 @@ func (d *driver) death(ctx context.Context, id string) error {
 }
 
 // Verify checks that what was started still runs, and goes on checking the changed containers for the settle time.
-func (d *driver) Verify(ctx context.Context, done []work) map[string]error {
-	done = slices.DeleteFunc(done, func(w work) bool { return w.Kind != topology.KindContainer })
-	changed := slices.DeleteFunc(slices.Clone(done), func(w work) bool {
-		return w.Action != engine.Replace && (w.Action != engine.Create || !d.settleNew)
+func (d *Driver) Verify(ctx context.Context, done []Work) map[string]error {
+	done = slices.DeleteFunc(done, func(w Work) bool { return w.Kind != topology.KindContainer })
+	changed := slices.DeleteFunc(slices.Clone(done), func(w Work) bool {
+		return w.Action != engine.Replace && (w.Action != engine.Create || !d.SettleNew)
 	})
 	faults := d.deaths(ctx, done)
-	if len(changed) == 0 || d.settle == 0 {
+	if len(changed) == 0 || d.Settle == 0 {
 		return faults
 	}
-	defer d.env.Log.Start(fmt.Sprintf("see that %d changed stay up for %s", len(changed), d.settle))()
-	err := engine.Poll(ctx, d.settle, 250*time.Millisecond, func() (bool, error) {
+	defer d.Env.Log.Start(fmt.Sprintf("see that %d changed stay up for %s", len(changed), d.Settle))()
+	err := engine.Poll(ctx, d.Settle, 250*time.Millisecond, func() (bool, error) {
 		maps.Copy(faults, d.deaths(ctx, changed))
 		return len(faults) > 0, nil
 	})
@@ -97,7 +98,7 @@ func (d *driver) Verify(ctx context.Context, done []work) map[string]error {
 	return faults
 }
 
-func (d *driver) deaths(ctx context.Context, list []work) map[string]error {
+func (d *Driver) deaths(ctx context.Context, list []Work) map[string]error {
 	faults := map[string]error{}
 	if len(list) == 0 {
 		return faults
@@ -113,7 +114,7 @@ func (d *driver) deaths(ctx context.Context, list []work) map[string]error {
 	}
 	for _, w := range list {
 		if id := d.currentID(w); !running[id] {
-			if err := d.death(ctx, id); err != nil {
+			if err := d.Death(ctx, id); err != nil {
 				faults[w.ID] = err
 			}
 		}
@@ -122,16 +123,16 @@ func (d *driver) deaths(ctx context.Context, list []work) map[string]error {
 }
 
 // examineSuspects probes once more the containers that have been failing, and marks those that still do for a restart.
-func (d *driver) examineSuspects(ctx context.Context) {
-	if len(d.suspects) == 0 {
+func (d *Driver) examineSuspects(ctx context.Context) {
+	if len(d.Suspects) == 0 {
 		return
 	}
 	dag.Each(len(d.containers), 16, func(i int) {
 		c := d.containers[i]
-		if spec := d.specs[c.Name()]; spec != nil && c.Running() && slices.Contains(d.suspects, c.Name()) {
-			if probe := newProbe(d.client, c.ID, spec); probe != nil {
-				if err := probe.Run(ctx); err != nil && engine.FaultOf(err).Reason != "socket" && ctx.Err() == nil {
-					d.locked(func() { d.restart[c.Name()] = "unhealthy: " + err.Error() })
+		if spec := d.Specs[c.Name()]; spec != nil && c.Running() && slices.Contains(d.Suspects, c.Name()) {
+			if check := probe.New(d.Client, c.ID, spec); check != nil {
+				if err := check.Run(ctx); err != nil && engine.FaultOf(err).Reason != "socket" && ctx.Err() == nil {
+					d.locked(func() { d.Restart[c.Name()] = "unhealthy: " + err.Error() })
 				}
 			}
 		}

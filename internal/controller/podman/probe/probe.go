@@ -1,4 +1,5 @@
-package converge
+// Package probe asks a running container whether it works.
+package probe
 
 import (
 	"context"
@@ -42,14 +43,14 @@ func Published(client *api.Client, spec *topology.Container, port uint16) string
 	return ""
 }
 
-// unreachable reports whether a container has a probe that cannot be made from here.
-func unreachable(client *api.Client, spec *topology.Container) bool {
+// Unreachable reports whether a container has a probe that cannot be made from here.
+func Unreachable(client *api.Client, spec *topology.Container) bool {
 	return spec.Health != nil && spec.HealthCommand == nil && !client.Direct && Published(client, spec, spec.Health.Port) == ""
 }
 
-// newProbe returns nil for a container that has none that can be made.
-func newProbe(client *api.Client, id string, spec *topology.Container) *Probe {
-	if spec.Health == nil || unreachable(client, spec) {
+// New returns nil for a container that has none that can be made.
+func New(client *api.Client, id string, spec *topology.Container) *Probe {
+	if spec.Health == nil || Unreachable(client, spec) {
 		return nil
 	}
 	return &Probe{client: client, id: id, spec: spec}

@@ -1,10 +1,9 @@
-package converge
+package driver
 
 import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
@@ -41,13 +40,13 @@ const (
 )
 
 // image finds an image, or returns nil if it is missing and may not be pulled.
-func (d *driver) image(ctx context.Context, reference string, pull int) (image *api.Image, err error) {
+func (d *Driver) image(ctx context.Context, reference string, pull int) (image *api.Image, err error) {
 	found, _ := d.images.entries.LoadOrStore(reference, new(imageEntry))
 	entry := found.(*imageEntry)
 	entry.mu.Lock()
 	defer entry.mu.Unlock()
 	if !entry.looked && pull != always {
-		if entry.image, err = d.client.Image(ctx, reference); err != nil {
+		if entry.image, err = d.Client.Image(ctx, reference); err != nil {
 			return nil, err
 		}
 		entry.looked = true
@@ -63,13 +62,13 @@ func (d *driver) image(ctx context.Context, reference string, pull int) (image *
 	return entry.image, nil
 }
 
-func (d *driver) pull(ctx context.Context, reference string, entry *imageEntry) (err error) {
+func (d *Driver) pull(ctx context.Context, reference string, entry *imageEntry) (err error) {
 	if entry.refusal != nil {
 		return entry.refusal
 	}
-	defer d.env.Log.Start("pull " + reference)()
-	if err = d.client.Pull(ctx, reference); errors.Is(err, api.ErrShortName) && reference == topology.DefaultDatabaseImage {
-		err = d.client.Pull(ctx, "docker.io/library/"+reference)
+	defer d.Env.Log.Start("pull " + reference)()
+	if err = d.Client.Pull(ctx, reference); errors.Is(err, api.ErrShortName) && reference == topology.DefaultDatabaseImage {
+		err = d.Client.Pull(ctx, "docker.io/library/"+reference)
 	}
 	if err != nil {
 		if engine.FaultOf(err).Class == engine.Permanent {
@@ -77,8 +76,8 @@ func (d *driver) pull(ctx context.Context, reference string, entry *imageEntry) 
 		}
 		return err
 	}
-	d.env.Log.Infof("pulled %s", reference)
-	if entry.image, err = d.client.Image(ctx, reference); err == nil && entry.image == nil {
+	d.Env.Log.Infof("pulled %s", reference)
+	if entry.image, err = d.Client.Image(ctx, reference); err == nil && entry.image == nil {
 		err = fmt.Errorf("image %s is gone again after its pull", reference)
 	}
 	entry.looked = err == nil
@@ -86,9 +85,9 @@ func (d *driver) pull(ctx context.Context, reference string, entry *imageEntry) 
 }
 
 // forEachImage calls do for the containers of each image, a few images at a time.
-func (d *driver) forEachImage(wanted func(name string) bool, do func(reference string, names []string) error) error {
+func (d *Driver) forEachImage(wanted func(name string) bool, do func(reference string, names []string) error) error {
 	users := map[string][]string{}
-	for name, spec := range d.specs {
+	for name, spec := range d.Specs {
 		if wanted(name) {
 			users[spec.Image] = append(users[spec.Image], name)
 		}
@@ -102,8 +101,8 @@ func (d *driver) forEachImage(wanted func(name string) bool, do func(reference s
 }
 
 // unchangedPin is the image that a container was applied with, if its name is still the same.
-func (d *driver) unchangedPin(name string) string {
-	if previous := d.previous[name]; previous != nil && previous.Image == d.specs[name].Image {
+func (d *Driver) unchangedPin(name string) string {
+	if previous := d.previous[name]; previous != nil && previous.Image == d.Specs[name].Image {
 		return previous.ImageID
 	}
 	return ""
@@ -111,12 +110,12 @@ func (d *driver) unchangedPin(name string) string {
 
 // chooseImages pins each container that is not pinned to what its image's name means now.
 // One whose name means nothing keeps the image that it has, or is left for Check to pull.
-func (d *driver) chooseImages(ctx context.Context) error {
-	return d.forEachImage(func(name string) bool { return d.specs[name].ImageID == "" }, func(reference string, names []string) error {
+func (d *Driver) chooseImages(ctx context.Context) error {
+	return d.forEachImage(func(name string) bool { return d.Specs[name].ImageID == "" }, func(reference string, names []string) error {
 		image, err := d.image(ctx, reference, never)
 		for _, name := range names {
-			if d.specs[name].ImageID = d.unchangedPin(name); image != nil {
-				d.specs[name].ImageID = image.ID
+			if d.Specs[name].ImageID = d.unchangedPin(name); image != nil {
+				d.Specs[name].ImageID = image.ID
 			}
 		}
 		return err
@@ -124,7 +123,7 @@ func (d *driver) chooseImages(ctx context.Context) error {
 }
 
 // obtainImage returns the image for a new container: the pinned one, else the named one, which it pulls if need be.
-func (d *driver) obtainImage(ctx context.Context, spec *topology.Container) (image *api.Image, err error) {
+func (d *Driver) obtainImage(ctx context.Context, spec *topology.Container) (image *api.Image, err error) {
 	if image = d.images.byID(spec.ImageID); image == nil && spec.ImageID != "" {
 		image, err = d.image(ctx, spec.ImageID, never)
 	}
@@ -135,30 +134,4 @@ func (d *driver) obtainImage(ctx context.Context, spec *topology.Container) (ima
 		spec.ImageID = image.ID
 	}
 	return image, err
-}
-
-// follows reports whether a module's update takes a container's moved tag. Rollback leaves data alone,
-// so where there is data, a new image comes only with a new release or the container's consent.
-func (d *driver) follows(name string) bool {
-	holdsData := len(d.volumeSpecs) > 0 || len(d.Record.Volumes) > 0 || d.writesToHost
-	return !holdsData || d.specs[name].FollowTag || d.unchangedPin(name) == ""
-}
-
-// refreshImages pulls the images of the chosen containers, and passes each failure to failed.
-func (d *driver) refreshImages(ctx context.Context, chosen func(name string) bool, tries int, failed func(err error, names []string) error) error {
-	wanted := func(name string) bool { return chosen(name) && !api.IsLocal(d.specs[name].Image) }
-	return d.forEachImage(wanted, func(reference string, names []string) error {
-		local, err := d.image(ctx, reference, never)
-		if err != nil || local != nil && len(local.Names) > 0 && !slices.ContainsFunc(local.Names, func(name string) bool { return !api.IsLocal(name) }) {
-			return err // a short name for an image that was built here
-		}
-		err = engine.Retry(ctx, tries, nil, func() error {
-			_, err := d.image(ctx, reference, always)
-			return err
-		})
-		if err != nil {
-			return failed(err, names)
-		}
-		return nil
-	})
 }

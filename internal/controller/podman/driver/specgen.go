@@ -1,4 +1,4 @@
-package converge
+package driver
 
 import (
 	"cmp"
@@ -22,7 +22,7 @@ import (
 var unsafeInName = regexp.MustCompile(`[^A-Za-z0-9_.]+`)
 
 // generator is Podman's form of a container.
-func (d *driver) generator(name string, spec *topology.Container, image *api.Image, mounts []topology.Mount) *specgen.SpecGenerator {
+func (d *Driver) generator(name string, spec *topology.Container, image *api.Image, mounts []topology.Mount) *specgen.SpecGenerator {
 	s := specgen.NewSpecGenerator(image.ID, false)
 	if slices.Contains(image.Names, spec.Image) { // so that `podman ps` shows the name
 		s.Image = spec.Image
@@ -41,7 +41,7 @@ func (d *driver) generator(name string, spec *topology.Container, image *api.Ima
 	}
 
 	hashes, _ := json.Marshal(d.hashes[name]) // a map of strings
-	s.Labels = d.key.Labels(d.Record.Name)
+	s.Labels = d.Key.Labels(d.Record.Name)
 	s.Labels[store.LabelName], s.Labels[store.LabelSpec] = name, string(hashes)
 	maps.Copy(s.Labels, spec.Labels)
 

@@ -1,4 +1,4 @@
-package converge
+package driver
 
 import (
 	"encoding/json"

@@ -1,0 +1,152 @@
+// Package driver is the Podman driver of the engine. It compares one topology with Podman, and makes single changes.
+//
+// A replaced container is only stopped and renamed. Whoever applies a plan then calls Commit or PutBack: see rollout and heal.
+package driver
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"mothership/internal/controller/podman/api"
+	"mothership/internal/controller/podman/store"
+	"mothership/internal/engine"
+	"mothership/internal/workload/topology"
+)
+
+// Work is a step of this driver. Only a container has state beyond the driver's own lists.
+type Work = engine.Work[api.Container]
+
+// Plan is a plan of this driver.
+type Plan = engine.Plan[api.Container]
+
+type object = engine.Object[api.Container]
+
+// Options steer one pass. Set them before Plan.
+type Options struct {
+	// Restart gives the reason for restarting a container that runs.
+	Restart map[string]string
+	// Suspects are restarted if they fail one more probe.
+	Suspects []string
+	// Settle is how long a replaced container, and with SettleNew also a new container, must stay up.
+	Settle    time.Duration
+	SettleNew bool
+	// SharedList makes Observe take the list of all containers, which the passes over other topologies share.
+	SharedList bool
+}
+
+// desired is the graph of a pass, decoded.
+type desired struct {
+	graph engine.Graph
+	// Specs and previous are the containers of this graph and of the recorded graph, by name.
+	Specs, previous map[string]*topology.Container
+	volumeSpecs     map[string]topology.Volume
+	networkSpecs    map[string]topology.Network
+	writesToHost    bool
+}
+
+// observed is what Observe saw.
+type observed struct {
+	// containers has the topology's own, and the others where they matter to the plan.
+	containers []api.Container
+	volumes    map[string]*api.Volume
+	networks   map[string]api.Network
+	hashes     map[string]map[string]string // the fieldHashes of each spec
+}
+
+// A Driver makes one pass over one topology.
+type Driver struct {
+	*Topology
+	Options
+	desired
+	observed
+	secrets secretSet
+	images  imageSet
+
+	// mu guards the record and the changes while steps run.
+	mu sync.Mutex
+	changes
+}
+
+// NewDriver makes the driver for a graph whose secrets are digests already, as those of the recorded graph are.
+func (t *Topology) NewDriver(g engine.Graph) (d *Driver, err error) {
+	d = &Driver{Topology: t}
+	d.graph, d.Restart, d.swaps = g, map[string]string{}, map[string]*swap{}
+	if d.Specs, err = store.Specs(g); err != nil {
+		return nil, err
+	}
+	for _, spec := range d.Specs {
+		d.writesToHost = d.writesToHost || len(spec.WrittenFolders()) > 0
+	}
+	if d.volumeSpecs, err = topology.SpecsOf[topology.Volume](g, topology.KindVolume); err != nil {
+		return nil, err
+	}
+	if d.networkSpecs, err = topology.SpecsOf[topology.Network](g, topology.KindNetwork); err != nil {
+		return nil, err
+	}
+	d.previous, err = store.Specs(t.Record.Graph)
+	return d, err
+}
+
+// Plan observes and compares, under the topology's lock. With adopt, foreign objects in the way are taken over.
+func (d *Driver) Plan(ctx context.Context, adopt bool) (*Plan, error) {
+	p, err := engine.NewPlan[api.Container](ctx, d.lock, d, engine.Request{Graph: d.graph, Adopt: adopt})
+	if err == nil {
+		d.outgoing = slices.DeleteFunc(p.Work(), func(w Work) bool { return w.Kind != topology.KindContainer || !w.Destroys() })
+	}
+	return p, err
+}
+
+func (d *Driver) Locks(engine.Graph) []string { return []string{store.LockName(d.Record.Name)} }
+
+func (d *Driver) Kinds() []string {
+	return []string{topology.KindNetwork, topology.KindVolume, topology.KindContainer}
+}
+
+func (d *Driver) Diff(node engine.Node, live *object) engine.Diff {
+	switch {
+	case node.Kind == topology.KindContainer:
+		return d.diffContainer(node.Name, live)
+	case node.Kind == topology.KindVolume:
+		return d.diffVolume(node.Name)
+	case live == nil:
+		return engine.Missing(node.Kind)
+	case d.networks[node.Name].Internal != d.networkSpecs[node.Name].Internal:
+		return engine.Alarm("network-changed", "the existing network has internal: %t, which cannot change: say so too, or declare a network of another name",
+			d.networks[node.Name].Internal)
+	}
+	return engine.Diff{}
+}
+
+func (d *Driver) Do(ctx context.Context, w Work) error {
+	switch {
+	case w.Action == engine.Delete:
+		return d.delete(ctx, w)
+	case w.Kind == topology.KindContainer:
+		return d.doContainer(ctx, w)
+	case w.Kind == topology.KindVolume:
+		return d.ensureVolume(ctx, w.Name, d.volumeSpecs[w.Name])
+	case w.Adopt:
+		d.locked(func() { d.Record.AdoptedNetworks[w.Name] = true })
+		return nil
+	}
+	return d.Client.CreateNetwork(ctx, w.Name, d.networkSpecs[w.Name].Internal, d.Key.Labels(d.Record.Name))
+}
+
+func (d *Driver) delete(ctx context.Context, w Work) error {
+	if w.Kind == topology.KindContainer {
+		return d.Client.Remove(ctx, w.Live.State.ID)
+	}
+	// Deletions come after everything else has proved itself, so the replaced containers, which are on the network, can go.
+	if err := d.discardOld(ctx); err != nil {
+		return err
+	}
+	return d.Client.RemoveNetwork(ctx, w.Name)
+}
+
+func (d *Driver) locked(do func()) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	do()
+}

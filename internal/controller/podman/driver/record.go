@@ -1,0 +1,72 @@
+package driver
+
+import (
+	"context"
+	"encoding/json"
+	"maps"
+	"slices"
+
+	"mothership/internal/controller/podman/store"
+	"mothership/internal/workload/topology"
+)
+
+// RecordGraph makes the driver's graph the recorded one, with its images pinned and its secrets as digests.
+// proven says that the graph has been reached.
+func (d *Driver) RecordGraph(proven bool) (err error) {
+	g := d.graph
+	g.Nodes = slices.Clone(g.Nodes)
+	declared := map[string]bool{}
+	for i, node := range g.Nodes {
+		declared[store.FaultKey(node.Kind, node.Name)] = true
+		if node.Kind != topology.KindContainer {
+			continue
+		}
+		if g.Nodes[i].Spec, err = json.Marshal(d.Specs[node.Name]); err != nil {
+			return err
+		}
+	}
+	r := d.Record
+	r.Graph, r.Proven = g, proven
+	maps.DeleteFunc(r.Faults, func(key string, _ *store.FaultState) bool { return !declared[key] })
+	maps.DeleteFunc(r.Containers, func(name string, c store.Container) bool { return d.Specs[name] == nil && len(c.Carried) == 0 })
+	return nil
+}
+
+// Commit makes the changes of the pass final. They are on record before the old containers go.
+func (d *Driver) Commit(ctx context.Context) error {
+	d.recordObjects()
+	if !slices.ContainsFunc(slices.Collect(maps.Values(d.swaps)), func(s *swap) bool { return s.old != nil }) {
+		return nil
+	}
+	if err := d.Record.Save(); err != nil {
+		return err
+	}
+	if err := d.discardOld(ctx); err != nil {
+		d.Env.Log.Warnf("a replaced container remains until the next pass: %s", err)
+	}
+	return nil
+}
+
+// recordObjects notes the containers and volumes that now stand for the graph.
+func (d *Driver) recordObjects() {
+	for name := range d.volumeSpecs {
+		if volume := d.volumes[name]; volume != nil && d.ownsVolume(volume) {
+			d.recordVolume(volume)
+		}
+	}
+	for _, c := range d.containers {
+		if known := d.Record.Containers[c.Name()]; known.ID == "" && d.Specs[c.Name()] != nil && d.Key.ContainerOwner(c) == d.Record.Name {
+			d.Record.Containers[c.Name()] = store.Container{ID: c.ID, Carried: known.Carried}
+		}
+	}
+	for name, s := range d.swaps {
+		if !s.inPlace {
+			continue
+		}
+		d.Record.Containers[name] = store.Container{ID: s.newID, Carried: s.carried}
+		if volume, known := d.Record.Volumes[s.dataVolume]; known && s.major != 0 {
+			volume.Postgres = s.major
+			d.Record.Volumes[s.dataVolume] = volume
+		}
+	}
+}
