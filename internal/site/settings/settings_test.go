@@ -43,7 +43,7 @@ func TestMistakesAreNamed(t *testing.T) {
 
 func TestEveryKeyIsDocumented(t *testing.T) {
 	var page []byte
-	paths, _ := filepath.Glob("../../docs/*.md")
+	paths, _ := filepath.Glob("../../../docs/*.md")
 	for _, path := range paths {
 		text, _ := os.ReadFile(path)
 		page = append(page, text...)

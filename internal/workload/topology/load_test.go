@@ -96,14 +96,14 @@ func withTextKeys(value any) any {
 }
 
 func TestThePublishedSchemaIsCurrent(t *testing.T) {
-	published, _ := os.ReadFile("../../docs/topology.schema.json")
+	published, _ := os.ReadFile("../../../docs/topology.schema.json")
 	if current, _ := jsondoc.Format(Schema()); string(published) != string(current) || !json.Valid(current) {
 		t.Error("run: bin/container-manager schema >docs/topology.schema.json")
 	}
 }
 
 func TestTheExampleIsValid(t *testing.T) {
-	const path = "../../examples/guestbook/topology.yaml"
+	const path = "../../../examples/guestbook/topology.yaml"
 	text, _ := os.ReadFile(path)
 	if g, found := Load(path, nil); len(found) > 0 || len(g.Nodes) != 4 || schemaErrors(t, string(text)) != "" {
 		t.Error(found, schemaErrors(t, string(text)))
