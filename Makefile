@@ -10,7 +10,7 @@ export PATH := $(PATH):$(CURDIR)/.tools
 # The update run builds with the same flags, so both use one build cache.
 GOBUILD := -trimpath -buildvcs=false -tags=$(TAGS)
 
-.PHONY: build demo test test-podman test-deep test-nix bench lint install dist vendor-hash clean jq
+.PHONY: build released demo test test-race test-podman test-deep test-nix bench lint install dist vendor-hash clean jq
 
 build:
 	go build $(GOBUILD) -ldflags='-s -w' -o bin/ ./cmd/...
@@ -18,15 +18,44 @@ build:
 demo: build jq
 	examples/demo/demo.sh
 
+# The binaries of the last release, for the tests of an upgrade. A copy without that commit gets none, and those tests skip.
+RELEASE := 1bba9b1
+RELEASED_COMPONENTS := update-tappaas tappaas-cicd site-manager module-manager container-manager podman-controller addon-manager
+released:
+	@if [ ! -e .tools/released/$(RELEASE) ] && git cat-file -e $(RELEASE) 2>/dev/null; then \
+		rm -rf .tools/released && mkdir -p .tools/released/src && git archive $(RELEASE) | tar -x -C .tools/released/src && \
+		go build -C .tools/released/src $(GOBUILD) -ldflags='-s -w' -o ../bin/ $(addprefix ./cmd/,$(RELEASED_COMPONENTS)) && \
+		rm -rf .tools/released/src && touch .tools/released/$(RELEASE); \
+	fi
+
 # Tests under tests/ run the binaries, which Go's test cache does not know of.
-test: build jq
+test: build released jq
 	go test $(GOBUILD) ./internal/... ./migrations/...
 	go test $(GOBUILD) -count=1 -parallel=4 ./tests/...
+	@[ -n "$$TAPPAAS_CORPUS" ] || echo "SKIPPED: the checks against vendors' schemas and real sites' files, since TAPPAAS_CORPUS is not set"
+
+# Runs the unit tests and the stories under the race detector, and reports what they cover together. Needs a C compiler.
+RACE := $(CURDIR)/.tools/race
+RACE_FLAGS := $(GOBUILD) -race -cover -covermode=atomic -coverpkg=./cmd/...,./internal/...
+STORIES := $(addprefix ./tests/,script podman network proxmox identity portal update)
+test-race: export CGO_ENABLED := 1
+test-race: released jq
+	rm -rf $(RACE)/reports $(RACE)/counts && mkdir -p $(RACE)/reports $(RACE)/counts
+	go build $(RACE_FLAGS) -ldflags='-s -w' -o $(RACE)/bin/ ./cmd/...
+	go test $(RACE_FLAGS) -count=1 $$(go list -tags=$(TAGS) -f '{{if or .TestGoFiles .XTestGoFiles}}{{.ImportPath}}{{end}}' ./internal/...) \
+		-args -test.gocoverdir=$(RACE)/counts >$(RACE)/unit.log || { cat $(RACE)/unit.log; false; }
+	CGO_ENABLED=0 TEST_BIN=$(RACE)/bin TEST_GOCOVERDIR=$(RACE)/counts TEST_GORACE='log_path=$(RACE)/reports/race atexit_sleep_ms=0' \
+		go test $(GOBUILD) -count=1 -parallel=4 -timeout=20m $(STORIES) || touch $(RACE)/failed
+	! grep -r . $(RACE)/reports
+	! rm $(RACE)/failed 2>/dev/null
+	go tool covdata percent -i=$(RACE)/counts | grep internal/
+	go tool covdata textfmt -i=$(RACE)/counts -o $(RACE)/coverage.txt && rm -rf $(RACE)/counts
+	GOFLAGS=-tags=$(TAGS) go tool cover -func=$(RACE)/coverage.txt >$(RACE)/functions.txt && tail -n 1 $(RACE)/functions.txt
 
 # Needs root. Nothing can be downloaded beside the private Podman, so the tests are compiled first.
 # The stories that run on a rootless one too are those that need no cgroups, and no folder of root's.
 ROOTLESS_TESTS := Guestbook|ShortRoute|Healing|AFailedApply|PortsAndVolumes|Pulls$$|AnAppWaits|AReleaseThatDies
-test-podman: build jq
+test-podman: build released jq
 	go test $(GOBUILD) -c -o .tools/podman.test ./tests/podman
 	tests/with-podman .tools/podman.test -test.parallel=4 -test.timeout=15m $(TESTFLAGS)
 	TEST_PODMAN_ROOTLESS=1 tests/with-podman .tools/podman.test -test.parallel=4 -test.timeout=5m -test.run='$(ROOTLESS_TESTS)'
@@ -51,9 +80,13 @@ bench: build jq
 	tests/with-podman .tools/podman.test -test.run='^$$' -test.bench='$(BENCH)' -test.benchtime=1x -test.timeout=60m
 
 # The linter's cache keeps paths, so with a shared one a second checkout would miss the exclusions that go by path.
+# The rules in .golangci.new.yml bind the lines that are new or changed since that file was added.
+LINT := GOFLAGS=-trimpath GOLANGCI_LINT_CACHE=$(CURDIR)/.tools/lint-cache golangci-lint run --build-tags=$(TAGS)
+LINT_SINCE ?= $(shell git log --diff-filter=A --format=%H -- .golangci.new.yml | tail -n 1)
 lint:
 	go vet $(GOBUILD) ./...
-	GOFLAGS=-trimpath GOLANGCI_LINT_CACHE=$(CURDIR)/.tools/lint-cache golangci-lint run --build-tags=$(TAGS) ./...
+	$(LINT) ./...
+	$(LINT) --config=.golangci.new.yml --new-from-rev=$(LINT_SINCE) ./...
 	git ls-files -z '*.sh' .ci/run 'tests/with-*' | xargs -0 shellcheck
 	git ls-files -z '*tsconfig.json' | xargs -0 -r -n 1 tsc --allowJs --checkJs --noEmit --project
 

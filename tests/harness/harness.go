@@ -29,18 +29,37 @@ var Project = sync.OnceValue(func() string {
 })
 
 // Bin is the folder of the binaries, which are built first if they are out of date.
+// TEST_BIN names another folder, whose binaries are used as they are.
 var Bin = sync.OnceValue(func() string {
-	bin := filepath.Join(Project(), "bin")
-	lock, err := files.WaitLock(context.Background(), filepath.Join(bin, ".lock"), files.Exclusive)
+	if bin := os.Getenv("TEST_BIN"); bin != "" {
+		return bin
+	}
+	return build("build", "bin")
+})
+
+var released = sync.OnceValue(func() string { return build("released", ".tools/released/bin") })
+
+// Released is the folder of the last release's binaries. It skips the test in a copy without the project's history.
+func Released(t testing.TB) string {
+	t.Helper()
+	if !files.Exists(filepath.Join(released(), "update-tappaas")) {
+		t.Skip("skipped: this copy of the project lacks the commit of the last release")
+	}
+	return released()
+}
+
+// build makes a target, while no other test process does.
+func build(target, dir string) string {
+	lock, err := files.WaitLock(context.Background(), filepath.Join(Project(), "bin", ".lock"), files.Exclusive)
 	if err != nil {
 		panic(err)
 	}
 	defer lock.Release()
-	if out, err := exec.Command("make", "-C", Project(), "build").CombinedOutput(); err != nil {
-		panic(fmt.Sprintf("make build: %v\n%s", err, out))
+	if out, err := exec.Command("make", "-C", Project(), target).CombinedOutput(); err != nil {
+		panic(fmt.Sprintf("make %s: %v\n%s", target, err, out))
 	}
-	return bin
-})
+	return filepath.Join(Project(), dir)
+}
 
 // goEnv keeps Go's caches in reach of a test that has a HOME of its own.
 var goEnv = sync.OnceValue(func() (env []string) {
@@ -51,6 +70,11 @@ var goEnv = sync.OnceValue(func() (env []string) {
 	}
 	for i, value := range strings.Split(strings.TrimSuffix(string(out), "\n"), "\n") {
 		env = append(env, names[i]+"="+value)
+	}
+	for _, name := range []string{"GORACE", "GOCOVERDIR"} { // for the binaries of 'make test-race'
+		if value := os.Getenv("TEST_" + name); value != "" {
+			env = append(env, name+"="+value)
+		}
 	}
 	return append(env, "GOPROXY=off")
 })

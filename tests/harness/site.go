@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"os/exec"
@@ -71,6 +72,8 @@ type Site struct {
 	T   testing.TB
 	Dir string
 	Env []string
+	// Bin is the folder of the binaries that its commands run, if not today's.
+	Bin string
 }
 
 // NewSite makes a site. settings is added to the settings file.
@@ -103,7 +106,7 @@ func (s *Site) Read(name string) string {
 
 // Command prepares a command that runs in the site's folder.
 func (s *Site) Command(name string, args ...string) *exec.Cmd {
-	if built := filepath.Join(Bin(), name); files.Exists(built) {
+	if built := filepath.Join(cmp.Or(s.Bin, Bin()), name); files.Exists(built) {
 		name = built
 	}
 	cmd := exec.Command(name, args...)

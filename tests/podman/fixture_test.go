@@ -98,6 +98,7 @@ func (f *fixture) call(line string) string {
 const entry = `#!/bin/sh
 trap 'exit 0' TERM INT
 rm -f /tmp/ready; echo "$TAG" >/tmp/index.html; echo started
+mkdir -p /tmp/.well-known; cp /tmp/index.html /tmp/.well-known/zaentrum-capability.json
 (sleep "${READY_AFTER:-0}"; touch /tmp/ready; exec httpd -f -p 8080 -h /tmp) &
 sleep "${DIE_AFTER:-86400}" & wait $!
 exit 1
@@ -116,7 +117,7 @@ var rootFS = sync.OnceValue(func() []byte {
 		add(tar.Header{Name: "bin/busybox"}, busybox)
 		add(tar.Header{Name: "bin/entry"}, []byte(entry))
 		add(tar.Header{Name: "bin/pg_isready"}, []byte("#!/bin/sh\ntest -e /tmp/ready\n"))
-		for _, name := range strings.Fields("sh sleep rm touch httpd test false cat tail wget") {
+		for _, name := range strings.Fields("sh sleep rm touch httpd test false cat tail wget mkdir cp") {
 			add(tar.Header{Name: "bin/" + name, Typeflag: tar.TypeSymlink, Linkname: "busybox"}, nil)
 		}
 	}
