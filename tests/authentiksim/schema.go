@@ -45,8 +45,7 @@ var versions = sync.OnceValues(func() (map[string]routers.Router, error) {
 })
 
 func loadSchemas(t testing.TB) map[string]routers.Router {
-	if _, benchmark := t.(*testing.B); benchmark || os.Getenv("TAPPAAS_CORPUS") == "" {
-		t.Log("the check against Authentik's schema is skipped: TAPPAAS_CORPUS is not set, or this is a benchmark")
+	if _, benchmark := t.(*testing.B); benchmark || !harness.HasSchema(t, "Authentik") {
 		return nil
 	}
 	all, err := versions()

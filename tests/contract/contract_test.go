@@ -36,13 +36,10 @@ func TestEveryComponent(t *testing.T) {
 			if d.Name != name || d.Summary == "" {
 				t.Errorf("it describes itself as %+v", d)
 			}
-			state := func() string { return s.Run("find", ".", "-type", "f", "-printf", "%p %s %T@\n").Stdout }
 			s.Run(name, "component", "install")
-			before := state()
-			for _, verb := range []string{"install", "update", "test"} {
-				if s.Run(name, "component", verb); state() != before {
-					t.Errorf("%s changed something after an install", verb)
-				}
+			before := state(s)
+			if s.Run(name, "component", "test"); state(s) != before {
+				t.Error("its test changed something")
 			}
 			s.Expect(map[bool]int{true: 0, false: 64}[d.Kind == component.Manager], name, "component", "validate")
 
@@ -59,6 +56,45 @@ func TestEveryComponent(t *testing.T) {
 			}
 			walk(nil)
 		})
+	}
+}
+
+func state(s *harness.Site) string {
+	return s.Run("find", ".", "-type", "f", "-printf", "%p %s %T@\n").Stdout
+}
+
+func TestSetupMakesStateOnceAndRestoresIt(t *testing.T) {
+	s := harness.NewSite(t, "")
+	empty := state(s)
+	s.Run("tappaas-cicd", "install")
+	installed := state(s)
+	if installed == empty {
+		t.Fatal("no component made any state, so the rest would test nothing")
+	}
+	for _, verb := range []string{"install", "update"} {
+		if s.Run("tappaas-cicd", verb); state(s) != installed {
+			t.Errorf("%s changed something after an install", verb)
+		}
+	}
+	names := func() string { return s.Run("sh", "-c", "find config -type f | sort").Stdout }
+	want := names()
+	s.Run("rm", "-r", "config/.state")
+	if s.Run("tappaas-cicd", "update"); names() != want {
+		t.Errorf("update made:\n%swant:\n%s", names(), want)
+	}
+}
+
+func TestEveryControllerHasTheSameShape(t *testing.T) {
+	dirs, err := files.Matching(filepath.Join(harness.Project(), "internal", "controller"), "*")
+	if harness.Must(t, err); len(dirs) == 0 {
+		t.Fatal("there is no controller")
+	}
+	for _, dir := range dirs {
+		for _, file := range []string{"component.go", "checks.go", "driver/driver.go"} {
+			if !files.Exists(filepath.Join(dir, file)) {
+				t.Errorf("%s has no %s", dir, file)
+			}
+		}
 	}
 }
 

@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"os"
 	"path/filepath"
 	"testing"
 
@@ -21,4 +22,13 @@ func RealModules(t testing.TB) (paths []string) {
 		t.Fatal("the corpus has no modules")
 	}
 	return paths
+}
+
+// HasSchema reports whether the vendors' schemas are at hand. If they are not, the test gets a skipped subtest that says so.
+func HasSchema(t testing.TB, vendor string) bool {
+	present := os.Getenv("TAPPAAS_CORPUS") != ""
+	if test, ok := t.(*testing.T); ok && !present {
+		test.Run("against the schema of "+vendor, func(t *testing.T) { Corpus(t) })
+	}
+	return present
 }

@@ -13,8 +13,7 @@ import (
 )
 
 func readCorpus(t testing.TB, into any, path ...string) bool {
-	if os.Getenv("TAPPAAS_CORPUS") == "" {
-		t.Logf("the check against %s is skipped: TAPPAAS_CORPUS is not set", strings.Join(path, "/"))
+	if !harness.HasSchema(t, path[0]) {
 		return false
 	}
 	data, err := os.ReadFile(harness.Corpus(t, append([]string{"devices"}, path...)...))

@@ -52,7 +52,7 @@ func (e *element) text(path string) string {
 }
 
 func readVendor(t testing.TB, version string) *vendor {
-	if os.Getenv("TAPPAAS_CORPUS") == "" {
+	if !harness.HasSchema(t, "OPNsense") {
 		return nil
 	}
 	v := &vendor{dir: harness.Corpus(t, "devices", "opnsense", version), models: map[string]*element{}}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -35,9 +34,8 @@ type schema struct {
 
 func loadSchema(t testing.TB, version int) schema {
 	s := schema{t: t}
-	if corpus := os.Getenv("TAPPAAS_CORPUS"); corpus == "" {
-		t.Log("the check against Proxmox's schema is skipped: TAPPAAS_CORPUS is not set")
-	} else {
+	if harness.HasSchema(t, "Proxmox") {
+		corpus := harness.Corpus(t)
 		found, err := files.ReadJSON(filepath.Join(corpus, fmt.Sprintf("devices/proxmox/pve%d-api-subset.json", version)), &s.paths)
 		if harness.Must(t, err); !found {
 			t.Fatal("TAPPAAS_CORPUS has no schema of Proxmox")
