@@ -64,7 +64,8 @@ func Apply(ctx context.Context, t *driver.Topology, g engine.Graph, options Opti
 		case undoing:
 			current = r.undo(lasting)
 		case recording:
-			current = r.record(lasting)
+			r.record(lasting)
+			current = finished
 		}
 	}
 	return r.result, r.err
@@ -157,14 +158,13 @@ func (r *rollout) startRecorded(ctx context.Context) error {
 	return errors.Join(err, back.Commit(ctx))
 }
 
-func (r *rollout) record(ctx context.Context) state {
+func (r *rollout) record(ctx context.Context) {
 	if len(r.Record.Graph.Nodes) == 0 {
-		return finished // a first apply that was refused leaves nothing to remember
+		return // a first apply that was refused leaves nothing to remember
 	}
 	recordFaults(r.Record, r.result, time.Now())
 	r.err = errors.Join(r.err, r.Record.Save())
 	if r.err == nil && r.driver.UsesSecrets() {
 		r.err = r.TidySecrets(ctx)
 	}
-	return finished
 }
