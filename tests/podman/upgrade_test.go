@@ -44,7 +44,11 @@ func releasedSite(t *testing.T) (f *fixture, containers []string) {
 	manifest := `'{"service": "shop", "version": "1"}'`
 	f.publishModule("shop", "1", `"dependsOn": ["podman:topology", "portal:addon"], "address": "http://@-shop:8080"`,
 		volume, app("shop", publish(address)+"volumeMounts: {@-data: /data}, env: {KEY: {generate: key}, TAG: "+manifest+"}"))
-	f.publishModule("blog", "1", onPodman, app("blog", "env: {TAG: 1}"))
+	blog := func(version string) {
+		f.publishModule("blog", version, onPodman, `posts: {type: "container:volume", spec: {name: @-posts}}`,
+			app("blog", "volumeMounts: {@-posts: /posts}, env: {TAG: "+version+"}"))
+	}
+	blog("1")
 	old.Run("site-manager", "repository", "add", f.Path("up"), "--name", "modules")
 	old.Run("tappaas-cicd", "install")
 	old.Run("module-manager", "add", "shop")
@@ -54,7 +58,7 @@ func releasedSite(t *testing.T) (f *fixture, containers []string) {
 	old.Run("update-tappaas", "run")
 
 	f.Write("up/blog/update.sh", "#!/bin/sh\nexit 1\n")
-	f.publishModule("blog", "2", onPodman, app("blog", "env: {TAG: 2}"))
+	blog("2")
 	old.Expect(1, "update-tappaas", "run")
 	harness.Contains(t, old.Expect(1, "update-tappaas", "run").Stdout, "now held")
 	return f, []string{"shop", "blog", "loose"}
@@ -95,6 +99,7 @@ func TestASiteOfTheLastReleaseOpensWhole(t *testing.T) {
 
 	// The fix of the held release goes in.
 	f.Write("up/blog/update.sh", "#!/bin/sh\n")
-	f.publishModule("blog", "3", onPodman, app("blog", "env: {TAG: 3}"))
+	f.Run("sed", "-i", "s/2/3/", "up/blog/blog.json")
+	f.Publish("up")
 	harness.Contains(t, f.Run("update-tappaas", "run").Stdout, "1 -> 3")
 }

@@ -64,7 +64,7 @@ func (t *Topology) ImageDigests(ctx context.Context, g engine.Graph) (string, er
 			ids = append(ids, fmt.Sprintf("%s=%.12s", name, d.Specs[name].ImageID))
 		}
 	}
-	return "images: " + strings.Join(ids, " "), err
+	return strings.Join(append([]string{"images:"}, ids...), " "), err // holds on record compare this text
 }
 
 // refreshImages pulls the images of the chosen containers, and passes each failure to failed.
