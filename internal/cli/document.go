@@ -14,7 +14,7 @@ func (c *Call) PrintDocument(doc, fields *jsondoc.Object) error {
 
 func writeFields(w io.Writer, prefix string, fields *jsondoc.Object) {
 	for key, value := range fields.All() {
-		if name, child := prefix+jsondoc.Spelling(key), fields.Object(key); child.Len() > 0 {
+		if name, child := prefix+fields.Spelling(key), fields.Object(key); child.Len() > 0 {
 			writeFields(w, name+".", child)
 		} else {
 			table.Row(w, name, jsondoc.Line(value))

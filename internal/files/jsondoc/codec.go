@@ -84,7 +84,7 @@ func decode(decoder *json.Decoder, depth int) (any, error) {
 				return nil, fmt.Errorf("key %q is given twice: keep one", key)
 			} else if object.Has(key) {
 				repeats[key]++
-				key = object.repeatKey(key, repeats[key])
+				key = object.addRepeat(key, repeats[key])
 			}
 		}
 		value, err := decode(decoder, depth+1)
@@ -114,7 +114,7 @@ func (o *Object) MarshalJSON() ([]byte, error) {
 		if i > 0 {
 			out.WriteByte(',')
 		}
-		err := encoder.Encode(o.written(key))
+		err := encoder.Encode(o.Spelling(key))
 		out.WriteByte(':')
 		if err := errors.Join(err, encoder.Encode(o.values[key])); err != nil {
 			return nil, err

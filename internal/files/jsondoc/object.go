@@ -7,6 +7,7 @@ package jsondoc
 import (
 	"encoding/json"
 	"iter"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -16,8 +17,8 @@ import (
 type Object struct {
 	keys   []string
 	values map[string]any
-	// numbered says that repeated comments are written with their numbers.
-	numbered bool
+	// spellings maps the keys of repeated comments to what the file has.
+	spellings map[string]string
 }
 
 // New makes an object from alternating keys and values.
@@ -163,6 +164,9 @@ func (o *Object) Clone() *Object {
 	clone := New()
 	for key, value := range o.All() {
 		clone.Set(key, cloneValue(value))
+	}
+	if o != nil {
+		clone.spellings = maps.Clone(o.spellings)
 	}
 	return clone
 }
