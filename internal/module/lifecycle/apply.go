@@ -18,8 +18,9 @@ import (
 func (u *update) note(outcome provider.Outcome) error {
 	u.result.Deferred = append(u.result.Deferred, outcome.Deferred...)
 	u.result.TestWarnings = append(u.result.TestWarnings, outcome.Warnings...)
-	if outcome.Result != nil && outcome.Result.Applied && len(outcome.Result.Steps) > 0 {
-		u.result.Services = append(u.result.Services, runlog.ServiceResult{Call: outcome.Name, Steps: outcome.Result.Steps})
+	if r := outcome.Result; r != nil && r.Applied && len(r.Steps)+len(r.Warnings) > 0 {
+		u.result.Services = append(u.result.Services,
+			runlog.ServiceResult{Call: outcome.Name, Steps: r.Steps, RolledBack: r.RolledBack, Warnings: r.Warnings, Notes: r.Notes})
 	}
 	if outcome.Err != nil {
 		u.result.Log = cmp.Or(u.result.Log, outcome.Log)
@@ -81,7 +82,10 @@ func (t subject) awaitReady(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
 	err := engine.Poll(ctx, engine.NoLimit, 5*time.Second, func() (bool, error) {
-		return t.own(ctx, hook.Script{Name: "ready.sh", Args: []string{t.Host()}}).Err == nil, nil
+		if t.own(ctx, hook.Script{Name: "ready.sh", Args: []string{t.Host()}}).Err == nil {
+			return true, nil
+		}
+		return false, engine.Sleep(ctx, 250*time.Millisecond) // each try is a process, and may leave a log
 	})
 	if err != nil {
 		t.env.Log.For(t.Name).Warnf("not ready after %s", limit)

@@ -34,6 +34,8 @@ type TestResult struct {
 	Log string `json:"log,omitempty"`
 
 	worst error
+	// refusal is the error of a component that could not be asked.
+	refusal error
 }
 
 // Text prints the failures and the verdict.
@@ -56,6 +58,9 @@ func (r *TestResult) add(outcome provider.Outcome) {
 		return
 	}
 	r.Ran++
+	if outcome.Refused {
+		r.refusal = outcome.Err
+	}
 	if outcome.Status == Passed {
 		return
 	}

@@ -170,6 +170,9 @@ func (u *update) safeguard(ctx context.Context) error {
 		return fmt.Errorf("it was not updated, since %w", err)
 	}
 	u.baseline = u.test(ctx, services, gate)
+	if u.baseline.refusal != nil {
+		return fmt.Errorf("it was not updated, since %w", u.baseline.refusal)
+	}
 	if u.baseline.Status == Fatal && !u.options.Force && !u.record.Unsettled && !u.record.Installing {
 		u.result.Fatal, u.result.Broken, u.result.Log = true, ctx.Err() == nil, u.baseline.Log
 		return fmt.Errorf("it was not updated, since before the update %w (--force updates it anyway)", u.baseline.worst)

@@ -46,8 +46,9 @@ func (c Component) Serve(ctx context.Context, run RunFunc, request component.Ser
 	output := run(ctx, "", hook.Script{Name: name, Path: c.Path, Args: c.args(request), Stdout: &answer, AnswerLimit: maxReply})
 	outcome := Outcome{Name: name, Ran: true, Log: output.Log}
 	var reply component.ServiceReply
-	if json.Unmarshal(answer.Bytes(), &reply) != nil || reply.Verdict == "" {
-		outcome.Status, outcome.Err = hook.StatusBroken, c.withoutReply(output)
+	// A component that is stopped at its time limit may still reply.
+	if json.Unmarshal(answer.Bytes(), &reply) != nil || reply.Verdict == "" || output.Status == hook.StatusBroken {
+		outcome.Status, outcome.Err, outcome.Refused = hook.StatusBroken, c.withoutReply(output), output.Status == exitUsage
 		return outcome
 	}
 	if reply.Verdict == component.VerdictAbsent {
@@ -59,7 +60,8 @@ func (c Component) Serve(ctx context.Context, run RunFunc, request component.Ser
 		outcome.Deferred, outcome.PlanText = reply.Result.Deferred, table.String(reply.Result.Text)
 	}
 	if outcome.Status != 0 {
-		cause := cmp.Or(strings.Join(reply.Failures[:min(3, len(reply.Failures))], "; "), reply.Message, "a step was not done")
+		causes := append(slices.Clone(reply.Failures[:min(3, len(reply.Failures))]), reply.Message)
+		cause := cmp.Or(strings.Trim(strings.Join(causes, "; "), "; "), "a step was not done")
 		outcome.Err = fmt.Errorf("%s failed: %.600s", name, strings.Join(strings.Fields(cause), " "))
 	}
 	return outcome

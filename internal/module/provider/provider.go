@@ -29,6 +29,8 @@ type Outcome struct {
 	Ran  bool
 	// Skipped says why a component did nothing.
 	Skipped string
+	// Refused says that a component is of another release, and so has neither done nor tested anything.
+	Refused bool
 	Status  int
 	// Err says, in one line, how it failed.
 	Err error

@@ -81,6 +81,10 @@ type ModuleResult struct {
 type ServiceResult struct {
 	Call  string        `json:"call"`
 	Steps []engine.Step `json:"steps"`
+	// RolledBack says that the steps that were done have been undone.
+	RolledBack bool     `json:"rolled_back,omitempty"`
+	Warnings   []string `json:"warnings,omitempty"`
+	Notes      []string `json:"notes,omitempty"`
 }
 
 // IsFailure reports whether the module counts as failed.
