@@ -135,8 +135,8 @@ import (
 func main() {
 	cli.Main(cli.Component{
 		Name: "probe-controller", Summary: "A newcomer",
-		Setup:  func(_ context.Context, h host.Host) error { return os.WriteFile(h.Config.Path("probed"), nil, 0o644) },
-		Checks: []cli.Check{{Name: "live probe", Deep: true, Run: func(context.Context, host.Host) error { return os.ErrClosed }}},
+		Setup:  func(_ context.Context, env local.Env) error { return os.WriteFile(env.Config.Path("probed"), nil, 0o644) },
+		Checks: []cli.Check{{Name: "live probe", Deep: true, Run: func(context.Context, local.Env) error { return os.ErrClosed }}},
 	})
 }
 `

@@ -16,7 +16,10 @@ const (
 // tied are the commands that need root, systemd, Podman or the checkout. A tie without a text is to the command itself.
 var tied = map[string]tie{
 	"make demo":         {"tests/update/demo_test.go", `"--assume-old=build", "demo"`},
-	"make build":        {"tests/harness/harness.go", `"make", "-C", Project(), "build"`},
+	"make build":        {"tests/harness/harness.go", `build("build", "bin")`},
+	"make test-race":    {".ci/run", "\nmake test-race\n"},
+	"make test-podman":  {".ci/run", "\nmake test-podman\n"},
+	"make lint":         {".ci/run", "\nmake lint\n"},
 	"sudo make install": {"tests/packaging/install_test.go", `"-o", "build", "install"`},
 	"make vendor-hash":  {"tests/packaging/vendor_test.go", "func TestVendorHash("},
 	"make test":         {".ci/run", "\nmake test\n"},
@@ -24,7 +27,8 @@ var tied = map[string]tie{
 	"make test-nix":     {".ci/run", "\nmake test-nix\n"},
 
 	"make test-podman TESTFLAGS=-test.run=Story": {"tests/podman/story_test.go", "func TestStory("},
-	"./build.sh":          {"tests/podman/story_test.go", `f.Run(filepath.Join(example, "build.sh"))`},
+	"./build.sh": {"tests/podman/story_test.go", `f.Run(filepath.Join(example, "build.sh"))`},
+	"podman login --authfile ~/.config/containers/auth.json REGISTRY": {"tests/podman/login_test.go", `f.cli("login", "--authfile"`},
 	"podman kube play":    {"tests/podman/compose_test.go", `"podman", "kube", "play"`},
 	"docker compose stop": {"tests/podman/compose_test.go", "docker-compose stop"},
 
