@@ -14,6 +14,7 @@ import (
 	"github.com/compose-spec/compose-go/v2/types"
 
 	"mothership/internal/workload/carry"
+	"mothership/internal/workload/topology"
 )
 
 func (s *service) storage() {
@@ -81,7 +82,13 @@ func (s *service) bind(at string, mount types.ServiceVolumeConfig) string {
 	case missing:
 		s.prepare("mkdir", "-p", mount.Source)
 	}
-	options := []string{map[bool]string{true: "ro"}[mount.ReadOnly]}
+	var options []string
+	switch {
+	case mount.ReadOnly:
+		options = []string{"ro"}
+	case mount.Source != s.project.WorkingDir && topology.Within(mount.Source, s.project.WorkingDir):
+		options = []string{topology.OptionSnapshot} // what lies inside the project is the app's alone
+	}
 	if bind := mount.Bind; bind != nil {
 		options, bind.CreateHostPath = append(options, carry.Take(&bind.SELinux), carry.Take(&bind.Propagation)), false
 		s.rest(at, bind)

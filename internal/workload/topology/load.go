@@ -67,6 +67,7 @@ func Load(path string, overrides *jsondoc.Object) (engine.Graph, finding.List) {
 	}
 	c.applyFaultPolicy(top["faultPolicy"].in(variables))
 	g.Nodes = c.link(top["orderingConstraints"])
+	c.labelCares(g)
 	return g, c.found
 }
 

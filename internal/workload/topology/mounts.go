@@ -17,10 +17,27 @@ func readMounts(d *draft, s *Container, v value) {
 			key.errorf("is a folder of the host, and no volume: use bindMounts, a container:volume or files")
 			continue
 		}
-		text, readOnly := strings.CutSuffix(strings.TrimSuffix(target.text(), ":rw"), ":ro")
-		s.Mounts, d.volumesAt[volume.text()] = append(s.Mounts, Mount{volume.text(), s.freePath(target, text), readOnly}), volume
+		text, options := cutOptions(target.text())
+		if slices.Contains(options, OptionNoSnapshot) {
+			d.mark(volume.text(), Untouched)
+		}
+		s.Mounts = append(s.Mounts, Mount{volume.text(), s.freePath(target, text), slices.Contains(options, "ro")})
+		d.volumesAt[volume.text()] = volume
 	}
 	slices.SortFunc(s.Mounts, func(a, b Mount) int { return cmp.Compare(a.Path, b.Path) })
+}
+
+// cutOptions takes a volume's options off its path. A colon with anything else behind it is part of the path.
+func cutOptions(text string) (target string, options []string) {
+	at := strings.LastIndex(text, ":")
+	options = splitOptions(text[at+1:])
+	unknown := func(option string) bool {
+		return !slices.Contains([]string{"ro", "rw", OptionSnapshot, OptionNoSnapshot}, option)
+	}
+	if at < 0 || slices.ContainsFunc(options, unknown) {
+		return text, nil
+	}
+	return text[:at], options
 }
 
 // freePath reads a path in the container at which nothing is mounted yet.
@@ -32,10 +49,10 @@ func (s *Container) freePath(at value, text string) string {
 	return target
 }
 
-var bindOptions = strings.Fields("ro rw z Z private rprivate shared rshared slave rslave")
+var bindOptions = strings.Fields("ro rw z Z private rprivate shared rshared slave rslave snapshot nosnapshot")
 
 // readBinds takes no relative path: a module's folder changes with its releases, and data must not.
-func readBinds(_ *draft, s *Container, v value) {
+func readBinds(d *draft, s *Container, v value) {
 	s.Binds = map[string]Bind{}
 	for key, item := range v.entries() {
 		source, options, _ := strings.Cut(item.text(), ":")
@@ -44,9 +61,14 @@ func readBinds(_ *draft, s *Container, v value) {
 		}
 		bind := Bind{Source: path.Clean(source)}
 		for _, option := range splitOptions(options) {
-			if !slices.Contains(bindOptions, option) {
+			switch {
+			case !slices.Contains(bindOptions, option):
 				item.errorf("%q after the colon is none of %v", option, bindOptions)
-			} else if option != "rw" {
+			case option == OptionNoSnapshot:
+				d.mark(bind.Source, Untouched)
+			case option == OptionSnapshot && d.cares[bind.Source] == "":
+				d.mark(bind.Source, Own)
+			case option != "rw" && option != OptionSnapshot:
 				bind.Options = append(bind.Options, option)
 			}
 		}

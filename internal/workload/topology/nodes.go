@@ -35,6 +35,7 @@ type draft struct {
 	volumesAt map[string]value
 	portsAt   map[Port]value
 	needs     []*draft
+	cares     map[string]Care
 }
 
 // A condition is what an import's `when` means for the nodes that it brings.
