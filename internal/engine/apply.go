@@ -31,7 +31,7 @@ type Options struct {
 // Apply does the steps. Each starts as soon as what it needs is ready. Deletions come last, and only if all else
 // went well, so that an old way is never removed before the new one works.
 func (p *Plan[S]) Apply(ctx context.Context, options Options) Result {
-	a := &application[S]{Plan: p, Options: options, slots: make(chan struct{}, cmp.Or(options.Jobs, 8))}
+	a := p.application(options)
 	nodes, deletions := p.work[:p.nodes], p.work[p.nodes:]
 	for i := range deletions {
 		if deletions[i].Action == Manual {
@@ -52,6 +52,19 @@ func (p *Plan[S]) Apply(ctx context.Context, options Options) Result {
 	result.Applied = true
 	p.finish(ctx, &result)
 	return result
+}
+
+// Check finds the steps that would fail or need a person, and changes nothing. It returns those steps. Apply may follow.
+func (p *Plan[S]) Check(ctx context.Context, options Options) Result {
+	p.application(options).check(ctx, p.work[:p.nodes])
+	result := p.result()
+	result.Applied = true
+	result.Steps = slices.DeleteFunc(result.Steps, func(s Step) bool { return s.Status == "" })
+	return result
+}
+
+func (p *Plan[S]) application(options Options) *application[S] {
+	return &application[S]{Plan: p, Options: options, slots: make(chan struct{}, cmp.Or(options.Jobs, 8))}
 }
 
 const personNeeded = "it needs a person"
@@ -75,7 +88,7 @@ func (a *application[S]) fail(w *Work[S], err error) {
 	a.failed.Store(true)
 	if errors.As(err, new(needsPerson)) {
 		w.Action = Manual
-		w.setChanges(Describe(Harmless, "%s", err))
+		w.SetChanges(Describe(Harmless, "%s", err))
 		w.block(personNeeded)
 		return
 	}
@@ -96,7 +109,7 @@ func (a *application[S]) check(ctx context.Context, list []Work[S]) {
 	checker, can := a.driver.(Checker[S])
 	dag.Each(len(list), len(list), func(i int) {
 		switch w := &list[i]; {
-		case w.Action == Manual:
+		case w.Action == Manual || w.Status == Failed:
 			w.block(personNeeded)
 			a.failed.Store(true)
 		case can && w.Action != "" && w.Status == "":

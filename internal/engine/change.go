@@ -115,8 +115,8 @@ func Reasons(changes []Change) []string {
 	return reasons
 }
 
-// setChanges gives the step its changes, with the reasons and the effects that follow from them.
-func (s *Step) setChanges(changes ...Change) {
+// SetChanges gives the step its changes, with the reasons and the effects that follow from them.
+func (s *Step) SetChanges(changes ...Change) {
 	s.Changes, s.Reasons, s.Effects = changes, Reasons(changes), nil
 	for _, change := range changes {
 		if change.Effect != "" && !slices.Contains(s.Effects, change.Effect) {

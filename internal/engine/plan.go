@@ -110,7 +110,7 @@ func (p *Plan[S]) compare(node Node, live *Object[S], adopt bool) Work[S] {
 		diff.Changes = append([]Change{Describe(Harmless, "adopted")}, diff.Changes...)
 	}
 	work.Action = diff.Action
-	work.setChanges(diff.Changes...)
+	work.SetChanges(diff.Changes...)
 	p.warnings = append(p.warnings, diff.Warnings...)
 	p.deferred = append(p.deferred, diff.Deferred...)
 	if diff.Fault != "" {

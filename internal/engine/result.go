@@ -46,12 +46,14 @@ type Step struct {
 	Status Status `json:"status,omitempty"`
 	Error  string `json:"error,omitempty"`
 	Fault  *Fault `json:"fault,omitempty"`
+	// Output has the last lines that the object printed, if its step failed.
+	Output []string `json:"output,omitempty"`
 }
 
 // NewStep makes a step for an object.
 func NewStep(key Key, action Action, changes ...Change) Step {
 	step := Step{ID: key.Kind + "/" + key.Name, Kind: key.Kind, Name: key.Name, Action: action}
-	step.setChanges(changes...)
+	step.SetChanges(changes...)
 	return step
 }
 
@@ -154,6 +156,11 @@ func (r Result) Text(w io.Writer) {
 			detail = "blocked: " + s.Error
 		}
 		fmt.Fprintf(w, "%s\t%s\t%s\n", s.Action, s.Name, strings.Join(strings.Fields(detail), " "))
+	}
+	for _, s := range r.Steps {
+		for _, line := range s.Output {
+			fmt.Fprintf(w, "%s | %s\n", s.Name, line)
+		}
 	}
 	for _, warning := range r.Warnings {
 		fmt.Fprintln(w, "warning:", warning)

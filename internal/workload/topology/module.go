@@ -12,8 +12,7 @@ import (
 // Service is the dependency of a module that has a topology.yaml beside its JSON.
 const Service = "podman:topology"
 
-// OfModule compiles a module's topology. The module's field "variables" overrides the file's,
-// and ${var.instance} is the module's name on this site.
+// OfModule compiles a module's topology as its checkout has it.
 func OfModule(s site.Site, m module.Module) (engine.Graph, finding.List) {
 	dir, err := m.Dir(s)
 	if err != nil {
@@ -21,6 +20,12 @@ func OfModule(s site.Site, m module.Module) (engine.Graph, finding.List) {
 		found.Errorf(module.File(m.Name), "", "%s", err)
 		return engine.Graph{}, found
 	}
+	return OfModuleIn(dir, m)
+}
+
+// OfModuleIn compiles the topology in a folder. The module's field "variables" overrides the file's,
+// and ${var.instance} is the module's name on this site.
+func OfModuleIn(dir string, m module.Module) (engine.Graph, finding.List) {
 	variables := m.Fields.Object("variables").Clone()
 	variables.Set("instance", m.Name)
 	return Load(filepath.Join(dir, "topology.yaml"), variables)

@@ -33,6 +33,19 @@ type Options struct {
 	Pull bool `json:"pull,omitempty"`
 	// Settle is how long a replaced container must stay up.
 	Settle time.Duration `json:"settle,omitempty"`
+	Consent
+	// NoSnapshot goes without the snapshot, so that a failure brings no data back.
+	NoSnapshot bool `json:"noSnapshot,omitempty"`
+	// Replace lets the file take the place of another file whose topology has the same name.
+	Replace bool `json:"replace,omitempty"`
+}
+
+// Consent is what the owner has said about a path whose data would be left behind.
+type Consent struct {
+	// CarryData copies the data into the new volume.
+	CarryData bool `json:"carryData,omitempty"`
+	// StartEmpty starts without the data, also where a volume has vanished.
+	StartEmpty bool `json:"startEmpty,omitempty"`
 }
 
 // A Network is the spec of a node of KindNetwork.
@@ -222,4 +235,30 @@ func SpecsOf[S any](g engine.Graph, kind string) (map[string]S, error) {
 		specs[node.Name] = spec
 	}
 	return specs, nil
+}
+
+// EditContainers returns a graph in which edit has changed each container's spec.
+func EditContainers(g engine.Graph, edit func(name string, spec *Container)) (engine.Graph, error) {
+	specs, err := SpecsOf[*Container](g, KindContainer)
+	if err != nil {
+		return g, err
+	}
+	for name, spec := range specs {
+		edit(name, spec)
+	}
+	return WithContainers(g, specs)
+}
+
+// WithContainers returns a graph with the given specs for its containers.
+func WithContainers(g engine.Graph, specs map[string]*Container) (_ engine.Graph, err error) {
+	g.Nodes = slices.Clone(g.Nodes)
+	for i, node := range g.Nodes {
+		if node.Kind != KindContainer {
+			continue
+		}
+		if g.Nodes[i].Spec, err = json.Marshal(specs[node.Name]); err != nil {
+			return g, err
+		}
+	}
+	return g, nil
 }
