@@ -48,6 +48,14 @@ func (c *Client) Apart() *Client {
 	return &Client{connection: c.connection, address: c.address, Host: c.Host, Local: c.Local, Direct: c.Direct}
 }
 
+// Runtime names the Podman that the client is connected to.
+func (c *Client) Runtime() string {
+	if path, err := filepath.EvalSymlinks(strings.TrimPrefix(c.address, "unix://")); c.Local && err == nil {
+		return "unix://" + path
+	}
+	return c.address
+}
+
 // Address is where Podman is looked for.
 func Address(s settings.Podman) string {
 	address := cmp.Or(os.Getenv("CONTAINER_HOST"), s.Socket)

@@ -8,6 +8,7 @@ import (
 	"io"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/containers/podman/v5/libpod/define"
@@ -189,4 +190,16 @@ func (c *Client) Logs(ctx context.Context, id string, follow bool, tail int, eac
 		each(line)
 	}
 	return <-done
+}
+
+// LastLines returns the end of what a container printed, or nothing if that cannot be had.
+func (c *Client) LastLines(ctx context.Context, id string, count int) (lines []string) {
+	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
+	defer cancel()
+	_ = c.Logs(ctx, id, false, count, func(text string) {
+		for line := range strings.Lines(text) {
+			lines = append(lines, strings.TrimRight(line, "\r\n"))
+		}
+	})
+	return lines[max(0, len(lines)-count):]
 }

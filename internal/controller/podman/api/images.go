@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"os"
 	"path"
@@ -26,6 +27,9 @@ type Image struct {
 	Names   []string
 	Volumes []string
 	Env     map[string]string
+	// Digests are its names in registries, which never move.
+	Digests []string
+	Bytes   int64
 }
 
 // Image looks an image up by name or id, and returns nil if Podman does not have it.
@@ -39,7 +43,7 @@ func (c *Client) Image(ctx context.Context, reference string) (*Image, error) {
 	if report.ImageData == nil || report.ID == "" {
 		return nil, fmt.Errorf("podman's description of image %s is incomplete", reference)
 	}
-	image := &Image{ID: report.ID, Names: report.RepoTags, Env: map[string]string{}}
+	image := &Image{ID: report.ID, Names: report.RepoTags, Digests: report.RepoDigests, Bytes: report.Size, Env: map[string]string{}}
 	if config := report.Config; config != nil {
 		for _, volume := range slices.Sorted(maps.Keys(config.Volumes)) {
 			image.Volumes = append(image.Volumes, path.Clean(volume))
@@ -87,4 +91,41 @@ func (c *Client) Pull(ctx context.Context, reference string) error {
 // it lies in a runtime folder that only root can read, and a reboot empties that folder.
 func authFile() string {
 	return cmp.Or(os.Getenv("REGISTRY_AUTH_FILE"), filepath.Join(settings.Home(), ".config/containers/auth.json"))
+}
+
+// Import makes an image of a tar archive.
+func (c *Client) Import(ctx context.Context, reference string, archive io.Reader) error {
+	return c.change(ctx, 10*time.Minute, func(ctx context.Context) error {
+		_, err := images.Import(ctx, archive, new(images.ImportOptions).WithReference(reference))
+		return err
+	})
+}
+
+// Tags lists the names of the images in a repository.
+func (c *Client) Tags(ctx context.Context, repository string) (names []string, err error) {
+	rows, err := ask(ctx, c, callLimit, func(ctx context.Context) ([]*types.ImageSummary, error) {
+		return images.List(ctx, new(images.ListOptions).WithFilters(map[string][]string{"reference": {repository}}))
+	})
+	for _, row := range rows {
+		names = append(names, row.RepoTags...)
+	}
+	return slices.DeleteFunc(names, func(name string) bool { return !strings.HasPrefix(name, repository+":") }), err
+}
+
+// Tag gives an image one more name.
+func (c *Client) Tag(ctx context.Context, id, repository, tag string) error {
+	return c.change(ctx, callLimit, func(ctx context.Context) error { return images.Tag(ctx, id, tag, repository, nil) })
+}
+
+// Untag takes a name off an image that may be gone. The image stays.
+func (c *Client) Untag(ctx context.Context, id, repository, tag string) error {
+	return unlessMissing(c.change(ctx, callLimit, func(ctx context.Context) error { return images.Untag(ctx, id, tag, repository, nil) }))
+}
+
+// RemoveImage removes an image that may be gone. It fails if a container uses the image.
+func (c *Client) RemoveImage(ctx context.Context, reference string) error {
+	return c.change(ctx, callLimit, func(ctx context.Context) error {
+		_, problems := images.Remove(ctx, []string{reference}, new(images.RemoveOptions).WithIgnore(true))
+		return errors.Join(problems...)
+	})
 }

@@ -101,3 +101,14 @@ func (c *Client) CreateSecret(ctx context.Context, name, content string, labels 
 func (c *Client) RemoveSecret(ctx context.Context, name string) error {
 	return unlessMissing(c.change(ctx, callLimit, func(ctx context.Context) error { return secrets.Remove(ctx, name) }))
 }
+
+// SecretValue returns what a secret holds.
+func (c *Client) SecretValue(ctx context.Context, name string) (string, error) {
+	report, err := ask(ctx, c, callLimit, func(ctx context.Context) (*types.SecretInfoReport, error) {
+		return secrets.Inspect(ctx, name, new(secrets.InspectOptions).WithShowSecret(true))
+	})
+	if err != nil {
+		return "", err
+	}
+	return report.SecretData, nil
+}

@@ -1,0 +1,57 @@
+// Package copier copies a topology's data from inside a container, since the site's user cannot read a volume.
+//
+// The container runs this very program, from an image that is made of it on the spot, so no registry is needed.
+// It has no network. It takes requests on its standard input, and ends with that.
+package copier
+
+import "mothership/internal/files/mirror"
+
+// Verb is the hidden command of podman-controller that serves the requests.
+const Verb = "copy"
+
+// The container's mounts, relative to its working folder.
+const (
+	storeDir = "store" // a folder for each copy, with a folder for each place
+	dataDir  = "data"  // each place, by its folder's name
+)
+
+type action string
+
+const (
+	tidy    action = "tidy"    // delete the copies that are Doomed
+	measure action = "measure" // begin the snapshot of a place, and say what it takes
+	precopy action = "precopy"
+	finish  action = "finish"
+	discard action = "discard" // give up the snapshot of a place
+	flush   action = "flush"   // make what is finished durable
+	restore action = "restore"
+)
+
+type request struct {
+	Action action
+	Copy   string
+	// Folder is that of the place. From is the folder in the copy that a restore reads.
+	Folder, From string
+	Skip         []string
+	// Base is the earlier copy that a snapshot shares files with.
+	Base   string
+	Limit  int64
+	Doomed []string
+}
+
+// A reply ends a request if it is Done. The replies before it report progress.
+type reply struct {
+	Done   bool
+	Error  string
+	NoRoom bool
+	// Bytes is what has been copied so far. Once a snapshot is finished, it is the room that this takes, and Files the files that are new.
+	Bytes, Files int64
+	Size         mirror.Size
+	Store        Store
+}
+
+// A Store is the state of the volume that holds the copies.
+type Store struct {
+	Copies     []string
+	Used, Free int64
+}

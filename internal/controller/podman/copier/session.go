@@ -1,0 +1,180 @@
+package copier
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"path"
+	"time"
+
+	"github.com/containers/podman/v5/pkg/specgen"
+	"github.com/docker/go-units"
+	"github.com/opencontainers/runtime-spec/specs-go"
+
+	"mothership/internal/cli/progress"
+	"mothership/internal/controller/podman/api"
+	"mothership/internal/engine"
+	"mothership/internal/files/mirror"
+	"mothership/internal/site/local"
+	"mothership/internal/workload/history"
+)
+
+// A Mount is a place with where it lies on Podman's host.
+type Mount struct {
+	history.Place
+	// Path is mounted as a folder also for a volume. Podman would hand an empty volume over to the container's user.
+	Path string
+	// Skip lists paths within it that are other places.
+	Skip     []string
+	Writable bool
+}
+
+// A Session is one run of the container.
+type Session struct {
+	log     progress.Log
+	input   *io.PipeWriter
+	replies *json.Decoder
+	said    *bytes.Buffer // its standard error, which is read once its output has ended
+}
+
+// Start runs the container, with the copies in the volume store. It ends an earlier container of that name first.
+func Start(ctx context.Context, env local.Env, name, store string, mounts []Mount) (*Session, error) {
+	client, err := api.Connect(ctx, env.Settings.Podman) // the attachment takes a client of its own
+	if err != nil {
+		return nil, err
+	}
+	var id string
+	err = engine.Retry(ctx, 3, nil, func() error {
+		image, err := ensureImage(ctx, client)
+		if err = cmp.Or(err, client.Remove(ctx, name)); err == nil {
+			id, err = client.Create(ctx, containerSpec(name, image, store, mounts))
+		}
+		if err != nil && engine.FaultOf(err).Reason != "socket" {
+			return engine.TransientFault("copier", err) // another site may just have replaced the image
+		}
+		return err
+	})
+	if err != nil {
+		return nil, fmt.Errorf("make the container that copies the data: %w", err)
+	}
+	stdin, input := io.Pipe()
+	output, stdout := io.Pipe()
+	s := &Session{log: env.Log, input: input, replies: json.NewDecoder(output), said: new(bytes.Buffer)}
+	ended, err := client.Attach(ctx, id, stdin, stdout, s.said)
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("start the container that copies the data: %w", err), client.Remove(ctx, id))
+	}
+	go func() {
+		cause := cmp.Or(<-ended, io.ErrUnexpectedEOF)
+		stdout.CloseWithError(cause)
+		stdin.CloseWithError(cause)
+	}()
+	return s, nil
+}
+
+func containerSpec(name, image, store string, mounts []Mount) *specgen.SpecGenerator {
+	s := specgen.NewSpecGenerator(image, false)
+	s.Name, s.Entrypoint, s.WorkDir, s.User = name, []string{"/" + program, Verb}, "/", "0:0"
+	s.Stdin, s.Remove, s.StopTimeout, s.HTTPProxy = new(true), new(true), new(uint(0)), new(false)
+	s.NetNS = specgen.Namespace{NSMode: specgen.NoNetwork}
+	s.LogConfiguration = &specgen.LogConfig{Driver: "none"}
+	s.SelinuxOpts = []string{"disable"} // the data has other containers' labels
+	s.CapAdd = []string{"CHOWN", "DAC_OVERRIDE", "FOWNER", "FSETID", "SETFCAP", "MKNOD"}
+	s.Volumes = []*specgen.NamedVolume{{Name: store, Dest: "/" + storeDir, Options: []string{"nocopy"}}}
+	for _, mount := range mounts {
+		options := []string{"rbind", "ro"}
+		if mount.Writable {
+			options = []string{"rbind"}
+		}
+		s.Mounts = append(s.Mounts, specs.Mount{Type: "bind", Source: mount.Path, Destination: path.Join("/", dataDir, mount.Folder()), Options: options})
+	}
+	return s
+}
+
+// Close ends the container, which Podman then removes. It does not wait for that, since the app may be down.
+func (s *Session) Close() { _ = s.input.Close() }
+
+// NoRoom is the reason of the fault of a full disk.
+const NoRoom = "no-room"
+
+// reportEvery is how often a long copy says how far it is.
+const reportEvery = 5 * time.Second
+
+// ask sends a request, and waits for its end. task says what is done, and total how many bytes that may take, or 0.
+func (s *Session) ask(ctx context.Context, r request, task string, total int64) (answer reply, err error) {
+	defer s.log.Start(task)()
+	defer context.AfterFunc(ctx, s.Close)()
+	err = json.NewEncoder(s.input).Encode(r)
+	for reported := time.Now(); err == nil && !answer.Done; {
+		err = s.replies.Decode(&answer)
+		if !answer.Done && time.Since(reported) >= reportEvery {
+			reported = time.Now()
+			s.log.Infof("%s: %s%s", task, units.HumanSize(float64(answer.Bytes)), ofTotal(total))
+		}
+	}
+	switch {
+	case ctx.Err() != nil:
+		return answer, context.Cause(ctx)
+	case err != nil:
+		return answer, fmt.Errorf("%s: the container that copies the data has ended (%w) %.300s", task, err, s.said)
+	case answer.NoRoom:
+		return answer, engine.FinalFault(NoRoom, fmt.Errorf("%s: the disk is full", task))
+	case answer.Error != "":
+		return answer, fmt.Errorf("%s: %s", task, answer.Error)
+	}
+	return answer, nil
+}
+
+func ofTotal(total int64) string {
+	if total == 0 {
+		return ""
+	}
+	return " of about " + units.HumanSize(float64(total))
+}
+
+// Tidy deletes some copies. Used is -1 if none went.
+func (s *Session) Tidy(ctx context.Context, doomed []string) (Store, error) {
+	answer, err := s.ask(ctx, request{Action: tidy, Doomed: doomed}, "delete old snapshots", 0)
+	return answer.Store, err
+}
+
+// Measure begins the snapshot of a place in a copy. See mirror.Snapshot for it, Precopy and Finish.
+func (s *Session) Measure(ctx context.Context, id, base string, m Mount, limit int64) (mirror.Size, error) {
+	answer, err := s.ask(ctx, request{Action: measure, Copy: id, Base: base, Folder: m.Folder(), Skip: m.Skip, Limit: limit}, "measure "+m.String(), 0)
+	return answer.Size, err
+}
+
+// Precopy copies a place while it is in use.
+func (s *Session) Precopy(ctx context.Context, m Mount, total int64) error {
+	_, err := s.ask(ctx, request{Action: precopy, Folder: m.Folder()}, "copy "+m.String(), total)
+	return err
+}
+
+// Finish copies what has changed. It returns the files and the bytes that the earlier copy lacks.
+func (s *Session) Finish(ctx context.Context, m Mount) (files, bytes int64, err error) {
+	answer, err := s.ask(ctx, request{Action: finish, Folder: m.Folder()}, "copy what changed in "+m.String(), 0)
+	return answer.Files, answer.Bytes, err
+}
+
+// Discard gives up the snapshot of a place.
+func (s *Session) Discard(ctx context.Context, id string, m Mount) error {
+	_, err := s.ask(ctx, request{Action: discard, Copy: id, Folder: m.Folder()}, "leave out "+m.String(), 0)
+	return err
+}
+
+// Flush makes the finished snapshots durable.
+func (s *Session) Flush(ctx context.Context) error {
+	_, err := s.ask(ctx, request{Action: flush}, "write the copy to disk", 0)
+	return err
+}
+
+// Restore makes a place equal to a place of a copy.
+func (s *Session) Restore(ctx context.Context, id string, from history.Place, into Mount) error {
+	r := request{Action: restore, Copy: id, From: from.Folder(), Folder: into.Folder(), Skip: into.Skip}
+	_, err := s.ask(ctx, r, "restore "+into.String(), 0)
+	return err
+}
