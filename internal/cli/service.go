@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -22,6 +23,7 @@ func (c Component) serviceCommands() []*Command {
 			Bool("allow-disruption", "make changes that need downtime"),
 			Bool("destroy", "with delete: also destroy what holds the module's data"),
 			Bool("adopt", "take over what is in the way and is not ours"),
+			String("detail", "what else the service is told, as `JSON`"),
 			Int("protocol", "reply in JSON of version `N`, and show the text as progress"),
 		},
 		Run: c.serve,
@@ -49,6 +51,9 @@ func serviceRequest(call *Call) (request component.ServiceRequest, err error) {
 	request = component.ServiceRequest{
 		Verb: component.ServiceVerb(call.Arg(1)), Module: call.Arg(2),
 		AllowDisruption: call.Bool("allow-disruption"), Destroy: call.Bool("destroy"), Adopt: call.Bool("adopt"),
+	}
+	if call.IsSet("detail") {
+		request.Detail = json.RawMessage(call.String("detail"))
 	}
 	switch rest := call.Args().Slice()[3:]; {
 	case call.IsSet("protocol") && call.Int("protocol") != component.ServiceProtocol:

@@ -2,6 +2,7 @@ package component
 
 import (
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -51,6 +52,8 @@ type ServiceReply struct {
 	Checks      Checks         `json:"checks,omitempty"`
 	Snapshots   []string       `json:"snapshots,omitempty"`
 	Fingerprint string         `json:"fingerprint,omitempty"`
+	// Detail is in a form that the service defines.
+	Detail json.RawMessage `json:"detail,omitempty"`
 }
 
 // Converged is the reply of a verb that planned or applied a graph.

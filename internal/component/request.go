@@ -1,6 +1,7 @@
 package component
 
 import (
+	"encoding/json"
 	"errors"
 	"strconv"
 
@@ -20,6 +21,8 @@ const (
 	Fingerprint ServiceVerb = "fingerprint"
 	Plan        ServiceVerb = "plan"
 	Stop        ServiceVerb = "stop"
+	// Generation is only for a component, whose share of the module has generations and data of its own.
+	Generation ServiceVerb = "generation"
 )
 
 // Applies reports whether the verb may change anything.
@@ -37,6 +40,8 @@ type ServiceRequest struct {
 	Adopt bool
 	// Snapshot is set for the verb Snapshot.
 	Snapshot SnapshotRequest
+	// Detail is JSON in a form that the service defines, or nil.
+	Detail json.RawMessage
 }
 
 // A SnapshotAction is what the verb Snapshot does.

@@ -11,12 +11,15 @@ import (
 
 // The commands on a topology that has been applied.
 const (
-	Logs    = "logs"
-	Restart = "restart"
-	Pause   = "pause"
-	Resume  = "resume"
-	Remove  = "remove"
-	Purge   = "purge"
+	Logs     = "logs"
+	Restart  = "restart"
+	Pause    = "pause"
+	Resume   = "resume"
+	Remove   = "remove"
+	Purge    = "purge"
+	History  = "history"
+	Rollback = "rollback"
+	Discard  = "discard"
 )
 
 // Operations declares those commands, without their Run. The controller does them and the manager passes them on.
@@ -24,7 +27,16 @@ func Operations(program string) []*cli.Command {
 	commands := []*cli.Command{
 		{
 			Name: Logs, Args: "NAME [CONTAINER...]", Summary: "Show what a topology's containers, or one container, printed", Example: "shop shop-db --tail 20",
-			Flags: []cli.Flag{cli.Bool("follow", "keep showing new lines"), cli.Int("tail", "only the last `N` lines of each")},
+			Flags: []cli.Flag{
+				cli.Bool("follow", "keep showing new lines"), cli.Int("tail", "only the last `N` lines of each"),
+				cli.Bool("failed", "the last lines of the containers of the latest change that failed"),
+			},
+		},
+		{Name: History, Args: "NAME", Summary: "List a topology's generations, their snapshots, and data that was set aside", Example: "shop"},
+		{Name: Rollback, Args: "NAME", Summary: "Go to an earlier generation, with its data", Example: "shop --to 1", Flags: RollbackFlags()},
+		{
+			Name: Discard, Args: "NAME ID", Summary: "Delete data that a rollback has set aside", Example: "shop 20270102-020000",
+			Flags: []cli.Flag{cli.Bool("yes", "do not ask")},
 		},
 		{Name: Restart, Args: "NAME [CONTAINER...]", Summary: "Restart a topology's containers, in order", Example: "shop"},
 		{Name: Pause, Args: "NAME", Summary: "Stop healing a topology; its containers are left as they are", Example: "shop"},

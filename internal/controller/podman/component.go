@@ -3,16 +3,14 @@ package podman
 
 import (
 	"context"
-	"encoding/json"
-	"runtime/debug"
+	"os"
 
 	"mothership/internal/cli"
 	"mothership/internal/cli/topologycmd"
 	"mothership/internal/controller/podman/api"
+	"mothership/internal/controller/podman/copier"
 	"mothership/internal/controller/podman/driver"
-	"mothership/internal/controller/podman/rollout"
 	"mothership/internal/controller/podman/watch"
-	"mothership/internal/engine"
 	"mothership/internal/site/local"
 )
 
@@ -32,6 +30,10 @@ func Component() cli.Component {
 			},
 		},
 		{Name: "status", Args: "[NAME]", Summary: "Show each container's state and latest fault", Example: program + " status", Run: status},
+		{
+			Name: copier.Verb, Summary: "Copy data, inside the container that is made for that", Hidden: true, Tolerant: true,
+			Run: func(context.Context, *cli.Call) error { return copier.Serve(os.Stdin, os.Stdout) },
+		},
 	}
 	for _, command := range topologycmd.Operations(program) {
 		command.Run = operations[command.Name]
@@ -45,38 +47,23 @@ func Component() cli.Component {
 	}
 }
 
-func serveRequest(ctx context.Context, env local.Env, request engine.Request, apply bool) (result engine.Result, err error) {
-	debug.SetGCPercent(400) // a collection takes a tenth of an apply with nothing to do, and this process is short-lived
-	options := rollout.Options{Adopt: request.Adopt}
-	if request.Options != nil {
-		if err := json.Unmarshal(request.Options, &options.Options); err != nil {
-			return result, err
-		}
-	}
-	if !apply {
-		client, err := api.Connect(ctx, env.Settings.Podman)
-		if err != nil {
-			return result, err
-		}
-		return rollout.Preview(ctx, env, client, request.Graph, request.Adopt)
-	}
-	err = with(ctx, env, request.Graph.Name, func(t *driver.Topology) error {
-		result, err = rollout.Apply(ctx, t, request.Graph, options)
-		return err
-	})
-	return result, err
-}
+// An opener is driver.Open or driver.Look.
+type opener func(ctx context.Context, env local.Env, client *api.Client, name string) (*driver.Topology, error)
 
-// with works on one topology under its lock.
-func with(ctx context.Context, env local.Env, name string, do func(*driver.Topology) error) error {
+func (open opener) with(ctx context.Context, env local.Env, name string, do func(*driver.Topology) error) error {
 	client, err := api.Connect(ctx, env.Settings.Podman)
 	if err != nil {
 		return err
 	}
-	t, err := driver.Open(ctx, env, client, name)
+	t, err := open(ctx, env, client, name)
 	if err != nil {
 		return err
 	}
 	defer t.Close()
 	return do(t)
+}
+
+// with works on one topology under its lock.
+func with(ctx context.Context, env local.Env, name string, do func(*driver.Topology) error) error {
+	return opener(driver.Open).with(ctx, env, name, do)
 }

@@ -15,9 +15,13 @@ import (
 	"mothership/internal/controller/podman/store"
 	"mothership/internal/engine/dag"
 	"mothership/internal/files/finding"
+	"mothership/internal/workload/history"
 )
 
 func logs(ctx context.Context, call *cli.Call) error {
+	if call.Bool("failed") {
+		return failedLogs(call)
+	}
 	name, chosen, err := selection(call)
 	if err != nil {
 		return err
@@ -74,4 +78,21 @@ func printLog(call *cli.Call, container, text string, prefixed bool) {
 			fmt.Fprintln(call.Stdout, line)
 		}
 	}
+}
+
+// failedLogs shows what is kept of containers that failed and are gone.
+func failedLogs(call *cli.Call) error {
+	j, err := history.Read(call.Env.Config, call.Arg(0))
+	if err != nil {
+		return err
+	}
+	if len(j.Output) == 0 {
+		return fmt.Errorf("no output of a failed container of topology %q is kept", call.Arg(0))
+	}
+	for _, container := range slices.Sorted(maps.Keys(j.Output)) {
+		if chosen := call.Args().Tail(); len(chosen) == 0 || slices.Contains(chosen, container) {
+			printLog(call, container, strings.Join(j.Output[container], "\n"), true)
+		}
+	}
+	return nil
 }

@@ -3,17 +3,23 @@ package podman
 import (
 	"context"
 	"fmt"
+	"os"
 
 	"mothership/internal/cli"
 	"mothership/internal/cli/topologycmd"
 	"mothership/internal/controller/podman/api"
+	"mothership/internal/controller/podman/attempt"
 	"mothership/internal/controller/podman/driver"
 	"mothership/internal/controller/podman/rollout"
 	"mothership/internal/controller/podman/store"
+	"mothership/internal/engine"
+	"mothership/internal/module"
+	"mothership/internal/module/hook"
 )
 
 var operations = map[string]func(context.Context, *cli.Call) error{
 	topologycmd.Logs: logs, topologycmd.Restart: restart, topologycmd.Remove: remove, topologycmd.Purge: purge,
+	topologycmd.History: listHistory, topologycmd.Rollback: rollback, topologycmd.Discard: discard,
 	topologycmd.Pause:  setPaused(true, "%s is not healed until it is resumed; its containers are left as they are"),
 	topologycmd.Resume: setPaused(false, "%s is healed again"),
 }
@@ -32,7 +38,14 @@ func restart(ctx context.Context, call *cli.Call) error {
 	if err != nil {
 		return err
 	}
-	return with(ctx, call.Env, name, func(t *driver.Topology) error { return call.Converged(rollout.Restart(ctx, t, containers)) })
+	return with(ctx, call.Env, name, func(t *driver.Topology) error {
+		owner := t.Record.Module
+		ownScript := owner != "" && os.Getenv(hook.OwnerVariable) != ""
+		if !ownScript && (t.Journal.Attempt != nil || owner != "" && module.IsBusy(call.Env.Config, owner)) {
+			return fmt.Errorf("topology %q is being updated, and a restart would fail that update: try again when it has ended", name)
+		}
+		return call.Converged(rollout.Restart(ctx, t, containers))
+	})
 }
 
 // selection reads NAME [CONTAINER...]. A container's name alone will do, where no topology has that name.
@@ -53,13 +66,28 @@ func selection(call *cli.Call) (name string, containers []string, err error) {
 }
 
 func remove(ctx context.Context, call *cli.Call) error {
-	return with(ctx, call.Env, call.Arg(0), func(t *driver.Topology) error {
+	name := call.Arg(0)
+	err := with(ctx, call.Env, name, func(t *driver.Topology) error {
 		if t.Record.Module != "" && !call.Bool("force") {
 			return fmt.Errorf("topology %q belongs to module %q, whose next update would bring it back: delete the module, or pass --force",
 				t.Record.Name, t.Record.Module)
 		}
-		return call.Converged(rollout.Remove(ctx, t))
+		if a := t.Journal.Attempt; a != nil && t.Journal.Copy(a.Snapshot) != nil {
+			t.Journal.Copy(a.Snapshot).Aside = true // the data may be half restored
+		}
+		result, err := rollout.Remove(ctx, t)
+		if err == nil && result.OK() && t.Record.Module == "" {
+			err = attempt.Forget(ctx, t)
+		}
+		return call.Converged(result, err)
 	})
+	if err == nil || engine.FaultOf(err).Reason != driver.OtherRuntime || !call.Bool("force") {
+		return err
+	}
+	if err := store.Abandon(ctx, call.Env, name); err != nil {
+		return err
+	}
+	return call.Printf("topology %s is forgotten; what runs on the other Podman is left as it is", name)
 }
 
 func purge(ctx context.Context, call *cli.Call) error {

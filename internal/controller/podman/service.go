@@ -1,92 +1,165 @@
 package podman
 
 import (
+	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 
 	"mothership/internal/component"
 	"mothership/internal/component/observe"
+	"mothership/internal/controller/podman/attempt"
 	"mothership/internal/controller/podman/driver"
 	"mothership/internal/controller/podman/rollout"
 	"mothership/internal/controller/podman/store"
 	"mothership/internal/engine"
 	"mothership/internal/module"
 	"mothership/internal/site/local"
+	"mothership/internal/workload/history"
 	"mothership/internal/workload/topology"
 )
 
-func services() []component.Service {
-	return []component.Service{{Name: topology.Service, Verbs: map[component.ServiceVerb]component.ServiceFunc{
-		component.Install: installModule, component.Update: updateModule, component.Test: testModule,
-		component.Delete: deleteModule, component.Snapshot: snapshotModule, component.Fingerprint: fingerprintModule,
-		component.Plan: planModule,
-	}}}
+// A moduleCall is one request for a module's topology.
+type moduleCall struct {
+	component.ServiceRequest
+	detail history.Request
+	env    local.Env
 }
 
-// topologyOf names the applied topology of a module, or "". Most bear the module's name, which spares a sweep reading all for each.
-func topologyOf(env local.Env, name string) (string, error) {
-	if r, err := store.Read(env.Config, name); err == nil && r.Module == name {
-		return name, nil
+func services() []component.Service {
+	verbs := map[component.ServiceVerb]func(moduleCall, context.Context) (component.ServiceReply, error){
+		component.Install: moduleCall.install, component.Update: moduleCall.update, component.Test: moduleCall.test,
+		component.Delete: moduleCall.delete, component.Generation: moduleCall.generation, component.Fingerprint: moduleCall.fingerprint,
+		component.Plan: moduleCall.plan,
 	}
-	records, err := store.All(env.Config)
+	service := component.Service{Name: topology.Service, Verbs: map[component.ServiceVerb]component.ServiceFunc{}}
+	for verb, do := range verbs {
+		service.Verbs[verb] = func(ctx context.Context, env local.Env, request component.ServiceRequest) (component.ServiceReply, error) {
+			call := moduleCall{ServiceRequest: request, env: env}
+			if request.Detail != nil {
+				if err := json.Unmarshal(request.Detail, &call.detail); err != nil {
+					return component.ServiceReply{}, fmt.Errorf("--detail: %w", err)
+				}
+			}
+			return do(call, ctx)
+		}
+	}
+	return []component.Service{service}
+}
+
+// applied names the module's topology, or returns "". Most bear the module's name, which spares a sweep reading all for each.
+func (c moduleCall) applied() (string, error) {
+	if r, err := store.Read(c.env.Config, c.Module); err == nil && r.Module == c.Module {
+		return c.Module, nil
+	}
+	records, err := store.All(c.env.Config)
 	for _, r := range records {
-		if r.Module == name {
+		if r.Module == c.Module {
 			return r.Name, nil
 		}
 	}
 	return "", err
 }
 
-// releaseGraph compiles the topology that a module's release has now.
-func releaseGraph(env local.Env, name string) (engine.Graph, error) {
-	s, err := env.Config.SiteIfAny()
+// graph compiles the topology from the files that the request names. Without a request's detail, those are the checkout's.
+// A topology keeps the name under which it was first applied, since its secrets and its data go by that name.
+func (c moduleCall) graph() (g engine.Graph, err error) {
+	m, err := module.Read(c.env.Config, c.Module)
 	if err != nil {
-		return engine.Graph{}, err
+		return g, err
 	}
-	m, err := module.Read(env.Config, name)
+	name, err := c.applied()
 	if err != nil {
-		return engine.Graph{}, err
+		return g, err
 	}
-	g, found := topology.OfModule(s, m)
-	return g, found.Err()
+	switch {
+	case c.Detail == nil:
+		s, err := c.env.Config.SiteIfAny()
+		if err != nil {
+			return g, err
+		}
+		compiled, found := topology.OfModule(s, m)
+		compiled.Name = cmp.Or(name, compiled.Name)
+		return compiled, found.Err()
+	case c.detail.Files.Dir == "" && name == "":
+		return g, fmt.Errorf("the files of its release are unknown: run 'module-manager update %s'", c.Module)
+	case c.detail.Files.Dir == "":
+		record, err := store.Read(c.env.Config, name)
+		if err != nil {
+			return g, err
+		}
+		return record.Graph, nil
+	}
+	g, err = c.detail.Files.Graph(m)
+	if j, _ := history.OfModule(c.env.Config, c.Module); name == "" && j != nil && j.Removed != nil {
+		name = j.Name
+	}
+	g.Name = cmp.Or(name, g.Name)
+	return g, err
 }
 
-func planModule(ctx context.Context, env local.Env, request component.ServiceRequest) (component.ServiceReply, error) {
-	g, err := releaseGraph(env, request.Module)
-	if err != nil {
-		return component.ServiceReply{}, err
-	}
-	return component.Converged(serveRequest(ctx, env, engine.Request{Graph: g}, false))
-}
-
-// withRelease opens, for a module, the record of the topology that its release has now.
-func withRelease(ctx context.Context, env local.Env, name string, do func(*driver.Topology, engine.Graph) error) error {
-	g, err := releaseGraph(env, name)
+// withGraph opens the module's topology, and compiles its graph.
+func (c moduleCall) withGraph(ctx context.Context, open opener, do func(*driver.Topology, engine.Graph) error) error {
+	g, err := c.graph()
 	if err != nil {
 		return err
 	}
-	applied, err := topologyOf(env, name)
-	if err != nil {
-		return err
-	}
-	if applied != "" && applied != g.Name {
-		return fmt.Errorf("its topology was %q and is now %q: remove the old one with 'container-manager remove %[1]s --force'", applied, g.Name)
-	}
-	return with(ctx, env, g.Name, func(t *driver.Topology) error {
-		if owner := t.Record.Module; owner != name && owner != "" {
+	return open.with(ctx, c.env, g.Name, func(t *driver.Topology) error {
+		if owner := t.Record.Module; owner != c.Module && owner != "" {
 			return fmt.Errorf("topology %q belongs to module %q: for a second instance, put ${var.instance} in its names", g.Name, owner)
 		}
-		t.Record.Module = name
+		t.Claim(c.Module)
+		if g, err = c.mount(t, g); err != nil {
+			return err
+		}
 		return do(t, g)
 	})
 }
 
-func installModule(ctx context.Context, env local.Env, request component.ServiceRequest) (component.ServiceReply, error) {
+// mount gives read-only mounts their copies. A container that still mounts the checkout is not replaced for that alone.
+// A Podman on another host cannot see the copies.
+func (c moduleCall) mount(t *driver.Topology, g engine.Graph) (engine.Graph, error) {
+	if !t.Client.Local {
+		return g, nil
+	}
+	files := c.detail.Files
+	if !c.detail.Changed {
+		running, err := store.Specs(t.Record.Graph)
+		if err != nil {
+			return g, err
+		}
+		files.Mounts = maps.Clone(files.Mounts)
+		for _, spec := range running {
+			for _, bind := range spec.Binds {
+				delete(files.Mounts, bind.Source)
+			}
+		}
+	}
+	return files.Mount(g)
+}
+
+func (c moduleCall) options() rollout.Options {
+	return rollout.Options{Adopt: c.Adopt, Images: rollout.Kept, Options: topology.Options{Consent: c.detail.Consent}}
+}
+
+func (c moduleCall) plan(ctx context.Context) (component.ServiceReply, error) {
 	var result engine.Result
-	err := withRelease(ctx, env, request.Module, func(t *driver.Topology, g engine.Graph) (err error) {
+	err := c.withGraph(ctx, driver.Look, func(t *driver.Topology, g engine.Graph) (err error) {
+		result, err = rollout.Preview(ctx, t, g, c.options())
+		return err
+	})
+	return component.Converged(result, err)
+}
+
+func (c moduleCall) install(ctx context.Context) (component.ServiceReply, error) {
+	var result engine.Result
+	err := c.withGraph(ctx, driver.Open, func(t *driver.Topology, g engine.Graph) (err error) {
 		existed := t.Record.Exists()
-		result, err = rollout.Apply(ctx, t, g, rollout.Options{Adopt: request.Adopt})
+		goal := attempt.Goal{Graph: g, Options: c.options()}
+		goal.Options.Images = rollout.AsTagged
+		result, err = attempt.Install(ctx, t, goal)
 		if !result.OK() && !existed && t.Record.Exists() {
 			_, problem := rollout.Remove(context.WithoutCancel(ctx), t)
 			err = errors.Join(err, problem)
@@ -96,37 +169,52 @@ func installModule(ctx context.Context, env local.Env, request component.Service
 	return component.Converged(result, err)
 }
 
-func updateModule(ctx context.Context, env local.Env, request component.ServiceRequest) (component.ServiceReply, error) {
+// withApplied opens the module's topology, if it has one.
+func (c moduleCall) withApplied(ctx context.Context, do func(*driver.Topology) error) error {
+	name, err := c.applied()
+	if err != nil {
+		return err
+	}
+	if name == "" {
+		return component.Absent("its topology has not been applied")
+	}
+	return with(ctx, c.env, name, do)
+}
+
+// update applies what the verb generation has prepared.
+func (c moduleCall) update(ctx context.Context) (component.ServiceReply, error) {
 	var result engine.Result
-	err := withRelease(ctx, env, request.Module, func(t *driver.Topology, g engine.Graph) (err error) {
-		options := rollout.Options{Release: true, Adopt: request.Adopt, Options: topology.Options{Settle: env.Settings.Podman.Settle.Duration}}
-		result, err = rollout.Apply(ctx, t, g, options)
+	err := c.withApplied(ctx, func(t *driver.Topology) (err error) {
+		options := rollout.Options{SettleNew: true, Options: topology.Options{Settle: c.env.Settings.Podman.Settle.Duration}}
+		result, err = attempt.Apply(ctx, t, options)
 		return err
 	})
+	if errors.Is(err, attempt.ErrNone) {
+		err = fmt.Errorf("%w: run 'module-manager update %s', which takes a snapshot first", err, c.Module)
+	}
 	return component.Converged(result, err)
 }
 
-func fingerprintModule(ctx context.Context, env local.Env, request component.ServiceRequest) (reply component.ServiceReply, err error) {
-	err = withRelease(ctx, env, request.Module, func(t *driver.Topology, g engine.Graph) (err error) {
+func (c moduleCall) fingerprint(ctx context.Context) (reply component.ServiceReply, err error) {
+	err = c.withGraph(ctx, driver.Open, func(t *driver.Topology, g engine.Graph) (err error) {
 		reply.Fingerprint, err = t.ImageDigests(ctx, g)
 		return err
 	})
 	return reply, err
 }
 
-// testModule never finds a fatal fault, since an update is what mends a topology that is down.
-func testModule(ctx context.Context, env local.Env, request component.ServiceRequest) (component.ServiceReply, error) {
-	name := request.Module
+// test never finds a fatal fault, since an update is what mends a topology that is down.
+func (c moduleCall) test(ctx context.Context) (component.ServiceReply, error) {
 	var list observe.WorkloadList
-	applied, err := topologyOf(env, name)
+	applied, err := c.applied()
 	if err == nil && applied == "" {
 		err = errors.New("its topology has not been applied")
 	} else if err == nil {
-		list, err = workloadsOf(ctx, env, applied)
+		list, err = workloadsOf(ctx, c.env, applied)
 	}
 	checks := component.Checks{}
 	if err != nil {
-		checks = append(checks, component.CheckResult{Component: name, Check: "containers", Status: component.Failed, Detail: err.Error()})
+		checks = append(checks, component.CheckResult{Component: c.Module, Check: "containers", Status: component.Failed, Detail: err.Error()})
 	}
 	for _, w := range list {
 		check := component.CheckResult{Component: w.Name, Check: "runs", Status: component.Passed}
@@ -138,46 +226,24 @@ func testModule(ctx context.Context, env local.Env, request component.ServiceReq
 	return component.ServiceReply{Checks: checks}, nil
 }
 
-func deleteModule(ctx context.Context, env local.Env, request component.ServiceRequest) (component.ServiceReply, error) {
-	applied, err := topologyOf(env, request.Module)
-	if err != nil || applied == "" {
+// delete keeps the generations of a module that is only archived.
+func (c moduleCall) delete(ctx context.Context) (component.ServiceReply, error) {
+	name, err := c.applied()
+	if j, _ := history.OfModule(c.env.Config, c.Module); name == "" && j != nil && c.Destroy {
+		name = j.Name
+	}
+	if err != nil || name == "" {
 		return component.ServiceReply{}, err
 	}
 	var result engine.Result
-	err = with(ctx, env, applied, func(t *driver.Topology) (err error) {
-		result, err = rollout.Remove(ctx, t)
-		return err
-	})
-	return component.Converged(result, err)
-}
-
-// snapshotModule keeps the graph, with its images by id, for the length of one update. Data is no part of it.
-func snapshotModule(ctx context.Context, env local.Env, request component.ServiceRequest) (reply component.ServiceReply, err error) {
-	applied, err := topologyOf(env, request.Module)
-	asked := request.Snapshot
-	switch {
-	case err != nil:
-		return reply, err
-	case asked.Action == component.ListSnapshots:
-		return reply, component.Absent("a topology keeps a snapshot only for the length of an update")
-	case applied == "":
-		return reply, component.Absent("its topology has not been applied")
-	}
-	err = with(ctx, env, applied, func(t *driver.Topology) (err error) {
-		switch saved := t.Record.Snapshot; asked.Action {
-		case component.CreateSnapshot:
-			t.Record.Snapshot = &store.Snapshot{Name: asked.Name, Graph: t.Record.Graph}
-			err = t.Record.Save()
-		case component.DeleteSnapshot, component.PruneSnapshots:
-			t.Record.Snapshot = nil
-			err = errors.Join(t.Record.Save(), t.TidySecrets(ctx))
-		case component.RestoreSnapshot:
-			if saved == nil || saved.Name != asked.Name {
-				return fmt.Errorf("topology %q has no snapshot %s", applied, asked.Name)
-			}
-			reply, err = component.Converged(rollout.Apply(ctx, t, saved.Graph, rollout.Options{}))
+	err = with(ctx, c.env, name, func(t *driver.Topology) (err error) {
+		if t.Record.Exists() {
+			result, err = rollout.Remove(ctx, t)
+		}
+		if err == nil && result.OK() && c.Destroy {
+			err = attempt.Forget(ctx, t)
 		}
 		return err
 	})
-	return reply, err
+	return component.Converged(result, err)
 }

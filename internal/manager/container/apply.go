@@ -5,9 +5,9 @@ import (
 	"encoding/json"
 	"slices"
 	"strings"
-	"time"
 
 	"mothership/internal/cli"
+	"mothership/internal/cli/topologycmd"
 	"mothership/internal/component/control"
 	"mothership/internal/engine"
 	"mothership/internal/files/finding"
@@ -16,9 +16,6 @@ import (
 	"mothership/internal/site/local"
 	"mothership/internal/workload/topology"
 )
-
-// defaultSettle catches a replacement that dies at once, without keeping an operator waiting.
-const defaultSettle = time.Second
 
 func variableFlag() cli.Flag { return cli.Strings("var", "override a variable, as `NAME=VALUE`") }
 func adoptFlag() cli.Flag {
@@ -88,42 +85,56 @@ func validateModules(_ context.Context, env local.Env) (all finding.List) {
 	return all
 }
 
+// requestFlags are those that plan and apply share.
+func requestFlags() []cli.Flag {
+	replace := cli.Bool("replace", "take the place of another file whose topology has the same name")
+	return append([]cli.Flag{variableFlag(), adoptFlag(), replace}, topologycmd.ConsentFlags()...)
+}
+
+// request compiles the file, and adds the options.
+func request(call *cli.Call) (r engine.Request, err error) {
+	if r.Graph, err = compile(call); err != nil {
+		return r, err
+	}
+	options := topology.Options{
+		Pull: call.Bool("pull"), Settle: topologycmd.Settle, Consent: topologycmd.Consent(call),
+		NoSnapshot: call.Bool("no-snapshot"), Replace: call.Bool("replace"),
+	}
+	if call.IsSet("settle") {
+		options.Settle = call.Duration("settle")
+	}
+	r.Adopt = call.Bool("adopt")
+	r.Options, err = json.Marshal(options)
+	return r, err
+}
+
 func planCommand() *cli.Command {
 	return &cli.Command{
 		Name: "plan", Args: "FILE", Summary: "Show what apply would do, and why; exits 2 if that is anything",
-		Example: "container-manager plan shop.yaml", Flags: []cli.Flag{variableFlag(), adoptFlag()},
+		Example: "container-manager plan shop.yaml", Flags: requestFlags(),
 		Run: func(ctx context.Context, call *cli.Call) error {
-			g, err := compile(call)
+			r, err := request(call)
 			if err != nil {
 				return err
 			}
-			return call.Converged(control.Plan(ctx, call.Env, controller, engine.Request{Graph: g, Adopt: call.Bool("adopt")}))
+			return call.Converged(control.Plan(ctx, call.Env, controller, r))
 		},
 	}
 }
 
 func applyCommand() *cli.Command {
 	return &cli.Command{
-		Name: "apply", Args: "FILE", Summary: "Bring a topology about; if that fails, the previous containers are put back",
+		Name: "apply", Args: "FILE", Summary: "Bring a topology about; if that fails, the previous containers and their data are put back",
 		Example: "container-manager apply shop.yaml",
-		Flags: []cli.Flag{
-			variableFlag(), adoptFlag(), cli.Bool("pull", "also take images whose tag has moved"),
-			cli.Duration("settle", "how long a replaced container must stay up, as a `DURATION` (default: 1s)"),
-		},
+		Flags: append(requestFlags(),
+			cli.Bool("pull", "also take images whose tag has moved"), cli.Bool("no-snapshot", "take no snapshot, so that a failure brings no data back"),
+			cli.Duration("settle", "how long a replaced container must stay up, as a `DURATION` (default: 1s)")),
 		Run: func(ctx context.Context, call *cli.Call) error {
-			g, err := compile(call)
+			r, err := request(call)
 			if err != nil {
 				return err
 			}
-			options := topology.Options{Pull: call.Bool("pull"), Settle: defaultSettle}
-			if call.IsSet("settle") {
-				options.Settle = call.Duration("settle")
-			}
-			request := engine.Request{Graph: g, Adopt: call.Bool("adopt")}
-			if request.Options, err = json.Marshal(options); err != nil {
-				return err
-			}
-			return call.Converged(control.Apply(ctx, call.Env, controller, request))
+			return call.Converged(control.Apply(ctx, call.Env, controller, r))
 		},
 	}
 }

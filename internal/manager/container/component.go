@@ -4,6 +4,8 @@ package container
 import (
 	"cmp"
 	"context"
+	"fmt"
+	"slices"
 
 	"mothership/internal/cli"
 	"mothership/internal/cli/topologycmd"
@@ -32,17 +34,32 @@ func Component() cli.Component {
 	}
 }
 
-// passOn has another component do a command.
+// passOn has another component do a command. The question is asked here, since that component has no terminal.
 func passOn(component string, verb *cli.Command) func(context.Context, *cli.Call) error {
 	return func(ctx context.Context, call *cli.Call) error {
-		args := append([]string{verb.Name}, call.GivenFlags()...)
-		if verb.Name == topologycmd.Purge {
-			if err := call.Confirm(topologycmd.PurgeQuestion(call.Arg(0))); err != nil {
-				return err
-			}
-			args = append(args, "--yes")
+		answer, err := confirm(call, verb.Name)
+		if err != nil {
+			return err
 		}
-		status, err := control.Run(ctx, call.Env, call.Stdout, component, append(append(args, "--"), call.Args().Slice()...)...)
+		args := slices.Concat([]string{verb.Name}, call.GivenFlags(), answer, []string{"--"}, call.Args().Slice())
+		status, err := control.Run(ctx, call.Env, call.Stdout, component, args...)
 		return cmp.Or(err, cli.Exit(status))
 	}
+}
+
+// confirm asks the verb's question, if it has one, and returns the options that pass the answer on.
+func confirm(call *cli.Call, verb string) ([]string, error) {
+	switch verb {
+	case topologycmd.Purge:
+		return []string{"--yes"}, call.Confirm(topologycmd.PurgeQuestion(call.Arg(0)))
+	case topologycmd.Discard:
+		return []string{"--yes"}, call.Confirm(topologycmd.DiscardQuestion(call.Arg(0), call.Arg(1)))
+	case topologycmd.Rollback:
+		choice, sentences, err := topologycmd.ChooseRollback(call)
+		if err != nil {
+			return nil, err
+		}
+		return []string{"--yes", fmt.Sprint("--to=", choice.To)}, topologycmd.Ask(call, call.Arg(0), choice.To, sentences)
+	}
+	return nil, nil
 }

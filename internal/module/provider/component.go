@@ -36,6 +36,9 @@ func (c Component) args(request component.ServiceRequest) []string {
 			args = append(args, flag)
 		}
 	}
+	if request.Detail != nil {
+		args = append(args, "--detail="+string(request.Detail))
+	}
 	return append(args, fmt.Sprint("--protocol=", component.ServiceProtocol))
 }
 
@@ -56,6 +59,7 @@ func (c Component) Serve(ctx context.Context, run RunFunc, request component.Ser
 	}
 	outcome.Status, outcome.Failures, outcome.Fault = reply.Verdict.Status(), reply.Failures, reply.Fault
 	outcome.Result, outcome.Snapshots, outcome.Fingerprint = reply.Result, reply.Snapshots, reply.Fingerprint
+	outcome.Detail = reply.Detail
 	if reply.Result != nil {
 		outcome.Deferred, outcome.PlanText = reply.Result.Deferred, table.String(reply.Result.Text)
 	}

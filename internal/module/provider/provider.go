@@ -5,6 +5,7 @@ package provider
 
 import (
 	"context"
+	"encoding/json"
 
 	"mothership/internal/component"
 	"mothership/internal/engine"
@@ -39,7 +40,8 @@ type Outcome struct {
 	// Log is the path of its log, or "".
 	Log string
 
-	// Result and Fault come only from a component.
+	// Result, Fault and Detail come only from a component.
+	Detail json.RawMessage
 	Result *engine.Result
 	Fault  *engine.Fault
 

@@ -8,6 +8,7 @@ import (
 	"mothership/internal/controller/podman/api"
 	"mothership/internal/controller/podman/store"
 	"mothership/internal/engine"
+	"mothership/internal/workload/history"
 	"mothership/internal/workload/topology"
 )
 
@@ -30,7 +31,7 @@ func TestDiffOfAContainer(t *testing.T) {
 		"manual [volume data has vanished":  func(s scene) { s.Specs["web"].DataVolume, s.Record.Volumes["data"] = "data", store.Volume{} },
 	} {
 		record := &store.Record{Name: "t", Containers: map[string]store.Container{"web": {ID: "id"}}, Volumes: map[string]store.Volume{}}
-		d, err := (&Topology{Record: record}).NewDriver(engine.Graph{Nodes: []engine.Node{
+		d, err := (&Topology{Record: record, Journal: new(history.Journal)}).NewDriver(engine.Graph{Nodes: []engine.Node{
 			engine.NewNode(topology.KindContainer, "web", topology.Container{Image: "shop", ImageID: "1"}),
 		}})
 		if err != nil {

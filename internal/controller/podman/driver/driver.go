@@ -34,6 +34,15 @@ type Options struct {
 	SettleNew bool
 	// SharedList makes Observe take the list of all containers, which the passes over other topologies share.
 	SharedList bool
+	// SettleAll makes every container that is started stay up for Settle.
+	SettleAll bool
+	// GuardMoves refuses a container that would leave data behind, unless the owner has consented.
+	GuardMoves bool
+	topology.Consent
+	// Refill lists volumes that get their data from a copy, and so may be made anew.
+	Refill []string
+	// Adopt takes over foreign objects, and containers that are newer than the record.
+	Adopt bool
 }
 
 // desired is the graph of a pass, decoded.
@@ -44,6 +53,8 @@ type desired struct {
 	volumeSpecs     map[string]topology.Volume
 	networkSpecs    map[string]topology.Network
 	writesToHost    bool
+	// former are the containers that ran last. They are previous, unless the topology was removed.
+	former map[string]*topology.Container
 }
 
 // observed is what Observe saw.
@@ -53,6 +64,8 @@ type observed struct {
 	volumes    map[string]*api.Volume
 	networks   map[string]api.Network
 	hashes     map[string]map[string]string // the fieldHashes of each spec
+	// NewestSerial is the highest serial that a container of the topology bears.
+	NewestSerial int
 }
 
 // A Driver makes one pass over one topology.
@@ -67,6 +80,8 @@ type Driver struct {
 	// mu guards the record and the changes while steps run.
 	mu sync.Mutex
 	changes
+	// Moves maps each volume that is to be filled to the volume or folder whose data it takes over.
+	Moves map[string]string
 }
 
 // NewDriver makes the driver for a graph whose secrets are digests already, as those of the recorded graph are.
@@ -85,13 +100,19 @@ func (t *Topology) NewDriver(g engine.Graph) (d *Driver, err error) {
 	if d.networkSpecs, err = topology.SpecsOf[topology.Network](g, topology.KindNetwork); err != nil {
 		return nil, err
 	}
-	d.previous, err = store.Specs(t.Record.Graph)
+	if d.previous, err = store.Specs(t.Record.Graph); err != nil {
+		return nil, err
+	}
+	d.former, d.Moves = d.previous, map[string]string{}
+	if len(d.previous) == 0 {
+		d.former, err = store.Specs(t.Former)
+	}
 	return d, err
 }
 
-// Plan observes and compares, under the topology's lock. With adopt, foreign objects in the way are taken over.
-func (d *Driver) Plan(ctx context.Context, adopt bool) (*Plan, error) {
-	p, err := engine.NewPlan[api.Container](ctx, d.lock, d, engine.Request{Graph: d.graph, Adopt: adopt})
+// Plan observes and compares, under the topology's lock.
+func (d *Driver) Plan(ctx context.Context) (*Plan, error) {
+	p, err := engine.NewPlan[api.Container](ctx, d.lock, d, engine.Request{Graph: d.graph, Adopt: d.Adopt})
 	if err == nil {
 		d.outgoing = slices.DeleteFunc(p.Work(), func(w Work) bool { return w.Kind != topology.KindContainer || !w.Destroys() })
 	}
@@ -106,6 +127,9 @@ func (d *Driver) Kinds() []string {
 
 func (d *Driver) Diff(node engine.Node, live *object) engine.Diff {
 	switch {
+	case node.Kind == topology.KindContainer && d.NewestSerial > d.Journal.Serial && !d.Adopt:
+		return engine.Alarm("record-outdated", "the containers are newer than the record in %s, as if an older copy of that folder was put back, "+
+			"so nothing is changed or healed: put the newer copy back, or accept what is declared now with %s", d.Env.Config.Dir, d.Remedy("--adopt", true))
 	case node.Kind == topology.KindContainer:
 		return d.diffContainer(node.Name, live)
 	case node.Kind == topology.KindVolume:

@@ -1,6 +1,7 @@
 package driver
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -67,6 +68,7 @@ func (d *Driver) pull(ctx context.Context, reference string, entry *imageEntry) 
 		return entry.refusal
 	}
 	defer d.Env.Log.Start("pull " + reference)()
+	before := entry.image
 	if err = d.Client.Pull(ctx, reference); errors.Is(err, api.ErrShortName) && reference == topology.DefaultDatabaseImage {
 		err = d.Client.Pull(ctx, "docker.io/library/"+reference)
 	}
@@ -81,6 +83,10 @@ func (d *Driver) pull(ctx context.Context, reference string, entry *imageEntry) 
 		err = fmt.Errorf("image %s is gone again after its pull", reference)
 	}
 	entry.looked = err == nil
+	// An image with further names was there before the pull.
+	if err == nil && (before == nil || before.ID != entry.image.ID) && len(entry.image.Names) <= 1 {
+		d.locked(func() { d.noteImage(entry.image).Pulled = cmp.Or(append(entry.image.Names, reference)...) })
+	}
 	return err
 }
 
@@ -114,7 +120,8 @@ func (d *Driver) chooseImages(ctx context.Context) error {
 	return d.forEachImage(func(name string) bool { return d.Specs[name].ImageID == "" }, func(reference string, names []string) error {
 		image, err := d.image(ctx, reference, never)
 		for _, name := range names {
-			if d.Specs[name].ImageID = d.unchangedPin(name); image != nil {
+			d.Specs[name].ImageID = d.unchangedPin(name)
+			if image != nil {
 				d.Specs[name].ImageID = image.ID
 			}
 		}
@@ -122,16 +129,30 @@ func (d *Driver) chooseImages(ctx context.Context) error {
 	})
 }
 
-// obtainImage returns the image for a new container: the pinned one, else the named one, which it pulls if need be.
+// obtainImage returns the image for a new container, which it pulls if need be.
+// A pinned image is never replaced by what its tag means now.
 func (d *Driver) obtainImage(ctx context.Context, spec *topology.Container) (image *api.Image, err error) {
-	if image = d.images.byID(spec.ImageID); image == nil && spec.ImageID != "" {
-		image, err = d.image(ctx, spec.ImageID, never)
+	pinned := spec.ImageID
+	if pinned == "" {
+		if image, err = d.image(ctx, spec.Image, ifMissing); err == nil {
+			spec.ImageID = image.ID
+		}
+		return image, err
 	}
-	if image == nil && err == nil {
-		image, err = d.image(ctx, spec.Image, ifMissing)
+	if image = d.images.byID(pinned); image != nil {
+		return image, nil
 	}
-	if err == nil {
-		spec.ImageID = image.ID
+	if image, err = d.image(ctx, pinned, never); image != nil || err != nil {
+		return image, err
+	}
+	source := spec.Image
+	d.locked(func() {
+		if known := d.Journal.Images[pinned]; known != nil {
+			source = cmp.Or(known.Digest, source)
+		}
+	})
+	if image, err = d.image(ctx, source, ifMissing); err == nil && image.ID != pinned {
+		return nil, engine.PermanentFault("image-missing", fmt.Errorf("its image %.12s is gone, and %s is another image now", pinned, spec.Image))
 	}
 	return image, err
 }

@@ -12,14 +12,16 @@ import (
 // Notes tell of a pause, of probes that cannot be made, and of volumes that stay behind.
 func (d *Driver) Notes() (notes []string) {
 	if d.Record.Paused && len(d.Specs) > 0 {
-		const paused = "%s is paused: nothing heals it, or starts it after a reboot, until 'container-manager resume %[1]s'"
-		notes = append(notes, fmt.Sprintf(paused, d.Record.Name))
+		notes = append(notes, PausedNote(d.Record.Name))
 	}
 	for _, name := range slices.Sorted(maps.Keys(d.Specs)) {
 		if spec := d.Specs[name]; probe.Unreachable(d.Client, spec) {
 			const unprobed = "%s counts as ready once it runs: with a rootless or remote Podman, its probe needs port %d to be published"
 			notes = append(notes, fmt.Sprintf(unprobed, name, spec.Health.Port))
 		}
+	}
+	for _, folder := range d.unmarkedFolders() {
+		notes = append(notes, fmt.Sprintf("a rollback does not restore %s by itself: if only this app writes there, mount it as %[1]s:snapshot", folder))
 	}
 	for _, name := range d.volumesLeft() {
 		notes = append(notes, fmt.Sprintf("volume %s is kept, with its data; 'container-manager purge %[1]s' deletes it", name))
@@ -41,4 +43,9 @@ func (d *Driver) volumesLeft() (names []string) {
 	}
 	slices.Sort(names)
 	return slices.DeleteFunc(slices.Compact(names), func(name string) bool { return d.volumes[name] == nil })
+}
+
+// PausedNote tells that a topology is paused.
+func PausedNote(name string) string {
+	return fmt.Sprintf("%s is paused: nothing heals it, or starts it after a reboot, until 'container-manager resume %[1]s'", name)
 }

@@ -3,6 +3,7 @@ package driver
 import (
 	"context"
 	"slices"
+	"strconv"
 
 	"golang.org/x/sync/errgroup"
 
@@ -36,6 +37,7 @@ func (d *Driver) Observe(ctx context.Context, _ engine.Graph) (objects []object,
 			return nil, err
 		}
 	}
+	d.forgetVanished()
 	d.examineSuspects(ctx)
 	return slices.Concat(d.containerObjects(), d.networkObjects(networks), d.volumeObjects()), nil
 }
@@ -66,6 +68,9 @@ func (d *Driver) containerObjects() (objects []object) {
 			continue
 		}
 		o := object{Key: engine.Key{Kind: topology.KindContainer, Name: c.Name()}, Owner: d.Key.ContainerOwner(c), State: c}
+		if serial, _ := strconv.Atoi(c.Labels[store.LabelSerial]); o.Owner == d.Record.Name {
+			d.NewestSerial = max(d.NewestSerial, serial)
+		}
 		o.Needs, o.Removal = needs[o.Key], engine.Undeclared(engine.Interrupts, o.Kind)
 		for _, network := range c.Networks {
 			o.Needs = append(o.Needs, engine.Key{Kind: topology.KindNetwork, Name: network})

@@ -73,7 +73,7 @@ func (d *Driver) Death(ctx context.Context, id string) error {
 func (d *Driver) Verify(ctx context.Context, done []Work) map[string]error {
 	done = slices.DeleteFunc(done, func(w Work) bool { return w.Kind != topology.KindContainer })
 	changed := slices.DeleteFunc(slices.Clone(done), func(w Work) bool {
-		return w.Action != engine.Replace && (w.Action != engine.Create || !d.SettleNew)
+		return !d.SettleAll && w.Action != engine.Replace && (w.Action != engine.Create || !d.SettleNew)
 	})
 	faults := d.deaths(ctx, done)
 	if len(changed) == 0 || d.Settle == 0 {

@@ -2,28 +2,24 @@ package driver
 
 import (
 	"context"
-	"encoding/json"
 	"maps"
 	"slices"
 
 	"mothership/internal/controller/podman/store"
+	"mothership/internal/engine"
 	"mothership/internal/workload/topology"
 )
 
 // RecordGraph makes the driver's graph the recorded one, with its images pinned and its secrets as digests.
 // proven says that the graph has been reached.
-func (d *Driver) RecordGraph(proven bool) (err error) {
-	g := d.graph
-	g.Nodes = slices.Clone(g.Nodes)
+func (d *Driver) RecordGraph(proven bool) error {
+	g, err := topology.WithContainers(d.graph, d.Specs)
+	if err != nil {
+		return err
+	}
 	declared := map[string]bool{}
-	for i, node := range g.Nodes {
+	for _, node := range g.Nodes {
 		declared[store.FaultKey(node.Kind, node.Name)] = true
-		if node.Kind != topology.KindContainer {
-			continue
-		}
-		if g.Nodes[i].Spec, err = json.Marshal(d.Specs[node.Name]); err != nil {
-			return err
-		}
 	}
 	r := d.Record
 	r.Graph, r.Proven = g, proven
@@ -69,4 +65,29 @@ func (d *Driver) recordObjects() {
 			d.Record.Volumes[s.dataVolume] = volume
 		}
 	}
+}
+
+// Pin returns the graph with its images by id and its secrets as digests. Podman then has all that the graph needs,
+// so another process can apply it without a pull, and whatever becomes of the secrets' files. It follows the plan's Check.
+func (d *Driver) Pin(ctx context.Context) (engine.Graph, error) {
+	for _, spec := range d.Specs {
+		if err := d.ensureSecrets(ctx, spec); err != nil {
+			return engine.Graph{}, err
+		}
+	}
+	return topology.WithContainers(d.graph, d.Specs)
+}
+
+// Differs reports whether the graph has other objects than the recorded graph, or a container that would be replaced.
+func (d *Driver) Differs() bool {
+	keys := func(g engine.Graph) map[engine.Key]bool {
+		set := map[engine.Key]bool{}
+		for _, node := range g.Nodes {
+			set[node.Key()] = true
+		}
+		return set
+	}
+	return !maps.Equal(keys(d.graph), keys(d.Record.Graph)) || !maps.EqualFunc(d.Specs, d.previous, func(now, before *topology.Container) bool {
+		return now.ImageID == before.ImageID && maps.Equal(fieldHashes(d.Key, now.Definition), fieldHashes(d.Key, before.Definition))
+	})
 }

@@ -6,6 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"maps"
+	"slices"
+	"strings"
 	"sync"
 
 	"mothership/internal/controller/podman/store"
@@ -67,7 +70,7 @@ func (d *Driver) content(ctx context.Context, use secretUse, create bool) (text 
 func (d *Driver) ReadSecrets(ctx context.Context, create bool) (problems error) {
 	d.secrets.contents = map[string]string{}
 	applied := map[string]string{} // the Podman secret of each generated value that is in use
-	for _, spec := range d.previous {
+	for _, spec := range d.former {
 		for use := range secretsOf(spec) {
 			if use.Generate != "" {
 				applied[use.Generate] = secretName(use.Value)
@@ -79,9 +82,8 @@ func (d *Driver) ReadSecrets(ctx context.Context, create bool) (problems error) 
 			if use.Digest != "" {
 				continue
 			}
-			if file := secret.Path(d.Env.Config, d.Record.Name, use.Generate); applied[use.Generate] != "" && !files.Exists(file) {
-				problems = errors.Join(problems, fmt.Errorf("%s: %s: %s is gone, and a new value might not open the data: restore the file, "+
-					"or write into it what 'podman secret inspect --showsecret %s' shows", name, use.key, file, applied[use.Generate]))
+			if err := d.checkGenerated(ctx, use, applied[use.Generate]); err != nil {
+				problems = errors.Join(problems, fmt.Errorf("%s: %s: %w", name, use.key, err))
 				continue
 			}
 			text, err := d.content(ctx, use, create)
@@ -94,6 +96,64 @@ func (d *Driver) ReadSecrets(ctx context.Context, create bool) (problems error) 
 		}
 	}
 	return problems
+}
+
+// checkGenerated refuses to generate a value anew for data that an earlier value may have locked.
+// applied is the Podman secret that the record has for the value, or "".
+func (d *Driver) checkGenerated(ctx context.Context, use secretUse, applied string) error {
+	file := secret.Path(d.Env.Config, d.Record.Name, use.Generate)
+	if use.Generate == "" || files.Exists(file) || d.StartEmpty {
+		return nil
+	}
+	const gone = "%s is gone, and a new value might not open the data: restore the file, or write into it what %s"
+	if applied != "" {
+		return fmt.Errorf(gone, file, "'podman secret inspect --showsecret "+applied+"' shows")
+	}
+	if len(d.former) > 0 {
+		return nil // it is new in this graph
+	}
+	volumes, err := d.Client.Volumes(ctx)
+	for name, volume := range volumes {
+		if _, declared := d.volumeSpecs[name]; (declared || uses(d.Specs, name) || d.carries(name)) && volume.Labels[store.LabelTopology] == d.Record.Name {
+			return fmt.Errorf(gone, file, fmt.Sprintf("the app has as %s; volume %s is of a topology of this name", use.key, name))
+		}
+	}
+	return err
+}
+
+// carries reports whether a volume has the name that one of the containers' own data paths would get.
+func (d *Driver) carries(volume string) bool {
+	return slices.ContainsFunc(slices.Collect(maps.Keys(d.Specs)), func(name string) bool { return strings.HasPrefix(volume, name+"-") })
+}
+
+// RestoreGenerated writes the generated values of the recorded graph back into their files, after its data has come back.
+func (t *Topology) RestoreGenerated(ctx context.Context) error {
+	specs, err := store.Specs(t.Record.Graph)
+	for _, spec := range specs {
+		for use := range secretsOf(spec) {
+			if use.Generate == "" {
+				continue
+			}
+			value, problem := t.Client.SecretValue(ctx, secretName(use.Value))
+			if problem == nil {
+				problem = files.Write(secret.Path(t.Env.Config, t.Record.Name, use.Generate), []byte(value+"\n"), files.Private)
+			}
+			err = errors.Join(err, problem)
+		}
+	}
+	return err
+}
+
+// WithTodaysSecrets returns a graph whose passwords are read from their sources again. A container's other files stay as they were.
+func WithTodaysSecrets(g engine.Graph) (engine.Graph, error) {
+	return topology.EditContainers(g, func(_ string, spec *topology.Container) {
+		for use := range secretsOf(spec) {
+			if use.Generate != "" || use.File != "" && !use.isFile && files.Exists(use.File) {
+				use.Digest = ""
+				use.in[use.key] = use.Value
+			}
+		}
+	})
 }
 
 // ensureSecrets gives Podman the secrets of a container that it lacks. It needs them at every start, not only the first.
@@ -124,13 +184,10 @@ func (d *Driver) ensureSecrets(ctx context.Context, spec *topology.Container) (e
 	return nil
 }
 
-// TidySecrets removes the topology's secrets that neither its graph nor its snapshot uses.
+// TidySecrets removes the topology's secrets that no kept graph uses.
 func (t *Topology) TidySecrets(ctx context.Context) error {
-	graphs, used := []engine.Graph{t.Record.Graph}, map[string]bool{}
-	if t.Record.Snapshot != nil {
-		graphs = append(graphs, t.Record.Snapshot.Graph)
-	}
-	for _, g := range graphs {
+	used := map[string]bool{}
+	for _, g := range t.keptGraphs() {
 		specs, err := store.Specs(g)
 		if err != nil {
 			return err

@@ -8,6 +8,7 @@ import (
 	"path"
 	"regexp"
 	"slices"
+	"strconv"
 
 	"github.com/containers/podman/v5/pkg/specgen"
 	"github.com/opencontainers/runtime-spec/specs-go"
@@ -43,6 +44,7 @@ func (d *Driver) generator(name string, spec *topology.Container, image *api.Ima
 	hashes, _ := json.Marshal(d.hashes[name]) // a map of strings
 	s.Labels = d.Key.Labels(d.Record.Name)
 	s.Labels[store.LabelName], s.Labels[store.LabelSpec] = name, string(hashes)
+	s.Labels[store.LabelSerial] = strconv.Itoa(d.Journal.Serial)
 	maps.Copy(s.Labels, spec.Labels)
 
 	s.Env, s.EnvSecrets = map[string]string{}, map[string]string{}

@@ -133,10 +133,7 @@ func (d *Driver) stop(ctx context.Context, c api.Container) error {
 	turn, _ := d.stopping.LoadOrStore(c.ID, new(sync.Mutex))
 	turn.(*sync.Mutex).Lock()
 	defer turn.(*sync.Mutex).Unlock()
-	if c.State == "paused" {
-		_ = d.Client.Unpause(ctx, c.ID) // if that matters, Stop says so
-	}
-	return d.Client.Stop(ctx, c.ID)
+	return d.stopAll(ctx, []api.Container{c})
 }
 
 // start first stops what is on its way out and in the way: the holder of one of its ports,

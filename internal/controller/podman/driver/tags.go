@@ -18,6 +18,22 @@ func (d *Driver) follows(name string) bool {
 	return !holdsData || d.Specs[name].FollowTag || d.unchangedPin(name) == ""
 }
 
+// KeepImages pins the chosen containers to the images that they have, where the name is the same and the image is still there.
+func (d *Driver) KeepImages(ctx context.Context, chosen func(name string) bool) error {
+	for name, spec := range d.Specs {
+		if pin := d.unchangedPin(name); pin != "" && chosen(name) {
+			image, err := d.image(ctx, pin, never)
+			if err != nil {
+				return err
+			}
+			if image != nil {
+				spec.ImageID = pin
+			}
+		}
+	}
+	return nil
+}
+
 // PullAll pulls the image of every container.
 func (d *Driver) PullAll(ctx context.Context) error {
 	return d.refreshImages(ctx, func(string) bool { return true }, 6, func(err error, _ []string) error { return err })
@@ -27,10 +43,8 @@ func (d *Driver) PullAll(ctx context.Context) error {
 // A registry that is down costs tonight's newer image, and not the update: that is returned as deferred.
 // An image that is missing fails its own step.
 func (d *Driver) FollowTags(ctx context.Context) (deferred []string, err error) {
-	for name, spec := range d.Specs {
-		if !d.follows(name) {
-			spec.ImageID = d.unchangedPin(name)
-		}
+	if err := d.KeepImages(ctx, func(name string) bool { return !d.follows(name) }); err != nil {
+		return nil, err
 	}
 	err = d.refreshImages(ctx, d.follows, 2, func(err error, names []string) error {
 		if d.unchangedPin(names[0]) != "" {

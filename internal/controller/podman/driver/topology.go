@@ -1,19 +1,28 @@
 package driver
 
 import (
+	"cmp"
 	"context"
+	"encoding/json"
+	"errors"
 	"fmt"
+	"maps"
+	"slices"
 
 	"mothership/internal/controller/podman/api"
 	"mothership/internal/controller/podman/store"
 	"mothership/internal/engine"
 	"mothership/internal/site/local"
+	"mothership/internal/workload/history"
 	"mothership/internal/workload/topology"
 )
 
 // A Topology is one topology's record, beside Podman.
 type Topology struct {
-	Record *store.Record
+	Record  *store.Record
+	Journal *history.Journal
+	// Former is the graph that ran last, also if the topology has been removed since.
+	Former engine.Graph
 	Env    local.Env
 	Client *api.Client
 	Key    store.Key
@@ -44,15 +53,84 @@ func (t *Topology) read(ctx context.Context, name string) (err error) {
 	if t.Record, err = store.Read(t.Env.Config, name); err != nil {
 		return err
 	}
-	t.Key, err = store.ReadKey(ctx, t.Env.Config, t.lock != nil)
-	return err
+	if t.Journal, err = history.Read(t.Env.Config, name); err != nil {
+		return err
+	}
+	t.Former = t.Record.Graph
+	if err := t.recallRemoved(); err != nil {
+		return err
+	}
+	if t.Key, err = store.ReadKey(ctx, t.Env.Config, t.lock != nil); err != nil {
+		return err
+	}
+	return t.checkRuntime(ctx)
+}
+
+// recallRemoved gives a topology that was removed its volumes again, so that none starts empty when it comes back.
+func (t *Topology) recallRemoved() error {
+	if t.Record.Exists() || t.Journal.Removed == nil {
+		return nil
+	}
+	var removed store.Record
+	if err := json.Unmarshal(t.Journal.Removed, &removed); err != nil {
+		return err
+	}
+	t.Former = removed.Graph
+	maps.Copy(t.Record.Volumes, removed.Volumes)
+	for name, carried := range removed.Carried() {
+		t.Record.Containers[name] = store.Container{Carried: carried}
+	}
+	return nil
+}
+
+// OtherRuntime is the reason of the fault of a topology that was applied to another Podman.
+const OtherRuntime = "other-runtime"
+
+// checkRuntime accepts a new address only if the topology's containers are found there.
+func (t *Topology) checkRuntime(ctx context.Context) error {
+	applied := t.Journal.Runtime
+	if applied == "" || applied == t.Client.Runtime() || !t.Record.Exists() {
+		return nil
+	}
+	own, err := t.Client.Labelled(ctx, store.LabelTopology, t.Record.Name)
+	if err != nil || slices.ContainsFunc(own, func(c api.Container) bool { return t.Record.Containers[c.Name()].ID == c.ID }) {
+		return err
+	}
+	return engine.PermanentFault(OtherRuntime, fmt.Errorf("topology %q runs on the Podman at %s, and this is the one at %s: "+
+		"name that one in CONTAINER_HOST or the settings. If it is gone for good, run 'container-manager remove %[1]s --force'",
+		t.Record.Name, applied, t.Client.Runtime()))
+}
+
+// Save writes the journal and the record.
+func (t *Topology) Save() error { return errors.Join(t.Journal.Save(), t.Record.Save()) }
+
+// Remedy is the command that applies the topology again, with an option. A release says that the option concerns a new release.
+func (t *Topology) Remedy(option string, release bool) string {
+	return Remedy(t.Record, option, release)
+}
+
+// Remedy is Topology.Remedy for a record.
+func Remedy(r *store.Record, option string, release bool) string {
+	switch {
+	case r.Module == "":
+		return fmt.Sprintf("'container-manager apply %s %s'", cmp.Or(r.Graph.Labels[topology.LabelFile], "FILE"), option)
+	case !r.Exists():
+		return fmt.Sprintf("'module-manager add %s %s'", r.Module, option)
+	case release:
+		return fmt.Sprintf("'module-manager update %s %s'", r.Module, option)
+	}
+	return fmt.Sprintf("'module-manager reconcile %s --apply %s'", r.Module, option)
 }
 
 // Close releases the lock.
-func (t *Topology) Close() { t.lock.Release() }
+func (t *Topology) Close() {
+	if t.lock != nil {
+		t.lock.Release()
+	}
+}
 
 // Prepare makes the driver for a graph that may replace the recorded one, and reads the graph's secrets.
-func (t *Topology) Prepare(ctx context.Context, g engine.Graph) (*Driver, error) {
+func (t *Topology) Prepare(ctx context.Context, g engine.Graph, options Options) (*Driver, error) {
 	if was, is := t.Record.Graph.Labels[topology.LabelNamespace], g.Labels[topology.LabelNamespace]; was != "" && was != is {
 		return nil, fmt.Errorf("a topology %q of namespace %q is applied, from %s: give this one another name, or remove that one first",
 			g.Name, was, t.Record.Graph.Labels[topology.LabelFile])
@@ -61,5 +139,14 @@ func (t *Topology) Prepare(ctx context.Context, g engine.Graph) (*Driver, error)
 	if err != nil {
 		return nil, err
 	}
+	d.Options = options
 	return d, d.ReadSecrets(ctx, t.lock != nil)
+}
+
+// Claim gives the topology to a module, or with "" to a file. The generations of another owner are forgotten.
+func (t *Topology) Claim(module string) {
+	if t.Journal.Module != module {
+		t.Journal.Disown()
+	}
+	t.Record.Module, t.Journal.Module = module, module
 }

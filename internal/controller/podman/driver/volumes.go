@@ -20,8 +20,18 @@ import (
 const VolumeMissing = "volume-missing"
 
 // Vanished is the message of that fault.
-func Vanished(volume string) string {
-	return fmt.Sprintf("volume %s has vanished with its data: restore it and apply with --adopt, or start empty after 'container-manager purge %[1]s'", volume)
+func Vanished(r *store.Record, volume string) string {
+	return fmt.Sprintf("volume %s has vanished with its data: restore it and run %s, or start empty with %s",
+		volume, Remedy(r, "--adopt", false), Remedy(r, "--start-empty", false))
+}
+
+// forgetVanished lets the volumes that have vanished be made anew, where the owner has consented or a copy will fill them.
+func (d *Driver) forgetVanished() {
+	for name := range d.Record.Volumes {
+		if d.vanished(name) && (d.StartEmpty || slices.Contains(d.Refill, name)) {
+			delete(d.Record.Volumes, name)
+		}
+	}
 }
 
 func (d *Driver) vanished(name string) bool {
@@ -29,13 +39,15 @@ func (d *Driver) vanished(name string) bool {
 	return known && d.volumes[name] == nil
 }
 
-func alarm(volume string) engine.Diff { return engine.Alarm(VolumeMissing, "%s", Vanished(volume)) }
+func (d *Driver) alarm(volume string) engine.Diff {
+	return engine.Alarm(VolumeMissing, "%s", Vanished(d.Record, volume))
+}
 
 func (d *Driver) diffVolume(name string) engine.Diff {
 	spec, live := d.volumeSpecs[name], d.volumes[name]
 	switch {
 	case d.vanished(name):
-		return alarm(name)
+		return d.alarm(name)
 	case live == nil:
 		return engine.Missing(topology.KindVolume)
 	}
@@ -53,7 +65,7 @@ func (d *Driver) guardData(name string, spec *topology.Container) (refusal engin
 	carried := d.Record.Containers[name].Carried
 	for _, volume := range append(spec.Volumes(), slices.Sorted(maps.Values(carried))...) {
 		if d.vanished(volume) {
-			return alarm(volume), true
+			return d.alarm(volume), true
 		}
 	}
 	if err := d.checkData(name, spec, d.images.byID(spec.ImageID)); err != nil {
@@ -82,8 +94,8 @@ func (d *Driver) checkData(name string, spec *topology.Container, image *api.Ima
 		}
 		mounts = append(mounts, topology.Mount{Volume: volume, Path: at})
 	}
-	if !spec.Postgres {
-		return nil
+	if err := d.checkMoves(name, image); err != nil || !spec.Postgres {
+		return err
 	}
 	return refuseMajorChange(d.Record.Volumes[volumeAt(mounts, dataDirectory(spec, image))].Postgres, imageMajor(spec.Image, image), spec.Image)
 }
@@ -119,17 +131,30 @@ func volumeAt(mounts []topology.Mount, at string) (volume string) {
 	return volume
 }
 
+// dataPaths lists the paths at which a container keeps data, whether or not its topology mounts anything there.
+func dataPaths(spec *topology.Container, image *api.Image, carried map[string]string) []string {
+	paths := slices.Concat(image.Volumes, slices.Collect(maps.Keys(carried)))
+	data := dataDirectory(spec, image)
+	covered := volumeAt(declaredMounts(spec, image), data) != "" || onHost(spec, data) ||
+		slices.ContainsFunc(paths, func(p string) bool { return topology.Within(data, p) })
+	if spec.Postgres && !covered {
+		paths = append(paths, data)
+	}
+	return paths
+}
+
+// carriedName names the volume for a data path at which the topology mounts nothing.
+func carriedName(container, path string) string {
+	return container + "-" + strings.Trim(unsafeInName.ReplaceAllString(path, "-"), "-")
+}
+
 // mounts adds, to the declared ones, a named volume for every other place where the image keeps data.
 // Podman would make those anonymous, and a new container would then start without what the old one stored.
 func (d *Driver) mounts(ctx context.Context, w Work, spec *topology.Container, image *api.Image) ([]topology.Mount, error) {
 	mounts := declaredMounts(spec, image)
 	carried := map[string]string{}
 	d.locked(func() { maps.Copy(carried, d.Record.Containers[w.Name].Carried) })
-	places := slices.Concat(image.Volumes, slices.Collect(maps.Keys(carried)))
-	if data := dataDirectory(spec, image); spec.Postgres && volumeAt(mounts, data) == "" && !onHost(spec, data) &&
-		!slices.ContainsFunc(places, func(p string) bool { return topology.Within(data, p) }) {
-		places = append(places, data)
-	}
+	places := dataPaths(spec, image, carried)
 	var inherited map[string]string
 	if w.Live != nil && (len(places) > 0 || w.Adopt) {
 		var err error
@@ -148,7 +173,7 @@ func (d *Driver) mounts(ctx context.Context, w Work, spec *topology.Container, i
 			delete(carried, place)
 			continue
 		}
-		carried[place] = cmp.Or(carried[place], inherited[place], w.Name+"-"+strings.Trim(unsafeInName.ReplaceAllString(place, "-"), "-"))
+		carried[place] = cmp.Or(carried[place], inherited[place], carriedName(w.Name, place))
 		if volume := d.volumes[carried[place]]; volume != nil && inherited[place] == "" && !d.ownsVolume(volume) && !w.Adopt {
 			return nil, engine.PermanentFault(engine.FaultForeign, fmt.Errorf("volume %s, which would hold its %s, exists and is not ours: declare and mount it", volume.Name, place))
 		}
@@ -215,8 +240,18 @@ func (d *Driver) confirmVolumes(ctx context.Context, id string, mounts []topolog
 			return err
 		}
 		if !now.CreatedAt.Equal(seen.CreatedAt) {
-			return errors.Join(engine.FinalFault(VolumeMissing, errors.New(Vanished(mount.Volume))),
+			return errors.Join(engine.FinalFault(VolumeMissing, errors.New(Vanished(d.Record, mount.Volume))),
 				d.Client.Remove(ctx, id), d.Client.RemoveVolume(ctx, mount.Volume))
+		}
+	}
+	return nil
+}
+
+// EnsureVolumes makes volumes of the graph before their containers are made.
+func (d *Driver) EnsureVolumes(ctx context.Context, names []string) error {
+	for _, name := range names {
+		if err := d.ensureVolume(ctx, name, d.volumeSpecs[name]); err != nil {
+			return err
 		}
 	}
 	return nil

@@ -20,8 +20,8 @@ import (
 type Request struct {
 	// Suspects are the containers that have missed their probes.
 	Suspects []string
-	// Patient leaves alone a container that someone is in the middle of stopping or removing.
-	Patient bool
+	// Waited is how long passes have left a container alone that someone else is working on.
+	Waited time.Duration
 }
 
 // A Result is what a pass found.
@@ -34,6 +34,9 @@ type Result struct {
 	Probes map[string]*probe.Probe
 	Steps  []engine.Step
 }
+
+// patience is how long a container may be in a state before it counts as stuck. A backup script may well freeze one.
+var patience = map[string]time.Duration{"stopping": 2 * time.Minute, "removing": 2 * time.Minute, "paused": time.Hour}
 
 type pass struct {
 	*driver.Driver
@@ -58,7 +61,7 @@ func Pass(ctx context.Context, t *driver.Topology, request Request) (Result, err
 			d.Suspects = append(d.Suspects, name)
 		}
 	}
-	plan, err := d.Plan(ctx, false)
+	plan, err := d.Plan(ctx)
 	if err != nil {
 		return Result{}, err
 	}
@@ -80,7 +83,7 @@ func Pass(ctx context.Context, t *driver.Topology, request Request) (Result, err
 // whyWait notes the fault behind a step, and says why the step is not tried in this pass, or returns "".
 func (p *pass) whyWait(ctx context.Context, w driver.Work) string {
 	p.unhealthy[store.FaultKey(w.Kind, w.Name)] = true
-	if w.Live != nil && p.request.Patient && slices.Contains([]string{"stopping", "removing"}, w.Live.State.State) {
+	if w.Live != nil && p.request.Waited < patience[w.Live.State.State] {
 		p.result.InFlux = true
 		return "it is " + w.Live.State.State
 	}

@@ -2,6 +2,7 @@ package rollout
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -13,21 +14,16 @@ import (
 	"mothership/internal/controller/podman/store"
 	"mothership/internal/engine"
 	"mothership/internal/files/finding"
-	"mothership/internal/site/local"
 )
 
-// Preview compares a graph with what exists. It takes no lock, and writes nothing.
-func Preview(ctx context.Context, env local.Env, client *api.Client, g engine.Graph, adopt bool) (engine.Result, error) {
-	t, err := driver.Look(ctx, env, client, g.Name)
+// Preview compares a graph with what exists. It changes nothing, and needs no lock.
+func Preview(ctx context.Context, t *driver.Topology, g engine.Graph, options Options) (engine.Result, error) {
+	r, err := prepare(ctx, t, g, options)
 	if err != nil {
 		return engine.Result{}, err
 	}
-	d, err := t.Prepare(ctx, g)
-	if err != nil {
-		return engine.Result{}, err
-	}
-	result, err := engine.Preview[api.Container](ctx, d, engine.Request{Graph: g, Adopt: adopt})
-	result.Notes = d.Notes()
+	result, err := engine.Preview[api.Container](ctx, r.Driver, engine.Request{Graph: g, Adopt: options.Adopt})
+	result.Notes = r.Driver.Notes()
 	return result, err
 }
 
@@ -47,7 +43,7 @@ func Restart(ctx context.Context, t *driver.Topology, names []string) (engine.Re
 		}
 		d.Restart[name] = "restart"
 	}
-	plan, err := d.Plan(ctx, false)
+	plan, err := d.Plan(ctx)
 	if err != nil {
 		return engine.Result{}, err
 	}
@@ -56,14 +52,14 @@ func Restart(ctx context.Context, t *driver.Topology, names []string) (engine.Re
 	return result, errors.Join(d.Commit(ctx), t.Record.Save())
 }
 
-// Remove takes the topology's containers, networks and secrets away. Its volumes stay.
+// Remove takes the topology's containers and networks away. Its volumes stay, and the journal remembers them.
 func Remove(ctx context.Context, t *driver.Topology) (engine.Result, error) {
 	nothing := engine.Graph{Name: t.Record.Name}
 	d, err := t.NewDriver(nothing)
 	if err != nil {
 		return engine.Result{}, err
 	}
-	plan, err := d.Plan(ctx, false)
+	plan, err := d.Plan(ctx)
 	if err != nil {
 		return engine.Result{}, err
 	}
@@ -80,6 +76,13 @@ func Remove(ctx context.Context, t *driver.Topology) (engine.Result, error) {
 	if !result.OK() {
 		return result, nil
 	}
-	t.Record.Graph, t.Record.Snapshot = nothing, nil
-	return result, errors.Join(t.TidySecrets(ctx), t.Record.Delete())
+	t.Journal.Attempt = nil
+	if t.Journal.Removed, err = json.Marshal(t.Record); err != nil {
+		return result, err
+	}
+	if err := t.Journal.Save(); err != nil {
+		return result, err
+	}
+	t.Record.Graph = nothing
+	return result, t.Record.Delete()
 }

@@ -17,47 +17,117 @@ import (
 type Options struct {
 	topology.Options
 	Adopt bool
-	// Release marks a module's update. It takes moved tags where that is safe, and new containers must settle too.
-	Release bool
+	// Images says which images the containers get.
+	Images Images
+	// SettleNew makes new containers settle too, and SettleAll every container that is started.
+	SettleNew, SettleAll bool
+	// Unguarded is for a graph that has been checked for data that it leaves behind, or that ran before.
+	Unguarded bool
+	// Refill lists volumes that get their data from a copy.
+	Refill []string
+	// LeaveDown does not start the previous containers after a failure, since their data has to come back first.
+	LeaveDown bool
 }
+
+// Images is a rule for a tag that has moved.
+type Images int
+
+// The rules.
+const (
+	AsTagged  Images = iota // take what each tag means on this host
+	Following               // pull and take moved tags where a module's update does
+	Kept                    // keep each container's image, as long as its name is the same
+)
 
 // A state is where a rollout stands:
 //
-//	preparing -> applying -> committing -> recording -> finished
-//	                     \-> undoing ----/
+//	planned -> committing -> recording -> finished
+//	       \-> undoing ----/
 type state int
 
 const (
-	preparing  state = iota // read secrets, pull and plan; nothing runs differently yet
-	applying                // do the steps; replaced containers are kept
+	planned    state = iota // secrets are read, and the plan is made; nothing runs differently yet
 	committing              // keep what came up, and remove the replaced containers
 	undoing                 // put the replaced containers back
 	recording               // save the faults, and remove secrets that nothing uses
 	finished
 )
 
-type rollout struct {
+// A Rollout is one graph on its way to being the recorded graph.
+type Rollout struct {
 	*driver.Topology
-	graph   engine.Graph
-	options Options
+	Driver *driver.Driver
+	// Deferred tells of images that could not be checked.
+	Deferred []string
 
-	driver *driver.Driver
-	plan   *driver.Plan
-	result engine.Result
-	err    error
+	options Options
+	plan    *driver.Plan
+	result  engine.Result
+	err     error
 }
 
-// Apply reaches a graph, and records it for the watcher. If that fails, the previous containers are put back and the
-// previous graph stands. Where there is nothing to go back to, what came up stays, and the watcher goes on from there.
+// New reads the graph's secrets, chooses its images and plans.
+func New(ctx context.Context, t *driver.Topology, g engine.Graph, options Options) (*Rollout, error) {
+	r, err := prepare(ctx, t, g, options)
+	switch {
+	case err != nil:
+	case options.Pull:
+		err = r.Driver.PullAll(ctx)
+	case options.Images == Following:
+		r.Deferred, err = r.Driver.FollowTags(ctx)
+	}
+	if err != nil {
+		return nil, err
+	}
+	r.plan, err = r.Driver.Plan(ctx)
+	return r, err
+}
+
+func prepare(ctx context.Context, t *driver.Topology, g engine.Graph, options Options) (*Rollout, error) {
+	d, err := t.Prepare(ctx, g, driver.Options{
+		Settle: options.Settle, SettleNew: options.SettleNew, SettleAll: options.SettleAll,
+		GuardMoves: !options.Unguarded, Consent: options.Consent, Refill: options.Refill, Adopt: options.Adopt,
+	})
+	if err == nil && options.Images == Kept {
+		err = d.KeepImages(ctx, func(string) bool { return true })
+	}
+	return &Rollout{Topology: t, Driver: d, options: options}, err
+}
+
+// Apply is New and Run.
 func Apply(ctx context.Context, t *driver.Topology, g engine.Graph, options Options) (engine.Result, error) {
-	r := &rollout{Topology: t, graph: g, options: options}
+	r, err := New(ctx, t, g, options)
+	if err != nil {
+		return engine.Result{}, err
+	}
+	return r.Run(ctx)
+}
+
+// Check pulls what is missing, and returns the steps that would fail. It stops nothing.
+func (r *Rollout) Check(ctx context.Context) engine.Result {
+	return r.plan.Check(ctx, engine.Options{Log: r.Env.Log})
+}
+
+// Changes reports whether the graph is another than the recorded graph, or takes something over.
+func (r *Rollout) Changes() bool {
+	return r.Driver.Differs() || slices.ContainsFunc(r.plan.Work(), func(w driver.Work) bool { return w.Adopt })
+}
+
+// MakesContainers reports whether a step starts a new container.
+func (r *Rollout) MakesContainers() bool {
+	return slices.ContainsFunc(r.plan.Work(), func(w driver.Work) bool {
+		return w.Kind == topology.KindContainer && (w.Action == engine.Create || w.Action == engine.Replace)
+	})
+}
+
+// Run reaches the graph, and records it for the watcher. If that fails, the previous containers are put back and the
+// previous graph stands. Where there is nothing to go back to, what came up stays, and the watcher goes on from there.
+func (r *Rollout) Run(ctx context.Context) (engine.Result, error) {
 	// Once the steps have begun, the rollout is seen to its end.
 	lasting := context.WithoutCancel(ctx)
-	for current := preparing; current != finished; {
+	for current := planned; current != finished; {
 		switch current {
-		case preparing:
-			current = r.prepare(ctx)
-		case applying:
+		case planned:
 			current = r.apply(ctx)
 		case committing:
 			current = r.commit(lasting)
@@ -71,32 +141,29 @@ func Apply(ctx context.Context, t *driver.Topology, g engine.Graph, options Opti
 	return r.result, r.err
 }
 
-func (r *rollout) prepare(ctx context.Context) state {
-	if r.driver, r.err = r.Prepare(ctx, r.graph); r.err != nil {
-		return finished
+// Count moves the journal's serial on, in memory. It must be on disk before a container bears it.
+func (r *Rollout) Count() {
+	if r.options.Adopt {
+		r.Journal.Serial = max(r.Journal.Serial, r.Driver.NewestSerial)
 	}
-	r.driver.Settle, r.driver.SettleNew = r.options.Settle, r.options.Release
-	switch {
-	case r.options.Pull:
-		r.err = r.driver.PullAll(ctx)
-	case r.options.Release:
-		r.result.Deferred, r.err = r.driver.FollowTags(ctx)
+	if r.MakesContainers() && r.Driver.NewestSerial <= r.Journal.Serial {
+		r.Journal.Serial++
 	}
-	if r.err != nil {
-		return finished
-	}
-	if r.plan, r.err = r.driver.Plan(ctx, r.options.Adopt); r.err != nil {
-		return finished
-	}
-	return applying
 }
 
-func (r *rollout) apply(ctx context.Context) state {
-	notes, deferred := r.driver.Notes(), r.result.Deferred
+func (r *Rollout) apply(ctx context.Context) state {
+	if r.Journal.Attempt == nil { // an attempt has counted already
+		r.Count()
+		if r.err = r.Journal.Save(); r.err != nil {
+			return finished
+		}
+	}
+	notes := r.Driver.Notes()
 	atomic := allOrNothing(r.plan.Work(), r.Record.Proven)
 	r.result = r.plan.Apply(ctx, engine.Options{Log: r.Env.Log, StopEarly: atomic, AwaitAll: true})
-	r.result.Notes, r.result.Deferred = notes, deferred
-	if atomic && !reached(r.result) {
+	r.result.Notes, r.result.Deferred = notes, r.Deferred
+	r.Driver.KeepOutput(context.WithoutCancel(ctx), r.result.Steps)
+	if atomic && !Reached(r.result) {
 		return undoing
 	}
 	return committing
@@ -109,23 +176,23 @@ func allOrNothing(work []driver.Work, proven bool) bool {
 	})
 }
 
-// reached ignores a deletion that failed, which is no reason to undo the rest.
-func reached(result engine.Result) bool {
+// Reached reports whether the graph runs. It ignores a deletion that failed, which is no reason to undo the rest.
+func Reached(result engine.Result) bool {
 	return !slices.ContainsFunc(result.Steps, func(s engine.Step) bool { return s.Action != engine.Delete && s.Status != engine.Done })
 }
 
-func (r *rollout) commit(ctx context.Context) state {
-	if reached(r.result) || !r.Record.Proven {
-		r.err = r.driver.RecordGraph(reached(r.result))
+func (r *Rollout) commit(ctx context.Context) state {
+	if Reached(r.result) || !r.Record.Proven {
+		r.err = r.Driver.RecordGraph(Reached(r.result))
 	}
-	r.err = errors.Join(r.err, r.driver.Commit(ctx))
+	r.err = errors.Join(r.err, r.Driver.Commit(ctx))
 	return recording
 }
 
-func (r *rollout) undo(ctx context.Context) state {
-	err := engine.Retry(ctx, 6, nil, func() error { return r.driver.PutBack(ctx) })
-	if r.driver.Touched() {
-		err = errors.Join(err, r.startRecorded(ctx))
+func (r *Rollout) undo(ctx context.Context) state {
+	err := engine.Retry(ctx, 6, nil, func() error { return r.Driver.PutBack(ctx) })
+	if r.Driver.Touched() && !r.options.LeaveDown {
+		err = errors.Join(err, StartRecorded(ctx, r.Topology))
 	}
 	r.result.RolledBack = err == nil
 	if err != nil {
@@ -134,15 +201,15 @@ func (r *rollout) undo(ctx context.Context) state {
 	return recording
 }
 
-// startRecorded starts the containers of the recorded graph, in order.
-func (r *rollout) startRecorded(ctx context.Context) error {
-	recorded := r.Record.Graph
-	recorded.Name = r.Record.Name
-	back, err := r.NewDriver(recorded)
+// StartRecorded starts the containers of the recorded graph, in order.
+func StartRecorded(ctx context.Context, t *driver.Topology) error {
+	recorded := t.Record.Graph
+	recorded.Name = t.Record.Name
+	back, err := t.NewDriver(recorded)
 	if err != nil {
 		return err
 	}
-	plan, err := back.Plan(ctx, false)
+	plan, err := back.Plan(ctx)
 	if err != nil {
 		return err
 	}
@@ -152,19 +219,23 @@ func (r *rollout) startRecorded(ctx context.Context) error {
 		}
 		return ""
 	})
-	if problems := plan.Apply(ctx, engine.Options{Log: r.Env.Log}).Problems(); len(problems) > 0 {
+	if problems := plan.Apply(ctx, engine.Options{Log: t.Env.Log}).Problems(); len(problems) > 0 {
 		err = errors.New(strings.Join(problems, "; "))
 	}
 	return errors.Join(err, back.Commit(ctx))
 }
 
-func (r *rollout) record(ctx context.Context) {
+func (r *Rollout) record(ctx context.Context) {
 	if len(r.Record.Graph.Nodes) == 0 {
 		return // a first apply that was refused leaves nothing to remember
 	}
 	recordFaults(r.Record, r.result, time.Now())
-	r.err = errors.Join(r.err, r.Record.Save())
-	if r.err == nil && r.driver.UsesSecrets() {
+	r.Journal.Removed = nil
+	if !r.result.RolledBack {
+		r.Journal.Runtime = r.Client.Runtime()
+	}
+	r.err = errors.Join(r.err, r.Save())
+	if r.err == nil && r.Driver.UsesSecrets() {
 		r.err = r.TidySecrets(ctx)
 	}
 }

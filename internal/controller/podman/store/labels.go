@@ -14,6 +14,10 @@ const (
 	// LabelName is a container's name in its topology, and LabelSpec has a keyed hash of each field of its definition.
 	LabelName = topology.OwnLabelPrefix + "name"
 	LabelSpec = topology.OwnLabelPrefix + "spec"
+	// LabelSnapshots names, on the volume of a topology's copies, that topology. No plan and no purge takes that volume for its own.
+	LabelSnapshots = topology.OwnLabelPrefix + "snapshots"
+	// LabelSerial is the journal's serial when the container was made.
+	LabelSerial = topology.OwnLabelPrefix + "serial"
 )
 
 // While a container is replaced, the old and the new one bear its name with one of these and a few characters after it.

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"time"
 
 	"mothership/internal/engine"
@@ -14,6 +15,7 @@ import (
 	"mothership/internal/files/finding"
 	"mothership/internal/site"
 	"mothership/internal/site/local"
+	"mothership/internal/workload/history"
 	"mothership/internal/workload/topology"
 )
 
@@ -29,8 +31,6 @@ type Record struct {
 	// Graph is what the watcher keeps up, with images pinned. Proven says that it has been reached once.
 	Graph  engine.Graph `json:"graph"`
 	Proven bool         `json:"proven"`
-	// Snapshot is what the module's update under way would go back to.
-	Snapshot *Snapshot `json:"snapshot,omitempty"`
 
 	Containers map[string]Container `json:"containers"`
 	Volumes    map[string]Volume    `json:"volumes"`
@@ -40,12 +40,6 @@ type Record struct {
 
 	path  string
 	saved []byte
-}
-
-// A Snapshot is an earlier graph.
-type Snapshot struct {
-	Name  string       `json:"name"`
-	Graph engine.Graph `json:"graph"`
 }
 
 // Container is what must outlast one container.
@@ -160,4 +154,38 @@ func Edit(ctx context.Context, env local.Env, name string, change func(*Record) 
 // Specs decodes the containers of a graph, by name. A field that this release does not know is an error, not ignored.
 func Specs(g engine.Graph) (map[string]*topology.Container, error) {
 	return topology.SpecsOf[*topology.Container](g, topology.KindContainer)
+}
+
+// Carried returns a copy of each container's carried volumes.
+func (r *Record) Carried() map[string]map[string]string {
+	carried := map[string]map[string]string{}
+	for name, c := range r.Containers {
+		if len(c.Carried) > 0 {
+			carried[name] = maps.Clone(c.Carried)
+		}
+	}
+	return carried
+}
+
+// Generation is what the record describes, as a generation.
+func (r *Record) Generation(number int) history.Generation {
+	return history.Generation{Number: number, At: time.Now(), Graph: r.Graph, Carried: r.Carried()}
+}
+
+// ForgetVolume takes a volume out of the record, so that its absence is no alarm.
+func (r *Record) ForgetVolume(name string) {
+	delete(r.Volumes, name)
+	for _, c := range r.Containers {
+		maps.DeleteFunc(c.Carried, func(_, volume string) bool { return volume == name })
+	}
+}
+
+// Abandon deletes the record and the journal of a topology whose Podman is gone.
+func Abandon(ctx context.Context, env local.Env, name string) error {
+	lock, err := Lock(ctx, env, name)
+	if err != nil {
+		return err
+	}
+	defer lock.Release()
+	return errors.Join(history.Delete(env.Config, name), files.Remove(topology.RecordFile(env.Config, name)))
 }

@@ -102,7 +102,7 @@ func (v *View) add(r *store.Record, key store.Key, client *api.Client, volumes m
 			_, known := r.Volumes[node.Name]
 			if vanished := node.Kind == topology.KindVolume && known && volumes[node.Name] == nil; vanished && !state.Down {
 				w.Fault = &observe.Fault{Count: 1, Incident: observe.Incident{
-					Class: engine.Permanent, Reason: driver.VolumeMissing, Message: driver.Vanished(node.Name), At: time.Now(),
+					Class: engine.Permanent, Reason: driver.VolumeMissing, Message: driver.Vanished(r, node.Name), At: time.Now(),
 				}}
 			} else if !state.Down {
 				continue

@@ -95,6 +95,7 @@ func (w *watcher) scan(ctx context.Context) {
 		if !applied[name] {
 			worker.stop()
 			delete(w.workers, name)
+			w.group.Go(func() { w.reportLost(ctx, name) })
 		}
 	}
 }

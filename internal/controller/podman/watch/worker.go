@@ -17,9 +17,6 @@ import (
 	"mothership/internal/module"
 )
 
-// patience is how long a container may be in the middle of stopping or being removed before it counts as stuck.
-const patience = 2 * time.Minute
-
 // A worker looks after one topology, so that one which is slow to heal holds up no other.
 type worker struct {
 	*watcher
@@ -30,6 +27,9 @@ type worker struct {
 
 	failures    int // passes running that could not look
 	inFluxSince time.Time
+	// recoverAt is when an interrupted change may next be taken up. toldOfFailure says that the owner knows that this fails.
+	recoverAt     time.Time
+	toldOfFailure bool
 
 	probing  sync.Mutex
 	probes   map[string]*probe.Probe
@@ -85,20 +85,32 @@ func (k *worker) pass(ctx context.Context) (next time.Time, err error) {
 	if client == nil {
 		return next, nil // the first connection wakes every worker
 	}
+	if err := k.recoverModule(ctx); err != nil {
+		k.env.Log.For(k.name).Warnf("%s", err)
+	}
 	t, err := driver.Open(ctx, k.env, client, k.name)
-	if err != nil {
+	if err != nil && engine.FaultOf(err).Reason == driver.OtherRuntime {
+		return next, nil
+	} else if err != nil {
 		return next, err
 	}
 	defer t.Close()
 	suspects := k.swapProbes(nil)
+	k.recoverApply(ctx, t)
 	switch r := t.Record; {
-	case !r.Exists() || r.Paused:
-		return next, nil
 	case r.Module != "" && module.IsBusy(k.env.Config, r.Module):
 		// Between the steps of its module's update, a container that is down is that update's business.
 		return time.Now().Add(500 * time.Millisecond), nil
+	case t.Journal.Attempt != nil && r.Module != "" && k.recoverAt.Before(time.Now()):
+		return time.Now(), nil // its update has just died
+	case !r.Exists() || r.Paused:
+		return next, nil
 	}
-	healed, err := heal.Pass(ctx, t, heal.Request{Suspects: suspects, Patient: k.inFluxSince.IsZero() || time.Since(k.inFluxSince) < patience})
+	request := heal.Request{Suspects: suspects}
+	if !k.inFluxSince.IsZero() {
+		request.Waited = time.Since(k.inFluxSince)
+	}
+	healed, err := heal.Pass(ctx, t, request)
 	k.swapProbes(healed.Probes)
 	for _, step := range healed.Steps {
 		switch step.Status {

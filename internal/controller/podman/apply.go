@@ -1,0 +1,62 @@
+package podman
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"runtime/debug"
+
+	"mothership/internal/controller/podman/attempt"
+	"mothership/internal/controller/podman/driver"
+	"mothership/internal/controller/podman/rollout"
+	"mothership/internal/engine"
+	"mothership/internal/files"
+	"mothership/internal/module"
+	"mothership/internal/site/local"
+	"mothership/internal/workload/topology"
+)
+
+// serveRequest plans or applies a topology from a file.
+func serveRequest(ctx context.Context, env local.Env, request engine.Request, apply bool) (result engine.Result, err error) {
+	debug.SetGCPercent(400) // a collection takes a tenth of an apply with nothing to do, and this process is short-lived
+	goal := attempt.Goal{Graph: request.Graph, Options: rollout.Options{Adopt: request.Adopt}}
+	if request.Options != nil {
+		if err := json.Unmarshal(request.Options, &goal.Options.Options); err != nil {
+			return result, err
+		}
+	}
+	open := opener(driver.Look)
+	if apply {
+		open = driver.Open
+	}
+	err = open.with(ctx, env, request.Graph.Name, func(t *driver.Topology) (err error) {
+		if err := checkFile(t, goal); err != nil {
+			return err
+		}
+		if !apply {
+			result, err = rollout.Preview(ctx, t, goal.Graph, goal.Options)
+			return err
+		}
+		t.Claim("")
+		result, err = attempt.Run(ctx, t, func() (attempt.Goal, error) { return goal, nil })
+		return err
+	})
+	return result, err
+}
+
+// checkFile refuses a file that would take the place of a module's topology, or of another file's.
+func checkFile(t *driver.Topology, goal attempt.Goal) error {
+	name, file := t.Record.Name, goal.Graph.Labels[topology.LabelFile]
+	if owner := cmp.Or(t.Record.Module, t.Journal.Module); owner != "" && files.Exists(t.Env.Config.Path(module.File(owner))) {
+		return fmt.Errorf("topology %q belongs to module %q, and needs that module's variables and tests: "+
+			"use 'module-manager reconcile %[2]s --apply', which takes --adopt too", name, owner)
+	}
+	applied := t.Record.Graph.Labels[topology.LabelFile]
+	earlier, err := os.Stat(applied)
+	if now, _ := os.Stat(file); err != nil || os.SameFile(earlier, now) || goal.Options.Replace {
+		return nil //nolint:nilerr // a file that is gone has moved
+	}
+	return fmt.Errorf("a topology %q is applied from %s: give this one another name, or pass --replace to put %s in its place", name, applied, file)
+}

@@ -1,0 +1,207 @@
+// Package attempt takes a topology from one generation to another, with its data.
+//
+// An attempt is Begin, Snapshot and Apply, and ends in Commit, or in Restore and Revert. A module's update makes each call in a
+// process of its own, with its scripts and tests in between. All that a later call needs is in the journal, so each call may also
+// follow a kill, and may be repeated.
+package attempt
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"time"
+
+	"mothership/internal/controller/podman/driver"
+	"mothership/internal/controller/podman/rollout"
+	"mothership/internal/controller/podman/store"
+	"mothership/internal/engine"
+	"mothership/internal/workload/history"
+)
+
+// A Goal is what an attempt is to reach.
+type Goal struct {
+	Graph   engine.Graph
+	Options rollout.Options
+	// Load is the data that a rollback brings back, or nil.
+	Load *history.Load
+	// Generation is the earlier generation that Graph is of, or nil.
+	Generation *history.Generation
+}
+
+// ErrNone means that no attempt is under way.
+var ErrNone = errors.New("no update of it is under way")
+
+// Begin pulls and checks, and stops nothing. Steps that would fail come back as a result that is not OK; no attempt has begun then.
+func Begin(ctx context.Context, t *driver.Topology, goal Goal) (r *rollout.Rollout, refusal engine.Result, err error) {
+	from := t.Record.Generation(t.Journal.Current)
+	if r, err = plan(ctx, t, goal); err != nil {
+		return nil, refusal, err
+	}
+	refusal = r.Check(ctx)
+	refusal.Deferred = r.Deferred
+	if !refusal.OK() {
+		return r, refusal, t.Journal.Save() // for the images that were pulled
+	}
+	return r, refusal, begin(ctx, r, goal, from)
+}
+
+func plan(ctx context.Context, t *driver.Topology, goal Goal) (*rollout.Rollout, error) {
+	if goal.Generation != nil {
+		setCarried(t.Record, goal.Generation.Carried)
+	}
+	return rollout.New(ctx, t, goal.Graph, goal.Options)
+}
+
+func begin(ctx context.Context, r *rollout.Rollout, goal Goal, from history.Generation) (err error) {
+	a := &history.Attempt{From: from, Changed: r.Changes(), Adopt: goal.Options.Adopt, Load: goal.Load, Containers: map[string]string{}}
+	if goal.Generation != nil {
+		a.Number, a.Carried = goal.Generation.Number, goal.Generation.Carried
+	}
+	for name, c := range r.Record.Containers {
+		a.Containers[name] = c.ID
+	}
+	if len(r.Driver.Moves) > 0 {
+		a.Load = &history.Load{Into: r.Driver.Moves}
+	}
+	if a.Graph, err = r.Driver.Pin(ctx); err != nil {
+		return err
+	}
+	a.Fresh = r.Driver.FreshVolumes()
+	if a.Changed {
+		if err := r.ProtectImages(ctx); err != nil {
+			return err
+		}
+	}
+	r.Count()
+	r.Journal.Attempt = a
+	return r.Journal.Save()
+}
+
+// setCarried gives containers the volumes that they had in a generation.
+func setCarried(r *store.Record, carried map[string]map[string]string) {
+	for name, volumes := range carried {
+		r.Containers[name] = store.Container{ID: r.Containers[name].ID, Carried: maps.Clone(volumes)}
+	}
+}
+
+// Apply starts the new generation. If it fails after a snapshot, the containers stay down for Restore.
+func Apply(ctx context.Context, t *driver.Topology, options rollout.Options) (engine.Result, error) {
+	a := t.Journal.Attempt
+	if a == nil {
+		return engine.Result{}, ErrNone
+	}
+	if a.Trial.IsZero() && (a.Changed || a.Snapshot != "") {
+		a.Trial, a.Exposed = time.Now(), true
+		if err := t.Journal.Save(); err != nil {
+			return engine.Result{}, err
+		}
+	}
+	setCarried(t.Record, a.Carried)
+	options.Adopt, options.Unguarded, options.Refill, options.LeaveDown = a.Adopt, true, a.Fresh, a.Snapshot != ""
+	options.Pull, options.Images = false, rollout.AsTagged // the images are pinned
+	result, err := rollout.Apply(ctx, t, a.Graph, options)
+	result.Notes = slices.DeleteFunc(result.Notes, func(note string) bool { return a.Guarded && note == driver.PausedNote(t.Record.Name) })
+	if err == nil && rollout.Reached(result) {
+		err = unguard(t)
+	}
+	return result, err
+}
+
+// guard pauses the topology while its data is half written. The watcher of the last release knows no other sign.
+func guard(t *driver.Topology) error {
+	if t.Record.Paused {
+		return nil
+	}
+	t.Journal.Attempt.Guarded, t.Record.Paused = true, true
+	if err := t.Journal.Save(); err != nil {
+		return err
+	}
+	return t.Record.Save()
+}
+
+func unguard(t *driver.Topology) error {
+	if t.Journal.Attempt.Guarded {
+		t.Record.Paused = false
+	}
+	return t.Record.Save()
+}
+
+// Commit makes what runs now the generation with a number, and keeps only the listed generations. It needs no attempt.
+func Commit(ctx context.Context, t *driver.Topology, number int, keep []int) error {
+	j, a := t.Journal, t.Journal.Attempt
+	j.Put(t.Record.Generation(number))
+	if a == nil {
+		return tidy(ctx, t, keep)
+	}
+	if err := adoptLoaded(ctx, t, a.Load); err != nil {
+		return err
+	}
+	if err := end(ctx, t); err != nil {
+		return err
+	}
+	return tidy(ctx, t, keep)
+}
+
+// adoptLoaded follows a rollback that has brought data back. The generated secrets go with that data,
+// and a copy that is live again holds nothing that exists nowhere else.
+func adoptLoaded(ctx context.Context, t *driver.Topology, load *history.Load) error {
+	if load == nil || t.Journal.Copy(load.Copy) == nil {
+		return nil
+	}
+	if loaded := t.Journal.Copy(load.Copy); len(load.Into) == len(loaded.Places) {
+		loaded.Aside = false
+	}
+	return t.RestoreGenerated(ctx)
+}
+
+// Abort ends an attempt whose graph never ran, or whose update is no longer on record. It restores no data that it need not.
+func Abort(ctx context.Context, t *driver.Topology) error {
+	a := t.Journal.Attempt
+	if a == nil {
+		return nil
+	}
+	if a.Guarded && t.Record.Paused { // the data may be half written
+		if _, err := Restore(ctx, t, RestoreOptions{}); err != nil {
+			return err
+		}
+		_, _, err := Revert(ctx, t, 0)
+		return err
+	}
+	var err error
+	if a.Stopped && t.Record.Exists() && !t.Record.Paused {
+		err = rollout.StartRecorded(ctx, t)
+	}
+	return errors.Join(err, end(ctx, t))
+}
+
+// end takes the attempt off the record, and starts the dependants that it stopped.
+func end(ctx context.Context, t *driver.Topology) error {
+	dependants := t.Journal.Attempt.Dependants
+	if err := unguard(t); err != nil {
+		return err
+	}
+	t.Journal.Attempt = nil
+	if err := t.Journal.Save(); err != nil {
+		return err
+	}
+	for _, name := range slices.Backward(dependants) {
+		if err := withOther(ctx, t, name, rollout.StartRecorded); err != nil {
+			t.Env.Log.Warnf("topology %s is left to the watcher: %s", name, err)
+		}
+	}
+	return nil
+}
+
+// withOther works on another topology, unless that is paused or gone.
+func withOther(ctx context.Context, t *driver.Topology, name string, do func(context.Context, *driver.Topology) error) error {
+	other, err := driver.Open(ctx, t.Env, t.Client, name)
+	if err != nil {
+		return err
+	}
+	defer other.Close()
+	if !other.Record.Exists() || other.Record.Paused {
+		return nil
+	}
+	return errors.Join(do(ctx, other), other.Record.Save())
+}

@@ -1,0 +1,69 @@
+package driver
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+
+	"mothership/internal/controller/podman/api"
+	"mothership/internal/controller/podman/store"
+	"mothership/internal/engine/dag"
+	"mothership/internal/workload/topology"
+)
+
+// Own lists the containers of the topology, with those that a killed apply has left.
+func (t *Topology) Own(ctx context.Context) ([]api.Container, error) {
+	labelled, err := t.Client.Labelled(ctx, store.LabelTopology, t.Record.Name)
+	return slices.DeleteFunc(labelled, func(c api.Container) bool { return t.Key.ContainerOwner(c) != t.Record.Name }), err
+}
+
+// Stop stops the chosen containers and all that depend on them, each before the containers that it needs.
+// chosen gets a container with its name in the topology.
+func (t *Topology) Stop(ctx context.Context, chosen func(name string, c api.Container) bool) error {
+	own, err := t.Own(ctx)
+	if err != nil {
+		return err
+	}
+	nodes, needs, err := t.Record.Graph.Sorted()
+	if err != nil {
+		return err
+	}
+	position := map[string]int{}
+	for i, node := range nodes {
+		if node.Kind == topology.KindContainer {
+			position[node.Name] = i
+		}
+	}
+	// The last entry stands for the containers that the graph does not know. It needs all others, and so is stopped first.
+	unknown := len(nodes)
+	containers, stops := make([][]api.Container, unknown+1), make([]bool, unknown+1)
+	for _, c := range own {
+		name := c.Labels[store.LabelName]
+		i, known := position[name]
+		if !known {
+			i = unknown
+		}
+		containers[i], stops[i] = append(containers[i], c), stops[i] || !known || chosen(name, c)
+	}
+	for i, list := range needs {
+		stops[i] = stops[i] || slices.ContainsFunc(list, func(need int) bool { return stops[need] })
+	}
+	problems := make([]error, unknown+1)
+	dag.Run(dag.Reverse(append(needs, slices.Collect(maps.Values(position)))), 8, func(i int) {
+		if stops[i] {
+			problems[i] = t.stopAll(ctx, containers[i])
+		}
+	})
+	return errors.Join(problems...)
+}
+
+func (t *Topology) stopAll(ctx context.Context, containers []api.Container) (err error) {
+	for _, c := range containers {
+		if c.State == "paused" {
+			_ = t.Client.Unpause(ctx, c.ID) // if that matters, Stop says so
+		}
+		err = errors.Join(err, t.Client.Stop(ctx, c.ID))
+	}
+	return err
+}
