@@ -50,3 +50,16 @@ func oneBridge(t *testing.T, vids string) (site, func() string) {
 	s.Run(manager, "reconcile", "--apply")
 	return s, func() string { return pve.Bridges["tappaas1"]["bridge_vids"] }
 }
+
+func TestABridgeWithADynamicAddressIsLeftToAPerson(t *testing.T) {
+	s := converged(t)
+	s.Run(manager, "add", "lab")
+	for field, method := range map[string]string{"method": "dhcp", "method6": "auto"} {
+		bridge := s.Proxmox.Bridges["tappaas2"]
+		bridge[field] = method
+		harness.Contains(t, s.Expect(2, manager, "reconcile", "--only", "proxmox").Stdout, "by DHCP or SLAAC", "260")
+		s.Expect(2, manager, "reconcile", "--only", "proxmox", "--apply")
+		equal(t, field, s.Proxmox.Bridges["tappaas2"][field], method)
+		bridge[field] = "static"
+	}
+}

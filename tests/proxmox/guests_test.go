@@ -119,10 +119,12 @@ func TestAGuestsLife(t *testing.T) {
 
 func TestImagesAndContainers(t *testing.T) {
 	f := newFixture(t, 9, "")
-	f.release("cloud", `"vmid": 301, "imageType": "img", "image": "noble.img", "imageLocation": "https://images.example/", "dependsOn": ["cluster:vm"],
+	f.release("cloud", `"vmid": 301, "imageType": "img", "image": "noble+1.img", "imageLocation": "https://images.example/", "dependsOn": ["cluster:vm"],
 		"bridge1": "wan", "mac1": "02:aa:00:00:00:01", "trunks0": "ALL"`)
+	harness.Contains(t, f.add(1, "cloud"), "pvesm set local --content backup,iso,vztmpl,import")
+	f.storage("local", "dir", "backup,iso,vztmpl,import", 0)
 	f.add(0, "cloud")
-	f.shows(301, "size=8G", "bridge=lan,trunks=210;610", "net1:virtio=02:AA:00:00:00:01,bridge=wan", "bios:ovmf")
+	f.shows(301, "size=8G", "bridge=lan,trunks=210;610", "net1:virtio=02:AA:00:00:00:01,bridge=wan", "bios:ovmf", "scsi1:tanka1:vm-301-cloudinit")
 	f.release("disc", `"vmid": 302, "imageType": "iso", "image": "os.iso", "imageLocation": "https://images.example", "cloudInit": "false", "dependsOn": ["cluster:vm"]`)
 	f.add(0, "disc")
 	f.shows(302, "local:iso/os.iso,media=cdrom")

@@ -73,11 +73,11 @@ func TestACloneGetsTheSitesKeysAndKeepsItsDrives(t *testing.T) {
 	f := newFixture(t, 9, "")
 	f.pve.Edit(func() {
 		template := f.pve.Guests[8080].Config
-		template["ipconfig0"], template["ide2"] = "ip=10.0.0.9/24", "tanka1:base-8080-disk-1,size=1G"
+		template["ipconfig0"], template["scsi1"] = "ip=10.0.0.9/24", "tanka1:base-8080-disk-1,size=1G"
 	})
 	f.release("shop", shop+`"version": "1"`)
 	f.add(0, "shop")
-	f.shows(300, "ipconfig0:ip=dhcp", "sshkeys:ssh-ed25519", "ide2:tanka1:base-8080-disk-1", "ide3:tanka1:vm-300-cloudinit")
+	f.shows(300, "ipconfig0:ip=dhcp", "sshkeys:ssh-ed25519", "scsi1:tanka1:base-8080-disk-1", "scsi2:tanka1:vm-300-cloudinit")
 }
 
 func TestAValueAtProxmoxsDefaultNeedsNoReboot(t *testing.T) {

@@ -5,20 +5,14 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 )
 
 func (c *Cluster) clusterRoutes() map[string]handler {
 	routes := map[string]handler{
-		"GET /cluster/resources": c.resources,
-		"GET /cluster/nextid": func(request) (any, error) {
-			id := 100
-			for c.Guests[id] != nil {
-				id++
-			}
-			return id, nil
-		},
+		"GET /cluster/resources":  c.resources,
+		"GET /cluster/nextid":     c.nextID,
+		"GET /access/permissions": c.permissions,
 	}
 	sections := map[string]string{"/cluster/backup": "id", "/cluster/replication": "id", "/cluster/ha/resources": "sid", "/cluster/ha/groups": "group"}
 	if c.version >= 9 {
@@ -29,30 +23,6 @@ func (c *Cluster) clusterRoutes() map[string]handler {
 		maps.Copy(routes, c.sectionRoutes(path, key))
 	}
 	return routes
-}
-
-func (c *Cluster) resources(request) (any, error) {
-	var list []any
-	for _, node := range Nodes {
-		list = append(list, object{"id": "node/" + node, "type": "node", "node": node, "status": map[bool]string{false: "online", true: "offline"}[c.Down[node]]})
-		for storage, shared := range map[string]int{"local": 0, "tanka1": 0, "tappaas_backup": 1} {
-			list = append(list, object{
-				"id": "storage/" + node + "/" + storage, "type": "storage", "node": node, "storage": storage, "shared": shared, "disk": 10 << 30, "maxdisk": 100 << 30,
-				"status": map[bool]string{false: "available", true: "unknown"}[c.Down[node]],
-			})
-		}
-	}
-	for vmid, g := range c.Guests {
-		row := object{"id": fmt.Sprint(g.Type, "/", vmid), "type": g.Type, "vmid": vmid, "node": g.Node, "status": "unknown"}
-		if !c.Down[g.Node] {
-			cores, _ := strconv.Atoi(g.Config["cores"])
-			memory, _ := strconv.Atoi(g.Config["memory"])
-			row["maxmem"] = memory << 20
-			row["name"], row["status"], row["maxcpu"], row["template"] = g.Config["name"]+g.Config["hostname"], g.status(), cores, len(g.Config["template"])
-		}
-		list = append(list, row)
-	}
-	return list, nil
 }
 
 func (c *Cluster) sectionRoutes(path, key string) map[string]handler {
@@ -84,8 +54,8 @@ func (c *Cluster) sectionRoutes(path, key string) map[string]handler {
 			fields[key] = cmp.Or(fields[key], fmt.Sprint("backup-", len(section)))
 			if path == "/cluster/replication" {
 				fields["guest"], fields["jobnum"], _ = strings.Cut(fields["id"], "-")
-				if id, _ := strconv.Atoi(fields["guest"]); c.Guests[id] == nil || c.Guests[id].Node == fields["target"] {
-					return fmt.Errorf("source and target must not be identical")
+				if err := c.checkReplication(fields); err != nil {
+					return err
 				}
 			}
 			if key == "rule" && c.Sections["/cluster/ha/resources"][fields["resources"]] == nil {

@@ -28,6 +28,8 @@ type Guest struct {
 
 	// requested is what HA has been asked for, and does when it is next asked about.
 	requested func()
+	// unreported marks a guest that the API has made. The cluster's list gets its name and status only later.
+	unreported bool
 }
 
 // A Snapshot is a guest's earlier config and data.
@@ -57,11 +59,12 @@ var (
 func (g *Guest) set(vmid string, params Fields) {
 	for key, value := range params {
 		switch disk := newDisk.FindStringSubmatch(value); {
-		case slices.Contains(strings.Fields("node vmid newid digest full storage ostemplate ssh-public-keys"), key):
+		case slices.Contains(strings.Fields("node vmid newid digest full format storage ostemplate ssh-public-keys"), key):
 		case disk != nil && disk[2] == "cloudinit":
 			g.Config[key] = fmt.Sprintf("%s:vm-%s-cloudinit,media=cdrom", disk[1], vmid)
 		case disk != nil:
-			g.Config[key] = fmt.Sprintf("%s:vm-%s-%s,size=%sG", disk[1], vmid, key, strings.Replace(disk[2], "0", "2", 2-len(disk[2])))
+			name := key + extension(strings.Contains(value, "format=qcow2"))
+			g.Config[key] = fmt.Sprintf("%s:vm-%s-%s,size=%sG", disk[1], vmid, name, strings.Replace(disk[2], "0", "2", 2-len(disk[2])))
 		case strings.HasPrefix(value, "virtio,"):
 			g.Config[key] = mac.ReplaceAllString(value, "virtio=02:00:00:00:00:"+vmid[1:3])
 		case g.Running && g.Type == "qemu" && (key == "cores" || key == "memory"):
@@ -105,6 +108,7 @@ func (c *Cluster) guestRoutes(kind string) map[string]handler {
 	one := base + "/{vmid}"
 	routes := map[string]handler{
 		"POST " + base:                     func(r request) (any, error) { return c.create(r, r.params["vmid"], kind, Fields{}) },
+		"GET " + base:                      c.guestsOfNode(kind),
 		"GET " + one + "/config":           on(readConfig),
 		"PUT " + one + "/config":           on(writeConfig),
 		"PUT " + one + "/resize":           task("resize", resize),
@@ -120,6 +124,7 @@ func (c *Cluster) guestRoutes(kind string) map[string]handler {
 			}
 			config := maps.Clone(g.Config)
 			delete(config, "template")
+			cloneDisks(config, r.params)
 			return c.create(r, r.params["newid"], kind, config)
 		}),
 		"DELETE " + one: task("destroy", func(g *Guest, p Fields) error {
@@ -127,6 +132,9 @@ func (c *Cluster) guestRoutes(kind string) map[string]handler {
 				return fmt.Errorf("VM %s is running - destroy failed", p["vmid"])
 			}
 			maps.DeleteFunc(c.Guests, func(_ int, other *Guest) bool { return other == g })
+			if p["purge"] == "1" {
+				c.purge(p["vmid"])
+			}
 			return nil
 		}),
 		"GET " + one + "/snapshot": on(func(g *Guest, _ request) (any, error) {
@@ -139,6 +147,9 @@ func (c *Cluster) guestRoutes(kind string) map[string]handler {
 		"POST " + one + "/snapshot": task("snapshot", func(g *Guest, p Fields) error {
 			if slices.ContainsFunc(g.Snapshots, func(s Snapshot) bool { return s.Name == p["snapname"] }) {
 				return fmt.Errorf("snapshot name '%s' already used", p["snapname"])
+			}
+			if err := c.checkSnapshots(g); err != nil {
+				return err
 			}
 			g.Snapshots = append(g.Snapshots, Snapshot{p["snapname"], g.Data, maps.Clone(g.Config)})
 			return nil
@@ -169,10 +180,11 @@ func (c *Cluster) create(r request, vmid, kind string, config Fields) (any, erro
 	}
 	return c.start(r, "create", func() error {
 		_, imported, _ := strings.Cut(r.params["scsi0"], "import-from=")
+		imported, _, _ = strings.Cut(imported, ",")
 		if volume := cmp.Or(r.params["ostemplate"], imported); volume != "" && !slices.Contains(c.Volumes, volume) {
 			return fmt.Errorf("volume '%s' does not exist", volume)
 		}
-		c.Guests[id] = &Guest{Type: kind, Node: r.params["node"], Config: config}
+		c.Guests[id] = &Guest{Type: kind, Node: r.params["node"], Config: config, unreported: true}
 		c.Guests[id].set(vmid, r.params)
 		return nil
 	})

@@ -4,6 +4,7 @@ package proxmoxsim
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"net/http"
@@ -32,6 +33,9 @@ type Cluster struct {
 	Sections map[string]map[string]Fields
 	// Bridges is the bridge "lan" of each node, and Staged an edit of it that is not applied yet.
 	Bridges, Staged map[string]Fields
+	Storage         map[string]Storage
+	// Lacks lists privileges that the token is without: VM.Audit, Datastore.Allocate.
+	Lacks []string
 	// Volumes lists the images on every node's storage "local".
 	Volumes []string
 	// Refusals and TaskEnds are used up, one by one, by the requests whose path ends in their key:
@@ -63,7 +67,7 @@ type handler func(r request) (any, error)
 func Start(t testing.TB, version int) *Cluster {
 	c := &Cluster{
 		version: version, Down: map[string]bool{}, Sections: map[string]map[string]Fields{}, Bridges: map[string]Fields{}, Staged: map[string]Fields{},
-		Refusals: map[string][]string{}, TaskEnds: map[string][]string{}, tasks: map[string]*task{},
+		Refusals: map[string][]string{}, TaskEnds: map[string][]string{}, tasks: map[string]*task{}, Storage: factoryStorage(),
 		Guests: map[int]*Guest{8080: {Type: "qemu", Node: Nodes[0], Config: Fields{
 			"name": "nixos", "template": "1", "cores": "1", "memory": "512", "boot": "order=scsi0", "scsi0": "tanka1:base-8080-disk-0,size=4G",
 			"net0": "virtio=02:00:00:00:80:80,bridge=lan,queues=2",
@@ -120,6 +124,10 @@ func (c *Cluster) serve(w http.ResponseWriter, r *http.Request, vendor endpoint,
 		return
 	}
 	data, err := handle(call)
+	if errors.Is(err, errTaken) {
+		fail(http.StatusBadRequest, err)
+		return
+	}
 	if err != nil {
 		fail(http.StatusInternalServerError, err)
 		return
@@ -183,6 +191,9 @@ func (c *Cluster) nodeRoutes() map[string]handler {
 			if maps.Copy(staged, r.params); r.params["cidr"] == "" {
 				staged["cidr"], staged["method"] = "", "manual"
 			}
+			if r.params["cidr6"] == "" {
+				staged["method6"] = "manual"
+			}
 			delete(staged, "node")
 			c.Staged[r.params["node"]] = staged
 			return nil, nil
@@ -210,12 +221,7 @@ func (c *Cluster) nodeRoutes() map[string]handler {
 			}
 			return list, nil
 		},
-		"POST /nodes/{node}/storage/{storage}/download-url": func(r request) (any, error) {
-			return c.start(r, "download", func() error {
-				c.Volumes = append(c.Volumes, fmt.Sprintf("%s:%s/%s", r.params["storage"], r.params["content"], r.params["filename"]))
-				return nil
-			})
-		},
+		"POST /nodes/{node}/storage/{storage}/download-url": c.download,
 	}
 }
 

@@ -3,6 +3,7 @@ package api
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/url"
 	"slices"
@@ -64,7 +65,7 @@ func (c *Client) Cluster(ctx context.Context) (Cluster, error) {
 		}
 	}
 	if err == nil && len(cluster.Nodes) == 0 {
-		err = fmt.Errorf("proxmox lists no node: give the token its own privileges, which it does not inherit from its user")
+		err = errors.New("proxmox lists no node")
 	}
 	return cluster, err
 }
@@ -72,6 +73,16 @@ func (c *Client) Cluster(ctx context.Context) (Cluster, error) {
 // Online reports whether a node is up.
 func (c Cluster) Online(node string) bool {
 	return slices.ContainsFunc(c.Nodes, func(n Fields) bool { return n["node"] == node && n["status"] == "online" })
+}
+
+// StorageOn is a storage as one node has it, or nil.
+func (c Cluster) StorageOn(node, name string) Fields {
+	for _, storage := range c.Storage {
+		if storage["node"] == node && storage["storage"] == name {
+			return storage
+		}
+	}
+	return nil
 }
 
 // Path is where a guest is in the API.

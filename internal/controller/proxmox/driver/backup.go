@@ -19,6 +19,8 @@ const (
 	jobComment = "TAPPaaS-backup-vm-managed"
 	// idleComment marks that job once its last guest has left. Proxmox takes no job without guests, so it is switched off instead.
 	idleComment = "Idle until a module joins the backup"
+	// noGuest is the highest id that Proxmox allows. A job lists it once its last guest is destroyed.
+	noGuest = "999999999"
 )
 
 // A membership is a node of KindBackup. Only the job's list of guests is ever changed; its schedule and retention are the owner's.
@@ -58,6 +60,9 @@ func (m *membership) exists(d *Driver) bool { return d.inBackupJob(m.VMID) }
 
 func (m *membership) diff(d *Driver) engine.Diff {
 	job := find(d.jobs, "comment", jobComment)
+	newJob := job == nil && find(d.jobs, "comment", idleComment) == nil
+	storage := find(d.cluster.Storage, "storage", m.Storage)
+	unfit := requireContent(storage, "backup")
 	switch change, blocked := d.obstacle(m.Identity); {
 	case blocked:
 		return change
@@ -67,8 +72,10 @@ func (m *membership) diff(d *Driver) engine.Diff {
 			return engine.Diff{Warnings: []string{fmt.Sprintf(warning, m.VMID, job["id"])}}
 		}
 		return engine.Diff{}
-	case job == nil && find(d.jobs, "comment", idleComment) == nil && find(d.cluster.Storage, "storage", m.Storage) == nil:
+	case newJob && storage == nil:
 		return engine.ByHand("there is no storage %q to back up to: add it in Proxmox, or name yours in the module's pbsStorageName", m.Storage)
+	case newJob && unfit != nil:
+		return engine.ByHand("%s", unfit)
 	case job != nil && job["vmid"] == "":
 		return engine.ByHand("the backup job %s does not pick its guests by id: add this one there", job["id"])
 	}
@@ -76,10 +83,9 @@ func (m *membership) diff(d *Driver) engine.Diff {
 }
 
 func (m *membership) do(ctx context.Context, d *Driver, action engine.Action) error {
-
 	jobs, err := d.client.List(ctx, backupJobs, nil)
 	job, id := find(jobs, "comment", jobComment), strconv.Itoa(m.VMID)
-	ids := slices.DeleteFunc(items(job["vmid"]), func(other string) bool { return other == id })
+	ids := slices.DeleteFunc(items(job["vmid"]), func(other string) bool { return other == id || other == noGuest })
 	if action != engine.Delete {
 		ids = append(ids, id)
 	}
@@ -96,4 +102,30 @@ func (m *membership) do(ctx context.Context, d *Driver, action engine.Action) er
 		return d.client.Do(ctx, http.MethodPut, backupJobs+"/"+job["id"], api.Params{"comment": idleComment, "enabled": "0"})
 	}
 	return d.client.Do(ctx, http.MethodPut, backupJobs+"/"+job["id"], api.Params{"vmid": strings.Join(ids, ",")})
+}
+
+// spareBackupJobs takes the guest out of each job that lists no other guest, and disables that job.
+// Destroying the guest would otherwise delete the job, with its schedule and retention.
+func (g Guest) spareBackupJobs(ctx context.Context) error {
+	jobs, err := g.client.List(ctx, backupJobs, nil)
+	if err != nil {
+		return err
+	}
+	for _, job := range jobs {
+		if !slices.Equal(slices.Compact(items(job["vmid"])), []string{strconv.Itoa(g.id.VMID)}) {
+			continue
+		}
+		params := api.Params{"vmid": noGuest, "enabled": "0"}
+		ours := job["comment"] == jobComment || job["comment"] == idleComment
+		if ours {
+			params["comment"] = idleComment
+		}
+		if err := g.client.Do(ctx, http.MethodPut, backupJobs+"/"+job["id"], params); err != nil {
+			return fmt.Errorf("guest %d is not destroyed, since the backup job %s would go with it: %w", g.id.VMID, job["id"], err)
+		}
+		if !ours {
+			g.log.Warnf("the backup job %s had only guest %d: it is now disabled, and keeps its settings", job["id"], g.id.VMID)
+		}
+	}
+	return nil
 }

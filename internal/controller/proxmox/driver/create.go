@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"net/http"
 	"net/url"
 	"path"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -20,11 +20,23 @@ import (
 	"mothership/internal/site/settings"
 )
 
-// imageStorage is where each node keeps images and templates.
-const imageStorage = "local"
-
 func rejected(format string, args ...any) error {
 	return engine.PermanentFault("spec-rejected", fmt.Errorf(format, args...))
+}
+
+// diffMissing is the step that makes the guest, or what a person has to set up first.
+func (m *machine) diffMissing(cluster api.Cluster) engine.Diff {
+	node, err := m.home(cluster)
+	if err == nil {
+		err = m.checkStorage(cluster, node)
+	}
+	if err != nil {
+		return engine.ByHand("%s", err)
+	}
+	return engine.Diff{
+		Action: engine.Create, Changes: []engine.Change{engine.Describe(engine.Harmless, "from %s %s", m.ImageType, m.Image)},
+		Warnings: m.snapshotWarnings(cluster.StorageOn(node, m.Storage)),
+	}
 }
 
 // create makes the guest, stopped, unless an earlier try has, and returns where it is.
@@ -49,7 +61,7 @@ func (m *machine) create(ctx context.Context, d *Driver) (at string, err error) 
 	case m.ImageType == "clone":
 		on, err = m.clone(ctx, d, cluster)
 	default:
-		on, err = node, m.createFromImage(ctx, d, node)
+		on, err = node, m.createFromImage(ctx, d, cluster.StorageOn(node, m.Storage))
 	}
 	if err == nil && on != node { // a template on a node's own storage can only be cloned there
 		err = d.client.Do(ctx, http.MethodPost, api.Path(on, m.Type, m.VMID)+"/migrate", api.Params{"target": node})
@@ -70,17 +82,25 @@ func (m *machine) home(cluster api.Cluster) (string, error) {
 func (m *machine) clone(ctx context.Context, d *Driver, cluster api.Cluster) (node string, err error) {
 	id, _ := strconv.Atoi(m.Image)
 	template := cluster.Guests[id]
-	if !template.Bool("template") || template["type"] != guest.VM {
-		return "", rejected("there is no VM template with the id %q to clone", m.Image)
+	node = template["node"]
+	var config api.Fields // the cluster's list is late to show a new template as one
+	if template["type"] == guest.VM {
+		config, err = d.configAt(ctx, api.Path(node, guest.VM, id))
 	}
-	return template["node"], d.client.Do(ctx, http.MethodPost, api.Path(template["node"], guest.VM, id)+"/clone", api.Params{
-		"newid": strconv.Itoa(m.VMID), "name": m.Name, "description": mark(m.Identity), "full": "1", "storage": m.Storage,
-	})
+	if err != nil || !config.Bool("template") {
+		return "", cmp.Or(err, rejected("there is no VM template with the id %q to clone", m.Image))
+	}
+	params := api.Params{"newid": strconv.Itoa(m.VMID), "name": m.Name, "description": mark(m.Identity), "full": "1", "storage": m.Storage}
+	if holdsFiles(cluster.StorageOn(node, m.Storage)) {
+		params["format"] = "qcow2"
+	}
+	return node, d.client.Do(ctx, http.MethodPost, api.Path(node, guest.VM, id)+"/clone", params)
 }
 
 func (m *machine) gibibytes() int64 { return (m.Disk + 1<<30 - 1) >> 30 }
 
-func (m *machine) createFromImage(ctx context.Context, d *Driver, node string) error {
+func (m *machine) createFromImage(ctx context.Context, d *Driver, storage api.Fields) error {
+	node := storage["node"]
 	params := api.Params{
 		"vmid": strconv.Itoa(m.VMID), "name": m.Name, "description": mark(m.Identity), "bios": m.BIOS, "ostype": m.OSType, "cpu": m.CPU,
 		"scsihw": "virtio-scsi-single", "agent": "1", "serial0": "socket", "boot": "order=scsi0",
@@ -102,6 +122,11 @@ func (m *machine) createFromImage(ctx context.Context, d *Driver, node string) e
 	}
 	if err != nil {
 		return err
+	}
+	for _, disk := range []string{"scsi0", "efidisk0"} {
+		if params[disk] != "" && holdsFiles(storage) {
+			params[disk] += ",format=qcow2"
+		}
 	}
 	return d.client.Do(ctx, http.MethodPost, "/nodes/"+node+"/qemu", params)
 }
@@ -134,20 +159,27 @@ func (m *machine) createContainer(ctx context.Context, d *Driver, node string) e
 	return d.client.Do(ctx, http.MethodPost, "/nodes/"+node+"/lxc", params)
 }
 
+// renamed matches the characters that Proxmox replaces in the name of a download.
+var renamed = regexp.MustCompile(`[^a-zA-Z0-9_.-]`)
+
 // fetch has the node download the module's image, unless it has it, and returns its volume.
 func (m *machine) fetch(ctx context.Context, d *Driver, node, content, name string) (string, error) {
-	storage, volume := "/nodes/"+node+"/storage/"+imageStorage, imageStorage+":"+content+"/"+name
+	storage, folder := "/nodes/"+node+"/storage/"+imageStorage, imageStorage+":"+content+"/"
+	filename := renamed.ReplaceAllString(path.Base(name), "_")
+	volume := folder + filename
 	present, err := d.client.List(ctx, storage+"/content", api.Params{"content": content})
 	address := strings.TrimRight(m.ImageLocation, "/") + "/" + m.Image
 	switch {
 	case err != nil || find(present, "volid", volume) != nil:
 		return volume, err
+	case find(present, "volid", folder+name) != nil: // a person has put it there
+		return folder + name, nil
 	case !strings.HasPrefix(address, "http") && content == "vztmpl":
 		return "", rejected("node %s lacks the template: run 'pveam download %s %s' there", node, imageStorage, name)
 	case !strings.HasPrefix(address, "http") || content == "import" && slices.Contains(packed, path.Ext(m.Image)):
 		return "", rejected("Proxmox cannot fetch or unpack %s itself: put it, unpacked, on node %s as %s", address, node, volume)
 	}
-	return volume, d.client.Do(ctx, http.MethodPost, storage+"/download-url", api.Params{"content": content, "filename": name, "url": address})
+	return volume, d.client.Do(ctx, http.MethodPost, storage+"/download-url", api.Params{"content": content, "filename": filename, "url": address})
 }
 
 // cloudInit lets the site's user into a new machine with its own keys, and has it take an address by DHCP.
@@ -156,12 +188,21 @@ func (m *machine) cloudInit(config api.Fields) api.Params {
 	if keys := publicKeys(); keys != "" { // Proxmox decodes this once more, and takes no + for a space
 		params["sshkeys"] = strings.ReplaceAll(url.QueryEscape(keys), "+", "%20")
 	}
-	if !slices.ContainsFunc(slices.Collect(maps.Values(config)), func(value string) bool { return strings.Contains(value, "cloudinit") }) {
-		slots := []string{"ide2", "ide3", "ide1", "ide0"}
-		if i := slices.IndexFunc(slots, func(slot string) bool { return config[slot] == "" }); i >= 0 {
-			params[slots[i]] = m.Storage + ":cloudinit"
+	hasSCSI := config["scsihw"] != ""
+	for key, value := range config {
+		if diskKey.MatchString(key) && strings.Contains(value, "cloudinit") {
+			return params
 		}
+		hasSCSI = hasSCSI || strings.HasPrefix(key, "scsi")
 	}
+	if !hasSCSI { // cloud images have no driver for the default controller
+		params["scsihw"] = "virtio-scsi-single"
+	}
+	slot := 1 // not on IDE, where many images never see the drive under OVMF
+	for config[fmt.Sprint("scsi", slot)] != "" {
+		slot++
+	}
+	params[fmt.Sprint("scsi", slot)] = m.Storage + ":cloudinit"
 	return params
 }
 

@@ -60,6 +60,7 @@ type Driver struct {
 
 	mu       sync.Mutex
 	configs  map[int]api.Fields
+	statuses map[int]api.Fields
 	networks map[string]network // by node
 	ha       haState
 	jobs     []api.Fields
@@ -72,7 +73,7 @@ func New(env local.Env, options Options) (*Driver, error) {
 	client, err := api.New(env)
 	return &Driver{
 		Options: options, env: env, client: client, resources: map[engine.Key]resource{},
-		configs: map[int]api.Fields{}, networks: map[string]network{},
+		configs: map[int]api.Fields{}, statuses: map[int]api.Fields{}, networks: map[string]network{},
 	}, err
 }
 
@@ -128,14 +129,9 @@ func (d *Driver) Observe(ctx context.Context, g engine.Graph) (objects []object,
 	}
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(https.Parallel)
-	started := map[string]bool{}
+	read := readOnce(ctx, group)
 	for _, r := range d.resources {
-		r.observe(d, func(path string, do func(context.Context) error) {
-			if !started[path] {
-				started[path] = true
-				group.Go(func() error { return do(ctx) })
-			}
-		})
+		r.observe(d, read)
 	}
 	if err := group.Wait(); err != nil {
 		return nil, err
@@ -169,6 +165,16 @@ func (d *Driver) Do(ctx context.Context, w work) error {
 
 // A reader starts a read, unless one of the same path has been started.
 type reader = func(path string, do func(context.Context) error)
+
+func readOnce(ctx context.Context, group *errgroup.Group) reader {
+	started := map[string]bool{}
+	return func(path string, do func(context.Context) error) {
+		if !started[path] {
+			started[path] = true
+			group.Go(func() error { return do(ctx) })
+		}
+	}
+}
 
 func find(list []api.Fields, key, value string) api.Fields {
 	if i := slices.IndexFunc(list, func(item api.Fields) bool { return item[key] == value }); i >= 0 {

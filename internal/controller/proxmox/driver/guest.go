@@ -8,8 +8,10 @@ import (
 	"net/http"
 	"regexp"
 	"slices"
+	"strings"
 	"time"
 
+	"mothership/internal/cli/progress"
 	"mothership/internal/controller/proxmox/api"
 	"mothership/internal/engine"
 	"mothership/internal/guest"
@@ -18,6 +20,7 @@ import (
 // A Guest is one that is known to be its module's.
 type Guest struct {
 	client *api.Client
+	log    progress.Log
 	id     guest.Identity
 	path   string
 	// Template says that it is only cloned, and never runs.
@@ -75,10 +78,13 @@ func (g Guest) Stop(ctx context.Context) error {
 	return g.power(ctx, "shutdown")
 }
 
-// Destroy deletes the guest with its disks. Its backups stay.
+// Destroy deletes the guest with its disks. Its backups stay, and so does every backup job.
 func (g Guest) Destroy(ctx context.Context) error {
 	if isMothership(g.id) {
 		return ErrMothership
+	}
+	if err := g.spareBackupJobs(ctx); err != nil {
+		return err
 	}
 	if err := g.power(ctx, "stop"); err != nil {
 		return err
@@ -118,7 +124,11 @@ func (g Guest) Snapshot(ctx context.Context, name string) error {
 	if err := g.checkSnapshot(name); err != nil {
 		return err
 	}
-	return g.patiently(ctx, http.MethodPost, "/snapshot", api.Params{"snapname": name, "description": "Before an update by Mothership"})
+	err := g.patiently(ctx, http.MethodPost, "/snapshot", api.Params{"snapname": name, "description": "Before an update by Mothership"})
+	if err != nil && strings.Contains(err.Error(), "snapshot feature is not available") {
+		return fmt.Errorf("%w; in Proxmox, move every disk of guest %d to ZFS, LVM-thin or Ceph, or for a VM to the format qcow2", err, g.id.VMID)
+	}
+	return err
 }
 
 // Restore goes back to a snapshot, and starts the guest.

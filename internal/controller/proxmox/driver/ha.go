@@ -3,6 +3,7 @@ package driver
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"slices"
@@ -22,7 +23,7 @@ const (
 	replications = "/cluster/replication"
 )
 
-// A failover is a node of KindHA: a replication job, an HA resource, and what keeps that on the two nodes
+// A failover is a node of KindHA: a replication job unless its storage is shared, an HA resource, and what keeps that on the two nodes
 // which have its disks. That is a rule from Proxmox 9 on, and a group before.
 type failover struct{ guest.HA }
 
@@ -36,6 +37,8 @@ func (f *failover) sid() string {
 type haState struct {
 	resources, placements, replications map[string]api.Fields // by sid; by group, or for a rule by each sid; by guest
 	hasRules                            bool
+	// mayNotReplicate is set where the token lacks the privilege that Proxmox 8 asks for.
+	mayNotReplicate bool
 }
 
 func (d *Driver) readHA(ctx context.Context) (s haState, err error) {
@@ -59,9 +62,15 @@ func (d *Driver) readHA(ctx context.Context) (s haState, err error) {
 		return s, err
 	}
 	s.placements, err = index(haRules, "resources")
-	if s.hasRules = https.Status(err) != http.StatusNotImplemented; !s.hasRules {
-		s.placements, err = index(haGroups, "group")
+	s.hasRules = https.Status(err) != http.StatusNotImplemented
+	if s.hasRules {
+		return s, err
 	}
+	if s.placements, err = index(haGroups, "group"); err != nil {
+		return s, err
+	}
+	privileges, err := d.client.Privileges(ctx)
+	s.mayNotReplicate = !privileges.Has("/storage", "Datastore.Allocate")
 	return s, err
 }
 
@@ -93,12 +102,17 @@ func (f *failover) placement(s haState) api.Fields {
 func (f *failover) pair(cluster api.Cluster, s haState) (home, standby string) {
 	on := cluster.Guests[f.VMID]["node"]
 	replica := f.replication(s)["target"]
+	for _, node := range nodeNames(f.placement(s)["nodes"]) { // on shared storage, only the placement records the pair
+		if replica == "" && node != on {
+			replica = node
+		}
+	}
 	others := []string{f.Standby, on, replica}
 	for _, node := range cluster.Nodes {
 		others = append(others, node["node"])
 	}
 	if home = cmp.Or(f.Node, on); home == f.Standby {
-		home = replica
+		home = cmp.Or(replica, on)
 	}
 	if i := slices.IndexFunc(others, func(node string) bool { return node != "" && node != home }); i >= 0 {
 		standby = others[i]
@@ -107,14 +121,17 @@ func (f *failover) pair(cluster api.Cluster, s haState) (home, standby string) {
 }
 
 // calls lists what is missing of the replication, the resource and its placement.
-func (f *failover) calls(cluster api.Cluster, s haState) ([]call, error) {
+func (f *failover) calls(cluster api.Cluster, s haState, config api.Fields) ([]call, error) {
 	home, standby := f.pair(cluster, s)
 	if standby == "" {
 		return nil, nil // one node has nowhere to fail over to
 	}
-	replicate, err := f.replicationCalls(cluster, s, home, standby)
+	replicate, err := f.replicationCalls(cluster, s, config, home, standby)
 	if err != nil {
 		return nil, err
+	}
+	if replicate != nil && s.mayNotReplicate {
+		return nil, errors.New("on Proxmox 8, replication needs the privilege Datastore.Allocate on /storage: give the token the role PVEDatastoreAdmin there")
 	}
 	manage, place := f.resourceCalls(s), f.placementCalls(s, home, standby)
 	if s.hasRules { // a rule names its resource, and a resource its group
@@ -123,13 +140,16 @@ func (f *failover) calls(cluster api.Cluster, s haState) ([]call, error) {
 	return slices.Concat(replicate, place, manage), nil
 }
 
-func (f *failover) replicationCalls(cluster api.Cluster, s haState, home, standby string) ([]call, error) {
-	target := standby
-	if cluster.Guests[f.VMID]["node"] == standby {
+func (f *failover) replicationCalls(cluster api.Cluster, s haState, config api.Fields, home, standby string) ([]call, error) {
+	on, target := cluster.Guests[f.VMID]["node"], standby
+	if on == standby {
 		target = home
 	}
 	switch job := f.replication(s); {
 	case job == nil:
+		if needed, err := needsReplication(cluster, config, on, target); !needed {
+			return nil, err
+		}
 		params := api.Params{"id": fmt.Sprint(f.VMID, "-0"), "type": "local", "target": target, "schedule": f.Schedule}
 		return []call{{"replicate to " + target, http.MethodPost, replications, params}}, nil
 	case job["target"] != home && job["target"] != standby:
@@ -197,7 +217,7 @@ func (f *failover) diff(d *Driver) engine.Diff {
 	if change, blocked := d.obstacle(f.Identity); blocked {
 		return change
 	}
-	calls, err := f.calls(d.cluster, d.ha)
+	calls, err := f.calls(d.cluster, d.ha, d.configs[f.VMID])
 	if err != nil {
 		return engine.ByHand("%s", err)
 	}
@@ -216,7 +236,7 @@ func (f *failover) do(ctx context.Context, d *Driver, action engine.Action) erro
 	s, err := d.readHA(ctx)
 	calls := f.leave(s)
 	if err == nil && action != engine.Delete {
-		calls, err = f.calls(cluster, s)
+		calls, err = f.calls(cluster, s, d.configs[f.VMID])
 	}
 	for _, c := range calls {
 		if err == nil {

@@ -17,6 +17,12 @@ func (d *Driver) Inventory(ctx context.Context, backups bool) (inventory observe
 	if d.cluster, err = d.client.Cluster(ctx); err != nil {
 		return inventory, err
 	}
+	if len(d.cluster.Guests) == 0 {
+		if err := d.client.RequireSight(ctx); err != nil {
+			return inventory, err
+		}
+	}
+	d.readStatuses(ctx)
 	var newest map[int]time.Time
 	if backups {
 		if newest, err = d.readBackups(ctx); err != nil {
@@ -26,7 +32,7 @@ func (d *Driver) Inventory(ctx context.Context, backups bool) (inventory observe
 	covered := d.coveredGuests()
 	inventory = observe.Inventory{Configured: true, Guests: []observe.Guest{}, Storage: []observe.Storage{}}
 	for _, vmid := range slices.Sorted(maps.Keys(d.cluster.Guests)) {
-		g := d.cluster.Guests[vmid]
+		g := d.current(vmid)
 		inventory.Guests = append(inventory.Guests, observe.Guest{
 			VMID: vmid, Name: g["name"], Node: g["node"], Type: g["type"], Status: g["status"], Template: g.Bool("template"),
 			Cores: int(g.Int("maxcpu")), Memory: g.Int("maxmem"), DiskUsed: g.Int("disk"), DiskSize: g.Int("maxdisk"), LastBackup: newest[vmid],

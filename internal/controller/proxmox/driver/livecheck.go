@@ -31,6 +31,6 @@ func (d *Driver) LiveCheck(ctx context.Context) error {
 	if err := d.client.Do(ctx, http.MethodPost, "/nodes/"+node+"/qemu", api.Params{"vmid": next.String(), "name": name, "description": mark(id)}); err != nil {
 		return err
 	}
-	g := Guest{client: d.client, id: id, path: api.Path(node, guest.VM, id.VMID)}
+	g := Guest{client: d.client, log: d.env.Log, id: id, path: api.Path(node, guest.VM, id.VMID)}
 	return errors.Join(g.Snapshot(ctx, time.Now().Format("tappaas-20060102-150405")), g.Destroy(context.WithoutCancel(ctx)))
 }

@@ -24,6 +24,7 @@ func (m *machine) identity() guest.Identity { return m.Identity }
 func (m *machine) exists(d *Driver) bool    { return d.cluster.Guests[m.VMID] != nil }
 func (m *machine) observe(d *Driver, read reader) {
 	d.readConfig(read, m.Identity)
+	d.readStatus(read, d.cluster.Guests[m.VMID])
 }
 
 // edits is what it takes to bring a guest's config to its spec.
@@ -167,9 +168,9 @@ func (m *machine) diff(d *Driver) engine.Diff {
 		return change
 	}
 	if !m.exists(d) {
-		return engine.Diff{Action: engine.Create, Changes: []engine.Change{engine.Describe(engine.Harmless, "from %s %s", m.ImageType, m.Image)}}
+		return m.diffMissing(d.cluster)
 	}
-	e := m.edits(d.Options, d.configs[m.VMID], d.cluster.Guests[m.VMID]["status"] == "running")
+	e := m.edits(d.Options, d.configs[m.VMID], d.current(m.VMID)["status"] == "running")
 	if e.reboot {
 		e.changes = append(e.changes, engine.Describe(engine.Interrupts, "this reboots it"))
 	}
@@ -186,7 +187,7 @@ func (m *machine) diff(d *Driver) engine.Diff {
 
 // do looks afresh each time, so that a second try neither repeats nor duplicates anything.
 func (m *machine) do(ctx context.Context, d *Driver, action engine.Action) (err error) {
-	g := Guest{client: d.client, id: m.Identity}
+	g := Guest{client: d.client, log: d.env.Log, id: m.Identity}
 	if action == engine.Create {
 		g.path, err = m.create(ctx, d)
 	} else {

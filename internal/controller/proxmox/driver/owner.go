@@ -1,6 +1,7 @@
 package driver
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -61,8 +62,12 @@ func (d *Driver) configAt(ctx context.Context, path string) (config api.Fields, 
 }
 
 // readConfig has a guest's config read into d.configs, if it exists and its node is up.
+// For a guest that is not listed, it makes sure that the guest is gone, and not only hidden from the token.
 func (d *Driver) readConfig(read reader, id guest.Identity) {
-	if live, exists := d.cluster.Guests[id.VMID]; exists && d.cluster.Online(live["node"]) {
+	switch live, listed := d.cluster.Guests[id.VMID]; {
+	case !listed:
+		read(fmt.Sprint("absence of ", id.VMID), func(ctx context.Context) error { return d.client.RequireAbsent(ctx, id.VMID) })
+	case d.cluster.Online(live["node"]):
 		read(d.path(id), func(ctx context.Context) error {
 			config, err := d.configAt(ctx, d.path(id))
 			d.mu.Lock()
@@ -81,11 +86,13 @@ func (d *Driver) obstacle(id guest.Identity) (change engine.Diff, blocked bool) 
 	case !exists && declared && d.Create:
 		return change, false
 	case !exists:
-		return engine.ByHand("guest %d does not exist, or the token may not see it: restore it from its backup, or start afresh with 'module-manager delete %s --remove' and 'add'", id.VMID, id.Module), true
+		return engine.ByHand("guest %d does not exist: restore it from its backup, or start afresh with 'module-manager delete %s --remove' and 'add'",
+			id.VMID, id.Module), true
 	case d.configs[id.VMID] == nil:
 		return engine.ByHand("guest %d is on node %s, which is down", id.VMID, live["node"]), true
 	case d.owner(id) != id.Module && !declared:
-		return engine.ByHand("guest %d is %q, and not module %q's: correct its vmid", id.VMID, live["name"], id.Module), true
+		name := d.configs[id.VMID]["name"] + d.configs[id.VMID]["hostname"]
+		return engine.ByHand("guest %d is %q, and not module %q's: correct its vmid", id.VMID, name, id.Module), true
 	}
 	return change, false
 }
@@ -98,12 +105,12 @@ func (d *Driver) Open(ctx context.Context, id guest.Identity) (g Guest, err erro
 	if d.cluster, err = d.client.Cluster(ctx); err != nil {
 		return g, err
 	}
-	if _, exists := d.cluster.Guests[id.VMID]; !exists {
-		return g, fmt.Errorf("guest %d: %w", id.VMID, ErrNoGuest)
-	}
 	d.readConfig(func(_ string, do func(context.Context) error) { err = do(ctx) }, id)
+	if _, exists := d.cluster.Guests[id.VMID]; !exists {
+		return g, cmp.Or(err, fmt.Errorf("guest %d: %w", id.VMID, ErrNoGuest))
+	}
 	if change, blocked := d.obstacle(id); err == nil && blocked {
 		err = fmt.Errorf("%s; nothing was done to it", change.Changes[0])
 	}
-	return Guest{d.client, id, d.path(id), d.configs[id.VMID].Bool("template")}, err
+	return Guest{client: d.client, log: d.env.Log, id: id, path: d.path(id), Template: d.configs[id.VMID].Bool("template")}, err
 }

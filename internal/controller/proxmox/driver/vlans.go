@@ -120,6 +120,12 @@ func (b *bridge) observe(d *Driver, read reader) {
 	}
 }
 
+// isDynamic reports whether an interface has an address that is not written in its config. The API saves only static ones.
+func isDynamic(live api.Fields) bool {
+	saved := []string{"", "static", "manual"}
+	return !slices.Contains(saved, live["method"]) || !slices.Contains(saved, live["method6"])
+}
+
 // compare returns the bridge's new list of VLANs, and the change that this is.
 func (b *bridge) compare(d *Driver, n network) (live api.Fields, vids string, change engine.Diff) {
 	live = find(n.interfaces, "iface", b.Name)
@@ -135,6 +141,9 @@ func (b *bridge) compare(d *Driver, n network) (live api.Fields, vids string, ch
 		change = engine.ByHand("node %s has no bridge %q", b.Node, b.Name)
 	case !live.Bool("bridge_vlan_aware"):
 		change = engine.ByHand("make bridge %s of node %s VLAN aware, at its console: doing that from here could cut the node off", b.Name, b.Node)
+	case isDynamic(live) && change.Action != "":
+		change = engine.ByHand("bridge %s of node %s takes an address by DHCP or SLAAC, which an edit through Proxmox would end: "+
+			"set its bridge-vids to %q in /etc/network/interfaces there, and run 'ifreload -a'", b.Name, b.Node, vids)
 	case n.edited && change.Action != "":
 		change = engine.ByHand("node %s has network edits that are not applied: apply or revert them in Proxmox", b.Node)
 	}
@@ -164,9 +173,6 @@ func (b *bridge) do(ctx context.Context, d *Driver, _ engine.Action) error {
 		if live[key] != "" { // without its address, the interface would lose it
 			params[key] = live[key]
 		}
-	}
-	if live["method"] == "dhcp" {
-		return rejected("bridge %s of node %s takes its address by DHCP, which an edit from here would end: set its VLANs to %q at its console", b.Name, b.Node, vids)
 	}
 	path := "/nodes/" + url.PathEscape(b.Node) + "/network"
 	if err = d.client.Do(ctx, http.MethodPut, path+"/"+url.PathEscape(b.Name), params); err == nil {

@@ -1,0 +1,87 @@
+package proxmoxsim
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+)
+
+var errTaken = errors.New("parameter verification failed: vmid: the VM already exists")
+
+func (c *Cluster) lacks(privilege string) bool { return slices.Contains(c.Lacks, privilege) }
+
+func (c *Cluster) permissions(request) (any, error) {
+	granted := object{}
+	for path, privilege := range map[string]string{"/vms": "VM.Audit", "/storage": "Datastore.Allocate"} {
+		if !c.lacks(privilege) {
+			granted[path] = object{privilege: 1}
+		}
+	}
+	return granted, nil
+}
+
+func (c *Cluster) nextID(r request) (any, error) {
+	if id, err := strconv.Atoi(r.params["vmid"]); err == nil {
+		if c.Guests[id] != nil {
+			return nil, errTaken
+		}
+		return id, nil
+	}
+	id := 100
+	for c.Guests[id] != nil {
+		id++
+	}
+	return id, nil
+}
+
+// resources lists the nodes to every token, and guests only to one that may see them.
+func (c *Cluster) resources(request) (any, error) {
+	var list []any
+	for _, node := range Nodes {
+		nodeStatus, storageStatus := "online", "available"
+		if c.Down[node] {
+			nodeStatus, storageStatus = "offline", "unknown"
+		}
+		list = append(list, object{"id": "node/" + node, "type": "node", "node": node, "status": nodeStatus})
+		for name, storage := range c.Storage {
+			list = append(list, object{
+				"id": "storage/" + node + "/" + name, "type": "storage", "node": node, "storage": name, "disk": 10 << 30, "maxdisk": 100 << 30,
+				"shared": storage.Shared, "plugintype": storage.Type, "content": storage.Content, "status": storageStatus,
+			})
+		}
+	}
+	for vmid, g := range c.Guests {
+		row := object{"status": "unknown", "vmid": vmid}
+		if !c.Down[g.Node] && !g.unreported {
+			row = g.report(vmid, "maxcpu")
+		}
+		row["id"], row["type"], row["node"] = fmt.Sprint(g.Type, "/", vmid), g.Type, g.Node
+		if !c.lacks("VM.Audit") {
+			list = append(list, row)
+		}
+	}
+	return list, nil
+}
+
+func (g *Guest) report(vmid int, coresKey string) object {
+	cores, _ := strconv.Atoi(g.Config["cores"])
+	memory, _ := strconv.Atoi(g.Config["memory"])
+	return object{
+		"vmid": vmid, "name": g.Config["name"] + g.Config["hostname"], "status": g.status(),
+		coresKey: cores, "maxmem": memory << 20, "template": len(g.Config["template"]),
+	}
+}
+
+// guestsOfNode is a node's own list, which is always current.
+func (c *Cluster) guestsOfNode(kind string) handler {
+	return func(r request) (any, error) {
+		list := []any{}
+		for vmid, g := range c.Guests {
+			if g.Node == r.params["node"] && g.Type == kind && !c.lacks("VM.Audit") {
+				list = append(list, g.report(vmid, "cpus"))
+			}
+		}
+		return list, nil
+	}
+}
