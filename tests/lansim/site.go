@@ -23,8 +23,18 @@ type Site struct {
 // Passphrase is that of the SSID Home.
 const Passphrase = "hush = wireless"
 
-// NewSite makes a site without zones, whose firewall is of a version.
+// NewSite is NewFactorySite, after the owner has given the firewall's LAN the subnet of zone mgmt and has enabled Caddy.
 func NewSite(t testing.TB, version string) *Site {
+	s := NewFactorySite(t, version)
+	s.Firewall.Edit(func() {
+		s.Firewall.Interfaces["lan"].Address = "10.0.0.1/24"
+		s.Firewall.Disabled["caddy"] = false
+	})
+	return s
+}
+
+// NewFactorySite makes a site without zones, whose firewall is a new one of a version.
+func NewFactorySite(t testing.TB, version string) *Site {
 	s := &Site{Firewall: opnsim.Start(t, version), Proxmox: proxmoxsim.Start(t, 9), UniFi: StartUniFi(t), RouterOS: StartRouterOS(t)}
 	s.Site = harness.NewSite(t, s.Firewall.Settings("opnsense")+s.Proxmox.Settings("proxmox")+s.UniFi.Settings("unifi")+s.RouterOS.Settings("routeros"))
 	for name, content := range map[string]string{

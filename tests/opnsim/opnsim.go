@@ -34,8 +34,12 @@ type Firewall struct {
 	// Items holds what is saved, by collection (such as "rule") and id.
 	Items      map[string]map[string]Fields
 	Interfaces map[string]*Interface
-	// Listening is Dnsmasq's list of interfaces.
-	Listening string
+	// Listening is Dnsmasq's list of interfaces, and DNSPort the port on which it answers.
+	Listening, DNSPort string
+	// Disabled marks the services that are switched off. Forbidden marks the controllers that the key may not use.
+	Disabled, Forbidden map[string]bool
+	// Unassigned lists the interfaces whose removal is staged until the next reconfigure.
+	Unassigned []string
 	// Caddy holds the plugin's general settings. It starts without an auth provider.
 	Caddy Fields
 	// Stopped marks the services that do not start, and Offline makes every request fail.
@@ -60,21 +64,32 @@ var collections = map[string]collection{
 	"range":      {"dnsmasq/settings", "dnsmasq", "dhcp_ranges", "range", "range", "Dnsmasq"},
 	"host":       {"dnsmasq/settings", "dnsmasq", "hosts", "host", "host", "Dnsmasq"},
 	"override":   {"unbound/settings", "unbound", "hosts.host", "host_override", "host", "Unbound"},
+	"forward":    {"unbound/settings", "unbound", "dots.dot", "forward", "dot", "Unbound"},
 	"domain":     {"caddy/reverse_proxy", "caddy", "reverseproxy.reverse", "reverse_proxy", "reverse", "Caddy"},
 	"handler":    {"caddy/reverse_proxy", "caddy", "reverseproxy.handle", "handle", "handle", "Caddy"},
 	"header":     {"caddy/reverse_proxy", "caddy", "reverseproxy.header", "header", "header", "Caddy"},
 	"accesslist": {"caddy/reverse_proxy", "caddy", "reverseproxy.accesslist", "access_list", "accesslist", "Caddy"},
 }
 
-// Start serves a firewall with a LAN and a WAN, until the test ends.
+// Start serves a firewall with the factory settings and the Caddy plugin, until the test ends.
 func Start(t testing.TB, version string) *Firewall {
 	f := &Firewall{
 		t: t, version: version, vendor: readVendor(t, version), Items: map[string]map[string]Fields{}, Stopped: map[string]bool{}, devices: []string{"vtnet0", "vtnet1"},
-		Caddy:      Fields{"AuthProvider": "", "AuthToDomain": "", "AuthToUri": ""},
-		Interfaces: map[string]*Interface{"lan": {"vtnet0", "LAN", "10.0.0.1/24"}, "wan": {"vtnet1", "WAN", "192.0.2.2/24"}},
+		Caddy:     Fields{"AuthProvider": "", "AuthToDomain": "", "AuthToUri": ""},
+		Listening: "lan", DNSPort: "53053", Disabled: map[string]bool{"caddy": true}, Forbidden: map[string]bool{},
+		Interfaces: map[string]*Interface{"lan": {"vtnet0", "LAN", "192.168.1.1/24"}, "wan": {"vtnet1", "WAN", "192.0.2.2/24"}},
 	}
 	for name := range collections {
 		f.Items[name] = map[string]Fields{}
+	}
+	if version < "26" {
+		f.DNSPort = "0"
+	}
+	if version >= "26.7" { // before, this rule is of the older kind, which comes after all that the API makes
+		f.Add("rule", Fields{
+			"description": "Default allow LAN to any rule", "enabled": "1", "sequence": "1", "action": "pass", "quick": "1", "interface": "lan",
+			"direction": "in", "ipprotocol": "inet", "protocol": "any", "source_net": "lan", "destination_net": "any",
+		})
 	}
 	f.Device = harness.ServeDevice(t, f)
 	return f
@@ -134,6 +149,8 @@ func (f *Firewall) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		panic(http.ErrAbortHandler)
 	case key != "test-key" || secret != "hush-opnsense":
 		status, answer = 401, reply{"status": 401, "message": "Authentication Failed"}
+	case f.Forbidden[controller]:
+		status, answer = 403, reply{"status": 403, "message": "Forbidden"}
 	case r.Header.Get("Content-Type") != "" && json.Unmarshal(raw, &body) != nil:
 		status, answer = 400, reply{"status": 400, "message": "Invalid JSON syntax"}
 	case controller == "firewall/d_nat" && f.version < "26" || controller == "interfaces/assignment" && f.version < "26.7":

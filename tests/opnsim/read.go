@@ -8,7 +8,7 @@ import (
 func (f *Firewall) get(controller, action string) any {
 	switch action {
 	case "status":
-		return reply{"status": map[bool]string{false: "running", true: "stopped"}[f.Stopped[strings.TrimSuffix(controller, "/service")]]}
+		return reply{"status": f.status(strings.TrimSuffix(controller, "/service"))}
 	case "interfaces_info", "search_item":
 		rows := []reply{}
 		for _, device := range f.devices {
@@ -31,6 +31,13 @@ func (f *Firewall) get(controller, action string) any {
 		}
 		if controller == "dnsmasq/settings" {
 			put(model, "dnsmasq.interface", options(f.Listening))
+			put(model, "dnsmasq.port", f.DNSPort)
+		}
+		if controller == "unbound/settings" {
+			put(model, "unbound.general.enabled", "1")
+			if f.Disabled["unbound"] {
+				put(model, "unbound.general.enabled", "0")
+			}
 		}
 		if controller == "caddy/reverse_proxy" {
 			for name, value := range f.Caddy {
@@ -41,6 +48,16 @@ func (f *Firewall) get(controller, action string) any {
 		return model
 	}
 	return reply{"result": "failed"}
+}
+
+func (f *Firewall) status(service string) string {
+	switch {
+	case f.Disabled[service]:
+		return "disabled"
+	case f.Stopped[service]:
+		return "stopped"
+	}
+	return "running"
 }
 
 func put(into reply, path string, value any) {

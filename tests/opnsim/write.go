@@ -10,6 +10,12 @@ import (
 
 func (f *Firewall) post(controller, action, id string, body map[string]map[string]any) any {
 	switch {
+	case controller == "interfaces/assignment" && action == "reconfigure":
+		for _, id := range f.Unassigned {
+			delete(f.Interfaces, id)
+		}
+		f.Unassigned = nil
+		return reply{"status": "ok"}
 	case controller == "interfaces/vlan_settings" && action == "reconfigure":
 		f.devices = f.devices[:2]
 		for _, vlan := range f.Items["vlan"] {
@@ -25,7 +31,8 @@ func (f *Firewall) post(controller, action, id string, body map[string]map[strin
 		}
 		return reply{"status": "OK\n\n"}
 	case controller == "dnsmasq/settings" && action == "set":
-		f.Listening = body["dnsmasq"]["interface"].(string)
+		sent := flat(body["dnsmasq"])
+		f.Listening, f.DNSPort = cmp.Or(sent["interface"], f.Listening), cmp.Or(sent["port"], f.DNSPort)
 		return reply{"result": "saved"}
 	case controller == "interfaces/assignment":
 		return f.assignment(action, id, flat(body["interface"]))
@@ -66,7 +73,7 @@ func (f *Firewall) assignment(action, id string, fields Fields) any {
 		}
 		f.Assign(fields["if"], fields["descr"])
 	case "del_item":
-		delete(f.Interfaces, id)
+		f.Unassigned = append(f.Unassigned, id)
 		return reply{"result": "deleted"}
 	}
 	return reply{"result": "saved"}

@@ -120,6 +120,8 @@ func setField(call *cli.Call, z zones.Zone, setting string) error {
 	switch {
 	case !ok:
 		return cli.Usagef("--set takes FIELD=VALUE, not %q", setting)
+	case field == "ip" && z.Live() && !z.Provisioned(): // a Manual zone only describes a network, so nothing moves
+		z.Doc.Set(field, value)
 	case slices.Contains(fixedFields, field):
 		return fmt.Errorf("a new %s would move all that is in the zone: add another zone, and move it there", field)
 	case !slices.Contains(editableFields, field) && !z.Doc.Has(field):

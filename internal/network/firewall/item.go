@@ -30,7 +30,19 @@ const (
 	KindHandler    = "handler"
 	KindHeader     = "header"
 	KindAccessList = "access-list"
-	KindSignIn     = "sign-in" // Caddy sends visitors to Authentik; one setting serves every handler
+	KindSignIn     = "sign-in"  // Caddy sends visitors to Authentik; one setting serves every handler
+	KindForward    = "forward"  // Unbound asks Dnsmasq for the names in a zone
+	KindService    = "service"  // the firewall's service of that name runs
+	KindName       = "name"     // the firewall can resolve a module's name
+	KindSubnet     = "subnet"   // a Manual zone has the subnet of its interface
+	KindConfined   = "confined" // nobody else's rule lets a zone reach everything
+)
+
+// The services of the firewall that items take effect in.
+const (
+	Dnsmasq = "dnsmasq"
+	Unbound = "unbound"
+	Caddy   = "caddy"
 )
 
 // The owners that are no module's service.
@@ -129,7 +141,7 @@ func OwnerOf(kind, description string) (owner, zone string) {
 			return Owner(match[1], ServiceRules), ""
 		}
 		return "", ""
-	case KindVLAN, KindRange:
+	case KindVLAN, KindRange, KindForward:
 		if match := zoneItem.FindStringSubmatch(identity); match != nil {
 			return ZonesOwner, match[1] + match[2]
 		}

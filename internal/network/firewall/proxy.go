@@ -59,7 +59,12 @@ func (s Site) proxyNodes(m module.Module) (nodes []engine.Node, err error) {
 	if address, ok := proxyAddress(s.Zones); ok { // from inside, the name leads to the proxy directly
 		host, rest, _ := strings.Cut(domain, ".")
 		nodes = append(nodes, engine.NewNode(KindOverride, domain, Item{Initial: mark, Fields: Fields{"enabled": "1", "hostname": host, "domain": rest, "rr": "A", "server": address}}))
+		nodes = append(nodes, serviceNode(Unbound))
 	}
+	if !public {
+		nodes = append(nodes, subnetNodes(s.Zones)...)
+	}
+	nodes = append(nodes, serviceNode(Caddy), engine.NewNode(KindName, m.Host(), Item{}))
 	return nodes, nil
 }
 

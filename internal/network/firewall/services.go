@@ -63,7 +63,7 @@ func hostNodes(m module.Module) ([]engine.Node, error) {
 	if mac := m.Fields.String("mac0"); mac != "" {
 		item.Fields["hwaddr"] = strings.ToLower(mac)
 	}
-	return []engine.Node{engine.NewNode(KindHost, m.Host(), item)}, nil
+	return []engine.Node{engine.NewNode(KindHost, m.Host(), item), serviceNode(Dnsmasq), engine.NewNode(KindName, m.Host(), Item{})}, nil
 }
 
 // Uses reports whether a module depends on one of the firewall's services, which older modules call firewall:NAME.

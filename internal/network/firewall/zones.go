@@ -130,5 +130,6 @@ func ZoneGraph(all zones.Zones) (engine.Graph, Options) {
 		}
 		g.Nodes = append(g.Nodes, node)
 	}
+	g.Nodes = slices.Concat(g.Nodes, nameNodes(all), subnetNodes(all), confinedNodes(all))
 	return g, options
 }

@@ -102,7 +102,7 @@ func (d *driver) diffAssignment(link firewall.Link) engine.Diff {
 
 // assign comes after all VLANs are saved, and their devices have to exist for it.
 func (d *driver) assign(ctx context.Context, link firewall.Link) error {
-	if err := d.reload(ctx, subsystems[0]); err != nil {
+	if err := d.reload(ctx, vlansSubsystem); err != nil {
 		return err
 	}
 	fields := firewall.Fields{"if": d.deviceOf(link), "descr": strings.ReplaceAll(link.Zone, "-", "_")}
@@ -132,11 +132,15 @@ func (d *driver) listen(ctx context.Context, link firewall.Link) error {
 
 func (d *driver) setListening(ctx context.Context, identifiers []string) error {
 	list := strings.Join(identifiers, ",")
-	err := d.save(ctx, "dnsmasq", "dnsmasq/settings/set", map[string]any{"dnsmasq": firewall.Fields{"interface": list}})
+	err := d.setDnsmasq(ctx, "interface", list)
 	if err == nil {
 		d.listening = list
 	}
 	return err
+}
+
+func (d *driver) setDnsmasq(ctx context.Context, field, value string) error {
+	return d.save(ctx, firewall.Dnsmasq, "dnsmasq/settings/set", map[string]any{"dnsmasq": firewall.Fields{field: value}})
 }
 
 // unassign frees a VLAN that is to be deleted. Removing an interface would take anyone's items on it along.
@@ -164,5 +168,8 @@ func (d *driver) unassign(ctx context.Context, w work) error {
 	if err := d.save(ctx, "assignments", "interfaces/assignment/set_item/"+live.Identifier, map[string]any{"interface": firewall.Fields{"lock": "0"}}); err != nil {
 		return err
 	}
-	return d.save(ctx, "assignments", "interfaces/assignment/del_item/"+live.Identifier, nil)
+	if err := d.save(ctx, "assignments", "interfaces/assignment/del_item/"+live.Identifier, nil); err != nil {
+		return err
+	}
+	return d.reload(ctx, assignmentsSubsystem) // until then the removal is only staged, and the VLAN counts as assigned
 }

@@ -25,6 +25,8 @@ func (d *driver) fields(kind string, item firewall.Item) firewall.Fields {
 	switch {
 	case kind == firewall.KindVLAN:
 		fields["if"] = cmp.Or(d.bridge(item.On.Bridge).Device, notYet)
+	case kind == firewall.KindForward:
+		fields["port"] = d.resolver.port()
 	case item.On != nil:
 		fields["interface"] = cmp.Or(d.interfaceOf(*item.On).Identifier, notYet)
 	}

@@ -57,6 +57,9 @@ var collections = map[string]collection{
 		controller: "unbound/settings", model: "unbound", path: "hosts.host", verb: "host_override", key: "host", description: "description", subsystem: "unbound",
 		name: joined("hostname", "domain"),
 	},
+	firewall.KindForward: {
+		controller: "unbound/settings", model: "unbound", path: "dots.dot", verb: "forward", key: "dot", description: "description", subsystem: "unbound",
+	},
 	firewall.KindDomain: {
 		controller: "caddy/reverse_proxy", model: "caddy", path: "reverseproxy.reverse", verb: "reverse_proxy", key: "reverse", description: "description", subsystem: "caddy",
 		needs: caddyPlugin, name: field("FromDomain"),
@@ -80,16 +83,21 @@ var collections = map[string]collection{
 // A subsystem is what saved items take effect in. They are reloaded in this order: a filter's reload skips aliases.
 type subsystem struct {
 	name, reload string
-	// status is asked afterwards, since a service's reload says "ok" whether or not it started.
-	status string
+	// isService has its status asked afterwards, since a service's reload says "ok" whether or not it started.
+	isService bool
 }
 
+var (
+	vlansSubsystem       = subsystem{"vlans", "interfaces/vlan_settings/reconfigure", false}
+	assignmentsSubsystem = subsystem{"assignments", "interfaces/assignment/reconfigure", false}
+)
+
 var subsystems = []subsystem{
-	{"vlans", "interfaces/vlan_settings/reconfigure", ""},
-	{"assignments", "interfaces/assignment/reconfigure", ""},
-	{"aliases", "firewall/alias/reconfigure", ""},
-	{"filter", "firewall/filter/apply", ""},
-	{"dnsmasq", "dnsmasq/service/reconfigure", "dnsmasq/service/status"},
-	{"unbound", "unbound/service/reconfigure", "unbound/service/status"},
-	{"caddy", "caddy/service/reconfigure", "caddy/service/status"},
+	vlansSubsystem,
+	assignmentsSubsystem,
+	{"aliases", "firewall/alias/reconfigure", false},
+	{"filter", "firewall/filter/apply", false},
+	{firewall.Dnsmasq, "dnsmasq/service/reconfigure", true},
+	{firewall.Unbound, "unbound/service/reconfigure", true},
+	{firewall.Caddy, "caddy/service/reconfigure", true},
 }

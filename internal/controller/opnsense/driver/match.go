@@ -66,7 +66,8 @@ func (d *driver) describe(kind, id string) object {
 func (d *driver) markOf(kind string, fields firewall.Fields) (owner, zone string) {
 	owner, zone = firewall.OwnerOf(kind, fields[collections[kind].description])
 	unknown := !slices.Contains(d.options.Known, zone)
-	if unknown && (kind == firewall.KindVLAN || kind == firewall.KindRange && !strings.EqualFold(fields["domain"], zone+".internal")) {
+	hasDomain := kind == firewall.KindRange || kind == firewall.KindForward
+	if unknown && (kind == firewall.KindVLAN || hasDomain && !strings.EqualFold(fields["domain"], zone+".internal")) {
 		return "", ""
 	}
 	return owner, zone

@@ -6,6 +6,7 @@ import (
 
 	"mothership/internal/engine"
 	"mothership/internal/files"
+	"mothership/internal/network/firewall"
 	"mothership/internal/site"
 )
 
@@ -37,16 +38,19 @@ func (d *driver) reload(ctx context.Context, s subsystem) error {
 	if err := d.api.Post(ctx, s.reload, nil); err != nil {
 		return err
 	}
-	if s.status != "" {
-		var reply struct{ Status string }
-		if err := d.api.Get(ctx, s.status, &reply); err != nil {
-			return err
-		}
-		if reply.Status != "running" && reply.Status != "disabled" {
-			return fmt.Errorf("%s is %s after its reload: see its log on the firewall", s.name, reply.Status)
-		}
+	if !s.isService {
+		return d.pending.set(s.name, false)
 	}
-	return d.pending.set(s.name, false)
+	switch status, err := d.readStatus(ctx, s.name); {
+	case err != nil:
+		return err
+	case status == "running" || status == "disabled": // the service's own step tells of the latter
+		return d.pending.set(s.name, false)
+	case s.name == firewall.Caddy:
+		return fmt.Errorf("caddy is %s after its reload: see its log on the firewall. %s", status, caddyPorts)
+	default:
+		return fmt.Errorf("%s is %s after its reload: see its log on the firewall", s.name, status)
+	}
 }
 
 // FinalSteps reloads each subsystem that has saved changes, once.
