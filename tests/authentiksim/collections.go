@@ -16,6 +16,7 @@ const (
 	Proxies      = "providers/proxy"
 	Bindings     = "policies/bindings"
 	Outposts     = "outposts/instances"
+	Tokens       = "core/tokens"
 	flows        = "flows/instances"
 	scopes       = "propertymappings/provider/scope"
 	keys         = "crypto/certificatekeypairs"
@@ -47,6 +48,7 @@ var collections = map[string]collection{
 	Proxies:  {"pk", "name", "name authorization_flow invalidation_flow external_host", true, provider + `, "outpost_set": []`},
 	Bindings: {"pk", "", "target order", false, `"policy_obj": null, "group_obj": null, "user_obj": null`},
 	Outposts: {"pk", "name", "name type providers config", false, `"providers_obj": [], "service_connection_obj": null, "refresh_interval_s": 1, "token_identifier": ""`},
+	Tokens:   {"identifier", "identifier", "", false, `"intent": "api", "expiring": true, "expires": null`},
 	flows: {"slug", "slug", "", false, `"policybindingmodel_ptr_id": ` + someUUID + `, "name": "f", "title": "f", "background_url": "", "background_themed_urls": null,
 		"background": "", "stages": [], "policies": [], "cache_count": 0, "export_url": ""`},
 	scopes: {"pk", "name", "", false, names + `, "expression": "return {}"`},
@@ -85,7 +87,11 @@ func (a *Authentik) seed() {
 		a.Add(scopes, Object{"name": "default " + scope, "scope_name": scope, "managed": "goauthentik.io/providers/oauth2/scope-" + scope})
 	}
 	a.Add(keys, Object{"name": "authentik Self-signed Certificate"})
-	a.Add(Outposts, Object{"name": "authentik Embedded Outpost", "type": "proxy", "providers": []any{}, "config": Object{}, "managed": "goauthentik.io/outposts/embedded"})
+	a.Add(Outposts, Object{
+		"name": "authentik Embedded Outpost", "type": "proxy", "providers": []any{}, "managed": "goauthentik.io/outposts/embedded",
+		"config": Object{"authentik_host": "", "log_level": "info"},
+	})
+	a.Add(Tokens, Object{"identifier": "authentik-bootstrap-token", "expiring": false})
 }
 
 // render adds the fields that Authentik derives.
@@ -94,6 +100,8 @@ func (a *Authentik) render(name string, row Object) Object {
 	switch name {
 	case Users:
 		row["is_superuser"] = slices.Contains(row["groups"].([]any), a.Rows[Groups][0]["pk"])
+	case Tokens:
+		row["user_obj"] = a.render(Users, a.Rows[Users][0])
 	case OIDC, Proxies:
 		if app := a.Find(Applications, "provider", row["pk"]); app != nil {
 			row["assigned_application_slug"] = app["slug"]

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	sim "mothership/tests/authentiksim"
 	"mothership/tests/harness"
@@ -49,4 +50,33 @@ func TestOurBindingsGoAndOthersStay(t *testing.T) {
 	})
 	update(`["admin", "choir"]`, "[admin choir users]")
 	update(`["root"]`, "[choir root users]", "Group choir is not listed for wiki", "Group users is not listed")
+}
+
+func TestTheOutpostLearnsWhereAuthentikIs(t *testing.T) {
+	f := newFixture(t)
+	f.Deploy("wiki", `"proxyDomain": "wiki.example.org"`, nil)
+	f.Run("identity-controller", "service", "identity:accessControl", "install", "wiki")
+	harness.Contains(t, f.rows(sim.Outposts), "authentik_host:"+f.ak.URL+" log_level:info")
+
+	f.ak.Edit(func() { f.ak.Rows[sim.Outposts][0]["config"] = sim.Object{"authentik_host": "https://sso.example.org"} })
+	f.Run("identity-controller", "service", "identity:accessControl", "plan", "wiki")
+}
+
+func TestATokenThatIsAboutToEndIsAStep(t *testing.T) {
+	f := newFixture(t)
+	endsIn := func(hours time.Duration) {
+		f.ak.Edit(func() {
+			f.ak.Rows[sim.Tokens] = nil
+			f.ak.Add(sim.Tokens, sim.Object{"identifier": "mothership", "expires": time.Now().Add(hours * time.Hour).Format(time.RFC3339)})
+		})
+	}
+	endsIn(24)
+	f.manager(2, "reconcile", "mothership", "switch Expiring off")
+	f.Deploy("wiki", `"proxyDomain": "wiki.example.org"`, nil)
+	f.Run("identity-controller", "service", "identity:accessControl", "update", "wiki")
+	f.Run("identity-controller", "component", "test")
+	endsIn(360 * 24)
+	f.manager(0, "reconcile")
+	f.Write("home/.authentik-credentials.txt", "token=hush-old")
+	f.manager(1, "reconcile", "copy its key again")
 }

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/url"
 	"strconv"
+	"strings"
 
 	"mothership/internal/component"
 	"mothership/internal/device/https"
@@ -47,9 +48,17 @@ func (c Client) Call(ctx context.Context, method, path string, body Body, result
 	if body != nil {
 		request.JSON = body
 	}
-	err := c.Do(ctx, request, result)
+	err := c.do(ctx, request, result)
 	if method == http.MethodDelete && https.Status(err) == http.StatusNotFound {
 		return nil
+	}
+	return err
+}
+
+func (c Client) do(ctx context.Context, request https.Request, result any) error {
+	err := c.Do(ctx, request, result)
+	if https.Status(err) == http.StatusForbidden && strings.Contains(err.Error(), "Token invalid/expired") {
+		return fmt.Errorf("%w. A token that is set to expire gets a new key then: switch Expiring off in Authentik, and copy its key again", err)
 	}
 	return err
 }
@@ -64,7 +73,7 @@ func List[T any](ctx context.Context, c Client, path string, filter url.Values) 
 			Results    []T
 		}
 		query.Set("page", strconv.Itoa(page))
-		if err := c.Do(ctx, https.Request{Method: http.MethodGet, Path: "/api/v3" + path, Query: query}, &reply); err != nil {
+		if err := c.do(ctx, https.Request{Method: http.MethodGet, Path: "/api/v3" + path, Query: query}, &reply); err != nil {
 			return nil, err
 		}
 		// A page may be empty, since policies filter it afterwards. Only its own number says where the list goes on.

@@ -1,6 +1,9 @@
 package api
 
-import "maps"
+import (
+	"maps"
+	"time"
+)
 
 // Attributes are an object's free fields. Ours are under "tappaas", as on existing sites.
 type Attributes map[string]any
@@ -75,6 +78,14 @@ type Binding struct {
 type Outpost struct {
 	PK, Managed string
 	Providers   []int
+	Config      map[string]any
+}
+
+// A Token is one for the API. Authentik gives one that is expiring a new key when it expires.
+type Token struct {
+	Identifier string
+	Expiring   bool
+	Expires    time.Time
 }
 
 // A Named object is a flow, a scope mapping or a signing key.

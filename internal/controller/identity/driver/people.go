@@ -41,10 +41,20 @@ func (p *people) Observe(ctx context.Context, g engine.Graph) (objects []object,
 		return nil, err
 	}
 	var users []api.User
-	var session struct{ User struct{ PK int } }
+	var session struct {
+		User struct {
+			PK       int
+			Username string
+		}
+	}
 	var reads errgroup.Group
 	reads.Go(func() (err error) { p.groups, err = listGroups(ctx, p.client); return err })
-	reads.Go(func() error { return p.client.Call(ctx, http.MethodGet, "/core/users/me/", nil, &session) })
+	reads.Go(func() (err error) {
+		if err = p.client.Call(ctx, http.MethodGet, "/core/users/me/", nil, &session); err == nil {
+			objects, err = endingToken(ctx, p.client, session.User.Username)
+		}
+		return err
+	})
 	reads.Go(func() (err error) {
 		users, err = api.List[api.User](ctx, p.client, "/core/users/", url.Values{"include_groups": {"false"}})
 		return err

@@ -47,6 +47,9 @@ func (a *application) providerParts() (parts []part, err error) {
 	case a.collection() == proxyProviders && !slices.Contains(a.outpost.Providers, have.PK):
 		parts = append(parts, part{harmless("the outpost serves it"), a.joinOutpost})
 	}
+	if a.collection() == proxyProviders && lacksHost(a.outpost) {
+		parts = append(parts, part{harmless("the outpost sends browsers to %s to sign in", a.client.URL()), a.setOutpostHost})
+	}
 	return parts, nil
 }
 
@@ -147,4 +150,18 @@ func (a *application) joinOutpost(ctx context.Context) error {
 	}
 	providers := append(a.outpost.Providers, a.providers[proxyProviders].PK)
 	return a.client.Call(ctx, http.MethodPatch, "/outposts/instances/"+a.outpost.PK+"/", api.Body{"providers": providers}, nil)
+}
+
+// lacksHost reports whether an outpost has no address of Authentik, as a new one has not. It then sends browsers to localhost.
+func lacksHost(outpost api.Outpost) bool {
+	host, _ := outpost.Config["authentik_host"].(string)
+	return host == ""
+}
+
+// setOutpostHost writes the outpost's whole config, with all else as it is.
+func (a *application) setOutpostHost(ctx context.Context) error {
+	config := api.Body{}
+	maps.Copy(config, a.outpost.Config)
+	config["authentik_host"] = a.client.URL()
+	return a.client.Call(ctx, http.MethodPatch, "/outposts/instances/"+a.outpost.PK+"/", api.Body{"config": config}, nil)
 }
