@@ -6,10 +6,12 @@ import (
 	"fmt"
 	"io/fs"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
 	"mothership/internal/files"
+	"mothership/internal/files/finding"
 	"mothership/internal/site/settings"
 )
 
@@ -18,32 +20,45 @@ func CredentialsFile(d settings.Device, usual string) string {
 	return cmp.Or(d.CredentialsFile, filepath.Join(settings.Home(), usual))
 }
 
-// ReadCredentials reads KEY=VALUE lines. A line that starts with none of the keys is the value of the first key
-// that has none yet, since some of these files hold bare lines. A file that does not exist is empty.
+// setting matches a line of the form KEY=VALUE. A bare secret in base64 has nothing after its "=", and Proxmox's has "@" before it.
+var setting = regexp.MustCompile(`^([A-Za-z_-]+)\s*=\s*[^=\s]`)
+
+// ReadCredentials reads KEY=VALUE lines. A bare line is the value of the first key that has none yet, since some of these files hold such lines.
+// In a file that has keys, a line with an unknown key is never a value. A file that does not exist is empty.
 func ReadCredentials(path string, keys ...string) (map[string]string, error) {
 	values := map[string]string{}
 	text, err := files.ReadText(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return values, nil
 	}
+	bare := false // the file has begun with a bare line
 	for i, line := range files.Lines(text) {
 		if line = strings.TrimSpace(line); line == "" || strings.HasPrefix(line, "#") {
 			continue
 		}
-		key, value, _ := strings.Cut(strings.TrimPrefix(line, "export "), "=")
-		if key = strings.ToLower(strings.TrimSpace(key)); !slices.Contains(keys, key) {
-			free := slices.IndexFunc(keys, func(key string) bool { return values[key] == "" })
-			if free < 0 { // the line is not shown: it may be a password
-				return nil, fmt.Errorf("%s:%d: a line must start with one of %s=", path, i+1, strings.Join(keys, "=, "))
-			}
-			key, value = keys[free], line
+		line = strings.TrimPrefix(line, "export ")
+		key, value, _ := strings.Cut(line, "=")
+		key = strings.ToLower(strings.TrimSpace(key))
+		free := slices.IndexFunc(keys, func(key string) bool { return values[key] == "" })
+		switch hasKey := !bare && setting.MatchString(line); {
+		case slices.Contains(keys, key):
+			values[key] = unquote(value)
+		case free < 0 || hasKey && finding.Suggest(key, keys) != "": // the line is not shown: it may be a password
+			return nil, fmt.Errorf("%s:%d: a line must start with one of %s=", path, i+1, strings.Join(keys, "=, "))
+		case !hasKey:
+			bare = bare || len(values) == 0
+			values[keys[free]] = unquote(line)
 		}
-		if value = strings.TrimSpace(value); len(value) > 1 && strings.ContainsAny(value[:1], `"'`) && value[0] == value[len(value)-1] {
-			value = value[1 : len(value)-1]
-		}
-		values[key] = value
 	}
 	return values, err
+}
+
+func unquote(value string) string {
+	value = strings.TrimSpace(value)
+	if len(value) > 1 && strings.ContainsAny(value[:1], `"'`) && value[0] == value[len(value)-1] {
+		return value[1 : len(value)-1]
+	}
+	return value
 }
 
 // Missing is the error for a login that a credentials file lacks.

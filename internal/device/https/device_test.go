@@ -101,3 +101,17 @@ func TestASecretIsHiddenInItsJSONSpellingToo(t *testing.T) {
 		t.Error(got)
 	}
 }
+
+func TestAnUnknownKeyIsNeverAPassword(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "login")
+	for text, want := range map[string]string{
+		"username=a\npasword=hush": "map[] " + path + ":2: a line must start with one of username=, password=",
+		"username=a\npw=hush":      "map[username:a] <nil>",
+		"a\nhush=b":                "map[password:hush=b username:a] <nil>",
+	} {
+		_ = os.WriteFile(path, []byte(text), 0o600)
+		if got, err := ReadCredentials(path, "username", "password"); fmt.Sprint(got, err) != want {
+			t.Errorf("%q: %v, %v", text, got, err)
+		}
+	}
+}
