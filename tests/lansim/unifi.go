@@ -28,6 +28,8 @@ type UniFi struct {
 	Records map[string][]Record
 	// Logins counts them. More than three are refused, and only the latest session counts.
 	Logins int
+	// Throttled is how many of the next logins are refused as too many.
+	Throttled int
 	// Standalone makes it a controller without UniFi OS, and Offline makes every request fail.
 	Standalone, Offline bool
 
@@ -119,7 +121,8 @@ func (u *UniFi) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case r.URL.Path == "/" && u.Standalone:
 		http.Redirect(w, r, "/manage", http.StatusFound)
 	case r.URL.Path == "/":
-	case r.URL.Path == login && u.Logins >= 3:
+	case r.URL.Path == login && (u.Logins >= 3 || u.Throttled > 0):
+		u.Throttled--
 		w.WriteHeader(http.StatusTooManyRequests)
 	case r.URL.Path == login && body["username"] == "local" && body["password"] == "hush-unifi":
 		u.Logins++

@@ -84,3 +84,12 @@ func TestAnSSIDIsOfferedWhereItIsListed(t *testing.T) {
 	offered("[]")
 	equal(t, "groups", len(s.UniFi.Records["apgroups"]), 1)
 }
+
+func TestAThrottledLoginIsWaitedOutAndNewRecordsAreWhole(t *testing.T) {
+	s := converged(t)
+	s.UniFi.Edit(func() { s.UniFi.Logins, s.UniFi.Throttled = 2, 2 })
+	s.Run("ap-controller", "reconcile")
+	network, wlan := s.UniFi.Find("networkconf", "name", "home"), s.UniFi.Find("wlanconf", "name", "Home")
+	equal(t, "the network", network["enabled"] == true && network["networkgroup"] == "LAN", true)
+	equal(t, "the WLAN", wlan["wlan_band"] == "both" && wlan["wpa_enc"] == "ccmp", true)
+}

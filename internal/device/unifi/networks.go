@@ -31,6 +31,11 @@ func TagOf(network Record) int {
 // Excluded is the field in which a custom trunk lists what it does not carry.
 const Excluded = "excluded_networkconf_ids"
 
+// VLANOnly is a new network that UniFi only carries, and does not route.
+func VLANOnly(name string, tag int) map[string]any {
+	return map[string]any{"name": name, "purpose": "vlan-only", "vlan_enabled": true, "vlan": tag, "enabled": true, "networkgroup": "LAN"}
+}
+
 // AddNetworks makes the VLAN-only networks that are missing, and returns the ids of all by tag.
 //
 // A custom trunk carries whatever it does not exclude. Each is made to exclude the new networks, so it carries what it did before.
@@ -46,7 +51,7 @@ func (c *Client) AddNetworks(ctx context.Context, names map[int]string, tags ...
 		if Find(before[Networks], "name", name) != nil { // as after a zone changed its tag
 			name = fmt.Sprint(name, "-", tag)
 		}
-		if err = c.Save(ctx, Networks, "", map[string]any{"name": name, "purpose": "vlan-only", "vlan_enabled": true, "vlan": tag}); err != nil {
+		if err = c.Save(ctx, Networks, "", VLANOnly(name, tag)); err != nil {
 			break
 		}
 	}

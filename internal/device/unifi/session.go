@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"mothership/internal/device/https"
+	"mothership/internal/engine"
 	"mothership/internal/files"
 )
 
@@ -39,7 +40,7 @@ func (c *Client) renew(ctx context.Context, stale *session) error {
 	} else if err != nil {
 		return err
 	}
-	reply, err := c.http.Send(ctx, https.Request{Method: http.MethodPost, Path: path, JSON: c.login})
+	reply, err := c.logIn(ctx, path)
 	if err != nil {
 		return err
 	}
@@ -51,6 +52,21 @@ func (c *Client) renew(ctx context.Context, stale *session) error {
 		return errors.New("unifi gives no session for the login: use a local admin without MFA")
 	}
 	return c.keep(fresh)
+}
+
+// loginTries spans two minutes of pauses, which outlasts UniFi's limit on logins.
+const loginTries = 9
+
+// logIn tries again only when the login is throttled. A wrong password is sent once, so that the account is not locked.
+func (c *Client) logIn(ctx context.Context, path string) (reply https.Reply, err error) {
+	_ = engine.Retry(ctx, loginTries, nil, func() error { // err keeps the last answer
+		reply, err = c.http.Send(ctx, https.Request{Method: http.MethodPost, Path: path, JSON: c.login})
+		if https.Status(err) == http.StatusTooManyRequests {
+			return err
+		}
+		return nil
+	})
+	return reply, err
 }
 
 func (c *Client) keep(s session) error {

@@ -121,7 +121,8 @@ func (w *wireless) initial(ctx context.Context, name string, points unifi.Record
 		err = errors.New("unifi lists no group of users or of access points for it")
 	}
 	return map[string]any{
-		"name": name, "wpa_mode": "wpa2", "usergroup_id": users.String("_id"), "ap_group_mode": "groups", "ap_group_ids": []string{points.String("_id")},
+		"name": name, "wpa_mode": "wpa2", "wpa_enc": "ccmp", "wlan_band": "both",
+		"usergroup_id": users.String("_id"), "ap_group_mode": "groups", "ap_group_ids": []string{points.String("_id")},
 	}, err
 }
 
