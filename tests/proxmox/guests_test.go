@@ -104,7 +104,7 @@ func TestAGuestsLife(t *testing.T) {
 			f.Run("proxmox-controller", "service", "cluster:ha", "delete", "shop")
 			f.Run("proxmox-controller", "service", "backup:vm", "delete", "shop")
 			f.Run("proxmox-controller", "service", "cluster:vm", "delete", "shop")
-			f.shows(300, "Running:false", "onboot:0", "enabled:0", "/cluster/ha/groups:map[]", "/cluster/ha/resources:map[]", "/cluster/replication:map[]")
+			f.shows(300, "Running:false", "onboot:0", "enabled:0", "/cluster/ha/groups:map[]", "/cluster/ha/resources:map[]", "remove_job:full")
 			f.Run("proxmox-controller", "service", "cluster:vm", "delete", "shop", "--destroy")
 			f.shows(300, "<nil>")
 

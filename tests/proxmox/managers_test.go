@@ -63,7 +63,7 @@ func TestAnArchivedGuestComesBackAsItWas(t *testing.T) {
 	f.shows(300, "Running:false", "onboot:0", "enabled:0")
 	f.pve.Edit(func() { f.pve.Guests[300].Running = true }) // as HA does, which is set up first
 	f.says(0, "module-manager add shop", "back from the archive")
-	f.shows(300, "onboot:1", "enabled:1", "schedule:03:30", "sid:vm:300")
+	f.shows(300, "onboot:1", "enabled:1", "schedule:03:30", "sid:vm:300", "jobnum:0 schedule:*/15")
 	f.converged()
 	f.says(0, "module-manager delete shop --remove --yes")
 	f.shows(300, "<nil>")

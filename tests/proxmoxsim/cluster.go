@@ -67,7 +67,20 @@ func (c *Cluster) sectionRoutes(path, key string) map[string]handler {
 			section[fields[key]] = fields
 			return nil
 		}),
-		"PUT " + path + "/{" + key + "}":    guarded(true, func(r request) error { maps.Copy(section[r.params[key]], r.params); return nil }),
-		"DELETE " + path + "/{" + key + "}": guarded(true, func(r request) error { delete(section, r.params[key]); return nil }),
+		"PUT " + path + "/{" + key + "}": guarded(true, func(r request) error {
+			entry := section[r.params[key]]
+			maps.Copy(entry, r.params)
+			delete(entry, r.params["delete"])
+			delete(entry, "delete")
+			return nil
+		}),
+		"DELETE " + path + "/{" + key + "}": guarded(true, func(r request) error {
+			if path == "/cluster/replication" { // the job stays until its replica has been removed
+				section[r.params[key]]["remove_job"] = "full"
+			} else {
+				delete(section, r.params[key])
+			}
+			return nil
+		}),
 	}
 }

@@ -76,7 +76,8 @@ func (m *machine) home(cluster api.Cluster) (string, error) {
 			return node, nil
 		}
 	}
-	return "", rejected("%s is up and has a storage %q: correct the module's node or storage", strings.TrimSpace("no node "+m.Node), m.Storage)
+	return "", rejected("%s is up and has a storage %q: correct the module's node or storage, or give the token the role PVEDatastoreAdmin on it",
+		strings.TrimSpace("no node "+m.Node), m.Storage)
 }
 
 func (m *machine) clone(ctx context.Context, d *Driver, cluster api.Cluster) (node string, err error) {

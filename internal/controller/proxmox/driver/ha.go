@@ -154,6 +154,9 @@ func (f *failover) replicationCalls(cluster api.Cluster, s haState, config api.F
 		return []call{{"replicate to " + target, http.MethodPost, replications, params}}, nil
 	case job["target"] != home && job["target"] != standby:
 		return nil, fmt.Errorf("it is replicated to %s and should be to %s: remove the job with 'pvesr delete %s'", job["target"], target, job["id"])
+	case job["remove_job"] != "": // Proxmox removes a job only later, so a module that is added again may still find it
+		params := api.Params{"delete": "remove_job", "schedule": f.Schedule}
+		return []call{{"keep replicating to " + target, http.MethodPut, replications + "/" + job["id"], params}}, nil
 	case cmp.Or(job["schedule"], "*/15") != f.Schedule:
 		return []call{{"replicate at " + f.Schedule, http.MethodPut, replications + "/" + job["id"], api.Params{"schedule": f.Schedule}}}, nil
 	}
@@ -201,7 +204,7 @@ func (f *failover) leave(s haState) (calls []call) {
 	if s.hasRules && placement["rule"] == f.placementName() {
 		calls = append(calls, call{method: http.MethodDelete, path: haRules + "/" + placement["rule"]})
 	}
-	if job := f.replication(s); job != nil {
+	if job := f.replication(s); job != nil && job["remove_job"] == "" {
 		calls = append(calls, call{method: http.MethodDelete, path: replications + "/" + job["id"]})
 	}
 	if f.resource(s) != nil {

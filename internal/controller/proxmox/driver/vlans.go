@@ -138,7 +138,7 @@ func (b *bridge) compare(d *Driver, n network) (live api.Fields, vids string, ch
 	case len(b.Add) == 0 && (!live.Bool("bridge_vlan_aware") || vids == live["bridge_vids"]):
 		change = engine.Diff{}
 	case live["type"] != "bridge":
-		change = engine.ByHand("node %s has no bridge %q", b.Node, b.Name)
+		change = engine.ByHand("node %s has no bridge %q, or the token lacks the role PVESDNUser on /sdn to see it", b.Node, b.Name)
 	case !live.Bool("bridge_vlan_aware"):
 		change = engine.ByHand("make bridge %s of node %s VLAN aware, at its console: doing that from here could cut the node off", b.Name, b.Node)
 	case isDynamic(live) && change.Action != "":
