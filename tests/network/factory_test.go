@@ -74,3 +74,12 @@ func TestAZoneIsRemovedInOneApply(t *testing.T) {
 	s.Run(manager, "reconcile", "--apply")
 	equal(t, "what is left", fmt.Sprint(s.Firewall.Find("vlan", "tag", "510"), s.Firewall.Find("forward", "domain", "guest.")), "map[] map[]")
 }
+
+func TestAZonesRemovalThatWasCutShortIsFinished(t *testing.T) {
+	s := converged(t)
+	s.Run(manager, "disable", "guest")
+	s.Firewall.Unassigned = []string{s.Firewall.Find("range", "description", "guest DHCP")["interface"]}
+	s.Write("config/.state/opnsense-pending.json", `{"subsystems": {"assignments": true}}`)
+	s.Run(manager, "reconcile", "--apply")
+	equal(t, "the VLAN is left", s.Firewall.Find("vlan", "tag", "510") != nil, false)
+}

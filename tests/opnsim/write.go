@@ -72,6 +72,10 @@ func (f *Firewall) assignment(action, id string, fields Fields) any {
 			return invalid("interface.if", cmp.Or(why, "Option not in list."))
 		}
 		f.Assign(fields["if"], fields["descr"])
+	case "set_item":
+		if slices.Contains(f.Unassigned, id) {
+			return reply{"result": "failed"}
+		}
 	case "del_item":
 		f.Unassigned = append(f.Unassigned, id)
 		return reply{"result": "deleted"}

@@ -143,8 +143,26 @@ func (d *driver) setDnsmasq(ctx context.Context, field, value string) error {
 	return d.save(ctx, firewall.Dnsmasq, "dnsmasq/settings/set", map[string]any{"dnsmasq": firewall.Fields{field: value}})
 }
 
+// settleAssignments finishes what a run that was cut short has staged, since a staged interface can no longer be edited.
+func (d *driver) settleAssignments(ctx context.Context) error {
+	if !d.pending.Subsystems[assignmentsSubsystem.name] {
+		return nil
+	}
+	if err := d.reload(ctx, assignmentsSubsystem); err != nil {
+		return err
+	}
+	interfaces, err := d.api.Interfaces(ctx)
+	if err == nil {
+		d.interfaces, d.links = interfaces, nil
+	}
+	return err
+}
+
 // unassign frees a VLAN that is to be deleted. Removing an interface would take anyone's items on it along.
 func (d *driver) unassign(ctx context.Context, w work) error {
+	if err := d.settleAssignments(ctx); err != nil {
+		return err
+	}
 	device := d.items[firewall.KindVLAN][w.Live.State]["vlanif"]
 	live := d.index().interfaces[device]
 	if live.Identifier == "" {
