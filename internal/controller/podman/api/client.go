@@ -61,7 +61,9 @@ func Address(s settings.Podman) string {
 	address := cmp.Or(os.Getenv("CONTAINER_HOST"), s.Socket)
 	if address == "" {
 		address = "/var/run/podman/podman.sock"
-		if own := filepath.Join(cmp.Or(os.Getenv("XDG_RUNTIME_DIR"), fmt.Sprint("/run/user/", os.Getuid())), "podman/podman.sock"); os.Getuid() != 0 && files.Exists(own) {
+		own := filepath.Join(cmp.Or(os.Getenv("XDG_RUNTIME_DIR"), fmt.Sprint("/run/user/", os.Getuid())), "podman/podman.sock")
+		const writable = 2
+		if os.Getuid() != 0 && syscall.Access(address, writable) != nil && files.Exists(own) {
 			address = own
 		}
 	}
