@@ -28,7 +28,7 @@ func Remembered(ctx context.Context, env local.Env) []Installed {
 		return List(ctx, env)
 	}
 	path, now := filepath.Join(dir, "mothership", "components.json"), memory{Files: map[string]string{}}
-	for _, program := range candidates(nil) {
+	for _, program := range candidates(env, nil) {
 		now.Files[program] = identity(program)
 	}
 	var before memory

@@ -118,7 +118,7 @@ func Describe(ctx context.Context, env local.Env, path string) (component.Descri
 // List returns the installed components: managers, then controllers, then tools, each by name.
 // It looks in the folders first before it looks in the usual places.
 func List(ctx context.Context, env local.Env, first ...string) []Installed {
-	paths := candidates(first)
+	paths := candidates(env, first)
 	list := make([]Installed, len(paths))
 	var group errgroup.Group
 	group.SetLimit(8)
