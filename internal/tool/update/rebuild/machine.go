@@ -126,8 +126,10 @@ func (m machine) goBack(ctx context.Context, t *trial) error {
 	if _, err := m.run(ctx, "nix-env", "--profile", m.path(profile), "--set", t.From); err != nil {
 		return err
 	}
-	out, err := m.run(ctx, filepath.Join(t.From, "bin/switch-to-configuration"), "switch")
-	if onlyHarmlessUnits(out.Stdout+out.Stderr, t.FailedUnits) {
+	// The switch gets a unit of its own, as under nixos-rebuild: in the update's unit even root cannot open the boot disk.
+	out, err := m.run(ctx, "systemd-run", "--unit=mothership-switch-back", "--service-type=exec", "--setenv=LOCALE_ARCHIVE",
+		"--collect", "--no-ask-password", "--pipe", "--quiet", "--", filepath.Join(t.From, "bin/switch-to-configuration"), "switch")
+	if failedHarmlessly(out.Stdout+out.Stderr, t.FailedUnits) {
 		return nil
 	}
 	return err

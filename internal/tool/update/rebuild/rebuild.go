@@ -122,7 +122,7 @@ func (r *rebuild) try(ctx context.Context, source, built string) error {
 	case err != nil && strings.Contains(said, "Pre-switch check 'switchInhibitors' failed"):
 		action, r.result.Reason = runlog.RebuildStaged, "the new system cannot be switched to while this one runs"
 		_, err = r.machine.nixosRebuild(ctx, "boot", source)
-	case err == nil || onlyHarmlessUnits(said, before.FailedUnits):
+	case err == nil || failedHarmlessly(said, before.FailedUnits):
 		err = r.gate(ctx, before.Failing)
 	}
 	if err != nil {

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -58,21 +57,4 @@ func (r *rebuild) gate(ctx context.Context, before map[string]string) error {
 		return fmt.Errorf("the new system fails the smoke test: %s", strings.Join(fresh, "; "))
 	}
 	return err
-}
-
-var (
-	failedUnitsLine = regexp.MustCompile(`(?m)the following units failed: (.*)$`)
-	// Podman runs each health check as a unit, which fails if it meets its container in the middle of a restart.
-	podmanProbe = regexp.MustCompile(`^[0-9a-f]{64}(-startup)?(-[0-9a-f]+)?\.(service|timer)$`)
-)
-
-// onlyHarmlessUnits reports whether a switch failed over units alone, and none of them says anything about the new system.
-func onlyHarmlessUnits(said string, failedBefore []string) bool {
-	if strings.Contains(said, "Failed to run activate script") { // the status for failed units hides that one
-		return false
-	}
-	match := failedUnitsLine.FindStringSubmatch(said)
-	return match != nil && !slices.ContainsFunc(strings.Fields(strings.ReplaceAll(match[1], ",", " ")), func(unit string) bool {
-		return !podmanProbe.MatchString(unit) && !slices.Contains(failedBefore, unit)
-	})
 }

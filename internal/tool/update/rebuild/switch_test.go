@@ -10,7 +10,7 @@ func TestWhichFailedSwitchesAreHarmless(t *testing.T) {
 		"Failed to run activate script\n" + failed + "backup.service": false,
 		"Failed to install bootloader\n":                              false,
 	} {
-		if onlyHarmlessUnits(said, []string{"backup.service"}) != want {
+		if failedHarmlessly(said, []string{"backup.service"}) != want {
 			t.Errorf("%q: want %t", said, want)
 		}
 	}
