@@ -5,21 +5,10 @@ import (
 	"encoding/json"
 	"errors"
 	"path/filepath"
-	"strings"
 
 	"mothership/internal/files"
 	"mothership/internal/tool/update/privilege"
 )
-
-// flakeDir is the folder of the host's flake, or "" if it is not on this machine.
-func (m machine) flakeDir() string {
-	dir, _, _ := strings.Cut(m.Flake, "#")
-	dir, _, _ = strings.Cut(strings.TrimPrefix(strings.TrimPrefix(dir, "path:"), "git+file://"), "?")
-	if !filepath.IsAbs(dir) {
-		return ""
-	}
-	return filepath.Clean(dir)
-}
 
 // lockedCommit is the commit of the control plane that the host's lock file names, or "".
 func (m machine) lockedCommit() string {
@@ -56,6 +45,6 @@ func (m machine) lock(ctx context.Context, source string) error {
 	if _, err := m.run(ctx, "nix-store", "--realise", fetched.StorePath, "--add-root", m.path(home, "source")); err != nil {
 		return err
 	}
-	_, err = m.shell().Nix(ctx, "flake", "lock", m.flakeDir(), "--override-input", m.FlakeInput, source)
+	_, err = m.shell().Nix(ctx, append([]string{"flake", "lock", m.flakeDir()}, m.override(ctx, source)...)...)
 	return err
 }

@@ -81,12 +81,8 @@ func (m machine) open(checkout string) (s state, err error) {
 	if checkout, err = filepath.EvalSymlinks(checkout); err != nil {
 		return s, err
 	}
-	quoted := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`).Replace(checkout)
-	config := fmt.Sprintf("[safe]\n\tdirectory = \"%s\"\n\tdirectory = \"%[1]s/.git\"\n", quoted)
-	if dir := m.flakeDir(); dir != "" { // it may well be an administrator's
-		config += fmt.Sprintf("\tdirectory = %q\n", dir)
-	}
 	defer privilege.Raise()()
+	config := gitConfig(checkout, m.flakeDir()) // the host's flake may well be in an administrator's checkout
 	_, err = files.ReadJSON(m.path(home, "state.json"), &s)
 	return s, errors.Join(err, files.Write(m.path(home, ".gitconfig"), []byte(config), files.Public))
 }
@@ -106,7 +102,7 @@ func (m machine) run(ctx context.Context, program string, args ...string) (nix.O
 }
 
 func (m machine) nixosRebuild(ctx context.Context, verb, source string) (nix.Output, error) {
-	return m.run(ctx, "nixos-rebuild", verb, "--flake", m.Flake, "--override-input", m.FlakeInput, source)
+	return m.run(ctx, "nixos-rebuild", append([]string{verb, "--flake", m.flake()}, m.override(ctx, source)...)...)
 }
 
 // build returns the store path of the system, and changes nothing that runs.
