@@ -61,7 +61,12 @@ func TestNoticeBySMTPAndWebhookWithHeartbeat(t *testing.T) {
 	mails, calls := make(chan string, 9), make(chan string, 9)
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	harness.Must(t, err)
-	server := smtp.NewServer(smtp.BackendFunc(func(*smtp.Conn) (smtp.Session, error) { return &mailbox{received: mails}, nil }))
+	server := smtp.NewServer(smtp.BackendFunc(func(c *smtp.Conn) (smtp.Session, error) {
+		if !strings.Contains(c.Hostname(), ".") { // as Postfix's reject_non_fqdn_helo_hostname
+			return nil, &smtp.SMTPError{Code: 504, Message: "Helo command rejected: need fully-qualified hostname"}
+		}
+		return &mailbox{received: mails}, nil
+	}))
 	server.AllowInsecureAuth = true
 	go func() { _ = server.Serve(listener) }()
 	defer server.Close()

@@ -43,7 +43,7 @@ func sendMail(ctx context.Context, config settings.Notify, to address, subject, 
 	message.SetGenHeader("Auto-Submitted", "auto-generated")
 	message.SetBodyString(mail.TypeTextPlain, body)
 	if config.SMTP != "" {
-		client, err := smtpClient(config)
+		client, err := smtpClient(config, mail.WithHELO(greeting(ctx, config.SMTP)))
 		if err != nil {
 			return err
 		}
@@ -94,12 +94,12 @@ func pipe(ctx context.Context, command []string, input []byte) error {
 }
 
 // smtpClient insists on TLS, except towards this machine. It dials nothing yet.
-func smtpClient(config settings.Notify) (*mail.Client, error) {
+func smtpClient(config settings.Notify, options ...mail.Option) (*mail.Client, error) {
 	server, err := url.Parse(config.SMTP)
 	if err != nil {
 		return nil, errors.New("notify.smtp is not a URL")
 	}
-	options := []mail.Option{mail.WithTimeout(routeLimit), mail.WithPort(mail.DefaultPortTLS)}
+	options = append(options, mail.WithTimeout(routeLimit), mail.WithPort(mail.DefaultPortTLS))
 	local := server.Hostname() == "localhost" || net.ParseIP(server.Hostname()).IsLoopback()
 	if server.Scheme == "smtps" {
 		options = append(options, mail.WithSSL(), mail.WithPort(mail.DefaultPortSSL))
