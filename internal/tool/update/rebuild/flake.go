@@ -12,9 +12,10 @@ import (
 	"mothership/internal/tool/update/privilege"
 )
 
-// FlakeDir is the real folder of a flake such as /etc/nixos#host, or "" if the flake is not on this machine.
-func FlakeDir(flake string) string {
-	location, _, _ := strings.Cut(flake, "#")
+// flakeDir is the real folder of the host's flake, or "" if the flake is not on this machine.
+func (m machine) flakeDir() string {
+	defer privilege.Raise()()
+	location, _, _ := strings.Cut(m.Flake, "#")
 	dir, query, _ := strings.Cut(strings.TrimPrefix(strings.TrimPrefix(location, "path:"), "git+file://"), "?")
 	if !filepath.IsAbs(dir) {
 		return ""
@@ -25,11 +26,6 @@ func FlakeDir(flake string) string {
 		return resolved
 	}
 	return dir
-}
-
-func (m machine) flakeDir() string {
-	defer privilege.Raise()()
-	return FlakeDir(m.Flake)
 }
 
 // flake is the host's flake as Nix gets it. Some versions of Nix do not follow a link to its folder.
