@@ -37,6 +37,18 @@ func TestPullFromOpenSSH(t *testing.T) {
 	know("rsa")
 	harness.Contains(t, s.Try("tappaas-cicd", "doctor").Stdout, "✓ git: r\n")
 
+	// The user's config counts as ssh reads it: a Port without a Hostname, a Match block, a key and an alias.
+	s.Run("mv", "home/.ssh/id_rsa", "home/.ssh/forge")
+	config := "Match host other.internal\n  User nobody\nHost forge\n  Hostname 127.0.0.1\n" +
+		"Host *\n  Port " + port + "\n  User root\n  IdentityFile ~/.ssh/forge\n"
+	s.Write("home/.ssh/config", config)
+	for _, host := range []string{"127.0.0.1", "forge"} {
+		s.Run("site-manager", "repository", "modify", "r", "--url", host+":"+s.Path("up"))
+	}
+	s.Write("home/.ssh/config", config+"  ProxyJump gate.internal\n")
+	harness.Contains(t, s.Expect(1, "update-tappaas", "refresh").Stderr, "sets ProxyJump for forge")
+	s.Write("home/.ssh/config", config)
+
 	s.Write("home/.ssh/known_hosts", strings.Fields(s.Read("home/.ssh/known_hosts"))[0]+" "+s.Read("home/.ssh/id_rsa.pub"))
 	harness.Contains(t, s.Expect(1, "update-tappaas", "refresh").Stderr, "host key has changed")
 }

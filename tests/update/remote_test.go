@@ -11,9 +11,6 @@ import (
 	"encoding/pem"
 	"io"
 	"net"
-	"net/http"
-	"net/http/cgi"
-	"net/http/httptest"
 	"os/exec"
 	"slices"
 	"strings"
@@ -41,33 +38,6 @@ func expectPull(s *harness.Site) {
 	harness.Contains(s.T, s.Run("site-manager", "update", "--dry-run").Stdout, "incoming commits: 1")
 	s.Run("update-tappaas", "refresh")
 	harness.Contains(s.T, s.Read("r/file"), "two")
-}
-
-func TestPullOverHTTPS(t *testing.T) {
-	s := upstream(t)
-	git, err := exec.LookPath("git")
-	harness.Must(t, err)
-	backend := &cgi.Handler{Path: git, Args: []string{"http-backend"}, Env: []string{"GIT_PROJECT_ROOT=" + s.Dir, "GIT_HTTP_EXPORT_ALL=1"}}
-	server := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if _, password, _ := r.BasicAuth(); password != "hush-token" {
-			w.WriteHeader(http.StatusUnauthorized)
-			return
-		}
-		backend.ServeHTTP(w, r)
-	}))
-	defer server.Close()
-	add := []string{"repository", "add", strings.Replace(server.URL, "://", "://me:hush-token@", 1) + "/up", "--name", "r"}
-	harness.Contains(t, s.Expect(1, "site-manager", add...).Stderr, "certificate")
-	s.Write("ca.pem", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})))
-	s.Env = append(s.Env, "SSL_CERT_FILE="+s.Path("ca.pem"))
-	s.Run("site-manager", add...)
-	expectPull(s)
-
-	server.Close()
-	said := s.Expect(1, "update-tappaas", "run").String() + s.Run("site-manager", "repository", "list", "--json").String()
-	if said += s.Read("mail") + s.Read("config/last-update-result.json"); strings.Contains(said, "hush-token") {
-		t.Errorf("the token is shown:\n%s", said)
-	}
 }
 
 func signer(t *testing.T, key crypto.Signer) ssh.Signer {

@@ -52,6 +52,9 @@ func repositoryCommand() *cli.Command {
 				Flags: []cli.Flag{cli.Bool("apply", "do it; without this, only show what is missing")},
 			}, " --apply"),
 			verb(cli.Command{
+				Name: "repair", Args: "NAME", Summary: "Clone a damaged checkout afresh, and keep your files", Run: linking(exclusively(repairRepository)),
+			}, " modules"),
+			verb(cli.Command{
 				Name: "hold", Args: "NAME", Summary: "Keep a repository from being pulled for a while", Run: holdRepository,
 				Flags: []cli.Flag{
 					cli.String("reason", "why, as `TEXT`; required"),

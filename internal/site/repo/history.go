@@ -2,6 +2,7 @@ package repo
 
 import (
 	"iter"
+	"slices"
 	"strings"
 
 	"github.com/go-git/go-git/v5/plumbing"
@@ -38,6 +39,10 @@ func isAncestor(older, newer *object.Commit) bool {
 		}
 	}
 	return false
+}
+
+func containedInAny(commit *object.Commit, tips []*object.Commit) bool {
+	return slices.ContainsFunc(tips, func(tip *object.Commit) bool { return isAncestor(commit, tip) })
 }
 
 // between lists the commits that to has and from lacks.

@@ -2,11 +2,8 @@ package repo
 
 import (
 	"context"
-
-	"github.com/go-git/go-git/v5"
-	"github.com/go-git/go-git/v5/plumbing/object"
-	"github.com/go-git/go-git/v5/storage/memory"
-	"github.com/go-git/go-git/v5/storage/transactional"
+	"path/filepath"
+	"strings"
 
 	"mothership/internal/site"
 )
@@ -20,49 +17,55 @@ type Commit struct {
 // Incoming is what Sync would bring.
 type Incoming struct {
 	Commits []Commit // newest first
-	// tip is kept, since a commit would decode its whole top folder again for each file.
-	tip *object.Tree
+	// files has the revision of each file, by its path in the checkout. Those of submodules are included.
+	files map[string]incomingFile
+}
+
+type incomingFile struct {
+	revision *revision
+	path     string
 }
 
 // Preview fetches into memory, so the checkout and its git folder stay exactly as they are.
 // It fails where Sync would refuse.
 func Preview(ctx context.Context, r site.Repository) (Incoming, error) {
-	c, err := open(r)
-	if err != nil {
+	p := pull{plan: plan{inMemory: true}}
+	if err := p.prepare(ctx, r); err != nil {
 		return Incoming{}, err
 	}
-	if err := c.refuseEdits(); err != nil {
-		return Incoming{}, err
+	in := Incoming{Commits: between(p.own.from.commit, p.own.to.commit), files: map[string]incomingFile{}}
+	for _, m := range p.moves {
+		folder, err := filepath.Rel(m.top, m.Path)
+		if err != nil {
+			return Incoming{}, err
+		}
+		for path := range m.to.entries {
+			in.files[filepath.Join(folder, path)] = incomingFile{&m.to, path}
+		}
 	}
-	if c.git, err = git.Open(transactional.NewStorage(c.git.Storer, memory.NewStorage()), nil); err != nil {
-		return Incoming{}, err
-	}
-	p, err := c.fetchPull(ctx, SyncOptions{})
-	if err != nil {
-		return Incoming{}, err
-	}
-	if _, err := c.pathsToReplace(p.from, p.to); err != nil {
-		return Incoming{}, err
-	}
-	tip, err := p.to.Tree()
-	return Incoming{Commits: between(p.from, p.to), tip: tip}, err
+	return in, nil
 }
 
 // File returns the content that a file would have after Sync.
 func (in Incoming) File(path string) (content []byte, found bool) {
-	text := contentAt(in.tip, path)
-	return []byte(text), text != ""
+	if file, listed := in.files[filepath.Clean(path)]; listed {
+		content, _ = file.revision.content(file.path)
+	}
+	return content, len(content) > 0
 }
 
 // Folder returns the files that a folder would hold after Sync, by name, or nil if there would be no such folder.
-func (in Incoming) Folder(path string) map[string][]byte {
-	tree, err := in.tip.Tree(path)
-	if err != nil {
-		return nil
-	}
-	folder := map[string][]byte{}
-	for _, entry := range tree.Entries {
-		folder[entry.Name], _ = in.File(path + "/" + entry.Name)
+func (in Incoming) Folder(path string) (folder map[string][]byte) {
+	for file := range in.files {
+		below, inside := strings.CutPrefix(file, path+"/")
+		if !inside {
+			continue
+		}
+		if folder == nil {
+			folder = map[string][]byte{}
+		}
+		name, _, _ := strings.Cut(below, "/")
+		folder[name], _ = in.File(path + "/" + name)
 	}
 	return folder
 }

@@ -1,6 +1,7 @@
 package repo
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -46,30 +47,61 @@ func (c *checkout) source() (source, error) {
 	return s, nil
 }
 
-// fetch brings the source's branch into the repository and returns its tip.
-func (s source) fetch(ctx context.Context, into *git.Repository) (*object.Commit, error) {
+// fetch brings the source's branch into the checkout's history and returns its tip.
+func (s source) fetch(ctx context.Context, into *checkout) (*object.Commit, error) {
 	// What a new origin sends must not pass for what the old one had.
 	tip := plumbing.NewRemoteReferenceName(git.DefaultRemoteName, s.branch)
 	if s.moved {
 		tip = "refs/mothership/incoming"
 	}
-	spec := config.RefSpec(fmt.Sprintf("+%s:%s", plumbing.NewBranchReferenceName(s.branch), tip))
+	if err := s.fetchRefs(ctx, into, config.RefSpec(fmt.Sprintf("+%s:%s", plumbing.NewBranchReferenceName(s.branch), tip))); err != nil {
+		return nil, err
+	}
+	reference, err := into.git.Reference(tip, true)
+	if err != nil {
+		return nil, into.damaged(err)
+	}
+	commit, err := into.git.CommitObject(reference.Hash())
+	return commit, into.damaged(err)
+}
+
+// fetchCommit brings one commit into the checkout's history, unless it is there.
+// It tries the branches and tags first, since not every server sends a commit that is asked for by its hash.
+func (s source) fetchCommit(ctx context.Context, into *checkout, commit plumbing.Hash) error {
+	present := func() bool { return into.git.Storer.HasEncodedObject(commit) == nil }
+	if present() {
+		return nil
+	}
+	if err := s.fetchRefs(ctx, into, "+refs/heads/*:refs/remotes/origin/*", "+refs/tags/*:refs/remotes/origin-tags/*"); err != nil || present() {
+		return err
+	}
+	if err := s.fetchRefs(ctx, into, config.RefSpec(fmt.Sprintf("+%s:refs/remotes/origin-commits/%[1]s", commit))); err != nil || !present() {
+		return cmp.Or(context.Cause(ctx), fmt.Errorf("%s has no commit %s on a branch or tag: push it there", Redact(s.address), Short(commit.String())))
+	}
+	return nil
+}
+
+func (s source) fetchRefs(ctx context.Context, into *checkout, specs ...config.RefSpec) error {
 	err := s.talk(ctx, fetchLimit, func(ctx context.Context, auth transport.AuthMethod) error {
-		err := s.remote(into).FetchContext(ctx, &git.FetchOptions{Auth: auth, Tags: git.NoTags, RefSpecs: []config.RefSpec{spec}})
+		err := s.remote(into.git).FetchContext(ctx, &git.FetchOptions{Auth: auth, Tags: git.NoTags, RefSpecs: specs})
 		if errors.Is(err, git.NoErrAlreadyUpToDate) {
 			return nil
 		}
 		return err
 	})
-	if err != nil {
-		return nil, fmt.Errorf("fetch %s: %w", Redact(s.address), err)
+	if err == nil {
+		return nil
 	}
-	reference, err := into.Reference(tip, true)
-	if err != nil {
-		return nil, err
+	if damage := into.checkHistory(); damage != nil { // a fetch reads the history too
+		return damage
 	}
-	return into.CommitObject(reference.Hash())
+	return FetchError{fmt.Errorf("fetch %s: %w", Redact(s.address), err)}
 }
+
+// A FetchError says that a remote could not be reached, or refused.
+type FetchError struct{ error }
+
+func (e FetchError) Unwrap() error { return e.error }
 
 // Reach asks a checkout's remote for its branches, and changes nothing.
 func Reach(ctx context.Context, r site.Repository) error {
@@ -101,13 +133,7 @@ func (s source) talk(ctx context.Context, limit time.Duration, do func(context.C
 	ctx, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("it did not answer within %s", limit))
 	defer cancel()
 	ended := make(chan error, 2)
-	go func() {
-		auth, err := authFor(s.address)
-		if err == nil {
-			err = do(ctx, auth)
-		}
-		ended <- err
-	}()
+	go func() { ended <- s.signInAnd(ctx, do) }()
 	const windDown = 2 * time.Second
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(windDown, func() { ended <- context.Cause(ctx) }) })()
 	if err := <-ended; err != nil {
@@ -116,12 +142,35 @@ func (s source) talk(ctx context.Context, limit time.Duration, do func(context.C
 	return nil
 }
 
+// signInAnd asks a credential helper only once the remote wants a login that neither the address nor the settings give.
+func (s source) signInAnd(ctx context.Context, do func(context.Context, transport.AuthMethod) error) error {
+	installTransports()
+	auth, err := authFor(ctx, s.address)
+	if err != nil {
+		return err
+	}
+	err = do(ctx, auth)
+	// go-git fails if an SSH server has sent all and hung up before go-git has closed its own side.
+	for retries := 2; retries > 0 && err != nil && strings.Contains(err.Error(), "closing input: EOF"); retries-- {
+		err = do(ctx, auth)
+	}
+	if auth != nil || !errors.Is(err, transport.ErrAuthenticationRequired) {
+		return err
+	}
+	if auth = helperAuth(ctx, s.address); auth != nil {
+		return do(ctx, auth)
+	}
+	return err
+}
+
 // explain rewords the errors of a remote that have a known remedy, and keeps the login in its address out of the rest.
 func (s source) explain(err error) error {
 	text := err.Error()
 	switch {
 	case errors.Is(err, git.NoMatchingRefSpecError{}) || errors.Is(err, plumbing.ErrReferenceNotFound):
 		return fmt.Errorf("it has no branch %q", s.branch)
+	case errors.Is(err, transport.ErrAuthenticationRequired) || errors.Is(err, transport.ErrAuthorizationFailed):
+		return loginRefused(s.address)
 	case strings.Contains(text, "knownhosts: key mismatch"):
 		return errors.New("its host key has changed: if you expected that, replace the key in known_hosts")
 	case strings.Contains(text, "knownhosts: key is unknown"):

@@ -14,21 +14,36 @@ import (
 	"mothership/internal/site"
 )
 
-// A checkout is an opened repository of the site.
+// A checkout is an opened repository of the site, or a submodule in one.
 type checkout struct {
 	site.Repository
-	git *git.Repository
+	// git has no worktree: this package reads and writes the files itself.
+	git    *git.Repository
+	gitDir string
+	// top is the path of the site's checkout, and depth counts the submodules from there to this one.
+	top   string
+	depth int
 }
 
 func open(r site.Repository) (*checkout, error) {
 	if !files.Exists(r.Path) {
-		return nil, fmt.Errorf("%s does not exist: clone it with 'site-manager repository reconcile --apply'", r.Path)
+		return nil, missing(r)
 	}
-	opened, err := openAtomic(r.Path)
-	if err != nil {
-		return nil, fmt.Errorf("%s is not a git checkout: %w", r.Path, err)
+	c := &checkout{Repository: r, top: r.Path}
+	return c, c.open()
+}
+
+func missing(r site.Repository) error {
+	return fmt.Errorf("%s does not exist: clone it with 'site-manager repository reconcile --apply'", r.Path)
+}
+
+func (c *checkout) open() error {
+	if !c.isCheckedOut() {
+		return fmt.Errorf("%s is not a git checkout: %s", c.Path, c.repairAdvice())
 	}
-	return &checkout{r, opened}, nil
+	dir, err := gitDirOf(c.Path)
+	c.use(dir)
+	return c.damaged(err)
 }
 
 // Head returns the commit and the branch that are checked out.
@@ -39,7 +54,7 @@ func Head(r site.Repository) (commit, branch string, err error) {
 	}
 	head, err := c.git.Head()
 	if err != nil {
-		return "", "", fmt.Errorf("%s: %w", r.Path, err)
+		return "", "", c.damaged(fmt.Errorf("HEAD: %w", err))
 	}
 	return head.Hash().String(), head.Name().Short(), nil
 }
@@ -50,7 +65,11 @@ func Short(commit string) string { return commit[:min(7, len(commit))] }
 func (c *checkout) head() (*object.Commit, error) {
 	head, err := c.git.Head()
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", c.Path, err)
+		return nil, c.damaged(fmt.Errorf("HEAD: %w", err))
 	}
-	return c.git.CommitObject(head.Hash())
+	commit, err := c.git.CommitObject(head.Hash())
+	if err != nil {
+		return nil, c.damaged(fmt.Errorf("commit %s: %w", Short(head.Hash().String()), err))
+	}
+	return commit, nil
 }

@@ -24,6 +24,17 @@ func TestSpellingsOfOneOrigin(t *testing.T) {
 	}
 }
 
+func TestRelativeAddressesStayOnTheirServer(t *testing.T) {
+	for parent, want := range map[string]string{
+		"https://git.example/team/mods.git": "https://git.example/team/lib", "git@git.example:team/mods": "git@git.example:team/lib",
+		"file:///srv/mods/": "file:///srv/lib", "/srv/mods": "/srv/lib", "https://me:token@git.example": "https://me:token@git.example/lib",
+	} {
+		if got := resolve(parent, "../lib"); got != want {
+			t.Errorf("from %s: got %s, want %s", parent, got, want)
+		}
+	}
+}
+
 func TestAMoveThatWasCutShortIsFinished(t *testing.T) {
 	s := harness.NewSite(t, "")
 	for _, name := range []string{"a", "b", "gone"} {
@@ -41,7 +52,8 @@ func TestAMoveThatWasCutShortIsFinished(t *testing.T) {
 	harness.Must(t, err)
 
 	// As a kill leaves it: HEAD moved, the index and one file torn, the others old. And then an edit.
-	harness.Must(t, files.WriteJSON(filepath.Join(r.Path, ".git/mothership-move.json"), pendingMove{"main", synced.From, synced.To}, files.Public))
+	pending := pendingMove{Branch: "main", From: synced.From, To: synced.To}
+	harness.Must(t, files.WriteJSON(filepath.Join(r.Path, ".git/mothership-move.json"), pending, files.Public))
 	for name, content := range map[string]string{".git/index": "DIRC", "a": "new t", "b": "my edit", "gone": "old", "untracked": "mine"} {
 		s.Write("checkout/"+name, content)
 	}

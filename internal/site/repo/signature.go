@@ -114,7 +114,7 @@ func Verify(r site.Repository) error {
 	if err != nil {
 		return err
 	}
-	return c.refuseEdits()
+	return c.refuseAnyEdit()
 }
 
 // TrustedHead returns the commit that is checked out, unless it lacks a signature that it needs.

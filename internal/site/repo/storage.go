@@ -5,30 +5,56 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"path/filepath"
+	"slices"
+	"strings"
 
 	"github.com/go-git/go-billy/v5"
 	"github.com/go-git/go-billy/v5/memfs"
+	"github.com/go-git/go-billy/v5/osfs"
 	"github.com/go-git/go-billy/v5/util"
 	"github.com/go-git/go-git/v5"
 	"github.com/go-git/go-git/v5/plumbing/cache"
 	"github.com/go-git/go-git/v5/storage/filesystem"
+	"github.com/go-git/go-git/v5/storage/memory"
+	"github.com/go-git/go-git/v5/storage/transactional"
 
 	"mothership/internal/files"
 )
 
-// openAtomic opens a checkout whose git folder survives a kill and a full disk. By itself go-git empties HEAD,
+// gitDirPrefix starts a .git that is a file, which names the git folder.
+const gitDirPrefix = "gitdir: "
+
+// gitDirOf returns the git folder of the checkout at path.
+func gitDirOf(path string) (string, error) {
+	link := filepath.Join(path, git.GitDirName)
+	if info, err := os.Stat(link); err != nil || info.IsDir() {
+		return link, err
+	}
+	text, err := files.ReadText(link)
+	if err != nil {
+		return "", err
+	}
+	dir, found := strings.CutPrefix(strings.TrimSpace(string(text)), gitDirPrefix)
+	if !found {
+		return "", errors.New(".git names no git folder")
+	}
+	if !filepath.IsAbs(dir) {
+		dir = filepath.Join(path, dir)
+	}
+	return dir, nil
+}
+
+// use opens a git folder so that it survives a kill and a full disk. By itself go-git empties HEAD,
 // a branch or the index before it writes them, and a checkout that is left so can never be pulled again.
-func openAtomic(path string) (*git.Repository, error) {
-	plain, err := git.PlainOpen(path)
-	if err != nil {
-		return nil, err
-	}
-	worktree, err := plain.Worktree()
-	if err != nil {
-		return nil, err
-	}
-	folder := atomicFolder{plain.Storer.(*filesystem.Storage).Filesystem()}
-	return git.Open(filesystem.NewStorage(folder, cache.NewObjectLRUDefault()), worktree.Filesystem)
+func (c *checkout) use(gitDir string) {
+	c.gitDir = gitDir
+	c.git = &git.Repository{Storer: filesystem.NewStorage(atomicFolder{osfs.New(gitDir)}, cache.NewObjectLRUDefault())}
+}
+
+// keepWritesInMemory leaves the git folder as it is from now on.
+func (c *checkout) keepWritesInMemory() {
+	c.git = &git.Repository{Storer: transactional.NewStorage(c.git.Storer, memory.NewStorage())}
 }
 
 // An atomicFolder replaces a file, whole, when it is closed.
@@ -52,6 +78,12 @@ func (a atomicFolder) OpenFile(name string, flag int, mode fs.FileMode) (billy.F
 	}
 	d.File, err = d.memory.OpenFile(name, flag, mode)
 	return d, err
+}
+
+// ReadDir leaves out the lock files that a git which was killed leaves. go-git would take them for branches.
+func (a atomicFolder) ReadDir(path string) ([]fs.FileInfo, error) {
+	entries, err := a.Filesystem.ReadDir(path)
+	return slices.DeleteFunc(entries, func(entry fs.FileInfo) bool { return strings.HasSuffix(entry.Name(), ".lock") }), err
 }
 
 // Rename is how objects arrive. They must be on the disk before a branch names them.

@@ -2,9 +2,8 @@ package repo
 
 import (
 	"context"
+	"errors"
 	"fmt"
-	"slices"
-	"time"
 
 	"github.com/go-git/go-git/v5"
 	"github.com/go-git/go-git/v5/plumbing"
@@ -22,67 +21,74 @@ type SyncOptions struct {
 // Synced says what Sync did.
 type Synced struct {
 	From, To string
-	// SavedOn is the branch that keeps the commits which Force left behind.
+	// SavedOn names the branch that keeps the commits which Force left behind, and the checkouts that have it.
 	SavedOn string
+	// Warning is about upkeep that failed after the pull, or nil.
+	Warning error
 }
 
-// Sync brings a checkout to the tip of its branch. If it refuses, the checkout is as it was.
-func Sync(ctx context.Context, r site.Repository, options SyncOptions) (Synced, error) {
-	c, err := open(r)
-	if err != nil {
+// Sync brings a checkout to the tip of its branch, and its submodules to the commits recorded there.
+// If it refuses, all are as they were.
+func Sync(ctx context.Context, r site.Repository, options SyncOptions) (synced Synced, err error) {
+	p := pull{plan: plan{force: options.Force}}
+	if err := p.prepare(ctx, r); err != nil {
 		return Synced{}, err
 	}
-	if err := c.resumeMove(); err != nil {
+	synced = Synced{From: p.own.from.hash(), To: p.own.to.hash()}
+	if synced.SavedOn, err = p.run(p.source.branch); err != nil {
 		return Synced{}, err
 	}
-	if err := c.refuseEdits(); err != nil {
-		return Synced{}, err
+	if p.source.moved {
+		err = p.own.repoint(p.source, p.own.to.commit.Hash)
 	}
-	p, err := c.fetchPull(ctx, options)
-	if err != nil {
-		return Synced{}, err
-	}
-	synced := Synced{From: p.from.Hash.String(), To: p.to.Hash.String()}
-	if p.orphan != nil {
-		synced.SavedOn = fmt.Sprintf("repo-sync/pre-reset-%s-%s", p.branch, time.Now().Format("20060102-150405"))
-		if err := c.git.Storer.SetReference(plumbing.NewHashReference(plumbing.NewBranchReferenceName(synced.SavedOn), p.orphan.Hash)); err != nil {
-			return Synced{}, err
-		}
-	}
-	if err := c.move(p.branch, p.from, p.to); err != nil {
-		return Synced{}, err
-	}
-	if p.moved {
-		err = c.repoint(p.source, p.to.Hash)
+	for _, m := range p.moves {
+		synced.Warning = errors.Join(synced.Warning, m.repack(ctx))
 	}
 	return synced, err
 }
 
-// A pull is a move that is fetched and permitted, and not yet made.
+// A pull is the plan that follows a branch.
 type pull struct {
-	source
-	from, to *object.Commit
-	// orphan is the commit that a forced move leaves behind.
-	orphan *object.Commit
+	plan
+	source source
+	// own is the move of the site's checkout itself.
+	own move
 }
 
-func (c *checkout) fetchPull(ctx context.Context, options SyncOptions) (p pull, err error) {
-	if p.from, err = c.head(); err != nil {
-		return p, err
+func (p *pull) prepare(ctx context.Context, r site.Repository) error {
+	c, err := open(r)
+	if err != nil {
+		return err
+	}
+	if p.own, err = p.start(c); err != nil {
+		return err
 	}
 	if p.source, err = c.source(); err != nil {
-		return p, err
+		return err
 	}
-	if p.to, err = p.fetch(ctx, c.git); err != nil {
-		return p, err
+	tip, err := p.source.fetch(ctx, c)
+	if err != nil {
+		return err
 	}
-	if err := refuseUnsigned(c.Repository, p.to); err != nil {
-		return p, err
+	if err := refuseUnsigned(r, tip); err != nil {
+		return err
 	}
-	if p.orphan, err = c.leftBehind(p.source, p.from, p.to); p.orphan != nil && !options.Force {
-		err = c.notForward(p.source, p.orphan)
+	switch orphan, err := c.leftBehind(p.source, p.own.from.commit, tip); {
+	case err != nil:
+		return c.damaged(err)
+	case orphan != nil && !p.force:
+		return c.notForward(p.source, orphan)
+	case orphan != nil:
+		p.own.orphan = orphan.Hash
 	}
-	return p, err
+	p.own.branch = p.source.branch
+	if p.own.to, err = c.revision(tip.Hash); err != nil {
+		return err
+	}
+	if err := p.add(ctx, p.own, p.source.address); err != nil {
+		return err
+	}
+	return p.refuseOverwriting()
 }
 
 // leftBehind returns the commit that moving to the new tip would drop, or nil if that is a safe move.
@@ -103,7 +109,7 @@ func (c *checkout) leftBehind(s source, from, to *object.Commit) (*object.Commit
 		keepers = append(keepers, c.remoteTips()...)
 	}
 	for _, tip := range tips {
-		if !slices.ContainsFunc(keepers, func(keeper *object.Commit) bool { return isAncestor(tip, keeper) }) {
+		if !containedInAny(tip, keepers) {
 			return tip, nil
 		}
 	}

@@ -37,6 +37,27 @@ func canonical(address string) string {
 	return host + strings.TrimSuffix(path.Clean("/"+endpoint.Path), ".git")
 }
 
+func isLocal(address string) bool {
+	endpoint, err := transport.NewEndpoint(address)
+	return err == nil && endpoint.Protocol == "file"
+}
+
+// server matches the part of an address before its path.
+var server = regexp.MustCompile(`^(\w+://[^/]*|[^/:]+:)`)
+
+// resolve completes a submodule's address that starts with ./ or ../ from that of its repository. It never leaves that server.
+func resolve(parent, address string) string {
+	if !strings.HasPrefix(address, "./") && !strings.HasPrefix(address, "../") {
+		return address
+	}
+	prefix := server.FindString(parent)
+	dir := strings.TrimPrefix(parent, prefix)
+	if strings.Contains(prefix, "://") {
+		dir = "/" + dir
+	}
+	return prefix + path.Join(dir, address)
+}
+
 // SameOrigin reports whether two addresses name one repository.
 func SameOrigin(a, b string) bool { return canonical(a) == canonical(b) }
 

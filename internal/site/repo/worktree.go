@@ -1,178 +1,151 @@
 package repo
 
 import (
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
+	"syscall"
 
 	"github.com/go-git/go-git/v5"
-	"github.com/go-git/go-git/v5/plumbing"
-	"github.com/go-git/go-git/v5/plumbing/object"
-
-	"mothership/internal/files"
-	"mothership/internal/files/finding"
+	"github.com/go-git/go-git/v5/plumbing/format/index"
 )
 
-// A pendingMove is on disk while files are being replaced, so that a move that was cut short
-// is finished the next time and not mistaken for the user's edits.
-type pendingMove struct {
-	Branch string `json:"branch"`
-	From   string `json:"from"`
-	To     string `json:"to"`
-}
-
-func (c *checkout) moveFile() string {
-	return filepath.Join(c.Path, git.GitDirName, "mothership-move.json")
-}
-
-// move checks out another commit on a branch. It touches only the files that differ between the two:
-// go-git's unrestricted reset would delete untracked and ignored ones.
-func (c *checkout) move(branch string, from, to *object.Commit) error {
-	if head, err := c.git.Head(); err == nil && from.Hash == to.Hash && head.Name() == plumbing.NewBranchReferenceName(branch) {
-		return nil
-	}
-	paths, err := c.pathsToReplace(from, to)
-	if err != nil {
-		return err
-	}
-	pending := pendingMove{branch, from.Hash.String(), to.Hash.String()}
-	if err := files.WriteJSON(c.moveFile(), pending, files.Public); err != nil {
-		return err
-	}
-	return c.finishMove(pending, paths)
-}
-
-func (c *checkout) finishMove(pending pendingMove, paths []string) error {
-	worktree, err := c.git.Worktree()
-	if err != nil {
-		return err
-	}
-	branch, to := plumbing.NewBranchReferenceName(pending.Branch), plumbing.NewHash(pending.To)
-	for _, reference := range []*plumbing.Reference{plumbing.NewHashReference(branch, to), plumbing.NewSymbolicReference(plumbing.HEAD, branch)} {
-		if err := c.git.Storer.SetReference(reference); err != nil {
+// replaceFiles makes these paths what the revision has, and touches no other. It can be repeated after a kill.
+// go-git's own checkout deletes untracked files, bends absolute links, and knows no line endings.
+func (c *checkout) replaceFiles(paths []string, to revision) error {
+	gone := slices.DeleteFunc(slices.Clone(paths), func(path string) bool { return !to.entries[path].hash.IsZero() })
+	for _, path := range gone {
+		if err := c.removeFile(path); err != nil {
 			return err
 		}
 	}
-	err = worktree.Reset(&git.ResetOptions{Commit: to, Mode: git.MixedReset})
-	if err == nil && len(paths) > 0 {
-		err = worktree.Reset(&git.ResetOptions{Commit: to, Mode: git.HardReset, Files: paths})
-	}
-	if err != nil {
-		return fmt.Errorf("check out %s in %s: %w", Short(pending.To), c.Path, err)
-	}
-	return files.Remove(c.moveFile())
-}
-
-func (c *checkout) resumeMove() error {
-	var pending pendingMove
-	if found, err := files.ReadJSON(c.moveFile(), &pending); !found {
-		return err
-	}
-	if head, err := c.head(); err == nil && head.Hash.String() != pending.From && head.Hash.String() != pending.To {
-		return files.Remove(c.moveFile()) // someone has moved on by hand
-	}
-	from, err := c.git.CommitObject(plumbing.NewHash(pending.From))
-	if err != nil {
-		return err
-	}
-	to, err := c.git.CommitObject(plumbing.NewHash(pending.To))
-	if err != nil {
-		return err
-	}
-	paths, err := differing(from, to)
-	if err != nil {
-		return err
-	}
-	// A file is old, new or half written. Anything else is an edit made since.
-	edited := slices.DeleteFunc(slices.Clone(paths), func(path string) bool {
-		full := filepath.Join(c.Path, path)
-		if info, err := os.Lstat(full); err != nil || !info.Mode().IsRegular() {
-			return true
-		}
-		have, err := os.ReadFile(full)
-		return err == nil && (string(have) == contentAt(from, path) || strings.HasPrefix(contentAt(to, path), string(have)))
-	})
-	if err := c.editsError(edited); err != nil {
-		return err
-	}
-	if err := files.Remove(filepath.Join(c.Path, git.GitDirName, "index")); err != nil { // it may be half written too
-		return err
-	}
-	return c.finishMove(pending, paths)
-}
-
-// A version is a commit, or its tree.
-type version interface {
-	File(path string) (*object.File, error)
-}
-
-func contentAt(v version, path string) (content string) {
-	if file, err := v.File(path); err == nil {
-		content, _ = file.Contents()
-	}
-	return content
-}
-
-func differing(from, to *object.Commit) ([]string, error) {
-	older, err := from.Tree()
-	if err != nil {
-		return nil, err
-	}
-	newer, err := to.Tree()
-	if err != nil {
-		return nil, err
-	}
-	changes, err := object.DiffTree(older, newer)
-	var paths []string
-	for _, change := range changes {
-		paths = append(paths, max(change.From.Name, change.To.Name)) // they are equal, or one is empty
-	}
-	return paths, err
-}
-
-// pathsToReplace lists what a move changes. It fails if something untracked lies at such a path, beneath it, or where its folder belongs.
-func (c *checkout) pathsToReplace(from, to *object.Commit) ([]string, error) {
-	paths, err := differing(from, to)
-	if err != nil {
-		return nil, err
-	}
-	tree, err := from.Tree()
-	if err != nil {
-		return nil, err
-	}
-	var inTheWay []string
-	note := func(path string) {
-		if entry, err := tree.FindEntry(path); err != nil || !entry.Mode.IsFile() {
-			inTheWay = append(inTheWay, path)
-		}
-	}
 	for _, path := range paths {
-		if file, blocked := c.fileAbove(path); blocked {
-			note(file)
+		if _, wanted := to.entries[path]; !wanted {
 			continue
 		}
-		_ = filepath.WalkDir(filepath.Join(c.Path, path), func(found string, entry fs.DirEntry, err error) error {
-			if err == nil && !entry.IsDir() {
-				note(strings.TrimPrefix(found, c.Path+"/"))
-			}
-			return nil
-		})
+		if err := c.writeEntry(path, to); err != nil {
+			return err
+		}
 	}
-	if len(inTheWay) == 0 {
-		return paths, nil
+	// Last, so that a folder which stays keeps its inode: a container may mount it.
+	for _, path := range gone {
+		c.removeEmptyFolders(path)
 	}
-	return nil, fmt.Errorf("the new commit would overwrite untracked files in %s: %s. Move them away", c.Path, finding.Some(inTheWay))
+	return nil
 }
 
-// fileAbove finds the outermost parent of path that exists and is not a folder.
+// removeFile removes a file or a link, and leaves a folder.
+func (c *checkout) removeFile(path string) error {
+	full := filepath.Join(c.Path, path)
+	if _, blocked := c.fileAbove(full); blocked {
+		return nil
+	}
+	info, err := os.Lstat(full)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return nil
+	case err != nil || info.IsDir():
+		return err
+	}
+	return os.Remove(full)
+}
+
+// removeEmptyFolders removes the folder at path and those around it, as far as they are empty.
+func (c *checkout) removeEmptyFolders(path string) {
+	if _, blocked := c.fileAbove(filepath.Join(c.Path, path)); blocked {
+		return
+	}
+	for ; path != "."; path = filepath.Dir(path) {
+		_ = syscall.Rmdir(filepath.Join(c.Path, path)) // it refuses all else
+	}
+}
+
+func (c *checkout) writeEntry(path string, to revision) error {
+	e, full := to.entries[path], filepath.Join(c.Path, path)
+	content, err := to.content(path)
+	if err != nil {
+		return err
+	}
+	if file, blocked := c.fileAbove(full); blocked {
+		return fmt.Errorf("%s is no folder: move it away", file)
+	}
+	if err := c.removeFile(path); err != nil {
+		return err
+	}
+	if e.isSubmodule() {
+		return os.MkdirAll(full, 0o755)
+	}
+	if err := errors.Join(os.MkdirAll(filepath.Dir(full), 0o755), removeEmptyTree(full)); err != nil {
+		return err
+	}
+	switch {
+	case e.isLink():
+		return os.Symlink(string(content), full)
+	case e.isExecutable():
+		return os.WriteFile(full, content, 0o755)
+	}
+	return os.WriteFile(full, content, 0o644)
+}
+
+// removeEmptyTree removes a folder, if there is one. It fails if that holds anything but empty folders.
+func removeEmptyTree(dir string) error {
+	entries, err := os.ReadDir(dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	for _, entry := range entries {
+		if entry.IsDir() {
+			err = errors.Join(err, removeEmptyTree(filepath.Join(dir, entry.Name())))
+		}
+	}
+	if err != nil {
+		return err
+	}
+	return os.Remove(dir)
+}
+
+// writeIndex tells git that the files on disk are those of the revision.
+func (c *checkout) writeIndex(r revision) error {
+	staged := &index.Index{Version: 2}
+	for _, path := range r.paths() {
+		e := &index.Entry{Name: path, Hash: r.entries[path].hash, Mode: r.entries[path].mode}
+		if info, err := os.Lstat(filepath.Join(c.Path, path)); err == nil && !info.IsDir() {
+			e.Size = uint32(info.Size()) // without a time, git compares the content
+		}
+		staged.Entries = append(staged.Entries, e)
+	}
+	return c.git.Storer.SetIndex(staged)
+}
+
+// fileAbove finds the outermost parent of an absolute path, within the site's checkout, that exists and is not a folder.
+// Nothing beneath it may be touched: it may be a link that leads anywhere.
 func (c *checkout) fileAbove(path string) (file string, found bool) {
-	for dir := filepath.Dir(path); dir != "."; dir = filepath.Dir(dir) {
-		if info, err := os.Lstat(filepath.Join(c.Path, dir)); err == nil && !info.IsDir() {
+	for dir := filepath.Dir(path); len(dir) > len(c.top); dir = filepath.Dir(dir) {
+		if info, err := os.Lstat(dir); err == nil && !info.IsDir() {
 			file, found = dir, true
 		}
 	}
 	return file, found
+}
+
+// filesAt lists what must go before a file can be written at an absolute path: what lies there, beneath it, or where its folder belongs.
+func (c *checkout) filesAt(path string) (found []string) {
+	if file, blocked := c.fileAbove(path); blocked {
+		return []string{file}
+	}
+	_ = filepath.WalkDir(path, func(name string, entry fs.DirEntry, err error) error {
+		switch {
+		case errors.Is(err, fs.ErrNotExist):
+		case err == nil && entry.IsDir() && entry.Name() == git.GitDirName:
+			found = append(found, name)
+			return fs.SkipDir
+		case err != nil || !entry.IsDir():
+			found = append(found, name)
+		}
+		return nil
+	})
+	return found
 }

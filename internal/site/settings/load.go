@@ -123,6 +123,11 @@ func (s *Settings) check(path string) (found finding.List) {
 			found.Errorf(path, key, "%q is not an absolute path", dir)
 		}
 	}
+	for scope, file := range s.Git.TokenFiles {
+		if !filepath.IsAbs(file) { // the value is not shown: it may be the token itself
+			found.Errorf(path, "git.token_files", "the value for %q must be the absolute path of a file", scope)
+		}
+	}
 	s.Update.Builder = strings.ToLower(s.Update.Builder)
 	if !slices.Contains([]string{"", "go", "nix"}, s.Update.Builder) {
 		found.Errorf(path, "update.builder", "%q is neither \"go\" nor \"nix\"", s.Update.Builder)

@@ -11,6 +11,7 @@ type Settings struct {
 	BinDir    string `toml:"bin_dir"`
 	RunDir    string `toml:"run_dir"`
 	Update    Update `toml:"update"`
+	Git       Git    `toml:"git"`
 	Notify    Notify `toml:"notify"`
 	Podman    Podman `toml:"podman"`
 	Portal    Portal `toml:"portal"`
@@ -34,6 +35,12 @@ type Update struct {
 	Probes        []string `toml:"probes"`
 	ScriptTimeout Duration `toml:"script_timeout"`
 	ReadyTimeout  Duration `toml:"ready_timeout"`
+}
+
+// Git says how to sign in at remotes.
+type Git struct {
+	// TokenFiles maps a host, or a host with the start of a path, to the file that holds its token.
+	TokenFiles map[string]string `toml:"token_files"`
 }
 
 // Notify lists the routes that a notice takes.

@@ -53,6 +53,9 @@ func one(ctx context.Context, env local.Env, r site.Repository, skip bool) runlo
 		env.Log.Warnf("the hold on %s is ignored: %s", r.Name, err)
 	}
 	synced, err := repo.Sync(ctx, r, repo.SyncOptions{})
+	if synced.Warning != nil {
+		env.Log.Warnf("%s", synced.Warning)
+	}
 	result := runlog.RepositoryResult{Name: r.Name, Action: runlog.Pulled, From: synced.From, To: synced.To}
 	switch {
 	case err != nil:
