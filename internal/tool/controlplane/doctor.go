@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -53,6 +54,7 @@ func doctor(ctx context.Context, call *cli.Call) error {
 	e.tools()
 	e.add("sockets", "watcher", e.watcher(ctx))
 	e.credentials()
+	e.registryLogins()
 	for _, r := range e.site.Repositories {
 		e.add("git", r.Name, e.reach(ctx, r))
 	}
@@ -108,6 +110,7 @@ func (e *exam) watcher(ctx context.Context) error {
 func (e *exam) credentials() {
 	config := e.env.Settings
 	paths := []string{config.Notify.SMTPPasswordFile, config.Notify.WebhookTokenFile}
+	paths = slices.AppendSeq(paths, maps.Values(config.Git.TokenFiles))
 	for _, device := range []settings.Device{config.OPNsense, config.Proxmox, config.Authentik, config.UniFi, config.RouterOS} {
 		paths = append(paths, device.CredentialsFile)
 	}
@@ -147,10 +150,11 @@ func (e *exam) reach(ctx context.Context, r site.Repository) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
-	if _, err := repo.Preview(ctx, r); err != nil {
+	_, err := repo.Preview(ctx, r)
+	if errors.As(err, new(repo.FetchError)) {
 		return fmt.Errorf("%w; if its address has changed, run 'site-manager repository modify %s --url'", err, r.Name)
 	}
-	return nil
+	return err
 }
 
 func (e *exam) disk() error {
