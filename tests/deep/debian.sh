@@ -2,6 +2,12 @@
 # Runs inside the machine of tests/with-systemd: installs the archive as docs/install.md says, then starts the deep slice.
 set -euo pipefail
 mothership/install.sh
+# The home lies outside /home, and every login gets its own Podman socket, as the NixOS module and NixOS arrange it.
+sed -i 's|/home/tappaas|/var/lib/tappaas|g' /usr/local/lib/{systemd/system/*.{service,path},{sysusers,tmpfiles}.d/mothership.conf}
+export TAPPAAS_CONFIG=/var/lib/tappaas/config
+echo "TAPPAAS_CONFIG=$TAPPAAS_CONFIG" >>/etc/environment
+systemctl --global --quiet enable podman.socket
+
 systemd-sysusers 2>/dev/null
 systemd-tmpfiles --create mothership.conf
 usermod --append --groups nix-users tappaas

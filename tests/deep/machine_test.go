@@ -25,8 +25,9 @@ import (
 var testdata embed.FS
 
 const (
-	config   = "/home/tappaas/config"
-	mailbox  = "/home/tappaas/mail"
+	home     = "/var/lib/tappaas" // debian.sh and tests/vm put it there
+	config   = home + "/config"
+	mailbox  = home + "/mail"
 	upstream = "/srv/deep"
 	// patience is long, since the machine may be emulated on a busy one. Nothing waits it out unless it fails.
 	patience = 5 * time.Minute
@@ -40,7 +41,7 @@ boot_free_mb = 10
 [podman]
 settle = "0s"
 [notify]
-sendmail = ["sh", "-c", "cat >>/home/tappaas/mail"]
+sendmail = ["sh", "-c", "cat >>` + mailbox + `"]
 `
 
 type machine struct{ *testing.T }
@@ -72,19 +73,41 @@ func (m machine) furnish() {
 	m.sh(`date -us '2036-01-01 10:00' # far from the hour of a new site's timer
 		rm -f /etc/tappaas/mothership.toml; install -m 666 /dev/null /var/lib/deep-writable
 		git config --global user.name Test; git config --global user.email test@example.org
-		printf '{"system": "%s-linux", "bin": "%s", "PATH": "%s"}' $(uname -m) $(dirname $(command -v site-manager)) $PATH >plane/machine.json
+		git config --global safe.directory '*'
+		printf '{"system": "%s-linux", "bin": "%s", "PATH": "%s", "root": "%s"}' \
+			$(uname -m) $(dirname $(command -v site-manager)) $PATH "$TAPPAAS_SYSTEM_ROOT" >plane/machine.json
 		printf 1 >plane/cmd/tappaas-cicd/release; echo 'systemctl start sshd' >plane/activate`)
 	m.write("/etc/tappaas/mothership.toml", settings)
 	m.write("/run/systemd/system/sshd.service", "[Service]\nExecStart=/bin/sh -c 'PATH="+os.Getenv("PATH")+" exec sleep infinity'\n")
+	m.lockNixpkgs("1")
 	m.release("1", "")
 	m.publish("modules")
+	m.publish("admin")
+	// The host's flake is a link to a subfolder of another user's checkout.
 	m.sh(`mkdir -p $TAPPAAS_SYSTEM_ROOT/{run,boot,nix/var/nix/profiles}; systemctl daemon-reload
-		sh plane/nixos-rebuild.sh switch --flake $PWD/host#deep`)
+		sh plane/nixos-rebuild.sh switch --flake $PWD/admin/host#deep
+		chown -R nobody admin; ln -s admin/host host`)
+	m.stayLoggedIn()
 	m.user(`git config --global safe.directory '*'
 		site-manager add --name deep --email owner@example.org --control-plane file:///srv/deep/plane
 		site-manager repository add file:///srv/deep/modules; module-manager add shop`)
 	m.await("systemctl is-active update-tappaas.timer")
 	m.schedule(`{"frequency": "none"}`, "")
+}
+
+// stayLoggedIn leaves a session of tappaas open, so that the units too run beside its rootless Podman socket.
+func (m machine) stayLoggedIn() {
+	m.sh(`systemd-run --quiet --unit=deep-login --setenv=PATH $(command -v su) --login tappaas --command 'sleep infinity'`)
+	m.await("test -S /run/user/$(id -u tappaas)/podman/podman.sock")
+	m.user(`test -n "$XDG_SESSION_ID"; test -S "$XDG_RUNTIME_DIR/podman/podman.sock"`)
+}
+
+// lockNixpkgs makes the control plane's lock file name a new version of the stand-in for nixpkgs.
+func (m machine) lockNixpkgs(version string) {
+	m.Helper()
+	m.write(upstream+"/nixpkgs/version", version)
+	m.publish("nixpkgs")
+	m.sh("rm -f plane/flake.lock; nix flake lock path:$PWD/plane")
 }
 
 // keepOffTheRealSystem gives the generations a root of their own on NixOS, whose real ones cannot be built without a network.
@@ -116,7 +139,8 @@ func (m machine) try(script string, before ...string) harness.Output {
 	return harness.Capture(m, cmd)
 }
 
-var asUser = []string{"setpriv", "--reuid=tappaas", "--regid=tappaas", "--init-groups", "env", "HOME=/home/tappaas", "USER=tappaas"}
+// asUser runs a command in a login session of tappaas, which PAM and logind set up.
+var asUser = []string{"su", "--login", "--whitelist-environment=TAPPAAS_SYSTEM_ROOT", "--command", `cd ` + upstream + `; exec "$@"`, "--", "tappaas", "login"}
 
 // sh runs a script as root, which must succeed, and returns its output.
 func (m machine) sh(script string, before ...string) string {
@@ -209,7 +233,7 @@ func (m machine) nextBoot() string {
 	return m.sh("readlink -f $TAPPAAS_SYSTEM_ROOT/nix/var/nix/profiles/system")
 }
 
-func (m machine) swept() string { return strings.TrimSpace(m.read("/home/tappaas/swept")) }
+func (m machine) swept() string { return strings.TrimSpace(m.read(home + "/swept")) }
 
 // notice requires that exactly one mail went out, with these parts.
 func (m machine) notice(parts ...string) {

@@ -25,7 +25,14 @@ func TestPortal(t *testing.T) {
 
 	inside := "nsenter --mount --target $(systemctl show --value -p MainPID addon-portal) "
 	m.equal("the state that it sees", m.sh(inside+"ls -m "+config+"/.state"), "history, portal")
-	m.equal("the home that it sees", m.sh(inside+"ls -A /home/tappaas"), "config")
+	m.equal("the home that it sees", m.sh(inside+"ls -A "+home), "config")
 	harness.Contains(t, m.try(inside+"touch "+config+"/site.json").Stderr, "Read-only")
 	m.sh("systemctl stop addon-portal")
+
+	// The same unit, with the default home.
+	m.sh(`mkdir -p /home/tappaas; mount --bind ~tappaas /home/tappaas
+		systemctl cat addon-portal | sed 's|` + home + `|/home/tappaas|g' >/run/systemd/system/addon-portal-at-home.service
+		systemctl start addon-portal-at-home`)
+	defer m.sh("systemctl stop addon-portal-at-home; umount /home/tappaas")
+	ask("/spaces", `--json '{"key": "third", "title": "Third"}'`)
 }

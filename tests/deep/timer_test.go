@@ -44,7 +44,7 @@ func TestTimer(t *testing.T) {
 	m.settle()
 	m.equal("a run outside the hours", m.read(config+"/last-update-result.json"), lastResult)
 
-	m.sh("rm -f /home/tappaas/swept; date -us '2036-03-04 04:59:59'")
+	m.sh("rm -f ~tappaas/swept; date -us '2036-03-04 04:59:59'")
 	m.await("jq -e '.ok and (.start_time | startswith(\"2036-03-04 05:\"))' " + config + "/last-update-result.json")
 	m.settle()
 	harness.Contains(t, m.swept(), "as tappaas")

@@ -29,9 +29,11 @@ func TestUpdate(t *testing.T) {
 }
 
 func newCommit(m machine) {
+	m.lockNixpkgs("2")
 	commit := m.release("2", `mkdir -p /run/systemd/system/update-tappaas.service.d
 		printf '[Unit]\nDescription=Changed by the switch\n' >/run/systemd/system/update-tappaas.service.d/changed.conf
-		systemctl daemon-reload`)
+		systemctl daemon-reload
+		echo 'warning: user activation for tappaas failed' >&2; exit 4`)
 	m.sh("chown root:root " + config + "/site.json; chmod 600 " + config + "/site.json")
 	result, out := m.update(0, "--force")
 	m.equal("the sweep", m.swept(), "release 2 as tappaas")
@@ -40,13 +42,14 @@ func newCommit(m machine) {
 		Action: runlog.RebuildSwitched, Commit: commit, System: m.running(), RebootRequired: result.Rebuild.RebootRequired,
 		Packages: []runlog.PackageChange{{Name: "update-tappaas", From: "1", To: "2"}},
 	})
+	m.equal("the system's nixpkgs", m.read(m.running()+"/nixos-version"), "2")
 	harness.Contains(m, out.Stderr, "repository mothership: ", "switching to /nix/store/")
 	harness.Contains(m, m.sh("journalctl -o cat TAPPAAS_STAGE=sweep TAPPAAS_MODULE=shop"), "shop: updated")
-	m.equal("files of root in the user's home", m.sh("find /home/tappaas -user root"), "")
+	m.equal("files of root in the user's home", m.sh("find ~tappaas -user root"), "")
 
 	m.sh("[ -e /etc/NIXOS ] || nix-store --gc") // there the store is the host's
 	harness.Contains(m, m.sh("nix-store --query --roots $(readlink ~tappaas/bin/update-tappaas)"), config+"/.state/gcroots/")
-	m.equal("the system of a manual rebuild", m.sh("nix eval --raw ./host#nixosConfigurations.deep.config.system.build.toplevel"), m.running())
+	m.equal("the system of a manual rebuild", m.sh("nix eval --raw ./admin/host#nixosConfigurations.deep.config.system.build.toplevel"), m.running())
 	for _, other := range []string{"stop sshd", "start podman-controller-watch"} {
 		m.equal("tappaas may "+other, m.try("systemctl --no-ask-password "+other, asUser...).Status == 0, false)
 	}
@@ -91,7 +94,7 @@ func failingSystem(m machine) {
 func killedAfterSwitch(m machine) {
 	m.sh("systemd-run --unit=crashing -p Restart=always -p RestartSec=1h /bin/sh -c 'exit 1'")
 	defer m.sh("systemctl stop crashing")
-	m.release("4", `[ -e /run/killed ] || { touch /run/killed; systemctl kill --signal=KILL update-tappaas; sleep 600; }
+	m.release("4", `[ -e /run/killed ] || { touch /run/killed; systemctl kill --signal=KILL update-tappaas; exit; }
 		echo "warning: the following units failed: `+strings.Repeat("0f", 32)+`-1a2b.service, crashing.service" >&2; exit 4`)
 	m.update(1)
 	m.notice("interrupted at stage rebuild")

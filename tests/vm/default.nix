@@ -18,7 +18,12 @@ let
       name = "mothership-${lib.toLower story}";
       nodes.machine = {
         imports = [ module ];
-        services.tappaas.enable = true;
+        services.tappaas = {
+          enable = true;
+          home = "/var/lib/tappaas";
+        };
+        # The stories log in with su, which gets no session from logind by default.
+        security.pam.services.su.startSession = true;
         virtualisation = {
           memorySize = 2048;
           diskSize = 4096;
@@ -35,7 +40,8 @@ let
       testScript = ''
         machine.wait_for_unit("multi-user.target")
         machine.succeed(
-            "HOME=/root PATH=/run/current-system/sw/bin TAPPAAS_THROW_AWAY_MACHINE=1 BUSYBOX=${pkgs.pkgsStatic.busybox}/bin/busybox"
+            "HOME=/root PATH=/run/wrappers/bin:/run/current-system/sw/bin TAPPAAS_CONFIG=/var/lib/tappaas/config"
+            " TAPPAAS_THROW_AWAY_MACHINE=1 BUSYBOX=${pkgs.pkgsStatic.busybox}/bin/busybox"
             " ${mothership.tests.deep}/bin/deep.test -test.v -test.run='^Test${story}$' >&2"
         )
       '';

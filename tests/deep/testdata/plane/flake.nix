@@ -1,7 +1,11 @@
 # A control plane that builds without nixpkgs. Each component names its release, then becomes the installed binary.
 {
+  inputs.nixpkgs = {
+    url = "git+file:///srv/deep/nixpkgs";
+    flake = false;
+  };
   outputs =
-    _:
+    { nixpkgs, ... }:
     let
       machine = builtins.fromJSON (builtins.readFile ./machine.json);
       script =
@@ -34,7 +38,9 @@
         mkdir -p $out/bin $out/sw/bin
         for package in ${toString (builtins.attrValues components)}; do ln -s $package/bin/* $out/sw/bin; done
         install ${./nixos-rebuild.sh} $out/sw/bin/nixos-rebuild
-        install ${./switch-to-configuration.sh} $out/bin/switch-to-configuration
+        sed 's|@PATH@|${machine.PATH}|; s|@root@|${machine.root}|' ${./switch-to-configuration.sh} >$out/bin/switch-to-configuration
+        chmod +x $out/bin/switch-to-configuration
+        cp ${nixpkgs}/version $out/nixos-version
         cp ${./activate} $out/activate
       '';
     };

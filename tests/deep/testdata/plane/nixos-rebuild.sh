@@ -7,4 +7,5 @@ shift 3
 [ "$verb" != build ] || exec nix build "$target" "$@"
 system=$(nix build --no-link --print-out-paths "$target" "$@")
 nix-env --profile "${TAPPAAS_SYSTEM_ROOT:-}/nix/var/nix/profiles/system" --set "$system"
-exec "$system/bin/switch-to-configuration" "$verb"
+exec systemd-run --collect --no-ask-password --pipe --quiet --service-type=exec --unit=nixos-rebuild-switch-to-configuration \
+  "$system/bin/switch-to-configuration" "$verb"
