@@ -34,6 +34,10 @@ func (e entry) isSubmodule() bool  { return e.mode == filemode.Submodule }
 func (e entry) isExecutable() bool { return e.mode == filemode.Executable }
 func (e entry) isLink() bool       { return e.mode == filemode.Symlink }
 
+func (e entry) sameOnDisk(other entry) bool {
+	return e.hash == other.hash && e.mode == other.mode && e.wantsCRLF() == other.wantsCRLF() && (!e.wantsCRLF() || e.text == other.text)
+}
+
 // revision reads a commit's tree. For the zero hash it returns the zero revision.
 func (c *checkout) revision(hash plumbing.Hash) (revision, error) {
 	if hash.IsZero() {
@@ -121,5 +125,5 @@ func (c *checkout) blob(hash plumbing.Hash) ([]byte, error) {
 func differing(from, to revision) []string {
 	all := slices.Concat(from.paths(), to.paths())
 	slices.Sort(all)
-	return slices.DeleteFunc(slices.Compact(all), func(path string) bool { return from.entries[path] == to.entries[path] })
+	return slices.DeleteFunc(slices.Compact(all), func(path string) bool { return from.entries[path].sameOnDisk(to.entries[path]) })
 }

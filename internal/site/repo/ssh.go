@@ -27,7 +27,7 @@ func sshAuthFor(ctx context.Context, endpoint *transport.Endpoint) (transport.Au
 		return nil, err
 	}
 	for _, option := range []string{"ProxyJump", "ProxyCommand"} {
-		if config.value(strings.ToLower(option)) != "" {
+		if proxy := config.value(strings.ToLower(option)); proxy != "" && proxy != "none" {
 			return nil, fmt.Errorf("the SSH config sets %s for %s, which Mothership does not support: use HTTPS, or a direct route", option, endpoint.Host)
 		}
 	}

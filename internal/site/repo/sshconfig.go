@@ -33,7 +33,7 @@ func sshConfigFor(ctx context.Context, endpoint *transport.Endpoint) (sshConfig,
 	if endpoint.User != "" {
 		args = append(args, "-l", endpoint.User)
 	}
-	if endpoint.Port != 0 && endpoint.Port != 22 { // go-git reads user@host:path as port 22
+	if endpoint.Port != 0 {
 		args = append(args, "-p", strconv.Itoa(endpoint.Port))
 	}
 	var said bytes.Buffer

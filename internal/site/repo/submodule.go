@@ -190,7 +190,8 @@ func (c *checkout) linkGitDir() error {
 	if err != nil {
 		return err
 	}
-	return files.Write(filepath.Join(c.Path, git.GitDirName), []byte(gitDirPrefix+relative+"\n"), files.Public)
+	// In the checkout, a temporary file that a kill leaves would stay for ever.
+	return files.WriteVia(c.gitDir, filepath.Join(c.Path, git.GitDirName), []byte(gitDirPrefix+relative+"\n"), files.Public)
 }
 
 // unlinkGitDir ends a submodule's checkout. Its git folder, with any branches of the owner, stays in that of the site's checkout.

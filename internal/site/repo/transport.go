@@ -20,6 +20,9 @@ func authFor(ctx context.Context, address string) (transport.AuthMethod, error) 
 	case err != nil:
 		return nil, fmt.Errorf("%q is not a git address", Redact(address))
 	case endpoint.Protocol == "ssh":
+		if endpoint.Port == 22 && !strings.Contains(address, "://") { // user@host:path leaves the port to the SSH config
+			endpoint.Port = 0
+		}
 		return sshAuthFor(ctx, endpoint)
 	case endpoint.Protocol == "https":
 		return tokenAuth(address, endpoint)
