@@ -11,7 +11,6 @@ import (
 	"strings"
 
 	"github.com/go-git/go-git/v5/plumbing"
-	"github.com/go-git/go-git/v5/plumbing/format/index"
 
 	"mothership/internal/files/finding"
 )
@@ -36,7 +35,7 @@ func (c *checkout) current() (r revision, rewrite []string, err error) {
 	if r, err = c.revision(head.Hash); err != nil {
 		return r, nil, err
 	}
-	staged, err := c.stagedEntries(r)
+	staged, err := c.readIndex(r)
 	if err != nil {
 		return r, nil, err
 	}
@@ -44,15 +43,15 @@ func (c *checkout) current() (r revision, rewrite []string, err error) {
 	if err != nil {
 		return r, nil, c.damaged(err)
 	}
-	disk := comparison{revision: r, modeCounts: settings.Raw.Section("core").Option("fileMode") != "false"}
+	disk := comparison{revision: r, staged: staged, modeCounts: settings.Raw.Section("core").Option("fileMode") != "false"}
 	var edits []string
-	for path := range staged {
+	for path := range staged.entries {
 		if _, tracked := r.entries[path]; !tracked {
 			edits = append(edits, path)
 		}
 	}
 	for path := range r.entries {
-		switch state, err := disk.state(path, staged[path]); {
+		switch state, err := disk.state(path); {
 		case err != nil:
 			return r, nil, err
 		case state == edited:
@@ -64,29 +63,15 @@ func (c *checkout) current() (r revision, rewrite []string, err error) {
 	return r, rewrite, c.editsError(edits)
 }
 
-// stagedEntries reads the index, by path.
-func (c *checkout) stagedEntries(r revision) (map[string]*index.Entry, error) {
-	staged, err := c.git.Storer.Index()
-	if err == nil && len(staged.Entries) == 0 && len(r.entries) > 0 {
-		err = errors.New("it is missing or empty")
-	}
-	if err != nil {
-		return nil, c.damaged(fmt.Errorf("index: %w", err))
-	}
-	byPath := map[string]*index.Entry{}
-	for _, e := range staged.Entries {
-		byPath[e.Name] = e
-	}
-	return byPath, nil
-}
-
 // A comparison holds the disk against a revision. It calls an edit only what git does, since git must be able to set it aside.
 type comparison struct {
 	revision
+	staged     stagingArea
 	modeCounts bool // core.fileMode
 }
 
-func (d comparison) state(path string, staged *index.Entry) (fileState, error) {
+func (d comparison) state(path string) (fileState, error) {
+	staged := d.staged.entries[path]
 	e, full := d.entries[path], filepath.Join(d.checkout.Path, path)
 	if staged == nil || staged.Hash != e.hash || staged.Mode != e.mode {
 		return edited, nil
@@ -104,6 +89,8 @@ func (d comparison) state(path string, staged *index.Entry) (fileState, error) {
 		return d.linkState(path)
 	case !info.Mode().IsRegular() || d.modeCounts && e.isExecutable() != (info.Mode()&0o100 != 0):
 		return edited, nil
+	case !e.wantsCRLF() && d.staged.vouchesFor(path, info):
+		return unchanged, nil
 	}
 	have, err := os.ReadFile(full)
 	if err != nil {

@@ -76,7 +76,7 @@ func (m move) record() error {
 	if m.to.commit == nil {
 		return m.unlinkGitDir()
 	}
-	if err := m.writeIndex(m.to); err != nil {
+	if err := m.writeIndex(); err != nil {
 		return err
 	}
 	if m.branch == "" {

@@ -10,7 +10,6 @@ import (
 	"syscall"
 
 	"github.com/go-git/go-git/v5"
-	"github.com/go-git/go-git/v5/plumbing/format/index"
 )
 
 // replaceFiles makes these paths what the revision has, and touches no other. It can be repeated after a kill.
@@ -105,19 +104,6 @@ func removeEmptyTree(dir string) error {
 		return err
 	}
 	return os.Remove(dir)
-}
-
-// writeIndex tells git that the files on disk are those of the revision.
-func (c *checkout) writeIndex(r revision) error {
-	staged := &index.Index{Version: 2}
-	for _, path := range r.paths() {
-		e := &index.Entry{Name: path, Hash: r.entries[path].hash, Mode: r.entries[path].mode}
-		if info, err := os.Lstat(filepath.Join(c.Path, path)); err == nil && !info.IsDir() {
-			e.Size = uint32(info.Size()) // without a time, git compares the content
-		}
-		staged.Entries = append(staged.Entries, e)
-	}
-	return c.git.Storer.SetIndex(staged)
 }
 
 // fileAbove finds the outermost parent of an absolute path, within the site's checkout, that exists and is not a folder.
