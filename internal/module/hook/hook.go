@@ -44,6 +44,8 @@ type Script struct {
 	Args  []string
 	Dir   string
 	Env   []string
+	// Lib is a folder that goes first on PATH, or "".
+	Lib string
 	// Stdout takes the standard output of a script whose output is an answer. The log then has only its errors.
 	Stdout io.Writer
 	// AnswerLimit bounds that answer, in bytes, if the default is too small.
@@ -59,6 +61,7 @@ type Runner struct {
 
 	env     local.Env
 	logs    string
+	path    string
 	environ []string
 	count   atomic.Int64
 	reaper  reaper
@@ -68,7 +71,7 @@ type Runner struct {
 func NewRunner(env local.Env, id string) *Runner {
 	// Components that are not in bin_dir are found where this program would find them.
 	path := strings.Join(append([]string{env.Settings.BinDir}, process.SearchPath()...), string(os.PathListSeparator))
-	r := &Runner{env: env, environ: env.Environ("PATH=" + path)}
+	r := &Runner{env: env, path: path, environ: env.Environ("PATH=" + path)}
 	if id != "" {
 		r.logs = env.Config.State("logs", id)
 	}
@@ -126,8 +129,16 @@ func (r *Runner) run(ctx context.Context, script Script, output io.Writer) error
 		return err
 	}
 	cmd := exec.Command(argv[0], append(argv[1:], script.Args...)...) //nolint:noctx // the whole group is stopped below
-	cmd.Dir, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = script.Dir, cmp.Or(script.Stdout, output), output, straggle
+	pipe, err := openPipe(output)
+	if err != nil {
+		return err
+	}
+	defer pipe.close()
+	cmd.Dir, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = script.Dir, cmp.Or(script.Stdout, io.Writer(pipe.in)), pipe.in, straggle
 	cmd.Env = append(append(r.environ[:len(r.environ):len(r.environ)], OwnerVariable+"="+script.Owner, "PWD="+script.Dir), script.Env...)
+	if script.Lib != "" {
+		cmd.Env = append(cmd.Env, "PATH="+script.Lib+string(os.PathListSeparator)+r.path)
+	}
 	// A session of its own also keeps a script from prompting on the terminal.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Pdeathsig: syscall.SIGKILL}
 	r.reaper.change(func() {}) // it must be running before there is anything to kill
