@@ -25,7 +25,7 @@ func addCommand() *cli.Command {
 	return &cli.Command{
 		Name: "add", Args: "MODULE", Summary: "Install a module from the working folder or a catalog",
 		Example: "module-manager add website\nmodule-manager add website --environment lab --memory 8192", OtherFlags: "field",
-		Flags: append(outputFlags(),
+		Flags: append(append(outputFlags(), dataFlags()...),
 			cli.String("environment", "install it in environment `NAME` (default: the site's default)"),
 			cli.String("instance", "call it `NAME`"), cli.String("variant", "the older spelling of --environment `NAME`"),
 			cli.Strings("field", "override a known field, as `FIELD=VALUE`; --FIELD VALUE is the same"),

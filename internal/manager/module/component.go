@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"mothership/internal/cli"
+	"mothership/internal/cli/topologycmd"
 	"mothership/internal/files"
 	"mothership/internal/files/finding"
 	"mothership/internal/module"
@@ -25,7 +26,7 @@ func Component() cli.Component {
 			return []*cli.Command{
 				listCommand(), showCommand(), resolveCommand(), searchCommand(), graphCommand(), validateCommand(),
 				addCommand(), updateCommand(), modifyCommand(), pinCommand(), unpinCommand(), deleteCommand(),
-				driftCommand(), reconcileCommand(), testCommand(), snapshotCommand(),
+				driftCommand(), reconcileCommand(), testCommand(), snapshotCommand(), historyCommand(), rollbackCommand(), recoverCommand(),
 			}
 		}),
 		Validate: func(ctx context.Context, env local.Env) finding.List { return validateSite(ctx, env, true) },
@@ -42,11 +43,17 @@ func outputFlags() []cli.Flag {
 	return []cli.Flag{cli.Bool("debug", "ask the scripts for more output"), cli.Bool("silent", "keep the scripts' output to their logs")}
 }
 
+// dataFlags are the owner's answers to a change that is refused for the sake of data.
+func dataFlags() []cli.Flag {
+	return append(topologycmd.ConsentFlags(), cli.Bool("adopt", "take over what is in the way and is not ours, such as a restored volume"))
+}
+
 // open starts a session for a command.
 func open(ctx context.Context, call *cli.Call, s site.Site) *lifecycle.Session {
 	options := lifecycle.Options{
 		Force: call.Bool("force"), AllowDisruption: call.Bool("allow-disruption"), NoSnapshot: call.Bool("no-snapshot"),
 		ScheduledPass: os.Getenv("TAPPAAS_SCHEDULED_PASS") == "1", Echo: !call.Bool("silent"),
+		Adopt: call.Bool("adopt"), Consent: topologycmd.Consent(call),
 	}
 	for flag, variable := range map[string]string{"debug": "TAPPAAS_DEBUG", "silent": "TAPPAAS_SILENT"} {
 		if call.Bool(flag) {
@@ -78,7 +85,7 @@ func lock(ctx context.Context, env local.Env, name string) (release func(), err 
 	if err != nil {
 		return nil, err
 	}
-	own, err := module.Lock(ctx, env.Config, name)
+	own, err := lifecycle.Lock(ctx, env.Config, name)
 	if err != nil {
 		runs.Release()
 		return nil, err

@@ -14,7 +14,7 @@ import (
 
 func modifyCommand() *cli.Command {
 	return &cli.Command{
-		Name: "modify", Args: "MODULE", Summary: "Change a module's fields, then update it", Complete: installedNames,
+		Name: "modify", Args: "MODULE", Summary: "Change a module's fields, and apply them to the release that runs", Complete: installedNames,
 		Example: "module-manager modify website --set memory=8192 --unset cores",
 		Flags: append(updateFlags(),
 			cli.Strings("set", "set a field, as `FIELD=VALUE`; dots reach into objects, and a list is JSON or has commas"),
@@ -45,7 +45,11 @@ func modify(ctx context.Context, call *cli.Call) error {
 	case call.Bool("no-update") || after.Name == module.ControlPlane:
 		return call.Printf("changed %s; the next update applies it", after.Name)
 	}
-	result, err := updateNamed(ctx, call)
+	var result runlog.ModuleResult
+	err = changeInstance(ctx, call, after.Name, func(session *lifecycle.Session, m module.Module) error {
+		result = session.Reconcile(ctx, m.Name, true)
+		return nil
+	})
 	if err != nil {
 		return fmt.Errorf("the change is saved, and not applied yet: %w", err)
 	}

@@ -28,9 +28,9 @@ func driftCommand() *cli.Command {
 
 func reconcileCommand() *cli.Command {
 	return &cli.Command{
-		Name: "reconcile", Args: "MODULE", Summary: "Apply a module's config as it stands, with no merge, snapshot or rollback",
+		Name: "reconcile", Args: "MODULE", Summary: "Apply a module's config to the release that runs",
 		Example: "module-manager reconcile website --apply", Complete: installedNames, Run: reconcile,
-		Flags: append(outputFlags(), environmentFlag(),
+		Flags: append(append(outputFlags(), dataFlags()...), environmentFlag(),
 			cli.Bool("apply", "do it; without this, only show the drift"), cli.Bool("allow-disruption", "permit downtime"),
 			cli.Bool("no-services", "leave its services alone")),
 	}
@@ -85,14 +85,17 @@ func reconcile(ctx context.Context, call *cli.Call) error {
 		if !m.Managed() {
 			return call.Printf(unmanaged, m.Name, m.Dormant())
 		}
-		result, err := session.Reconcile(ctx, m, !call.Bool("no-services"))
+		result := session.Reconcile(ctx, m.Name, !call.Bool("no-services"))
+		if result.Action == runlog.Skipped {
+			return call.Printf(unmanaged, m.Name, result.Reason)
+		}
 		done := reconciled{
 			Message:  strings.Join(append([]string{"reconciled " + m.Name}, result.Deferred...), "\ndeferred: "),
 			Services: result.Services, Fault: result.Fault,
 		}
-		if err != nil {
-			done.Message = fmt.Sprintf("module %q is not reconciled", m.Name)
-			return errors.Join(call.Print(done), fmt.Errorf("%s: %w", m.Name, err))
+		if result.IsFailure() {
+			done.Message = fmt.Sprintf("module %q is not reconciled. %s", m.Name, result.Now())
+			return errors.Join(call.Print(done), fmt.Errorf("%s: %s", m.Name, result.Reason))
 		}
 		return call.Print(done)
 	})

@@ -46,7 +46,11 @@ func snapshot(ctx context.Context, call *cli.Call, session *lifecycle.Session, m
 		return do(component.SnapshotRequest{Action: component.PruneSnapshots, Keep: call.Int("cleanup")}, "%s keeps its newest %s snapshots")
 	}
 	if !call.Bool("list") && !call.IsSet("restore") {
-		return do(component.SnapshotRequest{Action: component.CreateSnapshot, Name: lifecycle.SnapshotName()}, "%s has the new snapshot %s")
+		created, err := session.Snapshot(ctx, m, component.SnapshotRequest{Action: component.CreateSnapshot})
+		if err != nil {
+			return err
+		}
+		return call.Printf("%s has the new snapshot %s", m.Name, created[0])
 	}
 	names, err := session.Snapshot(ctx, m, component.SnapshotRequest{Action: component.ListSnapshots})
 	n := call.Int("restore")

@@ -22,7 +22,7 @@ func updateCommand() *cli.Command {
 }
 
 func updateFlags() []cli.Flag {
-	return append(outputFlags(),
+	return append(append(outputFlags(), dataFlags()...),
 		environmentFlag(),
 		cli.Bool("force", "also if the release is held, or the tests are fatal beforehand; never permits downtime"),
 		cli.Bool("allow-disruption", "permit downtime"),

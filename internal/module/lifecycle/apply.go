@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"strings"
 	"time"
 
@@ -12,6 +13,7 @@ import (
 	"mothership/internal/module/hook"
 	"mothership/internal/module/provider"
 	"mothership/internal/site/runlog"
+	"mothership/internal/workload/topology"
 )
 
 // note keeps an outcome for the result, and returns how it failed.
@@ -31,18 +33,27 @@ func (u *update) note(outcome provider.Outcome) error {
 
 // apply runs everything that changes the module. Any error calls for a rollback.
 func (u *update) apply(ctx context.Context) error {
-	if err := u.note(u.own(ctx, hook.Script{Name: "pre-update.sh"})); err != nil {
-		return err
+	if u.purpose == toRelease {
+		if err := u.note(u.own(ctx, hook.Script{Name: "pre-update.sh"})); err != nil {
+			return err
+		}
 	}
-	if err := u.rewire(ctx, u.Module); err != nil {
-		return err
+	if !u.withoutServices {
+		known := slices.Clone(u.record.Wired)
+		if err := u.rewire(ctx, u.Module); err != nil {
+			return err
+		}
+		if err := u.snapshotAdded(ctx, known); err != nil {
+			return err
+		}
 	}
 	return u.converge(ctx)
 }
 
 // converge brings the services, then the module itself, in line with its config.
+// One failing provider does not keep the others, or the module itself, from converging. A failed topology does:
+// a script that migrates data must not find the wrong release running.
 func (u *update) converge(ctx context.Context) error {
-	// One failing provider does not keep the others, or the module itself, from converging.
 	var failures []string
 	note := func(outcome provider.Outcome) {
 		if err := u.note(outcome); err != nil {
@@ -51,11 +62,18 @@ func (u *update) converge(ctx context.Context) error {
 	}
 	var applied []service
 	for _, s := range u.services {
+		isTopology := s.Dependency == topology.Service && s.scripts == ""
+		if isTopology && !u.prepared {
+			continue // it has just been set up
+		}
 		outcome := u.request(ctx, s, component.ServiceRequest{Verb: component.Update, AllowDisruption: u.mayDisrupt()})
 		note(outcome)
-		if outcome.Ran && outcome.Err == nil {
+		switch {
+		case isTopology && outcome.Err != nil:
+			return errors.New(strings.Join(failures, "; "))
+		case !isTopology && outcome.Ran && outcome.Err == nil:
 			applied = append(applied, s)
-		} else if !outcome.Ran && s.module.Name == "" && u.Requires(s.Dependency) {
+		case !outcome.Ran && s.module.Name == "" && u.Requires(s.Dependency):
 			u.env.Log.For(u.Name).Warnf("%s is skipped: nothing here provides it", s.Dependency)
 		}
 	}

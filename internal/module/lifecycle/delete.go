@@ -20,8 +20,14 @@ import (
 //
 // No delete script runs, since any of them may destroy data. A component's delete verb does not, without --destroy.
 func (s *Session) Archive(ctx context.Context, m module.Module) (left []string, err error) {
+	if m, err = (&update{subject: subject{Session: s}}).afterRecovery(ctx, m); err != nil {
+		return nil, err
+	}
 	u, err := s.deployed(m)
 	if err != nil {
+		return nil, err
+	}
+	if err := u.saveCurrent(ctx); err != nil { // it comes back as it is now, wherever its checkout has moved by then
 		return nil, err
 	}
 	err = u.own(ctx, hook.Script{Name: "stop.sh"}).Err
@@ -82,8 +88,8 @@ func (s *Session) Revive(ctx context.Context, m module.Module) error {
 	if err != nil {
 		return err
 	}
-	if _, err := s.Reconcile(ctx, m, true); err != nil {
-		return fmt.Errorf("module %q is out of the archive, but not up: %w\nFinish with 'module-manager reconcile %[1]s --apply'", m.Name, err)
+	if result := s.Reconcile(ctx, m.Name, true); result.IsFailure() {
+		return fmt.Errorf("module %q is out of the archive, but not up: %s\nFinish with 'module-manager reconcile %[1]s --apply'", m.Name, result.Reason)
 	}
 	return nil
 }
@@ -110,7 +116,7 @@ func (s *Session) Remove(ctx context.Context, m module.Module) (kept string, err
 	if err := root.Write(ctx, site.File{Name: module.File(m.Name)}, site.File{Name: module.OrigFile(m.Name)}); err != nil {
 		return "", err
 	}
-	return kept, record{}.save(root, m.Name)
+	return kept, errors.Join(s.store.Forget(m.Name), record{}.save(root, m.Name))
 }
 
 // keepCopy saves a config that is about to be removed or replaced, and returns the copy's path.

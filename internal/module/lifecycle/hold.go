@@ -6,9 +6,11 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"mothership/internal/component"
 	"mothership/internal/files/narhash"
+	"mothership/internal/site/runlog"
 )
 
 // A rejection says that one release was rolled back, and how many times in a row.
@@ -16,9 +18,14 @@ type rejection struct {
 	Release fingerprint `json:"release"`
 	Count   int         `json:"count"`
 	Reason  string      `json:"reason"`
+	// Left says that the owner rolled it back. No change of the config then brings it in again.
+	Left bool `json:"left,omitempty"`
 }
 
-func (r *rejection) holds() bool { return r != nil && r.Count >= 2 }
+// tries is how often a release is rolled back before it is held.
+const tries = 2
+
+func (r *rejection) holds() bool { return r != nil && r.Count >= tries }
 
 // A fingerprint changes whenever there is a reason to try a release again.
 type fingerprint struct {
@@ -38,16 +45,19 @@ func (f fingerprint) sameAs(earlier fingerprint) bool {
 	return f.Files == earlier.Files
 }
 
-func (u *update) fingerprint(ctx context.Context) fingerprint {
+// fingerprint identifies a release in the checkout. With alone set, the config and the providers' scripts do not count.
+func (u *update) fingerprint(ctx context.Context, release subject, alone bool) fingerprint {
 	digest := sha256.New()
-	digest.Write(u.upgrade.Current.Raw)
+	if !alone {
+		digest.Write(u.before.Raw)
+	}
 	f := fingerprint{Services: map[string]string{}}
-	dirs := []string{u.dir}
-	for _, s := range u.services {
-		if s.scripts != "" {
+	dirs := []string{release.place.Dir}
+	for _, s := range release.resolveAll(release.Dependencies()) {
+		if s.scripts != "" && !alone {
 			dirs = append(dirs, s.scripts)
 		}
-		if outcome := u.serve(ctx, s, component.Fingerprint); outcome.Ran && outcome.Err == nil {
+		if outcome := release.serve(ctx, s, component.Fingerprint); outcome.Ran && outcome.Err == nil {
 			f.Services[string(s.Dependency)] = outcome.Fingerprint
 		}
 	}
@@ -66,12 +76,28 @@ func (u *update) fingerprint(ctx context.Context) fingerprint {
 	return f
 }
 
-// isHeld forgets the rollbacks of another release, and reports whether this one has had its two tries.
+// isHeld forgets the rollbacks of another release, and reports whether this one has had its tries.
 func (u *update) isHeld(ctx context.Context) bool {
-	if u.record.Rejected != nil && !u.fingerprint(ctx).sameAs(u.record.Rejected.Release) {
-		u.record.Rejected = nil
+	if r := u.record.Rejected; r != nil {
+		now := u.fingerprint(ctx, u.target, r.Left)
+		if running := !u.changed && len(now.Services) == 0; running || !now.sameAs(r.Release) {
+			u.record.Rejected = nil
+		}
 	}
 	return u.record.Rejected.holds() && !u.options.Force
+}
+
+// leaveHeld tests what runs in the held release's place.
+func (u *update) leaveHeld(ctx context.Context) error {
+	u.result.Action = runlog.Held
+	u.result.Reason = fmt.Sprintf("this release is held (%s); it waits for a change, or for --force", u.record.Rejected.Reason)
+	result := u.before.test(ctx, u.wired(), gate)
+	failing := result.newSince(u.history.Tolerated)
+	if result.Status != Fatal && (len(failing) == 0 || u.history.Tolerated == nil) {
+		return nil
+	}
+	u.result.Broken, u.result.Log, u.result.Failing, u.result.NewlyFailing = true, result.Log, result.Failures, failing
+	return fmt.Errorf("what runs in its place fails its tests: %.400s", strings.Join(result.Failures, "; "))
 }
 
 // reject counts a rollback. The fingerprint is taken afterwards, so files that the scripts leave in their folder do not count.
@@ -80,6 +106,9 @@ func (u *update) reject(ctx context.Context) {
 	if u.record.Rejected != nil {
 		count += u.record.Rejected.Count
 	}
-	u.record.Rejected = &rejection{Release: u.fingerprint(ctx), Count: count, Reason: u.result.Reason}
+	if u.incomplete { // another try would add to the damage
+		count = max(count, tries)
+	}
+	u.record.Rejected = &rejection{Release: u.fingerprint(ctx, u.target, false), Count: count, Reason: u.result.Reason}
 	u.result.NowHeld = u.record.Rejected.holds()
 }

@@ -1,6 +1,7 @@
 package lifecycle
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,8 +12,10 @@ import (
 	"mothership/internal/files"
 	"mothership/internal/files/jsondoc"
 	"mothership/internal/module"
+	"mothership/internal/module/generation"
 	"mothership/internal/module/hook"
 	"mothership/internal/site"
+	"mothership/internal/workload/history"
 )
 
 // An Installation says what to install, and as what.
@@ -63,7 +66,7 @@ func (in Installation) deployed(root site.Root, s site.Site) (module.Module, err
 // If that fails, the services are removed again and so is the config. An installation that was killed is resumed.
 func (s *Session) Install(ctx context.Context, in Installation) (module.Module, error) {
 	root := s.env.Config
-	u := &update{subject: subject{Session: s, dir: filepath.Dir(in.Path)}}
+	u := &update{subject: subject{Session: s, place: inFolder(filepath.Dir(in.Path))}}
 	var err error
 	if u.record, err = readRecord(root, in.Instance); err != nil {
 		return module.Module{}, err
@@ -95,7 +98,7 @@ func (s *Session) Install(ctx context.Context, in Installation) (module.Module, 
 	resumed := files.Exists(root.Path(module.File(u.Name)))
 	err = u.writeConfig(ctx, in.Release)
 	if choosing.Release(); err == nil {
-		err = u.install(ctx)
+		err = u.install(ctx, in.Release)
 	}
 	if err != nil {
 		if u.result.Log != "" {
@@ -114,16 +117,36 @@ func (u *update) writeConfig(ctx context.Context, release module.Module) error {
 		site.File{Name: module.OrigFile(u.Name), Content: release.Raw}, site.File{Name: module.File(u.Name), Content: u.Raw})
 }
 
-func (u *update) install(ctx context.Context) error {
+// install ends with the module's first generation.
+func (u *update) install(ctx context.Context, release module.Module) (err error) {
 	if u.Name == module.ControlPlane { // built in: no script runs for it
 		u.record.Wired = u.Dependencies()
 		return nil
 	}
+	if u.history, err = generation.Read(u.env.Config, u.Name); err != nil {
+		return err
+	}
+	if u.checkout, err = u.store.Checkout(u.Module, u.place.Dir); err != nil {
+		return fmt.Errorf("its files cannot be read: %w", err)
+	}
+	u.next = generation.Generation{Number: u.nextNumber(), At: time.Now(), Version: u.Version(), Config: u.Raw, Orig: release.Raw}
+	if u.next.Files, err = u.store.Keep(ctx, u.checkout); err != nil {
+		return err
+	}
+	u.place = u.store.InCheckout(u.next.Files)
 	if err := u.rewire(ctx, u.Module); err != nil {
 		return err
 	}
 	u.cutShort = "install.sh"
-	return u.note(u.own(ctx, hook.Script{Name: "install.sh"}))
+	if err := cmp.Or(u.note(u.own(ctx, hook.Script{Name: "install.sh"})), u.refreshFolder(ctx)); err != nil {
+		return err
+	}
+	u.history.Generations, u.history.Tolerated = nil, []string{}
+	u.history.Put(u.next, u.site.SnapshotRetention)
+	if _, _, err := u.step(ctx, history.Request{Action: history.Commit, Number: u.next.Number, Keep: u.history.Numbers()}); err != nil {
+		return err
+	}
+	return u.history.Save()
 }
 
 // undoInstall removes what a failed installation made, short of destroying a guest, and says what remains.

@@ -2,38 +2,36 @@ package lifecycle
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"strings"
 
 	"mothership/internal/component"
 	"mothership/internal/component/control"
 	"mothership/internal/module"
+	"mothership/internal/module/generation"
 	"mothership/internal/site/runlog"
 )
 
-// deployed prepares work on a module as it is configured, without its release.
+// deployed prepares work on a module as it runs: its config, on the files of its current generation.
 func (s *Session) deployed(m module.Module) (*update, error) {
-	u := &update{subject: subject{Session: s, Module: m}}
-	var err error
-	if u.record, err = readRecord(s.env.Config, m.Name); err != nil {
+	u := &update{subject: subject{Session: s}}
+	if err := u.load(m); err != nil {
 		return nil, err
 	}
-	if u.record.Wired == nil {
-		u.record.Wired = append([]module.Dependency{}, m.Dependencies()...)
+	if u.place.Dir == "" && u.unsaved == nil {
+		u.place = u.before.place // to stop or remove it, the checkout's scripts are the best that there are
 	}
-	// A module whose folder is gone has no scripts, but its providers still serve it.
-	if u.dir, err = m.Dir(s.site); err != nil || !u.has(".") {
+	if u.place.Dir == "" && u.checkout == nil { // its providers still serve it
 		s.env.Log.For(m.Name).Warnf("its folder is missing, so none of its own scripts runs")
-		u.dir = s.env.Config.Dir
 	}
-	u.services = u.resolveAll(m.Dependencies())
 	return u, nil
 }
 
 // settle records the services that are set up, where they are not just those of the config.
 func (u *update) settle() error {
-	u.record.Wired = u.wiredUnlike(u.Module)
+	if u.record.Wired != nil {
+		u.record.Wired = u.wiredUnlike(u.Module)
+	}
 	return u.saveRecord()
 }
 
@@ -43,6 +41,9 @@ func (s *Session) Plan(ctx context.Context, chain *control.Chain, m module.Modul
 	u, err := s.deployed(m)
 	if err != nil {
 		return err
+	}
+	if !u.current.Files.Known() {
+		u.place = generation.Place{}
 	}
 	for _, d := range u.record.Wired {
 		if only == "" && !slices.Contains(m.Dependencies(), d) {
@@ -83,23 +84,24 @@ func (u *update) plan(ctx context.Context, s service) control.Link {
 	return link(0, "its test passes")
 }
 
-// Reconcile applies a module's config as it stands: no merge, no snapshot and no rollback.
-// The caller holds module.Lock.
-func (s *Session) Reconcile(ctx context.Context, m module.Module, services bool) (runlog.ModuleResult, error) {
-	u, err := s.deployed(m)
-	if err != nil || m.Name == module.ControlPlane { // built in: no script runs for it
-		return runlog.ModuleResult{}, err
-	}
-	if services {
-		err = u.rewire(ctx, m)
-	} else {
-		u.services = nil
-	}
-	if err == nil {
-		err = u.converge(ctx)
-	}
-	if err == nil && services {
-		u.record.Installing = false
-	}
-	return u.result, errors.Join(err, u.settle())
+// Reconcile applies a module's config to the files of its current generation. If that config is new, it is an update like any
+// other, with snapshot, tests and rollback. The caller holds Lock.
+func (s *Session) Reconcile(ctx context.Context, name string, services bool) runlog.ModuleResult {
+	return s.work(name, func(u *update) error {
+		if name == module.ControlPlane { // built in: no script runs for it
+			return nil
+		}
+		u.purpose, u.withoutServices = toConfig, !services
+		if proceed, err := u.open(ctx); !proceed {
+			return err
+		}
+		if u.place.Dir == "" {
+			s.env.Log.For(name).Warnf("the files of its release are unknown or missing, so none of its own scripts runs")
+		}
+		u.aim(u.Module, u.readOrig(u.Module), u.current.Files, u.place)
+		if !services { // the config is not all applied, so it makes no generation
+			u.next, u.changed = u.current, false
+		}
+		return u.attempt(ctx)
+	})
 }

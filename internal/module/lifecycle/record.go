@@ -2,6 +2,7 @@ package lifecycle
 
 import (
 	"fmt"
+	"time"
 
 	"mothership/internal/files"
 	"mothership/internal/module"
@@ -32,7 +33,27 @@ type attempt struct {
 	Config []byte `json:"config"`
 	Orig   []byte `json:"orig"`
 	Merged []byte `json:"merged"`
+
+	// Stage is "" in the record of the last release, which knows nothing of what follows.
+	Stage stage `json:"stage,omitempty"`
+	// Since is when applying began.
+	Since time.Time `json:"since,omitzero"`
+	// Snapshot is the name under which the providers of Taken have a snapshot.
+	Snapshot       string              `json:"snapshot,omitempty"`
+	Taken          []module.Dependency `json:"taken,omitempty"`
+	RollbackTarget []module.Dependency `json:"rollbackTarget,omitempty"`
+	// KeepData says that going back leaves the data as it is.
+	KeepData bool `json:"keepData,omitempty"`
 }
+
+// A stage is how far an update has come.
+type stage string
+
+const (
+	merging   stage = "merging" // nothing new has run
+	applying  stage = "applying"
+	reverting stage = "reverting"
+)
 
 func recordFile(root site.Root, name string) string { return root.State("modules", name+".json") }
 
@@ -71,7 +92,7 @@ func Condition(root site.Root, name string) string {
 	return ""
 }
 
-// IsHeld reports whether the module's release was rolled back twice, and waits for a change.
+// IsHeld reports whether the module's release was rolled back, and waits for a change.
 func IsHeld(root site.Root, name string) bool {
 	r, _ := readRecord(root, name) // Condition reports a record that cannot be read
 	return r.Rejected.holds()

@@ -5,13 +5,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"mothership/internal/files"
-	"mothership/internal/files/jsondoc"
 	"mothership/internal/module"
 	"mothership/internal/site"
 	"mothership/internal/site/runlog"
+	"mothership/internal/workload/history"
 )
 
 // restoreFiles puts the config and its .orig back together.
@@ -39,8 +40,12 @@ func (u *update) undoMerge(ctx context.Context) error {
 
 // closeAttempt records that the config is the earlier one again.
 func (u *update) closeAttempt() error {
-	u.record.Attempt, u.record.Wired = nil, u.wiredUnlike(u.upgrade.Current)
-	return u.saveRecord()
+	u.record.Attempt, u.record.Wired = nil, u.wiredUnlike(u.before.Module)
+	if err := u.saveRecord(); err != nil {
+		return err
+	}
+	u.history.Pending = nil
+	return u.history.Save()
 }
 
 // abandon ends an update before any script has changed the module.
@@ -48,30 +53,37 @@ func (u *update) closeAttempt() error {
 func (u *update) abandon(ctx context.Context, cause error) error {
 	ctx = context.WithoutCancel(ctx)
 	u.dropSnapshot(ctx)
+	if u.record.Attempt == nil {
+		return cause
+	}
+	_, _, err := u.step(ctx, history.Request{Action: history.Abort})
+	if u.result.Broken = err != nil; err != nil {
+		cause = fmt.Errorf("%w; then %w", cause, err)
+	}
 	if err := u.undoMerge(ctx); err != nil {
 		return errors.Join(cause, err)
 	}
 	return errors.Join(cause, u.closeAttempt())
 }
 
-// rollBack restores the config, the services and the snapshots, and tests the result.
+// rollBack brings the current generation back, and tests it.
 func (u *update) rollBack(ctx context.Context, cause error) error {
-	interrupted := ctx.Err() != nil
+	interrupted := ctx.Err() != nil || errors.Is(cause, errInterrupted)
 	ctx = context.WithoutCancel(ctx)
+	if !u.isGated() { // nothing is new, and no snapshot was taken
+		u.result.Broken = true
+		_, _, err := u.step(ctx, history.Request{Action: history.Abort})
+		return errors.Join(cause, err, u.closeAttempt())
+	}
 	u.result.Action, u.result.Fatal, u.result.Reason = runlog.RolledBack, true, cause.Error()
 	u.env.Log.For(u.Name).Infof("rolling back: %s", cause)
+	if err := u.enter(reverting); err != nil { // a full disk must not keep the release running
+		u.env.Log.For(u.Name).Warnf("%s", err)
+	}
 
-	restoreErr := u.undoMerge(ctx)
-	u.Module = u.upgrade.Current
-	err := errors.Join(restoreErr, u.rewireTo(ctx, u.Module, u.rollbackTarget), u.restoreSnapshot(ctx))
+	finished, err := u.restore(ctx)
 	if err == nil {
-		if len(u.snapshot.taken) > 0 {
-			u.awaitReady(ctx)
-		}
-		retest := u.test(ctx, u.wired(), gate)
-		if fresh := retest.newSince(u.baseline); retest.Status == Fatal || len(fresh) > 0 {
-			err = fmt.Errorf("its tests still fail: %.400s", strings.Join(retest.Failures, "; "))
-		}
+		err = u.retest(ctx)
 	}
 	u.result.Broken, u.record.Unsettled = err != nil, err != nil
 	if err == nil {
@@ -79,35 +91,49 @@ func (u *update) rollBack(ctx context.Context, cause error) error {
 	} else {
 		err = fmt.Errorf("after the rollback: %w", err)
 	}
-	if restoreErr != nil {
-		return err // the attempt stays on record, and the next update undoes it
-	}
-	if !interrupted {
+	if u.changed && u.purpose == toRelease && !interrupted {
 		u.reject(ctx)
+	}
+	if !finished {
+		return errors.Join(err, u.saveRecord()) // the attempt stays on record, and a recovery goes on with it
 	}
 	return errors.Join(err, u.closeAttempt())
 }
 
-// recoverAttempt undoes the merge of an update that was killed. What was edited since is kept.
-func (u *update) recoverAttempt(ctx context.Context, current module.Module) (module.Module, error) {
-	u.env.Log.For(u.Name).Warnf("its last update was interrupted, and starts again")
-	killed := u.record.Attempt
-	restored, err := module.Parse(u.Name, recordFile(u.env.Config, u.Name), killed.Config)
-	if err != nil {
-		return current, err
+// restore stops the new release, puts back data, config and services, and only then starts the old containers.
+// finished is false if that has to be tried again.
+func (u *update) restore(ctx context.Context) (finished bool, err error) {
+	stopped, _, err := u.step(ctx, history.Request{Action: history.Restore, KeepData: u.record.Attempt.KeepData, StopAll: len(u.snapshot.taken) > 0})
+	if u.result.Output = stopped.Output; err != nil {
+		return false, err
 	}
-	if !bytes.Equal(current.Raw, killed.Merged) {
-		merged, err := jsondoc.Parse(recordFile(u.env.Config, u.Name), killed.Merged)
-		if err != nil {
-			return current, err
-		}
-		if restored, err = module.FromDoc(u.Name, module.Merge(merged, current.Doc, restored.Doc)); err != nil {
-			return current, err
-		}
+	snapshotErr := u.restoreSnapshot(ctx, false)
+	configErr := u.undoMerge(ctx)
+	u.subject, u.services = u.before, nil
+	wiringErr := u.rewireTo(ctx, u.Module, u.rollbackTarget)
+	snapshotErr = errors.Join(snapshotErr, u.restoreSnapshot(ctx, true))
+	reverted, _, err := u.step(ctx, history.Request{Action: history.Revert})
+
+	data := reverted.Data
+	u.result.DataRestored = len(data.Restored) > 0
+	u.result.Data = data.Sentences(fmt.Sprintf("module-manager rollback %s --to %d", u.Name, u.current.Number))
+	u.incomplete = snapshotErr != nil || data.Failure != "" || len(data.Left) > 0
+	if data.Failure != "" {
+		err = errors.Join(err, errors.New("its data is as the release left it"))
 	}
-	if err := u.restoreFiles(ctx, restored.Raw); err != nil {
-		return current, err
+	journal, _ := history.OfModule(u.env.Config, u.Name)
+	return configErr == nil && (journal == nil || journal.Attempt == nil), errors.Join(configErr, wiringErr, snapshotErr, err)
+}
+
+// retest runs the tests of the generation that has come back.
+func (u *update) retest(ctx context.Context) error {
+	if len(u.snapshot.taken) > 0 || u.prepared {
+		u.awaitReady(ctx)
 	}
-	u.record.Attempt, u.record.Unsettled = nil, true
-	return restored, u.saveRecord()
+	result := u.test(ctx, u.wired(), gate)
+	if result.Status == Fatal || len(result.newSince(slices.Concat(u.baseline.Failures, u.history.Tolerated))) > 0 {
+		return fmt.Errorf("its tests still fail: %.400s", strings.Join(result.Failures, "; "))
+	}
+	u.result.Failing = result.Failures
+	return nil
 }

@@ -9,8 +9,11 @@ import (
 	"mothership/internal/component"
 	"mothership/internal/files"
 	"mothership/internal/module"
+	"mothership/internal/module/generation"
 	"mothership/internal/module/hook"
 	"mothership/internal/module/provider"
+	"mothership/internal/workload/history"
+	"mothership/internal/workload/topology"
 )
 
 // A service is a dependency, with whoever provides it here: an installed module's scripts, or a component.
@@ -18,6 +21,7 @@ type service struct {
 	module.Dependency
 	module  module.Module // the zero value if no such module is installed
 	scripts string        // the provider's folder for this service, if it holds scripts
+	lib     string        // what goes first on their PATH
 	problem error         // why the provider cannot be read
 }
 
@@ -33,10 +37,14 @@ func (t subject) resolve(d module.Dependency) service {
 			continue
 		}
 		found.module = m
-		if dir, err := m.Dir(t.site); err == nil && d.Service() != "" {
-			dir = filepath.Join(dir, "services", d.Service())
+		place := t.place
+		if m.Name != t.Name {
+			place, _ = t.places.Get(generation.File(t.env.Config, m.Name), func() (generation.Place, error) { return t.servingPlace(m) })
+		}
+		if place.Dir != "" && d.Service() != "" {
+			dir := filepath.Join(place.Dir, "services", d.Service())
 			if scripts, _ := files.Matching(dir, "*-service.sh"); len(scripts) > 0 {
-				found.scripts = dir
+				found.scripts, found.lib = dir, place.Lib
 			}
 		}
 		break
@@ -112,9 +120,12 @@ func (t subject) request(ctx context.Context, s service, request component.Servi
 	if p == nil {
 		return provider.Outcome{}
 	}
-	request.Module = t.Name
+	request.Module, request.Adopt = t.Name, t.options.Adopt
+	if s.Dependency == topology.Service && request.Detail == nil {
+		request.Detail = t.detail(history.Request{})
+	}
 	outcome := p.Serve(ctx, func(ctx context.Context, shipper string, script hook.Script) hook.Output {
-		script.Env = variables
+		script.Env, script.Lib = variables, s.lib
 		return t.run(ctx, shipper, script)
 	}, request)
 	if outcome.Skipped != "" {

@@ -4,24 +4,54 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"mothership/internal/component"
 	"mothership/internal/module"
 )
 
-// A snapshot is what this update, and no earlier one, can go back to.
+// A snapshot is what some providers have kept of a module, under one name.
 type snapshot struct {
 	name  string
 	taken []service
 }
 
-// SnapshotName names a snapshot that is taken now.
-func SnapshotName() string { return time.Now().Format("tappaas-20060102-150405") }
+// nameSnapshot names a snapshot by its time. Two within a second get different names.
+func (u *update) nameSnapshot() (string, error) {
+	const layout = "tappaas-20060102-150405"
+	at := time.Now()
+	if last, err := time.ParseInLocation(layout, u.history.Snapshot, time.Local); err == nil && at.Sub(last).Abs() < time.Minute {
+		at = slices.MaxFunc([]time.Time{at, last.Add(time.Second)}, time.Time.Compare)
+	}
+	u.history.Snapshot = at.Format(layout)
+	return u.history.Snapshot, u.history.Save()
+}
 
-func (u *update) takeSnapshot(ctx context.Context, services []service) error {
-	u.snapshot.name = SnapshotName()
+// snapshotAdded gives the services that this update has set up their snapshot, before the release uses them.
+func (u *update) snapshotAdded(ctx context.Context, known []module.Dependency) error {
+	added := slices.DeleteFunc(u.wired(), func(s service) bool { return slices.Contains(known, s.Dependency) })
+	if u.options.NoSnapshot || !u.changed || len(added) == 0 {
+		return nil
+	}
+	taken := len(u.snapshot.taken)
+	if err := u.takeSnapshot(ctx, added); err != nil {
+		return err
+	}
+	if len(u.snapshot.taken) > taken && u.has("pre-update.sh") {
+		u.result.Deferred = append(u.result.Deferred,
+			fmt.Sprintf("%s: the snapshot of the new service %s is from after pre-update.sh", u.Name, u.snapshot.taken[taken].Dependency))
+	}
+	return u.enter(applying)
+}
+
+func (u *update) takeSnapshot(ctx context.Context, services []service) (err error) {
 	for _, s := range services {
+		if u.snapshot.name == "" && u.providerOf(s, component.Snapshot) != nil {
+			if u.snapshot.name, err = u.nameSnapshot(); err != nil {
+				return err
+			}
+		}
 		outcome := u.serveSnapshot(ctx, s, component.SnapshotRequest{Action: component.CreateSnapshot, Name: u.snapshot.name})
 		switch err := u.note(outcome); {
 		case err != nil:
@@ -35,8 +65,12 @@ func (u *update) takeSnapshot(ctx context.Context, services []service) error {
 	return nil
 }
 
-func (u *update) restoreSnapshot(ctx context.Context) (err error) {
+// restoreSnapshot restores the snapshots of the services that a rollback leaves set up, or with staying false of the others.
+func (u *update) restoreSnapshot(ctx context.Context, staying bool) (err error) {
 	for _, s := range u.snapshot.taken {
+		if slices.Contains(u.rollbackTarget, s.Dependency) != staying {
+			continue
+		}
 		problem := u.note(u.serveSnapshot(ctx, s, component.SnapshotRequest{Action: component.RestoreSnapshot, Name: u.snapshot.name}))
 		err = errors.Join(err, problem)
 		if problem == nil {
@@ -64,17 +98,21 @@ func (u *update) tidySnapshots(ctx context.Context, request component.SnapshotRe
 }
 
 // Snapshot does a snapshot action on the module's guest, or else on the first service whose scripts keep snapshots.
-// It returns the names that a listing gives.
+// It returns the names that a listing gives, or that of the snapshot which it has created.
 func (s *Session) Snapshot(ctx context.Context, m module.Module, request component.SnapshotRequest) ([]string, error) {
 	u, err := s.deployed(m)
 	if err != nil {
 		return nil, err
 	}
-	for _, service := range u.services {
+	for i, service := range u.services {
 		if !service.IsGuest() && (m.HasGuest() || service.scripts == "") {
 			continue
 		}
-		if outcome := u.serveSnapshot(ctx, service, request); outcome.Ran {
+		if request.Action == component.CreateSnapshot {
+			if err := u.takeSnapshot(ctx, u.services[i:i+1]); err != nil || len(u.snapshot.taken) > 0 {
+				return []string{u.snapshot.name}, err
+			}
+		} else if outcome := u.serveSnapshot(ctx, service, request); outcome.Ran {
 			return append([]string{}, outcome.Snapshots...), outcome.Err
 		}
 	}

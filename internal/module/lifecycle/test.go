@@ -73,20 +73,20 @@ func (r *TestResult) add(outcome provider.Outcome) {
 	}
 }
 
-// newSince lists the failures that a baseline does not have.
-func (r TestResult) newSince(baseline TestResult) []string {
-	return slices.DeleteFunc(slices.Clone(r.Failures), func(failure string) bool { return slices.Contains(baseline.Failures, failure) })
+// newSince lists the failures that are not among some known ones.
+func (r TestResult) newSince(known []string) []string {
+	return slices.DeleteFunc(slices.Clone(r.Failures), func(failure string) bool { return slices.Contains(known, failure) })
 }
 
 // Test runs the test of each of a module's services, then its own.
 func (s *Session) Test(ctx context.Context, m module.Module, slice component.Slice) (TestResult, error) {
-	dir, err := m.Dir(s.site)
+	place, err := s.servingPlace(m)
 	if err != nil {
 		return TestResult{}, fmt.Errorf("module %q: %w", m.Name, err)
 	}
-	t := subject{s, m, dir}
+	t := subject{s, m, place}
 	if !t.has(".") {
-		return TestResult{}, fmt.Errorf("module %q: its folder %s is missing", m.Name, dir)
+		return TestResult{}, fmt.Errorf("module %q: its folder %s is missing", m.Name, place.Dir)
 	}
 	return t.test(ctx, t.resolveAll(m.Dependencies()), slice), nil
 }

@@ -98,33 +98,54 @@ func (m ModuleResult) forceHint() string {
 	return ""
 }
 
-// Now says what runs after an update that did not succeed.
+// Now says what runs after an update that did not succeed, and what became of the data.
 func (m ModuleResult) Now() string {
-	version := "its previous config"
-	if m.Version != "" {
-		version = "version " + m.Version
-	}
-	outcome := "and passes its tests as before"
-	if m.Broken {
-		outcome = "but it is NOT working"
-	}
-	var text string
-	switch {
-	case m.Action == RolledBack && len(m.Restored) > 0:
-		text = fmt.Sprintf("It was rolled back to %s (config and snapshot of %s), %s.", version, strings.Join(m.Restored, ", "), outcome)
-	case m.Action == RolledBack && m.Broken:
-		text = fmt.Sprintf("It was rolled back to %s (config only: no snapshot was restored), %s.", version, outcome)
-	case m.Action == RolledBack:
-		text = fmt.Sprintf("It was rolled back to %s (config only: it has no snapshot), %s.", version, outcome)
-	case m.Broken && m.Fatal:
-		text = "It was not touched, and by its tests it is NOT working."
-	case m.Broken:
-		text = fmt.Sprintf("It runs %s, and by its tests it is NOT working as it should.", version)
-	default:
-		text = "It was not touched."
-	}
+	text := strings.Join(append([]string{m.running()}, m.Data...), " ")
 	if m.NowHeld {
 		text += " This release is now held: it is not tried or reported again until it changes."
 	}
 	return text
+}
+
+func (m ModuleResult) running() string {
+	version := "its previous config"
+	if m.Version != "" {
+		version = "version " + m.Version
+	}
+	switch {
+	case m.Action == RolledBack:
+		return fmt.Sprintf("It was rolled back to %s (%s), %s.", version, m.restoredParts(), m.verdict())
+	case m.Broken && m.Fatal:
+		return "It was not touched, and by its tests it is NOT working."
+	case m.Broken || len(m.Failing) > 0:
+		return fmt.Sprintf("It runs %s, and is NOT working as it should.", version)
+	}
+	return "It was not touched."
+}
+
+func (m ModuleResult) restoredParts() string {
+	var parts []string
+	if m.DataRestored {
+		parts = append(parts, "data")
+	}
+	if len(m.Restored) > 0 {
+		parts = append(parts, "snapshot of "+strings.Join(m.Restored, ", "))
+	}
+	switch {
+	case parts != nil:
+		return "config and " + strings.Join(parts, " and ")
+	case m.Broken || len(m.Data) > 0:
+		return "config only: no snapshot was restored"
+	}
+	return "config only: it has no snapshot"
+}
+
+func (m ModuleResult) verdict() string {
+	switch {
+	case m.Broken:
+		return "but it is NOT working"
+	case len(m.Failing) > 0:
+		return "and fails the same tests as before"
+	}
+	return "and passes its tests as before"
 }

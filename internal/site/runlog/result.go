@@ -55,13 +55,22 @@ type ModuleResult struct {
 	Previous string `json:"previous,omitempty"`
 	// Changed says that the release differs from the one last merged.
 	Changed bool `json:"changed,omitempty"`
+	// NoChange says that the release, the config and the images are all as they were.
+	NoChange bool `json:"no_change,omitempty"`
+	// Generation is the one that runs now.
+	Generation int `json:"generation,omitempty"`
+	// Data tells what a rollback did with the data, and DataRestored that some came back.
+	Data         []string `json:"data,omitempty"`
+	DataRestored bool     `json:"data_restored,omitempty"`
+	// Output has the last lines of the containers of a release that was rolled back.
+	Output map[string][]string `json:"output,omitempty"`
 	// Fatal makes `module-manager update` exit 2, not 1.
 	Fatal bool `json:"fatal,omitempty"`
 	// Broken says that the module is left not working, so its dependants are not attempted.
 	Broken bool `json:"broken,omitempty"`
 	// Restored lists the services whose snapshot a rollback restored.
 	Restored []string `json:"restored,omitempty"`
-	// NowHeld says that this rollback was the second of its release, which will not be tried again.
+	// NowHeld says that this release will not be tried again.
 	NowHeld      bool     `json:"now_held,omitempty"`
 	Deferred     []string `json:"deferred,omitempty"`
 	TestWarnings []string `json:"test_warnings,omitempty"`

@@ -4,12 +4,16 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"maps"
+	"slices"
 	"strings"
 )
 
 // Detail is the rest of a module's line in a table.
 func (m ModuleResult) Detail() string {
 	switch {
+	case m.Action == Updated && m.NoChange:
+		return strings.TrimSpace(m.Version + " (no change)")
 	case m.Action == Updated && m.Previous != m.Version:
 		return fmt.Sprintf("%s -> %s", cmp.Or(m.Previous, "?"), m.Version)
 	case m.Action == Updated:
@@ -24,6 +28,7 @@ func (m ModuleResult) Text(w io.Writer) {
 	if m.IsFailure() {
 		fmt.Fprintln(w, m.Now())
 	}
+	m.printOutput(w)
 	if m.Log != "" {
 		fmt.Fprintln(w, "Log:", m.Log)
 	}
@@ -84,16 +89,17 @@ func (r *Result) Text(w io.Writer) {
 
 // WriteProblems prints what failed, what runs now and the next command, for each problem.
 func (r *Result) WriteProblems(w io.Writer) {
-	logs := map[string]string{}
+	modules := map[string]ModuleResult{}
 	for _, m := range r.Modules {
-		logs[m.Module] = m.Log
+		modules[m.Module] = m
 	}
 	problems := r.Problems()
 	for _, p := range problems {
 		fmt.Fprintf(w, "\n%s\n  Now:  %s\n  Next: %s\n", p.What, p.Now, p.Next)
-		if log := logs[p.Subject]; log != "" {
+		if log := modules[p.Subject].Log; log != "" {
 			fmt.Fprintf(w, "  Log:  %s\n", log)
 		}
+		modules[p.Subject].printOutput(w)
 	}
 	if len(problems) > 0 {
 		fmt.Fprintln(w)
@@ -110,4 +116,15 @@ func (r RepositoryResult) String() string {
 		return r.Name + ": " + r.Reason
 	}
 	return fmt.Sprintf("%s: %s: %s", r.Name, r.Action, r.Reason)
+}
+
+// printOutput shows the end of what the failed containers printed.
+func (m ModuleResult) printOutput(w io.Writer) {
+	const most = 5
+	for _, name := range slices.Sorted(maps.Keys(m.Output)) {
+		lines := m.Output[name]
+		for _, line := range lines[max(len(lines)-most, 0):] {
+			fmt.Fprintf(w, "  %s | %s\n", name, line)
+		}
+	}
 }

@@ -18,6 +18,7 @@ import (
 	"mothership/internal/site/local"
 	"mothership/internal/site/repo"
 	"mothership/internal/site/runlog"
+	"mothership/internal/workload/history"
 	"mothership/internal/workload/topology"
 )
 
@@ -39,6 +40,8 @@ type status struct {
 	Held       []item `json:"held"`
 	Drifted    []item `json:"drifted"`
 	Faulted    []item `json:"faulted"`
+	// Kept is the room that snapshots and earlier images take.
+	Kept history.Usage `json:"kept"`
 	// Unknown lists the sources that could not be read.
 	Unknown []item `json:"unknown"`
 }
@@ -85,6 +88,9 @@ func (st *status) addModules(ctx context.Context, env local.Env, s site.Site, po
 	for _, file := range unreadable {
 		st.note(file.Name, file.Err)
 	}
+	journals, err := history.All(env.Config)
+	st.note("generations", err)
+	st.Kept = history.UsageOf(journals)
 	inventory, err := observe.Proxmox(ctx, env, false)
 	st.note("guests", err)
 	comparer, guests := drift.New(env.Config, s, inventory), inventory.ByVMID()
@@ -109,8 +115,7 @@ func (st *status) addModules(ctx context.Context, env local.Env, s site.Site, po
 		for _, row := range comparer.Guest(m) {
 			st.Drifted = append(st.Drifted, item{m.Name, fmt.Sprintf("%s is %s, not %s", row.Field, row.Actual, row.Desired)})
 		}
-		// A module that is kept from its release is meant to differ from it.
-		if podmanAnswers && m.Requires(topology.Service) && m.Pin() == "" && condition == "" {
+		if podmanAnswers && m.Requires(topology.Service) && condition == "" {
 			var chain control.Chain
 			if st.note(m.Name, session.Plan(ctx, &chain, m, topology.Service)); chain.Status() != cli.ExitOK {
 				st.Drifted = append(st.Drifted, item{m.Name, fmt.Sprintf("see 'module-manager drift %s'", m.Name)})
@@ -137,6 +142,9 @@ func (st *status) Text(w io.Writer) {
 	}
 	table.Row(w, "Last run", last)
 	table.Row(w, "Next run", next)
+	if st.Kept != (history.Usage{}) {
+		table.Row(w, "Kept", st.Kept.String())
+	}
 	if st.Overdue {
 		table.Row(w, "Overdue", "a scheduled run left no result; see 'tappaas-cicd doctor'")
 	}

@@ -17,6 +17,7 @@ import (
 	"mothership/internal/engine"
 	"mothership/internal/files"
 	"mothership/internal/site"
+	"mothership/internal/workload/topology"
 )
 
 const version = 1
@@ -208,4 +209,17 @@ func Newest(numbers []int, current, left, keep int) []int {
 // Delete removes a topology's journal.
 func Delete(root site.Root, name string) error {
 	return files.Remove(filepath.Join(folder(root), name+".json"))
+}
+
+// Binds lists the paths of the host that the generations mount.
+func (j *Journal) Binds() (sources []string) {
+	for _, g := range j.Generations {
+		specs, _ := topology.SpecsOf[*topology.Container](g.Graph, topology.KindContainer) // it has been applied
+		for _, spec := range specs {
+			for _, bind := range spec.Binds {
+				sources = append(sources, bind.Source)
+			}
+		}
+	}
+	return sources
 }

@@ -113,3 +113,18 @@ func containerChanges(from, to engine.Graph) (lines []string) {
 	}
 	return lines
 }
+
+// TagMoved reports whether a container has one image name in two generations, and two images.
+func (j *Journal) TagMoved(from, to int) bool {
+	if j.Generation(from) == nil || j.Generation(to) == nil {
+		return false
+	}
+	before, _ := topology.SpecsOf[*topology.Container](j.Generation(from).Graph, topology.KindContainer) // both have been applied
+	after, _ := topology.SpecsOf[*topology.Container](j.Generation(to).Graph, topology.KindContainer)
+	for name, spec := range after {
+		if old := before[name]; old != nil && old.Image == spec.Image && old.ImageID != spec.ImageID {
+			return true
+		}
+	}
+	return false
+}

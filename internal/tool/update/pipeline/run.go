@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"mothership/internal/files"
+	"mothership/internal/module/lifecycle"
 	"mothership/internal/site"
 	"mothership/internal/site/local"
 	"mothership/internal/site/notice"
@@ -140,6 +141,7 @@ func (r *Run) ReportInterrupted(ctx context.Context) *runlog.Interruption {
 	}
 	r.env.Log.Warnf("the run of %s was interrupted at stage %s", r.Result.StartTime, r.Stage)
 	r.Result.Result = runlog.Interrupted
+	r.recoverModules(ctx)
 	r.Finish(ctx, errors.New("its process was killed, or the machine went down"))
 	return &runlog.Interruption{ID: r.Result.ID, Stage: r.Stage, StartTime: r.Result.StartTime}
 }
@@ -204,5 +206,20 @@ func (r *Run) Forget() error {
 func (r *Run) rememberAddress(s site.Site) {
 	if err := notice.RememberAddress(r.env.Config, s); err != nil {
 		r.env.Log.Warnf("%s", err)
+	}
+}
+
+// recoverModules ends the updates that the run was in the middle of, so that its notice can say what runs now.
+func (r *Run) recoverModules(ctx context.Context) {
+	s, err := r.env.Config.Site()
+	if err != nil {
+		return // the next update recovers them
+	}
+	session := lifecycle.Open(ctx, r.env, s, runlog.NewID(time.Now()), lifecycle.Options{})
+	defer session.Close()
+	for _, name := range lifecycle.Interrupted(r.env.Config) {
+		if result := session.Recover(ctx, name); result.Action != runlog.Skipped {
+			r.Result.Modules = append(r.Result.Modules, result)
+		}
 	}
 }

@@ -36,7 +36,7 @@ func Run(ctx context.Context, env local.Env, s site.Site, options Options, resul
 	}
 	result.Warnings = append(result.Warnings, plan.Warnings...)
 
-	permits := lifecycle.Options{ScheduledPass: options.Timer && s.AutomaticReboot}
+	permits := lifecycle.Options{ScheduledPass: options.Timer && s.AutomaticReboot, Pulled: result.Repositories}
 	if request := result.Request; request != nil {
 		permits.Force, permits.ScheduledPass = request.Force, permits.ScheduledPass || request.AllowDisruption
 	}

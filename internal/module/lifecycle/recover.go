@@ -1,0 +1,172 @@
+package lifecycle
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"mothership/internal/files"
+	"mothership/internal/files/jsondoc"
+	"mothership/internal/module"
+	"mothership/internal/module/generation"
+	"mothership/internal/site"
+	"mothership/internal/site/runlog"
+	"mothership/internal/workload/history"
+)
+
+var errInterrupted = errors.New("its update was interrupted")
+
+// Lock is module.Lock, after a recovery that the watcher or the failure unit has begun.
+func Lock(ctx context.Context, root site.Root, name string) (files.Lock, error) {
+	if files.Exists(recordFile(root, name)) {
+		turn, err := files.WaitLock(ctx, recoveryLock(root, name), files.Shared)
+		if err != nil {
+			return turn, err
+		}
+		defer turn.Release()
+	}
+	return module.Lock(ctx, root, name)
+}
+
+func recoveryLock(root site.Root, name string) string { return root.LockFile("recover-" + name) }
+
+// Interrupted lists the modules with an update on record.
+func Interrupted(root site.Root) (names []string) {
+	paths, _ := files.Matching(filepath.Dir(recordFile(root, "")), "*.json")
+	for _, path := range paths {
+		name := strings.TrimSuffix(filepath.Base(path), ".json")
+		if r, err := readRecord(root, name); err == nil && r.Attempt != nil {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// Recover ends an update that was killed. It takes the module's lock. With nothing to do, the module is skipped.
+func (s *Session) Recover(ctx context.Context, name string) runlog.ModuleResult {
+	return s.work(name, func(u *update) error {
+		turn, err := files.WaitLock(ctx, recoveryLock(s.env.Config, name), files.Exclusive)
+		if err != nil {
+			return err
+		}
+		defer turn.Release()
+		lock, err := module.Lock(ctx, s.env.Config, name)
+		if err != nil {
+			return err
+		}
+		defer lock.Release()
+		return u.recover(ctx)
+	})
+}
+
+// afterRecovery ends an update that was killed, and reads the module again. What became of it goes into this update's result.
+func (u *update) afterRecovery(ctx context.Context, m module.Module) (module.Module, error) {
+	if r, err := readRecord(u.env.Config, m.Name); err != nil || r.Attempt == nil {
+		return m, err
+	}
+	u.env.Log.For(m.Name).Warnf("its last update was interrupted, and is ended first")
+	recovered := u.work(m.Name, func(killed *update) error { return killed.recover(ctx) })
+	if r, err := readRecord(u.env.Config, m.Name); err != nil || r.Attempt != nil {
+		u.result.Broken = true
+		return m, fmt.Errorf("its interrupted update cannot be ended: %s", recovered.Reason)
+	}
+	if recovered.Action == runlog.RolledBack {
+		u.result.Deferred = append(u.result.Deferred, fmt.Sprintf("%s: %s. %s", m.Name, errInterrupted, recovered.Now()))
+	}
+	return module.Read(u.env.Config, m.Name)
+}
+
+func (u *update) recover(ctx context.Context) error {
+	m, err := module.Read(u.env.Config, u.Name)
+	if err != nil {
+		return err
+	}
+	if err := u.load(m); err != nil {
+		return err
+	}
+	killed, pending := u.record.Attempt, u.history.Pending
+	switch {
+	case killed == nil:
+		u.result.Action, u.result.Reason = runlog.Skipped, "no update of it was interrupted"
+		_, _, err := u.step(ctx, history.Request{Action: history.Abort})
+		return err
+	case killed.Stage == applying && pending == nil: // the pointer has moved
+		return u.finishCommit(ctx)
+	}
+	if err := u.recall(m); err != nil {
+		return err
+	}
+	if killed.Stage != applying && killed.Stage != reverting {
+		u.record.Unsettled = true // its scripts may have been cut short
+		return u.abandon(ctx, errInterrupted)
+	}
+	if killed.Stage == applying && time.Since(killed.Since) > history.Probation {
+		return u.recoverLate(ctx, *pending)
+	}
+	return u.rollBack(ctx, errInterrupted)
+}
+
+// recall takes up what a killed update knew. What the owner has edited since is kept on both sides.
+func (u *update) recall(now module.Module) error {
+	killed, path := u.record.Attempt, recordFile(u.env.Config, u.Name)
+	before, err := module.Parse(u.Name, path, killed.Config)
+	if err != nil {
+		return err
+	}
+	if !bytes.Equal(now.Raw, killed.Merged) {
+		merged, err := jsondoc.Parse(path, killed.Merged)
+		if err != nil {
+			return err
+		}
+		if before, err = module.FromDoc(u.Name, module.Merge(merged, now.Doc, before.Doc)); err != nil {
+			return err
+		}
+		killed.Config, killed.Merged = before.Raw, now.Raw
+	}
+	u.before.Module, u.result.Version, u.result.Previous = before, before.Version(), before.Version()
+	u.rollbackTarget, u.changed = killed.RollbackTarget, true
+	if killed.Since.IsZero() {
+		u.rollbackTarget = slices.Clone(u.record.Wired)
+	}
+	if !killed.KeepData {
+		u.snapshot = snapshot{killed.Snapshot, u.resolveAll(killed.Taken)}
+	}
+	journal, err := history.OfModule(u.env.Config, u.Name)
+	u.prepared = journal != nil && journal.Attempt != nil
+	return err
+}
+
+// recoverLate rewinds no data, since people may have worked with it for hours. If the old containers have served all that time,
+// they stay. Otherwise the update is finished; if the release then fails, that is a problem, and the owner may roll it back.
+func (u *update) recoverLate(ctx context.Context, pending generation.Generation) error {
+	if journal, _ := history.OfModule(u.env.Config, u.Name); u.prepared && journal.Attempt.Trial.IsZero() {
+		u.record.Attempt.KeepData, u.snapshot = true, snapshot{}
+		return u.rollBack(ctx, errInterrupted)
+	}
+	place, err := u.store.PlaceOf(pending.Files, u.checkout)
+	if err != nil {
+		return err
+	}
+	u.place, u.next = place, pending
+	u.services = u.resolveAll(u.Dependencies())
+	u.baseline.Failures = u.history.Tolerated
+	if err = u.rewire(ctx, u.Module); err == nil {
+		err = u.converge(ctx)
+	}
+	if ctx.Err() != nil {
+		return errInterrupted
+	}
+	u.awaitReady(ctx)
+	if err = cmp.Or(err, u.keep(ctx, u.test(ctx, u.services, gate))); err == nil {
+		return nil
+	}
+	u.result.Broken, u.record.Unsettled = true, true
+	u.result.Data = []string{fmt.Sprintf("It has served for too long to be rewound unasked. To go back: module-manager rollback %s", u.Name)}
+	return errors.Join(fmt.Errorf("%w, and cannot be finished: %w", errInterrupted, err), u.saveRecord())
+}

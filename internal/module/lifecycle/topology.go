@@ -1,0 +1,97 @@
+package lifecycle
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"mothership/internal/component"
+	"mothership/internal/files"
+	"mothership/internal/module"
+	"mothership/internal/workload/history"
+	"mothership/internal/workload/topology"
+)
+
+// detail tells podman-controller where the subject's files are, and what the owner has consented to.
+func (t subject) detail(request history.Request) json.RawMessage {
+	request.Files, request.Consent = t.place.Files, t.options.Consent
+	detail, _ := json.Marshal(request) // it is plain data
+	return detail
+}
+
+// step has podman-controller do its part of a step. For a module without a topology, nothing runs.
+func (u *update) step(ctx context.Context, request history.Request) (reply history.Reply, ran bool, err error) {
+	if !slices.Contains(u.record.Wired, topology.Service) {
+		return reply, false, nil
+	}
+	asked := component.ServiceRequest{Verb: component.Generation, Detail: u.detail(request)}
+	outcome := u.request(ctx, u.resolve(topology.Service), asked)
+	if outcome.Detail != nil {
+		err = json.Unmarshal(outcome.Detail, &reply)
+	}
+	if outcome.Err != nil {
+		outcome.Err = errors.New(strings.Replace(outcome.Err.Error(), outcome.Name, topology.Service+" "+string(request.Action), 1))
+	}
+	return reply, outcome.Ran, cmp.Or(u.note(outcome), err)
+}
+
+// prepare pulls and checks the topology, and notes whether it changes.
+func (u *update) prepare(ctx context.Context) error {
+	if !slices.ContainsFunc(u.services, func(s service) bool { return s.Dependency == topology.Service }) {
+		return nil
+	}
+	reply, ran, err := u.step(ctx, history.Request{
+		Action: history.Prepare, Follow: u.purpose == toRelease, Changed: u.changed, Before: u.before.place.Files, Back: u.back,
+	})
+	u.prepared, u.changed = ran, u.changed || reply.Changed
+	return err
+}
+
+// snapshotData copies the topology's data, and leaves its writers stopped for the new release.
+func (u *update) snapshotData(ctx context.Context) error {
+	if !u.prepared || !u.changed || u.options.NoSnapshot && !u.options.Consent.CarryData {
+		return nil
+	}
+	dependants, err := u.lockDependants(ctx)
+	if err != nil {
+		return err
+	}
+	// pre-update.sh and the services that come first have always found the old release running.
+	resume := u.purpose == toRelease && u.has("pre-update.sh") || u.services[0].Dependency != topology.Service
+	_, _, err = u.step(ctx, history.Request{Action: history.Snapshot, Dependants: dependants, Resume: resume})
+	return err
+}
+
+// lockDependants lists the topologies of the modules that depend on this one, the furthest first.
+// Their locks keep the watcher from starting them, until the update ends.
+func (u *update) lockDependants(ctx context.Context) (topologies []string, err error) {
+	modules, _, err := module.List(u.env.Config)
+	names := []string{u.Name}
+	for i := 0; i < len(names); i++ {
+		for _, name := range module.Dependants(modules, names[i], false) {
+			if !slices.Contains(names, name) {
+				names = append(names, name)
+			}
+		}
+	}
+	for _, name := range slices.Backward(names[1:]) {
+		journal, _ := history.OfModule(u.env.Config, name)
+		applied := name
+		if journal != nil {
+			applied = journal.Name
+		}
+		if !files.Exists(topology.RecordFile(u.env.Config, applied)) {
+			continue
+		}
+		lock, err := module.Lock(ctx, u.env.Config, name)
+		if err != nil {
+			return nil, fmt.Errorf("the containers of %s must be stopped for the snapshot: %w", name, err)
+		}
+		u.locks, topologies = append(u.locks, lock), append(topologies, applied)
+	}
+	return topologies, err
+}
