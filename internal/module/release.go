@@ -42,11 +42,8 @@ func (m Module) Upgrade(root site.Root, s site.Site, read func(path string) ([]b
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return Upgrade{}, err
 	}
-	if merged := Merge(base, m.Doc, u.Release.Doc); !jsondoc.Equal(merged, m.Doc) {
-		u.Merged, err = FromDoc(m.Name, merged)
-		return u, err
-	}
-	return u, nil
+	u.Merged, err = m.mergedWith(base, u.Release.Doc)
+	return u, err
 }
 
 // FromDoc makes a module of a document that is about to be written.
@@ -91,4 +88,23 @@ func (m Module) ReleaseFile(s site.Site) (string, error) {
 	}
 	return "", fmt.Errorf("its release file %s is missing: if the module has moved, correct moduleSource in %s",
 		filepath.Join(dir, File(plain)), File(m.Name))
+}
+
+// Completed gives the module the fields that it lacks, and that the release last merged has.
+func (m Module) Completed(root site.Root) (Module, error) {
+	released, err := jsondoc.Read(root.Path(OrigFile(m.Name)))
+	if errors.Is(err, fs.ErrNotExist) {
+		return m, nil
+	} else if err != nil {
+		return m, err
+	}
+	return m.mergedWith(released, released)
+}
+
+// mergedWith keeps the module's very bytes if the merge changes nothing.
+func (m Module) mergedWith(base, next *jsondoc.Object) (Module, error) {
+	if merged := Merge(base, m.Doc, next); !jsondoc.Equal(merged, m.Doc) {
+		return FromDoc(m.Name, merged)
+	}
+	return m, nil
 }

@@ -26,8 +26,7 @@ type History struct {
 	Generations []Generation `json:"generations"`
 	// Pending is the generation that an update is trying to reach.
 	Pending *Generation `json:"pending,omitempty"`
-	// Tolerated lists the tests that were failing when the module got its first generation, and have not passed since.
-	// It is nil until those are known.
+	// Tolerated lists the tests that have never been seen to pass. It is nil until the tests have run once.
 	Tolerated []string `json:"tolerated"`
 	// Snapshot is the name of the providers' latest snapshot.
 	Snapshot string `json:"snapshot,omitempty"`

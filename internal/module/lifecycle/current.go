@@ -165,3 +165,14 @@ func sameConfig(m module.Module, raw []byte) bool {
 	}
 	return err == nil && jsondoc.Equal(settings(m), settings(other))
 }
+
+// testCurrent runs the tests of the current generation. Those of a working folder run there, since scripts may keep state in it.
+func (u *update) testCurrent(ctx context.Context) TestResult {
+	tested := u.before
+	if u.checkout != nil && u.current.Files.Commit == "" {
+		tested.place = inFolder(u.checkout.Dir)
+	} else if _, err := u.store.PlaceOf(u.current.Files, u.checkout); err != nil { // a script may have left a new file
+		u.env.Log.For(u.Name).Warnf("%s", err)
+	}
+	return tested.test(ctx, u.wired(), gate)
+}

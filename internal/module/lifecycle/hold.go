@@ -91,13 +91,15 @@ func (u *update) isHeld(ctx context.Context) bool {
 func (u *update) leaveHeld(ctx context.Context) error {
 	u.result.Action = runlog.Held
 	u.result.Reason = fmt.Sprintf("this release is held (%s); it waits for a change, or for --force", u.record.Rejected.Reason)
-	result := u.before.test(ctx, u.wired(), gate)
-	failing := result.newSince(u.history.Tolerated)
-	if result.Status != Fatal && (len(failing) == 0 || u.history.Tolerated == nil) {
-		return nil
+	result := u.testCurrent(ctx)
+	if u.history.Tolerated == nil {
+		u.history.Tolerated = result.Failures
 	}
-	u.result.Broken, u.result.Log, u.result.Failing, u.result.NewlyFailing = true, result.Log, result.Failures, failing
-	return fmt.Errorf("what runs in its place fails its tests: %.400s", strings.Join(result.Failures, "; "))
+	if failing := result.newSince(u.history.Tolerated); result.Status == Fatal || len(failing) > 0 {
+		u.result.Broken, u.result.Log, u.result.Failing, u.result.NewlyFailing = true, result.Log, result.Failures, failing
+		u.result.Reason += fmt.Sprintf("; what runs in its place fails its tests: %.400s", strings.Join(result.Failures, "; "))
+	}
+	return u.history.Save()
 }
 
 // reject counts a rollback. The fingerprint is taken afterwards, so files that the scripts leave in their folder do not count.

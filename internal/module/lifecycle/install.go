@@ -141,7 +141,7 @@ func (u *update) install(ctx context.Context, release module.Module) (err error)
 	if err := cmp.Or(u.note(u.own(ctx, hook.Script{Name: "install.sh"})), u.refreshFolder(ctx)); err != nil {
 		return err
 	}
-	u.history.Generations, u.history.Tolerated = nil, []string{}
+	u.history.Generations, u.history.Tolerated = nil, nil
 	u.history.Put(u.next, u.site.SnapshotRetention)
 	if _, _, err := u.step(ctx, history.Request{Action: history.Commit, Number: u.next.Number, Keep: u.history.Numbers()}); err != nil {
 		return err

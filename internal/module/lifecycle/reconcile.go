@@ -98,7 +98,11 @@ func (s *Session) Reconcile(ctx context.Context, name string, services bool) run
 		if u.place.Dir == "" {
 			s.env.Log.For(name).Warnf("the files of its release are unknown or missing, so none of its own scripts runs")
 		}
-		u.aim(u.Module, u.readOrig(u.Module), u.current.Files, u.place)
+		merged, err := u.Completed(s.env.Config)
+		if err != nil {
+			return err
+		}
+		u.aim(merged, u.readOrig(u.Module), u.current.Files, u.place)
 		if !services { // the config is not all applied, so it makes no generation
 			u.next, u.changed = u.current, false
 		}

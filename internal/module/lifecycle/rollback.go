@@ -130,7 +130,7 @@ func (u *update) retest(ctx context.Context) error {
 	if len(u.snapshot.taken) > 0 || u.prepared {
 		u.awaitReady(ctx)
 	}
-	result := u.test(ctx, u.wired(), gate)
+	result := u.testCurrent(ctx)
 	if result.Status == Fatal || len(result.newSince(slices.Concat(u.baseline.Failures, u.history.Tolerated))) > 0 {
 		return fmt.Errorf("its tests still fail: %.400s", strings.Join(result.Failures, "; "))
 	}

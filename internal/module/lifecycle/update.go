@@ -224,7 +224,7 @@ func (u *update) safeguard(ctx context.Context) error {
 	if err := u.takeSnapshot(ctx, services); err != nil {
 		return fmt.Errorf("it was not updated, since %w", err)
 	}
-	u.baseline = u.before.test(ctx, services, gate)
+	u.baseline = u.testCurrent(ctx)
 	if u.baseline.refusal != nil {
 		return fmt.Errorf("it was not updated, since %w", u.baseline.refusal)
 	}
@@ -246,7 +246,7 @@ func (u *update) mayRepair() bool {
 
 // mendsTheTest asks the new release's test too, so that a faulty test cannot keep out its own fix.
 func (u *update) mendsTheTest(ctx context.Context, services []service) bool {
-	return u.target.place.Dir != u.before.place.Dir && u.target.test(ctx, services, gate).Status != Fatal
+	return u.current.Files.Commit != "" && u.target.place.Dir != u.before.place.Dir && u.target.test(ctx, services, gate).Status != Fatal
 }
 
 // merge keeps the next generation's files and writes its config, once the way back is on disk.

@@ -19,7 +19,7 @@ type Problem struct {
 	Tests []string
 }
 
-// Problems lists what went wrong. A held release is not among them: it was reported when it failed.
+// Problems lists what went wrong. A held release is not among them, as long as what runs in its place works.
 func (r *Result) Problems() (list []Problem) {
 	if r.Stage != "" {
 		list = append(list, r.stopped())
@@ -40,7 +40,7 @@ func (r *Result) Problems() (list []Problem) {
 		})
 	}
 	for _, m := range r.Modules {
-		if m.IsFailure() {
+		if m.IsFailure() || m.Action == Held && m.Broken {
 			list = append(list, Problem{
 				Subject: m.Module, What: m.Module + ": " + m.Reason, Tests: m.NewlyFailing,
 				Now: m.Now(), Next: "module-manager update " + m.Module + m.forceHint(),
@@ -92,7 +92,7 @@ func (r *Result) stopped() Problem {
 }
 
 func (m ModuleResult) forceHint() string {
-	if m.NowHeld {
+	if m.NowHeld || m.Action == Held {
 		return " --force"
 	}
 	return ""
@@ -109,6 +109,9 @@ func (m ModuleResult) Now() string {
 
 func (m ModuleResult) running() string {
 	version := "its previous config"
+	if m.Action != RolledBack {
+		version = "its config"
+	}
 	if m.Version != "" {
 		version = "version " + m.Version
 	}
