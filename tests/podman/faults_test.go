@@ -40,15 +40,24 @@ func (f *fixture) tripwire(trip func()) *tripwire {
 	w := &tripwire{trip: trip}
 	proxy := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: "podman"})
 	proxy.Transport, proxy.ErrorHandler = socketTransport(f.socket), func(http.ResponseWriter, *http.Request, error) { panic(http.ErrAbortHandler) }
+	abortIfDown := func() {
+		if w.down.Load() {
+			panic(http.ErrAbortHandler)
+		}
+	}
 	point := func(r *http.Request) {
 		if r.Method != http.MethodGet && w.points.Add(1) == w.at.Load() {
 			w.trip()
 			panic(http.ErrAbortHandler)
-		} else if w.down.Load() {
-			panic(http.ErrAbortHandler)
 		}
+		abortIfDown()
 	}
 	server := &http.Server{Handler: http.HandlerFunc(func(out http.ResponseWriter, r *http.Request) {
+		if strings.HasSuffix(r.URL.Path, "/attach") { // it lasts as long as the container, and changes nothing
+			abortIfDown()
+			proxy.ServeHTTP(out, r)
+			return
+		}
 		w.underWay.RLock()
 		defer w.underWay.RUnlock()
 		point(r)

@@ -33,6 +33,8 @@ type fixture struct {
 	word   string
 	socket string
 	podman *http.Client
+	// sim is of no use beside the real Podman.
+	sim podmansim.Sim
 }
 
 var fixtures atomic.Int32
@@ -48,7 +50,7 @@ func newSerialFixture(t testing.TB, settings string) *fixture {
 	f := &fixture{Site: harness.NewSite(t, "[podman]\n"+settings), word: fmt.Sprint("t", fixtures.Add(1), "x"), socket: realSocket}
 	if realSocket == "" {
 		f.socket = f.Path("podman.sock")
-		podmansim.Start(t, f.socket)
+		f.sim = podmansim.Start(t, f.socket)
 	}
 	f.Env = append(f.Env, "CONTAINER_HOST=unix://"+f.socket)
 	f.podman = &http.Client{Transport: socketTransport(f.socket)}

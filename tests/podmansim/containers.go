@@ -1,12 +1,13 @@
 package podmansim
 
 import (
-	"encoding/binary"
 	"encoding/json"
 	"fmt"
 	"maps"
+	"net"
 	"net/http"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -21,8 +22,10 @@ type container struct {
 	image   *image
 	mounts  []define.InspectMount
 	state   define.InspectContainerState
-	log     []byte
+	log     []string // by line
 	process *process // nil unless it runs
+	// attached is the connection of the client that has its standard streams, or nil.
+	attached net.Conn
 }
 
 func (p *podman) container(nameOrID string) *container {
@@ -64,7 +67,7 @@ func (p *podman) containerRoutes() map[string]handler {
 		"GET /containers/json":            p.list,
 		"POST /containers/create":         p.create,
 		"GET /containers/{name}/json":     on(func(c *container, _ *http.Request) (int, any) { return http.StatusOK, c.inspect() }),
-		"GET /containers/{name}/logs":     on(func(c *container, _ *http.Request) (int, any) { return http.StatusOK, c.log }),
+		"GET /containers/{name}/logs":     on((*container).logs),
 		"GET /containers/{name}/archive":  on(func(*container, *http.Request) (int, any) { return missing("file", "") }),
 		"POST /containers/{name}/start":   on(p.start),
 		"POST /containers/{name}/stop":    ending(0),
@@ -165,8 +168,11 @@ func (p *podman) create(r *http.Request) (int, any) {
 		}
 	}
 	for path, name := range volumes {
-		p.ensureVolume(types.VolumeCreateOptions{Name: name})
-		c.mounts = append(c.mounts, define.InspectMount{Type: "volume", Name: name, Destination: path, RW: !readOnly[path]})
+		volume, err := p.ensureVolume(types.VolumeCreateOptions{Name: name})
+		if err != nil {
+			return refuse("%s", err)
+		}
+		c.mounts = append(c.mounts, define.InspectMount{Type: "volume", Name: name, Source: mountedFrom(volume), Destination: path, RW: !readOnly[path]})
 	}
 	p.containers[c.id] = c
 	return http.StatusCreated, types.ContainerCreateResponse{ID: c.id}
@@ -178,7 +184,7 @@ func (p *podman) lacksSecret(c *container) (string, bool) {
 		names = append(names, secret.Source)
 	}
 	for _, name := range names {
-		if p.secrets[name] == nil {
+		if _, exists := p.secrets[name]; !exists {
 			return name, true
 		}
 	}
@@ -192,19 +198,37 @@ func (p *podman) start(c *container, _ *http.Request) (int, any) {
 	if name, lacks := p.lacksSecret(c); lacks {
 		return refuse("%s: no such secret", name)
 	}
-	if err := p.launch(c); err != nil {
+	if c.isCopier() {
+		if err := p.runCopier(c); err != nil {
+			return refuse("%s", err)
+		}
+	} else if err := p.launch(c); err != nil {
 		return refuse("cannot listen on the TCP port: %s", err)
 	}
 	c.state = define.InspectContainerState{Status: "running", Running: true, StartedAt: time.Now(), Pid: int(time.Now().UnixNano() % 1e9)}
-	c.log = append(binary.BigEndian.AppendUint32(append(c.log, 1, 0, 0, 0), 8), "started\n"...)
+	c.behave()
 	p.emitFor(c, "start")
 	return http.StatusNoContent, nil
 }
 
 func (p *podman) remove(c *container) {
 	p.end(c, 137)
-	delete(p.containers, c.id)
-	p.emitFor(c, "remove")
+	c.detach()
+	if p.containers[c.id] != nil { // a container may remove itself when it ends
+		delete(p.containers, c.id)
+		p.emitFor(c, "remove")
+	}
+}
+
+func (c *container) logs(r *http.Request) (int, any) {
+	lines, frames := c.log, []byte{}
+	if tail, err := strconv.Atoi(r.FormValue("tail")); err == nil && tail >= 0 {
+		lines = lines[max(0, len(lines)-tail):]
+	}
+	for _, line := range lines {
+		frames = append(frames, frame(stdout, []byte(line))...)
+	}
+	return http.StatusOK, frames
 }
 
 func (c *container) inspect() define.InspectContainerData {

@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"net"
 	"net/http"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -16,6 +17,8 @@ type process struct {
 	ready   bool
 	server  *http.Server
 	ports   []net.Listener
+	// kill ends a real program, and waits for that. It is nil for any other container.
+	kill func()
 }
 
 func (c *container) env(name string) string {
@@ -99,6 +102,28 @@ func (p *podman) end(c *container, status int32) {
 		return
 	}
 	c.process.close()
+	if c.process.kill != nil {
+		c.process.kill()
+	}
+	c.detach()
 	c.process, c.state.Status, c.state.Running, c.state.Paused, c.state.ExitCode = nil, "exited", false, false, status
 	p.emitFor(c, "died")
+	if c.spec.Remove != nil && *c.spec.Remove {
+		p.remove(c)
+	}
+}
+
+// behave does what the container's image does on each start.
+func (c *container) behave() {
+	printed := "started\n"
+	if c.image.onStart != nil {
+		folders := map[string]string{}
+		for _, mount := range c.mounts {
+			if mount.RW {
+				folders[mount.Destination] = mount.Source
+			}
+		}
+		printed += c.image.onStart(folders)
+	}
+	c.log = slices.AppendSeq(c.log, strings.Lines(printed))
 }

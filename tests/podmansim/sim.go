@@ -1,7 +1,7 @@
-// Package podmansim is a Podman that keeps its state in memory and speaks the libpod API, in Podman's own types.
+// Package podmansim is a Podman that keeps its state in memory, its volumes in folders, and speaks the libpod API, in Podman's own types.
 // tests/podman runs one suite against it and the real one, which is what keeps it honest.
 //
-// Its containers run no program. They act as the suite's image does: after $READY_AFTER seconds they serve HTTP on
+// Only the copier runs its real program. Other containers act as the suite's image does: after $READY_AFTER seconds they serve HTTP on
 // port 8080 and pass any health command but `false`, and after $DIE_AFTER seconds they exit with status 1.
 package podmansim
 
@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"path/filepath"
 	"regexp"
 	"sync"
 	"testing"
@@ -29,8 +30,11 @@ type podman struct {
 	images     []*image
 	networks   map[string]networks.Network
 	volumes    map[string]*types.VolumeConfigResponse
-	secrets    map[string]map[string]string
+	secrets    map[string]secret
 	listeners  map[chan types.Event]bool
+	// storage is the folder of the volumes. fileLimit is the largest file that a copier can write, or 0.
+	storage   string
+	fileLimit uint64
 	// requests counts all, and changes those that may have changed something.
 	requests, changes int
 }
@@ -40,15 +44,16 @@ type handler func(r *http.Request) (int, any)
 
 var versioned = regexp.MustCompile(`^/v[0-9.]+/libpod`)
 
-// Start serves a Podman on a socket until the test ends.
+// Start serves a Podman on a socket until the test ends. Its volumes lie beside the socket.
 func Start(t testing.TB, socket string) Sim {
 	p := &podman{
 		containers: map[string]*container{}, networks: map[string]networks.Network{}, volumes: map[string]*types.VolumeConfigResponse{},
-		secrets: map[string]map[string]string{}, listeners: map[chan types.Event]bool{},
+		storage: filepath.Join(filepath.Dir(socket), "podman-volumes"), secrets: map[string]secret{}, listeners: map[chan types.Event]bool{},
 	}
 	routes := http.NewServeMux()
 	routes.HandleFunc("GET /_ping", func(w http.ResponseWriter, _ *http.Request) { w.Header().Set("Libpod-API-Version", "5.8.2") })
 	routes.HandleFunc("GET /events", p.stream)
+	routes.HandleFunc("POST /containers/{name}/attach", p.attach)
 	for _, group := range []map[string]handler{p.containerRoutes(), p.imageRoutes(), p.resourceRoutes()} {
 		for pattern, handle := range group {
 			routes.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
@@ -79,7 +84,7 @@ func Start(t testing.TB, socket string) Sim {
 		p.mu.Lock()
 		defer p.mu.Unlock()
 		for _, c := range p.containers {
-			p.end(c, 137)
+			p.remove(c)
 		}
 	})
 	return Sim{p}
