@@ -86,19 +86,43 @@ func (t *Topology) recallRemoved() error {
 // OtherRuntime is the reason of the fault of a topology that was applied to another Podman.
 const OtherRuntime = "other-runtime"
 
-// checkRuntime accepts a new address only if the topology's containers are found there.
+// checkRuntime accepts a new address only if the topology is found there. It records that address,
+// since the containers that prove it may be gone the next time.
 func (t *Topology) checkRuntime(ctx context.Context) error {
 	applied := t.Journal.Runtime
 	if applied == "" || applied == t.Client.Runtime() || !t.Record.Exists() {
 		return nil
 	}
-	own, err := t.Client.Labelled(ctx, store.LabelTopology, t.Record.Name)
-	if err != nil || slices.ContainsFunc(own, func(c api.Container) bool { return t.Record.Containers[c.Name()].ID == c.ID }) {
+	found, err := t.isHere(ctx)
+	if err != nil || found && t.lock == nil {
 		return err
+	}
+	if found {
+		t.Journal.Runtime = t.Client.Runtime()
+		if err := t.Journal.Save(); err != nil { // a full disk must not keep it from being healed
+			t.Env.Log.For(t.Record.Name).Warnf("%s", err)
+		}
+		return nil
 	}
 	return engine.PermanentFault(OtherRuntime, fmt.Errorf("topology %q runs on the Podman at %s, and this is the one at %s: "+
 		"name that one in CONTAINER_HOST or the settings. If it is gone for good, run 'container-manager remove %[1]s --force'",
 		t.Record.Name, applied, t.Client.Runtime()))
+}
+
+// isHere reports whether this Podman has a recorded container, under any name, or a recorded volume.
+func (t *Topology) isHere(ctx context.Context) (bool, error) {
+	own, err := t.Client.Labelled(ctx, store.LabelTopology, t.Record.Name)
+	recorded := func(c api.Container) bool { return t.Record.Containers[c.Labels[store.LabelName]].ID == c.ID }
+	if err != nil || slices.ContainsFunc(own, recorded) {
+		return err == nil, err
+	}
+	volumes, err := t.Client.Volumes(ctx)
+	for name, known := range t.Record.Volumes {
+		if live := volumes[name]; live != nil && live.CreatedAt.Equal(known.Created) {
+			return true, nil
+		}
+	}
+	return false, err
 }
 
 // Save writes the journal and the record.
@@ -109,11 +133,23 @@ func (t *Topology) Remedy(option string, release bool) string {
 	return Remedy(t.Record, option, release)
 }
 
+// Remedy names the file that is being applied. The record has none after a removal, and the old name after a move.
+func (d *Driver) Remedy(option string, release bool) string {
+	if file := d.graph.Labels[topology.LabelFile]; file != "" && d.Record.Module == "" {
+		return applyCommand(file, option)
+	}
+	return d.Topology.Remedy(option, release)
+}
+
+func applyCommand(file, option string) string {
+	return fmt.Sprintf("'container-manager apply %s %s'", file, option)
+}
+
 // Remedy is Topology.Remedy for a record.
 func Remedy(r *store.Record, option string, release bool) string {
 	switch {
 	case r.Module == "":
-		return fmt.Sprintf("'container-manager apply %s %s'", cmp.Or(r.Graph.Labels[topology.LabelFile], "FILE"), option)
+		return applyCommand(cmp.Or(r.Graph.Labels[topology.LabelFile], "FILE"), option)
 	case !r.Exists():
 		return fmt.Sprintf("'module-manager add %s %s'", r.Module, option)
 	case release:
