@@ -68,16 +68,18 @@ func TestOnlyWhatChangedIsReplacedAndNoSecretShows(t *testing.T) {
 	f.topology(nodes...)
 	said := f.apply()
 
-	check := f.untouched("b", "c", "db")
+	check, db := f.untouched("b", "c"), f.inspect("db").ID
 	f.Write("token", "hush-two\r\n")
 	nodes[2] = app("c", "readOnly: false, stopTimeout: 10, env: {Y: '2', X: 1}")
 	f.topology(nodes...)
-	said += f.apply("replace @-a env.TOKEN: changed")
+	said += f.apply("replace @-a env.TOKEN: changed", "update @-db it was stopped for the snapshot")
 	check()
-	check = f.untouched("a", "c", "db")
+	check = f.untouched("a", "c")
 	f.Write("app.conf", "hush-other")
 	said += f.apply("replace @-b files./etc/app.conf: changed")
-	check()
+	if check(); f.inspect("db").ID != db {
+		t.Error("the database was replaced")
+	}
 	f.importImage("localhost/@:1", "ENV REBUILT=1")
 	said += f.apply("replace @-c image: localhost/@:1 has moved")
 
@@ -87,8 +89,8 @@ func TestOnlyWhatChangedIsReplacedAndNoSecretShows(t *testing.T) {
 	if said += f.Try("grep", "-r", "hush", "config").Stdout; strings.Contains(said, "hush") {
 		t.Errorf("a secret shows in %s", said)
 	}
-	if secrets := strings.Count(f.call("GET /secrets/json"), `"`+f.word+`"`); secrets != 3 {
-		t.Errorf("%d secrets, and 3 are in use", secrets)
+	if secrets := strings.Count(f.call("GET /secrets/json"), `"`+f.word+`"`); secrets != 5 {
+		t.Errorf("%d secrets, and 3 are in use, and 2 more in earlier generations", secrets)
 	}
 	if realSocket != "" {
 		harness.Contains(t, f.inside("a", "echo $TOKEN.")+f.inside("b", "cat /etc/app.conf"), "hush-two.", "hush-other")

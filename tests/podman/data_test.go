@@ -17,7 +17,8 @@ func TestAFolderOfTheHostIsMountedAndNeverMade(t *testing.T) {
 	f.apply()
 	check := f.untouched("web")
 	f.topology(mounting("unmounted"))
-	f.manager(1, "apply t.yaml", "is not on the host")
+	f.manager(1, "apply t.yaml", "unmounted would take its place", "--adopt")
+	f.manager(1, "apply t.yaml --adopt", "is not on the host")
 	if check(); f.Try("test", "-e", "unmounted").Status == 0 {
 		t.Error("the folder was made")
 	}

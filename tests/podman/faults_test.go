@@ -97,6 +97,7 @@ type shop struct {
 
 func newShop(f *fixture) *shop {
 	f.importImage("localhost/@:1", "VOLUME /var/lib/postgresql/data")
+	f.importImage("localhost/@-job:1") // a container that keeps data is not renamed unasked
 	return &shop{fixture: f, address: freePort(f.T)}
 }
 
@@ -104,7 +105,7 @@ func (s *shop) next() {
 	s.release++
 	s.Write("token", fmt.Sprint("token", s.release))
 	env := fmt.Sprintf("env: {TAG: %d, TOKEN: {file: token}}", s.release)
-	s.topology(volume, database(env), app("web", publish(s.address)+env, "db"), app(fmt.Sprint("job", s.release%2), ""))
+	s.topology(volume, database(env), app("web", publish(s.address)+env, "db"), app(fmt.Sprint("job", s.release%2), `image: "localhost/@-job:1"`))
 }
 
 // isUp reports whether there are just the three containers, running under their own names.
@@ -155,8 +156,9 @@ func (s *shop) whole() {
 		s.T.Fatalf("the volumes were %v, and are %v", s.volumes, volumes)
 	}
 	s.volumes = volumes
-	if secrets := strings.Count(s.call("GET /secrets/json"), `"`+s.word+`"`); secrets != 2 {
-		s.T.Fatalf("%d secrets, and 2 are in use", secrets)
+	used := 1 + len(s.history()) // the password, and the token of each generation
+	if secrets := strings.Count(s.call("GET /secrets/json"), `"`+s.word+`"`); secrets != used {
+		s.T.Fatalf("%d secrets, and %d are in use", secrets, used)
 	}
 }
 

@@ -56,6 +56,20 @@ func TestHealing(t *testing.T) {
 	}
 }
 
+func TestAFrozenContainerIsLeftAloneWhileOthersAreHealed(t *testing.T) {
+	f := newFixture(t, "")
+	f.topology(app("frozen", ""), app("other", ""))
+	f.apply()
+	f.call("POST /containers/@-frozen/pause")
+	f.watch()
+	f.heals("other", "POST /containers/@-other/kill")
+	f.heals("other", "DELETE /containers/@-other?force=true")
+	if state := f.inspect("frozen").State; !state.Paused || f.mails() != 0 {
+		t.Errorf("it is %s; the mail: %s", state.Status, f.Read("mail"))
+	}
+	f.call("POST /containers/@-frozen/unpause")
+}
+
 func TestAnAppWaitsForItsDatabaseOnHealingAndAfterAReboot(t *testing.T) {
 	f := newFixture(t, "")
 	f.topology(volume, database("env: {READY_AFTER: 1}"), app("web", "", "db"))
