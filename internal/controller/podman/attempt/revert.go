@@ -206,8 +206,9 @@ func Revert(ctx context.Context, t *driver.Topology, settle time.Duration) (resu
 	}
 	result.RolledBack, result.Notes = false, nil
 	removeFresh(ctx, t)
-	if snapshot := t.Journal.Copy(a.Snapshot); snapshot != nil && data.Failure == "" {
-		snapshot.Aside = false // its data is live again
+	if snapshot := t.Journal.Copy(a.Snapshot); snapshot != nil {
+		// Data that is not live again exists only here, and the next snapshot must not take its place.
+		snapshot.Aside = data.Failure != "" || slices.ContainsFunc(data.Left, func(p history.Place) bool { return snapshot.Has(p.Source) })
 	}
 	if err := end(ctx, t); err != nil {
 		return result, data, err
