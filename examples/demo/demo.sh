@@ -86,9 +86,9 @@ socket=$(podman-controller socket)
 if [[ $socket == unix://* ]] && CGO_ENABLED=0 go build -C "$project" -trimpath -buildvcs=false -o "$demo/app" ./examples/demo/app &&
   ./app import "${socket#unix://}" localhost/mothership-demo:1 2>/dev/null; then
   run module-manager add worker
-  containers=$'\n  container-manager status\n  podman-controller watch                    # then kill the container\n  container-manager remove worker --force    # when you are done'
+  containers=$'\n  module-manager rollback worker\n  container-manager status\n  podman-controller watch                    # then kill the container\n  container-manager remove worker --force    # when you are done'
 else
-  echo "No Podman answers at $socket, so the module with a container is left out."
+  echo "No Podman answers at $socket, so the module with a container and data is left out."
 fi
 echo "The owner gives the front page a title of their own."
 jq '.title = "Demo office"' config/website.json >website.json && mv website.json config/
@@ -106,6 +106,12 @@ release bad "website 2.0: longer opening hours"
 fails site-manager update
 page
 run cat mailbox
+if [[ -n ${containers:-} ]]; then
+  echo "That release of the worker deleted its orders before it failed. They are back:"
+  run container-manager logs worker | tee orders.log
+  grep -q 'orders found: .*order-taken-by-1.0.*order-taken-by-1.1' orders.log
+  run module-manager history worker
+fi
 
 say "Night 3: the fix"
 release fix "website 2.1: mend the title"

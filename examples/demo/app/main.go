@@ -5,14 +5,17 @@ import (
 	"archive/tar"
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"log"
 	"net"
 	"net/http"
 	"net/url"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
 	"testing/fstest"
 	"time"
@@ -26,6 +29,9 @@ func main() {
 		return
 	}
 	log.Println("working, as version", os.Getenv("VERSION"))
+	if err := work(os.Getenv("VERSION"), os.Getenv("DELETE_ORDERS") == "yes"); err != nil {
+		log.Fatal(err)
+	}
 	if life, err := time.ParseDuration(os.Getenv("CRASH_AFTER")); err == nil {
 		time.AfterFunc(life, func() { log.Fatal("crashed") })
 	}
@@ -64,4 +70,19 @@ func importSelf(socket, image string) error {
 		return fmt.Errorf("import %s: %s", image, said)
 	}
 	return nil
+}
+
+// work shows the orders that are in the volume, and takes one more. A bad release deletes them instead.
+func work(version string, deleteOrders bool) error {
+	const path = "/data/orders"
+	if deleteOrders {
+		log.Println("migrating: all orders are deleted")
+		return os.WriteFile(path, nil, 0o644)
+	}
+	orders, err := os.ReadFile(path)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	log.Printf("orders found: %q", strings.Fields(string(orders)))
+	return os.WriteFile(path, fmt.Appendf(orders, "order-taken-by-%s\n", version), 0o644)
 }
