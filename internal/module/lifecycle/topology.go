@@ -84,7 +84,7 @@ func (u *update) lockDependants(ctx context.Context) (topologies []string, err e
 		if journal != nil {
 			applied = journal.Name
 		}
-		if !files.Exists(topology.RecordFile(u.env.Config, applied)) {
+		if m, _ := u.installed(name); !slices.Contains(m.Dependencies(), topology.Service) || !files.Exists(topology.RecordFile(u.env.Config, applied)) {
 			continue
 		}
 		lock, err := module.Lock(ctx, u.env.Config, name)
