@@ -24,6 +24,11 @@ func (u *update) note(outcome provider.Outcome) error {
 		u.result.Services = append(u.result.Services,
 			runlog.ServiceResult{Call: outcome.Name, Steps: r.Steps, RolledBack: r.RolledBack, Warnings: r.Warnings, Notes: r.Notes})
 	}
+	if outcome.Err != nil && outcome.Result != nil {
+		for _, step := range outcome.Result.Steps {
+			u.result.AddOutput(step.Name, step.Output)
+		}
+	}
 	if outcome.Err != nil {
 		u.result.Log = cmp.Or(u.result.Log, outcome.Log)
 		u.result.Fault = cmp.Or(u.result.Fault, outcome.Fault)

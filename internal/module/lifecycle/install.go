@@ -5,8 +5,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"mothership/internal/files"
@@ -101,6 +103,9 @@ func (s *Session) Install(ctx context.Context, in Installation) (module.Module, 
 		err = u.install(ctx, in.Release)
 	}
 	if err != nil {
+		for _, name := range slices.Sorted(maps.Keys(u.result.Output)) {
+			s.env.Log.For(name).Infof("%s", strings.Join(u.result.Output[name], "\n"))
+		}
 		if u.result.Log != "" {
 			err = fmt.Errorf("%w (log: %s)", err, u.result.Log)
 		}

@@ -104,7 +104,10 @@ func (u *update) rollBack(ctx context.Context, cause error) error {
 // finished is false if that has to be tried again.
 func (u *update) restore(ctx context.Context) (finished bool, err error) {
 	stopped, _, err := u.step(ctx, history.Request{Action: history.Restore, KeepData: u.record.Attempt.KeepData, StopAll: len(u.snapshot.taken) > 0})
-	if u.result.Output = stopped.Output; err != nil {
+	for name, lines := range stopped.Output {
+		u.result.AddOutput(name, lines)
+	}
+	if err != nil {
 		return false, err
 	}
 	snapshotErr := u.restoreSnapshot(ctx, false)

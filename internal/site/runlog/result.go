@@ -249,3 +249,14 @@ func (r *Result) MarkStale(component, reason string) {
 	r.ControlPlane = Stale
 	r.Components = append(r.Components, ComponentResult{Name: component, Action: BuildFailed, Reason: reason})
 }
+
+// AddOutput keeps the last lines of a container, if it printed any.
+func (m *ModuleResult) AddOutput(container string, lines []string) {
+	if len(lines) == 0 {
+		return
+	}
+	if m.Output == nil {
+		m.Output = map[string][]string{}
+	}
+	m.Output[container] = lines
+}

@@ -25,6 +25,8 @@ type object = engine.Object[api.Container]
 
 // Options steer one pass. Set them before Plan.
 type Options struct {
+	// KeepsOutput says that the caller will use KeepOutput, since a container that fails may be removed.
+	KeepsOutput bool
 	// Restart gives the reason for restarting a container that runs.
 	Restart map[string]string
 	// Suspects are restarted if they fail one more probe.

@@ -66,7 +66,11 @@ func (d *Driver) Death(ctx context.Context, id string) error {
 	case data.State.Paused || data.State.StoppedByUser && data.State.ExitCode != 137 || data.State.ExitCode == 0:
 		return engine.FinalFault("stopped", fmt.Errorf("it is %s, with status %d", data.State.Status, data.State.ExitCode))
 	}
-	return engine.FinalFault("crash", fmt.Errorf("it ended with status %d; see 'container-manager logs %s %s'", data.State.ExitCode, d.Record.Name, data.Name))
+	which := data.Name
+	if d.KeepsOutput {
+		which = "--failed"
+	}
+	return engine.FinalFault("crash", fmt.Errorf("it ended with status %d; see 'container-manager logs %s %s'", data.State.ExitCode, d.Record.Name, which))
 }
 
 // Verify checks that what was started still runs, and goes on checking the changed containers for the settle time.

@@ -85,7 +85,7 @@ func New(ctx context.Context, t *driver.Topology, g engine.Graph, options Option
 
 func prepare(ctx context.Context, t *driver.Topology, g engine.Graph, options Options) (*Rollout, error) {
 	d, err := t.Prepare(ctx, g, driver.Options{
-		Settle: options.Settle, SettleNew: options.SettleNew, SettleAll: options.SettleAll,
+		Settle: options.Settle, SettleNew: options.SettleNew, SettleAll: options.SettleAll, KeepsOutput: true,
 		GuardMoves: !options.Unguarded, Consent: options.Consent, Refill: options.Refill, Adopt: options.Adopt,
 	})
 	if err == nil && options.Images == Kept {
