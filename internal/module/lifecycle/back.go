@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"mothership/internal/component"
+	"mothership/internal/files"
 	"mothership/internal/files/jsondoc"
 	"mothership/internal/module"
 	"mothership/internal/module/generation"
@@ -50,6 +51,10 @@ func (s *Session) GoBack(ctx context.Context, name string, choice history.Choice
 		if err = u.attempt(ctx); u.history.Current != u.next.Number || u.result.Action == runlog.RolledBack {
 			u.record.Rejected = held
 			return errors.Join(err, u.settle())
+		}
+		if r := u.record.Rejected; r != nil && r != held { // which images the release would get depends on what runs
+			r.Release = u.fingerprint(ctx, u.checkoutRelease(), true)
+			err = errors.Join(err, u.saveRecord())
 		}
 		u.result.NowHeld = u.record.Rejected.holds()
 		u.result.Data = u.undoAdvice()
@@ -135,8 +140,9 @@ func (u *update) holdLeft(ctx context.Context) {
 	case isCheckout(u.next) && (u.next.Number > u.current.Number || !u.imagesDiffer()):
 		u.record.Rejected = nil
 	case slices.ContainsFunc(u.history.Generations, isCheckout):
-		release := subject{u.Session, u.Module, u.store.InCheckout(u.checkout.Files)}
-		u.record.Rejected = &rejection{Release: u.fingerprint(ctx, release, true), Count: tries, Reason: "you rolled it back", Left: true}
+		release := u.fingerprint(ctx, u.checkoutRelease(), true)
+		release.Services = nil
+		u.record.Rejected = &rejection{Release: release, Count: tries, Reason: "you rolled it back", Left: true}
 	}
 }
 
@@ -148,4 +154,13 @@ func (u *update) imagesDiffer() bool {
 
 func (u *update) undoAdvice() []string {
 	return []string{fmt.Sprintf("To undo this: module-manager rollback %s --to %d", u.Name, u.current.Number)}
+}
+
+// checkoutRelease is the subject that the next night would aim at.
+func (u *update) checkoutRelease() subject {
+	release := subject{u.Session, u.Module, u.store.InCheckout(u.checkout.Files)}
+	if upgrade, err := u.Upgrade(u.env.Config, u.site, files.Read); err == nil {
+		release.Module = upgrade.Merged
+	}
+	return release
 }

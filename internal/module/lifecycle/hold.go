@@ -1,11 +1,14 @@
 package lifecycle
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"mothership/internal/component"
@@ -31,6 +34,8 @@ func (r *rejection) holds() bool { return r != nil && r.Count >= tries }
 type fingerprint struct {
 	// Files covers the release, the site's config of the module, and its providers' scripts.
 	Files string `json:"files"`
+	// Shared covers the files outside its folder that it uses: lib/, and what its containers mount. The last release left it out.
+	Shared string `json:"shared,omitempty"`
 	// Services holds what providers add, such as image digests. One that could not tell is left out.
 	Services map[string]string `json:"services,omitempty"`
 }
@@ -42,7 +47,7 @@ func (f fingerprint) sameAs(earlier fingerprint) bool {
 			return false
 		}
 	}
-	return f.Files == earlier.Files
+	return f.Files == earlier.Files && f.Shared == cmp.Or(earlier.Shared, f.Shared)
 }
 
 // fingerprint identifies a release in the checkout. With alone set, the config and the providers' scripts do not count.
@@ -52,6 +57,9 @@ func (u *update) fingerprint(ctx context.Context, release subject, alone bool) f
 		digest.Write(u.before.Raw)
 	}
 	f := fingerprint{Services: map[string]string{}}
+	if u.checkout.Commit != "" {
+		f.Shared = fmt.Sprint(u.checkout.Digest, slices.Sorted(maps.Values(u.checkout.Mounts)))
+	}
 	dirs := []string{release.place.Dir}
 	for _, s := range release.resolveAll(release.Dependencies()) {
 		if s.scripts != "" && !alone {
@@ -80,6 +88,9 @@ func (u *update) fingerprint(ctx context.Context, release subject, alone bool) f
 func (u *update) isHeld(ctx context.Context) bool {
 	if r := u.record.Rejected; r != nil {
 		now := u.fingerprint(ctx, u.target, r.Left)
+		if r.Left && r.Release.Services == nil {
+			r.Release.Services = now.Services // the rollback was killed before it could note the images
+		}
 		if running := !u.changed && len(now.Services) == 0; running || !now.sameAs(r.Release) {
 			u.record.Rejected = nil
 		}
