@@ -8,13 +8,13 @@ import (
 
 func TestAModuleDriftsIsArchivedAndComesBack(t *testing.T) {
 	f, address := newFixture(t, `settle = "0s"`), freePort(t)
-	f.release("1", app("web", publish(address)+"env: {TAG: 1}"))
+	f.release("1", app("web", publish(address)+"env: {TAG: '${var.tag:-1}'}"))
 	f.installShop()
 	f.Run("module-manager", "drift", "shop")
 	f.Run("tappaas-cicd", "status")
 	harness.Contains(t, f.Run("health-manager", "validate", "--threshold", "100").Stdout, "✓ service-liveness")
 
-	f.Write("modules/shop/topology.yaml", f.topologyText(app("web", publish(address)+"env: {TAG: 2}")))
+	f.Run("module-manager", "modify", "shop", "--set", "variables.tag=2", "--no-update")
 	harness.Contains(t, f.Expect(2, "module-manager", "drift", "shop").Stdout, "TAG")
 	harness.Contains(t, f.Expect(1, "tappaas-cicd", "status").Stdout, "Drifted")
 	f.Run("module-manager", "reconcile", "shop", "--apply")

@@ -70,7 +70,7 @@ func TestTheModulesOwnTestRollsItsContainersBack(t *testing.T) {
 	}
 	f.Write("go", "")
 	_ = run.Wait()
-	harness.Contains(t, f.Read("update-tappaas.log"), "config and snapshot of podman:topology")
+	harness.Contains(t, f.Read("update-tappaas.log"), "rolled back to version 1")
 	if f.awaitPage(address, "1"); f.inspect("extra").ID != "" {
 		t.Error("a container of the bad release is left")
 	}
@@ -81,12 +81,15 @@ func TestWithVolumesTheSweepTakesAMovedTagOnlyWhereAllowed(t *testing.T) {
 	f := newFixture(t, `settle = "0s"`)
 	f.release("1", volume, app("keeps", "volumeMounts: {@-data: /data}"), app("follows", "followTag: true"))
 	f.installShop()
-	before, check := f.life("follows"), f.untouched("keeps")
+	before, kept := f.life("follows"), f.inspect("keeps").ID
 	f.importImage("localhost/@:1", "ENV NEWER=1")
 	if f.Run("update-tappaas", "run"); f.life("follows") == before {
 		t.Error("the moved tag was not taken")
 	}
-	check()
+	if now := f.inspect("keeps"); now.ID != kept || !now.State.Running {
+		t.Error("the container with the data was replaced, or is down")
+	}
+	f.Run("module-manager", "drift", "shop")
 
 	// A release without the service removes the containers, and keeps the data.
 	f.Write("up/shop/shop.json", `{"version": "2", "dependsOn": []}`)
