@@ -40,7 +40,7 @@ func TestEveryCommandInTheDocs(t *testing.T) {
 	wrongPagesFail(t, w, m)
 	ran, played, shown := map[string]bool{}, map[string]bool{}, map[string]bool{}
 	skip := func(words []string) bool {
-		line := strings.Join(words, " ")
+		line := strings.ReplaceAll(strings.Join(words, " "), w.Path("home"), "~")
 		shown[line] = true
 		return elsewhere[line]
 	}

@@ -18,6 +18,8 @@ type scene struct {
 
 const (
 	readmeSite = "site-manager add --name office --email me@example.org"
+	changeShop = `sed -i 's/{name: shop-db,/& env: {NEW: 1},/' shop.yaml; `
+	failShop   = `sed -i 's/{name: shop-db,/& env: {DIE_AFTER: 0.01},/' shop.yaml; sh -c '! container-manager apply shop.yaml'`
 	// routerOSCore is the switch "core" of the reference, where the world's is UniFi's.
 	routerOSCore = `switch-controller remove-switch core; switch-controller remove-switch edge
 		switch-controller add-switch core --vendor mikrotik --ip 10.0.0.20; switch-controller add-port core ether5 --type uplink`
@@ -44,6 +46,13 @@ var scenes = []scene{
 	{example: `switch-controller \w+-port core ether`, prepare: routerOSCore},
 	{example: `module-manager unpin (\w+)`, prepare: "module-manager pin $1"},
 	{example: `[a-z-]+ purge`, prepare: "container-manager remove shop"},
+	{example: `module-manager (history \w+.*\n.*)?rollback (\w+)`, prepare: "module-manager modify $2 --set description=changed"},
+	{example: `[a-z-]+ rollback`, prepare: changeShop + "container-manager apply shop.yaml --settle 0s"},
+	{example: `[a-z-]+ logs shop --failed`, prepare: failShop},
+	{example: `[a-z-]+ discard`, prepare: changeShop + `container-manager apply shop.yaml --settle 0s; container-manager rollback shop --yes
+		sh -c 'id=$$(container-manager history shop --json | jq -r ".[0].data.id")
+		sed -i "s/$$id/20270102-020000/g" config/.state/generations/topologies/shop.json
+		for store in podman-volumes/mothership-snapshots-shop-*; do mv "$$store/_data/$$id" "$$store/_data/20270102-020000"; done'`},
 	{example: `[a-z-]+ resume`, prepare: "container-manager pause shop"},
 	{example: `identity-manager .* zaentrum-admin`, prepare: "identity-manager portal https://portal.example.org"},
 

@@ -95,7 +95,6 @@ func New(t testing.TB, size int) *World {
 	w.growPeople(10 * size)
 	w.growModules(10*size, size/5)
 	w.Converge()
-	time.Sleep(time.Until(time.Now().Truncate(time.Second).Add(time.Second))) // the second names a snapshot
 	w.furnished = w.keep()
 	w.at = w.furnished
 	return w
