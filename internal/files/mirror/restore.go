@@ -1,5 +1,7 @@
 package mirror
 
+import "golang.org/x/sys/unix"
+
 // Restore makes a tree equal to the snapshot in dir, and changes only what differs. Nothing may use the tree meanwhile.
 // If it is cut short, it can be run again.
 func Restore(dir string, live Tree, progress *Progress) error {
@@ -26,4 +28,15 @@ func Restore(dir string, live Tree, progress *Progress) error {
 		return err
 	}
 	return Sync(live.Path)
+}
+
+// Lacking estimates the room that a tree still needs for a Restore from the snapshot in dir.
+func Lacking(dir string, live Tree) (bytes int64) {
+	top := root(live.Path)
+	_ = each(dataIn(dir), "", nil, func(_ node, path string, stat *unix.Stat_t) error { // what cannot be read is left out of the estimate
+		now, _ := node{top.dir, top.name + path}.stat() // a missing file has no blocks
+		bytes += max(stat.Blocks-now.Blocks, 0) * 512
+		return nil
+	})
+	return bytes
 }

@@ -83,11 +83,21 @@ func (c *copying) each(ctx context.Context, step func(context.Context, copier.Mo
 			err = c.leaveOut(ctx, mount, "its copy failed ("+err.Error()+")")
 		}
 		if err != nil {
-			return err
+			return c.explain(err)
 		}
 	}
 	return nil
 }
+
+// explain adds to the error of a full disk what to free.
+func (c *copying) explain(err error) error {
+	if engine.FaultOf(err).Reason != copier.NoRoom {
+		return err
+	}
+	return fmt.Errorf("%w: free at least %s on the disk of %s", err, human(c.needs()), c.Journal.Store)
+}
+
+func human(bytes int64) string { return units.HumanSize(float64(bytes)) }
 
 func (c *copying) leaveOut(ctx context.Context, mount copier.Mount, why string) error {
 	c.Places = slices.DeleteFunc(c.Places, func(p history.Place) bool { return p.Source == mount.Source })
@@ -125,7 +135,6 @@ func (c *copying) checkRoom(ctx context.Context) error {
 		return nil
 	}
 	largest := slices.MaxFunc(c.Places, func(a, b history.Place) int { return cmp.Compare(c.sizes[a.Source].Bytes, c.sizes[b.Source].Bytes) })
-	human := func(bytes int64) string { return units.HumanSize(float64(bytes)) }
 	return engine.FinalFault(copier.NoRoom, fmt.Errorf("a snapshot and a rollback need %s on the disk of %s, which has %s free: free %s there "+
 		"('container-manager history %s' lists what is kept), or mark %s (%s) with nosnapshot", human(c.needs()), c.Journal.Store,
 		human(c.free), human(c.needs()-c.free), c.Record.Name, largest, human(c.sizes[largest.Source].Bytes)))
@@ -150,7 +159,7 @@ func (c *copying) finish(ctx context.Context) error {
 		return err
 	}
 	if err := c.Flush(ctx); err != nil {
-		return err
+		return c.explain(err)
 	}
 	c.Journal.StoreBytes += added
 	c.Journal.Add(c.Copy)

@@ -45,6 +45,7 @@ type reply struct {
 	Error  string
 	NoRoom bool
 	// Bytes is what has been copied so far. Once a snapshot is finished, it is the room that this takes, and Files the files that are new.
+	// After a restore that had no room, it is the room that is still needed.
 	Bytes, Files int64
 	Size         mirror.Size
 	Store        Store

@@ -65,10 +65,12 @@ func (s *server) answer(r request) reply {
 	answer, err := s.do(r)
 	answer.Done = true
 	if err != nil {
-		answer.Error, answer.NoRoom = err.Error(), errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT)
+		answer.Error, answer.NoRoom = err.Error(), isNoRoom(err)
 	}
 	return answer
 }
+
+func isNoRoom(err error) bool { return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) }
 
 func (s *server) do(r request) (answer reply, err error) {
 	live := mirror.Tree{Path: filepath.Join(dataDir, r.Folder), Skip: r.Skip}
@@ -95,7 +97,10 @@ func (s *server) do(r request) (answer reply, err error) {
 	case flush:
 		err = mirror.Sync(storeDir)
 	case restore:
-		err = mirror.Restore(filepath.Join(storeDir, r.Copy, r.From), live, &s.progress)
+		from := filepath.Join(storeDir, r.Copy, r.From)
+		if err = mirror.Restore(from, live, &s.progress); isNoRoom(err) {
+			answer.Bytes = mirror.Lacking(from, live)
+		}
 	default:
 		err = fmt.Errorf("no action %q", r.Action)
 	}

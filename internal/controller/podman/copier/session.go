@@ -175,6 +175,9 @@ func (s *Session) Flush(ctx context.Context) error {
 // Restore makes a place equal to a place of a copy.
 func (s *Session) Restore(ctx context.Context, id string, from history.Place, into Mount) error {
 	r := request{Action: restore, Copy: id, From: from.Folder(), Folder: into.Folder(), Skip: into.Skip}
-	_, err := s.ask(ctx, r, "restore "+into.String(), 0)
+	answer, err := s.ask(ctx, r, "restore "+into.String(), 0)
+	if answer.NoRoom {
+		return fmt.Errorf("%w: free at least %s on the disk of %s", err, units.HumanSize(float64(answer.Bytes)), into.Path)
+	}
 	return err
 }
