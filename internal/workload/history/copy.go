@@ -101,12 +101,17 @@ type Restoration struct {
 	AsidePath string `json:"asidePath,omitempty"`
 	// Failure says why data that should have come back has not.
 	Failure string `json:"failure,omitempty"`
+	// Kept says that the snapshot can still be restored on request, after a Failure.
+	Kept bool `json:"kept,omitempty"`
 }
 
 // Sentences tells the owner of it. rollback is the command that restores the generation's data, without its option --only.
 func (r Restoration) Sentences(rollback string) (lines []string) {
 	if r.Failure != "" {
 		lines = append(lines, "Its data was NOT restored: "+r.Failure+".")
+	}
+	if r.Kept {
+		lines = append(lines, "Its snapshot is kept. To restore it: "+rollback)
 	}
 	if len(r.Restored) > 0 {
 		lines = append(lines, fmt.Sprintf("Its data is as it was at %s (%s).", Time(r.At), List(r.Restored)))

@@ -136,7 +136,7 @@ func putBack(ctx context.Context, t *driver.Topology, own []history.Place) error
 	for _, place := range own {
 		mount, exists := w.mounts[place.Source]
 		if !exists {
-			a.Restoration.Failure = fmt.Sprintf("%s has vanished; its snapshot is kept for a rollback", place)
+			a.Restoration.Failure = fmt.Sprintf("%s has vanished", place)
 			continue
 		}
 		if err := w.Restore(ctx, a.Snapshot, place, mount); err != nil {
@@ -154,7 +154,7 @@ func giveUpRestore(a *history.Attempt, cause error) error {
 	if a.SetAside || a.Load != nil || engine.FaultOf(cause).Reason == "socket" {
 		return cause
 	}
-	a.Restoration.Failure = fmt.Sprintf("what it would overwrite could not be set aside (%s); the snapshot is kept for a rollback", cause)
+	a.Restoration.Failure = fmt.Sprintf("what it would overwrite could not be set aside (%s)", cause)
 	return nil
 }
 
@@ -209,6 +209,7 @@ func Revert(ctx context.Context, t *driver.Topology, settle time.Duration) (resu
 	if snapshot := t.Journal.Copy(a.Snapshot); snapshot != nil {
 		// Data that is not live again exists only here, and the next snapshot must not take its place.
 		snapshot.Aside = data.Failure != "" || slices.ContainsFunc(data.Left, func(p history.Place) bool { return snapshot.Has(p.Source) })
+		data.Kept = data.Failure != ""
 	}
 	if err := end(ctx, t); err != nil {
 		return result, data, err
