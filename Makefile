@@ -54,11 +54,11 @@ test-race: released jq
 
 # Needs root. Nothing can be downloaded beside the private Podman, so the tests are compiled first.
 # The stories that run on a rootless one too are those that need no cgroups, and no folder of root's.
-ROOTLESS_TESTS := Guestbook|ShortRoute|Healing|AFailedApply|PortsAndVolumes|Pulls$$|AnAppWaits|AReleaseThatDies
+ROOTLESS_TESTS := TestSnapshot|Guestbook|ShortRoute|Healing|AFailedApply|PortsAndVolumes|Pulls$$|AnAppWaits|AReleaseThatDies
 test-podman: build released jq
 	go test $(GOBUILD) -c -o .tools/podman.test ./tests/podman
 	tests/with-podman .tools/podman.test -test.parallel=4 -test.timeout=15m $(TESTFLAGS)
-	TEST_PODMAN_ROOTLESS=1 tests/with-podman .tools/podman.test -test.parallel=4 -test.timeout=5m -test.run='$(ROOTLESS_TESTS)'
+	TEST_PODMAN_ROOTLESS=1 tests/with-podman .tools/podman.test -test.parallel=4 -test.timeout=8m -test.run='$(ROOTLESS_TESTS)'
 
 # Needs root. The machine is emulated, so it only gets the components that the stories use.
 DEEP_COMPONENTS := $(filter update-tappaas tappaas-cicd site-manager module-manager container-manager podman-controller addon-%,$(COMPONENTS))
