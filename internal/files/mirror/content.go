@@ -124,14 +124,29 @@ func sameContent(a, b node) bool {
 	}
 	pair := buffers.Get().(*[2][128 << 10]byte)
 	defer buffers.Put(pair)
-	for {
-		n, err := io.ReadFull(left, pair[0][:])
-		m, problem := io.ReadFull(right, pair[1][:])
+	for at := int64(0); ; at += int64(len(pair[0])) {
+		if at > 0 { // a small file is spared the question
+			at = min(nextData(left, at), nextData(right, at))
+		}
+		n, err := left.ReadAt(pair[0][:], at)
+		m, problem := right.ReadAt(pair[1][:], at)
 		if !bytes.Equal(pair[0][:n], pair[1][:m]) {
 			return false
 		}
 		if err != nil || problem != nil {
-			return ignore(err, io.EOF, io.ErrUnexpectedEOF) == nil && ignore(problem, io.EOF, io.ErrUnexpectedEOF) == nil
+			return ignore(err, io.EOF) == nil && ignore(problem, io.EOF) == nil
 		}
 	}
+}
+
+// nextData returns the end of the hole at an offset, or the offset itself.
+func nextData(f *os.File, at int64) int64 {
+	start, err := f.Seek(at, unix.SEEK_DATA)
+	if errors.Is(err, unix.ENXIO) {
+		start, err = f.Seek(0, io.SeekEnd)
+	}
+	if err != nil {
+		return at
+	}
+	return max(start, at)
 }

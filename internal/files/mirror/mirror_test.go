@@ -192,3 +192,45 @@ func TestAnySnapshotComesBackAfterAnyChanges(t *testing.T) {
 		}
 	})
 }
+
+func TestAHardLinkInARenamedFolderComesBack(t *testing.T) {
+	for _, moved := range []string{"a", "z"} {
+		live, store := temp(t), temp(t)
+		shell(t, live, "mkdir -p a/in z/in; echo x >a/in/file; ln a/in/file z/in/file")
+		want := describe(t, live)
+		age(t)
+		take(t, Tree{Path: live}, store+"/1", "", func() {})
+		shell(t, live, "mv "+moved+" "+store+"/moved") // which changes no file's ctime
+		must(t, Restore(store+"/1", Tree{Path: live}, new(Progress)))
+		if got := describe(t, live); got != want {
+			t.Errorf("got:\n%s\nwant:\n%s", got, want)
+		}
+	}
+}
+
+func TestACopyOfOnePassSparesTheNextItsWork(t *testing.T) {
+	live, store := temp(t), temp(t)
+	if h, _ := newHorizon(live); h.before == 0 {
+		t.Skip("skipped: this file system's times do not show every write")
+	}
+	shell(t, live, "echo x >file")
+	age(t)
+	must(t, NewSnapshot(Tree{Path: live}, store+"/1", "").Finish(new(Progress)))
+	size, err := NewSnapshot(Tree{Path: live}, store+"/2", store+"/1").Measure(0)
+	if err != nil || size.Changed >= size.Bytes {
+		t.Errorf("%+v, %v", size, err)
+	}
+}
+
+// Reading terabytes of holes would outlast the test's time limit.
+func TestAComparisonSkipsHolesAndSeesWhatIsBetweenThem(t *testing.T) {
+	dir := temp(t)
+	shell(t, dir, `for name in a same other more; do echo x >$name; truncate -s 8T $name; echo y >>$name; done; truncate -s -2 other; echo z >>other
+		echo z | dd of=more bs=1G seek=1 conv=notrunc`)
+	for name, want := range map[string]bool{"same": true, "other": false, "more": false} {
+		a, b := root(dir+"/a"), root(dir+"/"+name)
+		if sameContent(a, b) != want || sameContent(b, a) != want {
+			t.Errorf("%s: want %t", name, want)
+		}
+	}
+}

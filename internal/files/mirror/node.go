@@ -31,6 +31,12 @@ func (n node) stat() (stat unix.Stat_t, err error) {
 	return stat, err
 }
 
+func sameFile(a, b node) bool {
+	left, err := a.stat()
+	right, problem := b.stat()
+	return err == nil && problem == nil && left.Dev == right.Dev && left.Ino == right.Ino
+}
+
 func kind(stat *unix.Stat_t) uint32 { return stat.Mode & unix.S_IFMT }
 
 // open never waits, as it would for a named pipe that has just taken a file's place.

@@ -13,16 +13,18 @@ func Restore(dir string, live Tree, progress *Progress) error {
 	names := &links{top: top.to, first: map[stamp]string{}}
 	w := walk{skip: live.Skip, leaf: func(it *item) error {
 		path := keyOf(it.path)
-		now, missing := it.to.stat()
-		switch {
-		case missing == nil && taken.unchanged(path, &now):
-			return nil
-		case missing == nil && !taken[path].Linked && now.Nlink == 1 && identical(it.from, it.to, &it.stat):
-			return nil
-		case it.path == "": // a single file is mounted by itself, and cannot be replaced
-			return copyFile(it.from, it.to, &it.stat, true, progress)
-		}
-		return names.once(it, taken[path], func() error { return it.create(progress) })
+		return names.once(it, taken[path], func() error {
+			now, missing := it.to.stat()
+			switch {
+			case missing == nil && taken.unchanged(path, &now):
+				return nil
+			case missing == nil && !taken[path].Linked && now.Nlink == 1 && identical(it.from, it.to, &it.stat):
+				return nil
+			case it.path == "": // a single file is mounted by itself, and cannot be replaced
+				return copyFile(it.from, it.to, &it.stat, true, progress)
+			}
+			return it.create(progress)
+		})
 	}}
 	if err := w.run(top); err != nil {
 		return err

@@ -47,10 +47,7 @@ func NewSnapshot(live Tree, dir, base string) *Snapshot {
 }
 
 // Precopy copies the tree while it is in use, so that little is left for Finish.
-func (s *Snapshot) Precopy(progress *Progress) (err error) {
-	if s.horizon, err = newHorizon(s.live.Path); err != nil {
-		return err
-	}
+func (s *Snapshot) Precopy(progress *Progress) error {
 	if err := s.pass(true, progress); err != nil {
 		return err
 	}
@@ -66,9 +63,14 @@ func (s *Snapshot) Finish(progress *Progress) error {
 	return s.index.write(s.dir)
 }
 
-func (s *Snapshot) pass(changing bool, progress *Progress) error {
+func (s *Snapshot) pass(changing bool, progress *Progress) (err error) {
 	if err := os.MkdirAll(s.dir, 0o700); err != nil {
 		return err
+	}
+	if s.index == nil { // the first pass
+		if s.horizon, err = newHorizon(s.live.Path); err != nil {
+			return err
+		}
 	}
 	s.earlier, s.index = s.index, make(index, len(s.index))
 	top := item{from: root(s.live.Path), to: dataIn(s.dir), base: nowhere, present: true}

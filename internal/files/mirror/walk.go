@@ -163,6 +163,9 @@ func (it *item) create(progress *Progress) error {
 // linkTo makes the item another name of a file.
 func (it *item) linkTo(file node) error {
 	if it.present {
+		if sameFile(it.to, file) {
+			return nil
+		}
 		if err := it.to.remove(); err != nil {
 			return err
 		}
