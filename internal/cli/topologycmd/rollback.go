@@ -29,18 +29,19 @@ func Consent(call *cli.Call) topology.Consent {
 func RollbackFlags() []cli.Flag {
 	return append([]cli.Flag{
 		cli.Int("to", "go to generation `N` (default: the one before the current)"), cli.Bool("keep-data", "leave the data as it is"),
+		cli.String("from", "restore the copy `ID` that was set aside, in place of the generation's snapshot"),
 		cli.Strings("only", "restore only this volume or folder, as `NAME`; a shared folder is restored only so"), cli.Bool("yes", "do not ask"),
 	}, ConsentFlags()...)
 }
 
 // Choice reads RollbackFlags.
 func Choice(call *cli.Call) (history.Choice, error) {
-	choice := history.Choice{To: call.Int("to"), KeepData: call.Bool("keep-data"), Only: call.StringSlice("only")}
+	choice := history.Choice{To: call.Int("to"), KeepData: call.Bool("keep-data"), From: call.String("from"), Only: call.StringSlice("only")}
 	switch {
 	case call.IsSet("to") && choice.To < 1:
 		return choice, cli.Usagef("--to takes a generation's number, which is 1 or more")
-	case choice.KeepData && len(choice.Only) > 0:
-		return choice, cli.Usagef("give --keep-data or --only, not both")
+	case choice.KeepData && (len(choice.Only) > 0 || choice.From != ""):
+		return choice, cli.Usagef("--keep-data restores nothing, so it takes neither --only nor --from")
 	}
 	return choice, nil
 }

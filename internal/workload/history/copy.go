@@ -96,6 +96,8 @@ type Restoration struct {
 	Restored []Place   `json:"restored,omitempty"`
 	// Left are the places that are as the release left them. Those that are Shared can still be restored on request.
 	Left []Place `json:"left,omitempty"`
+	// Snapshot is the id of the copy that has the data from before the release.
+	Snapshot string `json:"snapshot,omitempty"`
 	// Aside is the id of the copy that holds the displaced data, and AsidePath its folder on Podman's host.
 	Aside     string `json:"aside,omitempty"`
 	AsidePath string `json:"asidePath,omitempty"`
@@ -105,8 +107,9 @@ type Restoration struct {
 	Kept bool `json:"kept,omitempty"`
 }
 
-// Sentences tells the owner of it. rollback is the command that restores the generation's data, without its option --only.
+// Sentences tells the owner of it. rollback is the command that goes to the generation that runs.
 func (r Restoration) Sentences(rollback string) (lines []string) {
+	rollback += " --from " + r.Snapshot
 	if r.Failure != "" {
 		lines = append(lines, "Its data was NOT restored: "+r.Failure+".")
 	}

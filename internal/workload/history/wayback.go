@@ -21,6 +21,8 @@ type Choice struct {
 	// To is the generation, or 0 for the one before the current.
 	To       int  `json:"to,omitempty"`
 	KeepData bool `json:"keepData,omitempty"`
+	// From is the id of the copy to restore, if not the generation's latest. Without To, the generation then stays.
+	From string `json:"from,omitempty"`
 	// Only names the places to restore. Without it, those that are the app's alone are.
 	Only []string `json:"only,omitempty"`
 }
@@ -29,6 +31,8 @@ type Choice struct {
 func (c Choice) Target(numbers []int, current int) (int, error) {
 	earlier := slices.DeleteFunc(slices.Clone(numbers), func(number int) bool { return number >= current })
 	switch {
+	case c.To == 0 && c.From != "" && slices.Contains(numbers, current):
+		return current, nil
 	case c.To == 0 && len(earlier) == 0:
 		return 0, errors.New("no earlier generation is kept")
 	case c.To == 0:
@@ -54,6 +58,11 @@ func (j *Journal) WayBack(choice Choice) (way Way, err error) {
 		return way, fmt.Errorf("topology %q: %w", j.Name, err)
 	}
 	way.Generation, way.Data = j.Generation(number), j.DataOf(number)
+	if choice.From != "" {
+		if way.Data = j.Copy(choice.From); way.Data == nil {
+			return way, fmt.Errorf("topology %q has no copy %s: see 'container-manager history %[1]s'", j.Name, choice.From)
+		}
+	}
 	for _, source := range choice.Only {
 		if way.Data == nil || !way.Data.Has(source) {
 			return way, fmt.Errorf("generation %d has no snapshot of %s", number, source)

@@ -192,7 +192,7 @@ func Revert(ctx context.Context, t *driver.Topology, settle time.Duration) (resu
 	if a == nil {
 		return result, data, nil
 	}
-	data, data.Topology = a.Restoration, t.Record.Name
+	data, data.Topology, data.Snapshot = a.Restoration, t.Record.Name, a.Snapshot
 	if !a.Exposed {
 		data.Left = nil
 	}
