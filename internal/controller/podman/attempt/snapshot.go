@@ -68,6 +68,10 @@ func placesOf(ctx context.Context, t *driver.Topology) ([]history.Place, error) 
 		return places, err
 	}
 	for target, source := range a.Load.Into {
+		untouched := func(p history.Place) bool { return p.Source == target && p.Care == topology.Untouched }
+		if i := slices.IndexFunc(places, untouched); i >= 0 && a.Load.Copy != "" {
+			return nil, fmt.Errorf("%s is not overwritten, since %s: name the others with --only, or pass --keep-data", places[i], places[i].Why)
+		}
 		// Whatever is overwritten must be in the snapshot, and so must what is carried over.
 		for _, needed := range []string{target, source} {
 			if i := slices.IndexFunc(places, func(p history.Place) bool { return p.Source == needed }); i >= 0 {

@@ -39,15 +39,16 @@ func Written(g history.Generation) (map[string][]string, error) {
 	return sources, err
 }
 
-// Places lists what the recorded graph writes, and decides the care of each. The marks of this graph come before the recorded ones,
-// so that a new mark counts at once.
+// Places lists what exists and is written by the recorded graph or by this one, and decides the care of each. // The marks of this graph come before the recorded ones, so that a new mark counts at once.
 func (d *Driver) Places(ctx context.Context) (places []history.Place, err error) {
 	if d.volumes, err = d.Client.Volumes(ctx); err != nil {
 		return nil, err
 	}
 	var sources []string
-	for name, spec := range d.previous {
-		sources = append(sources, written(spec, d.Record.Containers[name].Carried)...)
+	for _, specs := range []map[string]*topology.Container{d.previous, d.Specs} {
+		for name, spec := range specs {
+			sources = append(sources, written(spec, d.Record.Containers[name].Carried)...)
+		}
 	}
 	slices.Sort(sources)
 	sources = slices.DeleteFunc(slices.Compact(sources), func(source string) bool {
