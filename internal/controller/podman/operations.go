@@ -15,6 +15,7 @@ import (
 	"mothership/internal/engine"
 	"mothership/internal/module"
 	"mothership/internal/module/hook"
+	"mothership/internal/workload/history"
 )
 
 var operations = map[string]func(context.Context, *cli.Call) error{
@@ -26,7 +27,15 @@ var operations = map[string]func(context.Context, *cli.Call) error{
 
 func setPaused(paused bool, message string) func(context.Context, *cli.Call) error {
 	return func(ctx context.Context, call *cli.Call) error {
-		if err := store.Edit(ctx, call.Env, call.Arg(0), func(r *store.Record) error { r.Paused = paused; return nil }); err != nil {
+		err := store.Edit(ctx, call.Env, call.Arg(0), func(r *store.Record) error {
+			j, err := history.Read(call.Env.Config, r.Name)
+			if err == nil && j.Attempt != nil && j.Attempt.HalfWritten {
+				return fmt.Errorf("the data of topology %q is half restored, so it stays paused: the watcher, or its next update or apply, finishes that", r.Name)
+			}
+			r.Paused = paused
+			return err
+		})
+		if err != nil {
 			return err
 		}
 		return call.Printf(message, call.Arg(0))

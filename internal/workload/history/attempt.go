@@ -36,8 +36,11 @@ type Attempt struct {
 	Exposed bool `json:"exposed,omitempty"`
 	// Trial is when the containers of Graph were first started.
 	Trial time.Time `json:"trial,omitzero"`
-	// Guarded says that the attempt has paused the topology, so that no watcher starts it on data that is half written.
-	Guarded bool `json:"guarded,omitempty"`
+	// Reached says that they have all come up.
+	Reached bool `json:"reached,omitempty"`
+	// HalfWritten says that data is being put in place. Guarded says that the attempt has paused the topology for that.
+	HalfWritten bool `json:"halfWritten,omitempty"`
+	Guarded     bool `json:"guarded,omitempty"`
 
 	// Reverting says that going back has begun, and SetAside that the displaced data is safe.
 	Reverting bool `json:"reverting,omitempty"`

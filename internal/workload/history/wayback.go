@@ -137,3 +137,8 @@ func (j *Journal) TagMoved(from, to int) bool {
 	}
 	return false
 }
+
+// UndoAdvice tells how a rollback that has left a generation is undone.
+func UndoAdvice(program, name string, left int) string {
+	return fmt.Sprintf("To undo this: %s rollback %s --to %d", program, name, left)
+}

@@ -103,6 +103,7 @@ func Apply(ctx context.Context, t *driver.Topology, options rollout.Options) (en
 	result, err := rollout.Apply(ctx, t, a.Graph, options)
 	result.Notes = slices.DeleteFunc(result.Notes, func(note string) bool { return a.Guarded && note == driver.PausedNote(t.Record.Name) })
 	if err == nil && rollout.Reached(result) {
+		a.Reached = !a.Trial.IsZero()
 		err = unguard(t)
 	}
 	return result, err
@@ -110,18 +111,22 @@ func Apply(ctx context.Context, t *driver.Topology, options rollout.Options) (en
 
 // guard pauses the topology while its data is half written. The watcher of the last release knows no other sign.
 func guard(t *driver.Topology) error {
-	if t.Record.Paused {
-		return nil
-	}
-	t.Journal.Attempt.Guarded, t.Record.Paused = true, true
+	a := t.Journal.Attempt
+	a.HalfWritten, a.Guarded = true, a.Guarded || !t.Record.Paused
 	if err := t.Journal.Save(); err != nil {
 		return err
 	}
+	t.Record.Paused = true
 	return t.Record.Save()
 }
 
 func unguard(t *driver.Topology) error {
-	if t.Journal.Attempt.Guarded {
+	a := t.Journal.Attempt
+	a.HalfWritten = false
+	if err := t.Journal.Save(); err != nil {
+		return err
+	}
+	if a.Guarded {
 		t.Record.Paused = false
 	}
 	return t.Record.Save()
@@ -161,7 +166,7 @@ func Abort(ctx context.Context, t *driver.Topology) error {
 	if a == nil {
 		return nil
 	}
-	if a.Guarded && t.Record.Paused { // the data may be half written
+	if a.HalfWritten {
 		if _, err := Restore(ctx, t, RestoreOptions{}); err != nil {
 			return err
 		}

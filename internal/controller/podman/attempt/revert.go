@@ -32,7 +32,7 @@ type RestoreOptions struct {
 func Restore(ctx context.Context, t *driver.Topology, options RestoreOptions) (output map[string][]string, err error) {
 	a := t.Journal.Attempt
 	if a == nil || a.Restored {
-		return nil, nil
+		return map[string][]string{}, nil
 	}
 	own := ownPlaces(t, options)
 	if output, err = newOutput(ctx, t); err != nil {
@@ -60,9 +60,9 @@ func Restore(ctx context.Context, t *driver.Topology, options RestoreOptions) (o
 // ownPlaces lists what is restored unasked: only data that is the app's alone, from the snapshot that this attempt took.
 func ownPlaces(t *driver.Topology, options RestoreOptions) (own []history.Place) {
 	a := t.Journal.Attempt
-	halfWritten := a.Guarded && t.Record.Paused
+
 	snapshot := t.Journal.Copy(a.Snapshot)
-	if snapshot == nil || !a.Exposed || options.KeepData && !halfWritten {
+	if snapshot == nil || !a.Exposed || options.KeepData && !a.HalfWritten {
 		return nil
 	}
 	a.Restoration.Left = slices.Clone(snapshot.Missing)

@@ -136,12 +136,14 @@ func Recover(ctx context.Context, t *driver.Topology) (notes []string, err error
 	case a.Trial.IsZero() && !a.Reverting: // a rollout without a snapshot is finished by the next, or undone by healing
 		return nil, Abort(ctx, t)
 	case a.Reverting || time.Since(a.Trial) < history.Probation:
-		notes, err = goBack(ctx, t, RestoreOptions{}, 0)
-		return append([]string{"An apply was interrupted, and is undone."}, notes...), err
+		return undoInterrupted(ctx, t)
 	}
 	result, err := Apply(ctx, t, rollout.Options{})
 	if err != nil {
 		return nil, err
+	}
+	if !a.Reached {
+		return undoInterrupted(ctx, t)
 	}
 	if !rollout.Reached(result) {
 		err = fmt.Errorf("it does not come up (%s); go back with 'container-manager rollback %s --to %d'",
@@ -168,4 +170,9 @@ func Install(ctx context.Context, t *driver.Topology, goal Goal) (engine.Result,
 		err = end(ctx, t)
 	}
 	return result, err
+}
+
+func undoInterrupted(ctx context.Context, t *driver.Topology) ([]string, error) {
+	notes, err := goBack(ctx, t, RestoreOptions{}, 0)
+	return append([]string{"An apply was interrupted, and is undone."}, notes...), err
 }
