@@ -111,16 +111,23 @@ func (h *History) Numbers() (numbers []int) {
 	return numbers
 }
 
-// Put makes a generation the current one, in memory. It keeps the one that is left, and up to keep in all.
-func (h *History) Put(g Generation, keep int) {
-	if old := h.Get(g.Number); old != nil {
+// Commit makes a generation the current one. It keeps the one that is left, and up to keep in all.
+// If that cannot be saved, the history is as it was.
+func (h *History) Commit(g Generation, keep int) error {
+	next := *h
+	next.Generations = slices.Clone(h.Generations)
+	if old := next.Get(g.Number); old != nil {
 		*old = g
 	} else {
-		h.Generations = append(h.Generations, g)
-		kept := history.Newest(h.Numbers(), g.Number, h.Current, keep)
-		h.Generations = slices.DeleteFunc(h.Generations, func(g Generation) bool { return !slices.Contains(kept, g.Number) })
+		kept := history.Newest(append(h.Numbers(), g.Number), g.Number, h.Current, keep)
+		next.Generations = slices.DeleteFunc(append(next.Generations, g), func(g Generation) bool { return !slices.Contains(kept, g.Number) })
 	}
-	h.Current, h.Pending = g.Number, nil
+	next.Current, next.Pending = g.Number, nil
+	if err := next.Save(); err != nil {
+		return err
+	}
+	*h = next
+	return nil
 }
 
 // Listing lists the generations, with the data that a topology's journal has for them. journal may be nil.

@@ -23,6 +23,8 @@ import (
 type Source struct {
 	Files
 	all fileSet
+	// Written marks the paths that its containers write.
+	Written map[string]bool
 	// mounted has the files of each of Mounts.
 	mounted map[string]fileSet
 }
@@ -50,6 +52,10 @@ func (s *Store) read(m module.Module, dir, commit string) (*Source, error) {
 	r := s.RepositoryOf(dir)
 	source := &Source{Files: Files{Dir: dir, Root: filepath.Clean(cmp.Or(r.Path, filepath.Dir(dir)))}, mounted: map[string]fileSet{}}
 	binds := bindsOf(m, dir)
+	source.Written = maps.Clone(binds)
+	for path, readOnly := range binds {
+		source.Written[path] = !readOnly
+	}
 	tracked, err := s.tracked.get(r.Path+"@"+commit, func() (*repo.Tracked, error) { return repo.TrackedAt(r, commit) })
 	if err == nil {
 		source.all = fileSet{tracked.Paths, readDisk}

@@ -17,6 +17,7 @@ import (
 	"mothership/internal/site"
 	"mothership/internal/site/runlog"
 	"mothership/internal/workload/history"
+	"mothership/internal/workload/topology"
 )
 
 // History lists a module's generations.
@@ -47,17 +48,15 @@ func (s *Session) GoBack(ctx context.Context, name string, choice history.Choice
 			return refusal
 		}
 		held := u.record.Rejected
-		u.holdLeft(ctx)
-		if err = u.attempt(ctx); u.history.Current != u.next.Number || u.result.Action == runlog.RolledBack {
-			u.record.Rejected = held
-			return errors.Join(err, u.settle())
+		if err = u.attempt(ctx); !u.committed {
+			return err
 		}
 		if r := u.record.Rejected; r != nil && r != held { // which images the release would get depends on what runs
 			r.Release = u.fingerprint(ctx, u.checkoutRelease(), true)
 			err = errors.Join(err, u.saveRecord())
 		}
 		u.result.NowHeld = u.record.Rejected.holds()
-		u.result.Data = u.undoAdvice()
+		u.result.Data = []string{history.UndoAdvice("module-manager", u.Name, u.current.Number)}
 		return err
 	})
 	return result, refusal
@@ -110,14 +109,17 @@ func (u *update) dataSentences(choice history.Choice) (sentences []string, err e
 	switch {
 	case err != nil:
 		return nil, err
+	case journal != nil && journal.DataOf(choice.To) != nil && !choice.KeepData && !slices.Contains(u.record.Wired, topology.Service):
+		return nil, fmt.Errorf("module %q has no containers now: bring them back with --keep-data, then their data with "+
+			"'module-manager rollback %[1]s --to %d'", u.Name, choice.To)
 	case journal != nil && journal.Generation(choice.To) != nil:
 		way, err := journal.WayBack(choice)
 		if err != nil {
 			return nil, err
 		}
 		sentences = way.Sentences(journal.CurrentGraph(), time.Now())
-	case len(choice.Only) > 0:
-		return nil, fmt.Errorf("generation %d has no snapshot of %s", choice.To, choice.Only[0])
+	case len(choice.Only) > 0 || choice.From != "":
+		return nil, fmt.Errorf("generation %d has no snapshot", choice.To)
 	default:
 		sentences = []string{"The data stays as it is: that generation has no snapshot."}
 	}
@@ -150,10 +152,6 @@ func (u *update) holdLeft(ctx context.Context) {
 func (u *update) imagesDiffer() bool {
 	journal, _ := history.OfModule(u.env.Config, u.Name) // it has just been read
 	return journal != nil && journal.TagMoved(u.current.Number, u.next.Number)
-}
-
-func (u *update) undoAdvice() []string {
-	return []string{fmt.Sprintf("To undo this: module-manager rollback %s --to %d", u.Name, u.current.Number)}
 }
 
 // checkoutRelease is the subject that the next night would aim at.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"mothership/internal/engine"
@@ -25,11 +24,11 @@ func (u *update) judge(ctx context.Context) (after TestResult, err error) {
 		return after, context.Cause(ctx)
 	}
 	strict := u.changed && !u.HasGuest() && u.baseline.Failures != nil
-	if strict && after.Status == Failed && len(after.newSince(u.baseline.Failures)) > 0 {
+	if strict && after.Status == Failed && len(after.without(u.baseline.Failures)) > 0 {
 		_ = engine.Sleep(ctx, u.env.Settings.Podman.Settle.Duration) // if ctx has ended, the test says so
 		after = u.test(ctx, u.services, gate)
 	}
-	if after.Status == Fatal || strict && len(after.newSince(u.baseline.Failures)) > 0 {
+	if after.Status == Fatal || strict && len(after.without(u.baseline.Failures)) > 0 {
 		return after, fmt.Errorf("after the update, %w", after.worst)
 	}
 	return after, nil
@@ -39,15 +38,15 @@ func (u *update) judge(ctx context.Context) (after TestResult, err error) {
 func (u *update) keep(ctx context.Context, after TestResult) error {
 	ctx = context.WithoutCancel(ctx)
 	if u.isGated() && u.history.Tolerated != nil {
-		u.history.Tolerated = slices.DeleteFunc(slices.Clone(u.history.Tolerated), func(test string) bool { return !slices.Contains(after.Failures, test) })
+		u.history.Tolerated = after.without(after.without(u.history.Tolerated))
 	}
 	if err := u.refreshFolder(ctx); err != nil {
 		u.env.Log.For(u.Name).Warnf("%s", err)
 	}
-	u.history.Put(u.next, u.site.SnapshotRetention)
-	if err := u.history.Save(); err != nil {
+	if err := u.history.Commit(u.next, u.site.SnapshotRetention); err != nil {
 		return u.rollBack(ctx, fmt.Errorf("the new generation cannot be recorded: %w", err))
 	}
+	u.committed = true
 	u.result.Version, u.result.Log, u.result.NoChange = u.Version(), "", !u.changed
 	if u.purpose == toRelease {
 		u.record.Rejected = nil
@@ -88,15 +87,15 @@ func (u *update) finishCommit(ctx context.Context) error {
 // reportFailing makes a failing test a problem until it passes, unless it has failed for as long as we have known the module.
 func (u *update) reportFailing(after TestResult) error {
 	u.result.Failing = after.Failures
-	failing := after.newSince(u.history.Tolerated)
-	for _, failure := range after.newSince(failing) {
+	failing := after.without(u.history.Tolerated)
+	for _, failure := range after.without(failing) {
 		u.result.TestWarnings = append(u.result.TestWarnings, fmt.Sprintf("%s: %s (it failed before the update too)", u.Name, failure))
 	}
 	if len(failing) == 0 {
 		return nil
 	}
 	u.result.Log, u.result.NewlyFailing = after.Log, failing
-	if fresh := after.newSince(u.baseline.Failures); len(fresh) > 0 {
+	if fresh := after.without(u.baseline.Failures); len(fresh) > 0 {
 		u.result.Broken = true
 		return fmt.Errorf("it was updated, and now fails tests that passed before: %.400s", strings.Join(fresh, "; "))
 	}

@@ -89,8 +89,7 @@ func (u *update) saveCurrent(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	u.history.Put(u.current, u.site.SnapshotRetention)
-	return errors.Join(u.history.Save(), u.useCurrent(u.Module))
+	return errors.Join(u.history.Commit(u.current, u.site.SnapshotRetention), u.useCurrent(u.Module))
 }
 
 // nextNumber is above those of the topology too, whose journal may have outlived the module's history.

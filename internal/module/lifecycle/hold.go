@@ -73,7 +73,7 @@ func (u *update) fingerprint(ctx context.Context, release subject, alone bool) f
 		if target, err := filepath.EvalSymlinks(dir); err == nil {
 			dir = target
 		}
-		hash, err := narhash.Tree(dir, func(path string) bool { return filepath.Base(path) != ".git" })
+		hash, err := narhash.Tree(dir, func(path string) bool { return filepath.Base(path) != ".git" && !u.checkout.Written[path] })
 		if err != nil {
 			// Files that cannot be compared must not keep a fix out.
 			hash = fmt.Sprint(os.Getpid(), err)
@@ -106,7 +106,7 @@ func (u *update) leaveHeld(ctx context.Context) error {
 	if u.history.Tolerated == nil {
 		u.history.Tolerated = result.Failures
 	}
-	if failing := result.newSince(u.history.Tolerated); result.Status == Fatal || len(failing) > 0 {
+	if failing := result.without(u.history.Tolerated); result.Status == Fatal || len(failing) > 0 {
 		u.result.Broken, u.result.Log, u.result.Failing, u.result.NewlyFailing = true, result.Log, result.Failures, failing
 		u.result.Reason += fmt.Sprintf("; what runs in its place fails its tests: %.400s", strings.Join(result.Failures, "; "))
 	}

@@ -147,11 +147,11 @@ func (u *update) install(ctx context.Context, release module.Module) (err error)
 		return err
 	}
 	u.history.Generations, u.history.Tolerated = nil, nil
-	u.history.Put(u.next, u.site.SnapshotRetention)
-	if _, _, err := u.step(ctx, history.Request{Action: history.Commit, Number: u.next.Number, Keep: u.history.Numbers()}); err != nil {
+
+	if _, _, err := u.step(ctx, history.Request{Action: history.Commit, Number: u.next.Number, Keep: []int{u.next.Number}}); err != nil {
 		return err
 	}
-	return u.history.Save()
+	return u.history.Commit(u.next, u.site.SnapshotRetention)
 }
 
 // undoInstall removes what a failed installation made, short of destroying a guest, and says what remains.

@@ -36,14 +36,17 @@ type attempt struct {
 
 	// Stage is "" in the record of the last release, which knows nothing of what follows.
 	Stage stage `json:"stage,omitempty"`
-	// Since is when applying began.
+	// Since is when that stage began.
 	Since time.Time `json:"since,omitzero"`
-	// Snapshot is the name under which the providers of Taken have a snapshot.
+	// Snapshot is the name under which the providers of Taken have a snapshot that is not restored yet.
 	Snapshot       string              `json:"snapshot,omitempty"`
 	Taken          []module.Dependency `json:"taken,omitempty"`
 	RollbackTarget []module.Dependency `json:"rollbackTarget,omitempty"`
 	// KeepData says that going back leaves the data as it is.
 	KeepData bool `json:"keepData,omitempty"`
+	// OnPurpose marks the owner's rollback. Rejected is the hold from before that.
+	OnPurpose bool       `json:"onPurpose,omitempty"`
+	Rejected  *rejection `json:"rejected,omitempty"`
 }
 
 // A stage is how far an update has come.

@@ -106,8 +106,11 @@ func (u *update) recover(ctx context.Context) error {
 		u.record.Unsettled = true // its scripts may have been cut short
 		return u.abandon(ctx, errInterrupted)
 	}
-	if killed.Stage == applying && time.Since(killed.Since) > history.Probation {
-		return u.recoverLate(ctx, *pending)
+	if time.Since(killed.Since) > history.Probation {
+		u.spareProviders()
+		if killed.Stage == applying {
+			return u.recoverLate(ctx, *pending)
+		}
 	}
 	return u.rollBack(ctx, errInterrupted)
 }
@@ -134,19 +137,25 @@ func (u *update) recall(now module.Module) error {
 	if killed.Since.IsZero() {
 		u.rollbackTarget = slices.Clone(u.record.Wired)
 	}
-	if !killed.KeepData {
-		u.snapshot = snapshot{killed.Snapshot, u.resolveAll(killed.Taken)}
-	}
-	journal, err := history.OfModule(u.env.Config, u.Name)
-	u.prepared = journal != nil && journal.Attempt != nil
-	return err
+	u.snapshot = snapshot{killed.Snapshot, u.resolveAll(killed.Taken)}
+	u.prepared = u.topologyAttempt() != nil
+	return nil
 }
 
-// recoverLate rewinds no data, since people may have worked with it for hours. If the old containers have served all that time,
-// they stay. Otherwise the update is finished; if the release then fails, that is a problem, and the owner may roll it back.
+// spareProviders gives up the providers' snapshots. People may have worked for hours, and a provider sets nothing aside.
+func (u *update) spareProviders() {
+	for _, s := range u.snapshot.taken {
+		u.result.Data = append(u.result.Data, fmt.Sprintf("The snapshot %s of %s is too old to be restored unasked.", u.snapshot.name, s.Dependency))
+	}
+	u.snapshot = snapshot{}
+}
+
+// recoverLate rewinds no release that has served. If the old containers have run all that time, they stay, and so does the data.
+// Otherwise the update is finished; if the release then fails, that is a problem, and the owner may roll it back.
+// Only containers that have never come up are still rolled back.
 func (u *update) recoverLate(ctx context.Context, pending generation.Generation) error {
-	if journal, _ := history.OfModule(u.env.Config, u.Name); u.prepared && journal.Attempt.Trial.IsZero() {
-		u.record.Attempt.KeepData, u.snapshot = true, snapshot{}
+	if a := u.topologyAttempt(); a != nil && a.Trial.IsZero() {
+		u.record.Attempt.KeepData = true
 		return u.rollBack(ctx, errInterrupted)
 	}
 	place, err := u.store.PlaceOf(pending.Files, u.checkout)
@@ -162,8 +171,13 @@ func (u *update) recoverLate(ctx context.Context, pending generation.Generation)
 	if ctx.Err() != nil {
 		return errInterrupted
 	}
+	if a := u.topologyAttempt(); a != nil && !a.Reached {
+		return u.rollBack(ctx, errors.Join(errInterrupted, err))
+	}
 	u.awaitReady(ctx)
-	if err = cmp.Or(err, u.keep(ctx, u.test(ctx, u.services, gate))); err == nil {
+	u.result.Data = nil
+	kept := u.keep(ctx, u.test(ctx, u.services, gate))
+	if err = cmp.Or(err, kept); err == nil {
 		return nil
 	}
 	u.result.Broken, u.record.Unsettled = true, true

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"mothership/internal/files"
@@ -40,6 +39,9 @@ func (u *update) undoMerge(ctx context.Context) error {
 
 // closeAttempt records that the config is the earlier one again.
 func (u *update) closeAttempt() error {
+	if a := u.record.Attempt; a.OnPurpose { // the release that it was to leave runs on
+		u.record.Rejected = a.Rejected
+	}
 	u.record.Attempt, u.record.Wired = nil, u.wiredUnlike(u.before.Module)
 	if err := u.saveRecord(); err != nil {
 		return err
@@ -119,13 +121,12 @@ func (u *update) restore(ctx context.Context) (finished bool, err error) {
 
 	data := reverted.Data
 	u.result.DataRestored = len(data.Restored) > 0
-	u.result.Data = data.Sentences(fmt.Sprintf("module-manager rollback %s --to %d", u.Name, u.current.Number))
+	u.result.Data = append(u.result.Data, data.Sentences(fmt.Sprintf("module-manager rollback %s --to %d", u.Name, u.current.Number))...)
 	u.incomplete = snapshotErr != nil || data.Failure != "" || len(data.Left) > 0
 	if data.Failure != "" {
 		err = errors.Join(err, errors.New("its data is as the release left it"))
 	}
-	journal, _ := history.OfModule(u.env.Config, u.Name)
-	return configErr == nil && (journal == nil || journal.Attempt == nil), errors.Join(configErr, wiringErr, snapshotErr, err)
+	return configErr == nil && u.topologyAttempt() == nil, errors.Join(configErr, wiringErr, snapshotErr, err)
 }
 
 // retest runs the tests of the generation that has come back.
@@ -134,7 +135,11 @@ func (u *update) retest(ctx context.Context) error {
 		u.awaitReady(ctx)
 	}
 	result := u.testCurrent(ctx)
-	if result.Status == Fatal || len(result.newSince(slices.Concat(u.baseline.Failures, u.history.Tolerated))) > 0 {
+	known := u.baseline.Failures
+	if known == nil { // the baseline was lost with a kill, or not taken
+		known = u.history.Tolerated
+	}
+	if result.Status == Fatal || len(result.without(known)) > 0 {
 		return fmt.Errorf("its tests still fail: %.400s", strings.Join(result.Failures, "; "))
 	}
 	u.result.Failing = result.Failures

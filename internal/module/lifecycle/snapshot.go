@@ -75,6 +75,11 @@ func (u *update) restoreSnapshot(ctx context.Context, staying bool) (err error) 
 		err = errors.Join(err, problem)
 		if problem == nil {
 			u.result.Restored = append(u.result.Restored, string(s.Dependency))
+			// No recovery may restore it again, over what has been written by then.
+			u.record.Attempt.Taken = slices.DeleteFunc(u.record.Attempt.Taken, func(d module.Dependency) bool { return d == s.Dependency })
+			if problem := u.saveRecord(); problem != nil {
+				u.env.Log.For(u.Name).Warnf("%s", problem)
+			}
 		}
 	}
 	return err

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
 
 	"mothership/internal/component"
@@ -73,9 +74,19 @@ func (r *TestResult) add(outcome provider.Outcome) {
 	}
 }
 
-// newSince lists the failures that are not among some known ones.
-func (r TestResult) newSince(known []string) []string {
-	return slices.DeleteFunc(slices.Clone(r.Failures), func(failure string) bool { return slices.Contains(known, failure) })
+var digits = regexp.MustCompile(`\d+`)
+
+// without lists the failures beyond some known ones. Numbers do not tell failures apart, since a test may print an age or a count.
+func (r TestResult) without(known []string) []string {
+	allowed := map[string]int{}
+	for _, failure := range known {
+		allowed[digits.ReplaceAllString(failure, "0")]++
+	}
+	return slices.DeleteFunc(slices.Clone(r.Failures), func(failure string) bool {
+		kind := digits.ReplaceAllString(failure, "0")
+		allowed[kind]--
+		return allowed[kind] >= 0
+	})
 }
 
 // Test runs the test of each of a module's services, then its own.

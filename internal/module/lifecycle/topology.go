@@ -95,3 +95,11 @@ func (u *update) lockDependants(ctx context.Context) (topologies []string, err e
 	}
 	return topologies, err
 }
+
+// topologyAttempt is what podman-controller has on record of this update, or nil.
+func (u *update) topologyAttempt() *history.Attempt {
+	if journal, _ := history.OfModule(u.env.Config, u.Name); journal != nil { // each step reports a journal that cannot be read
+		return journal.Attempt
+	}
+	return nil
+}

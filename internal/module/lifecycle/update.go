@@ -49,6 +49,8 @@ type update struct {
 	back   *history.Choice
 	// changed says that the release, the config or an image is new. prepared says that podman-controller has begun an attempt.
 	changed, prepared bool
+	// committed says that the pointer has moved to the next generation.
+	committed bool
 	// incomplete says that a rollback could not bring all the data back.
 	incomplete bool
 
@@ -196,7 +198,7 @@ func (u *update) attempt(ctx context.Context) error {
 		u.dropSnapshot(context.WithoutCancel(ctx))
 		return err
 	}
-	for _, step := range []func(context.Context) error{u.merge, u.prepare, u.snapshotData, u.markApplying} {
+	for _, step := range []func(context.Context) error{u.merge, u.prepare, u.safeguardLate, u.snapshotData, u.markApplying} {
 		if err := step(ctx); err != nil {
 			return u.abandon(ctx, fmt.Errorf("it was not updated, since %w", err))
 		}
@@ -258,6 +260,10 @@ func (u *update) merge(ctx context.Context) (err error) {
 	}
 	orig := u.readOrig(u.Module)
 	u.record.Attempt = &attempt{Config: u.Raw, Orig: orig, Merged: u.target.Raw, Stage: merging}
+	if u.purpose == toGeneration {
+		u.record.Attempt.OnPurpose, u.record.Attempt.Rejected = true, u.record.Rejected
+		u.holdLeft(ctx)
+	}
 	if err := u.saveRecord(); err != nil {
 		return err
 	}
@@ -298,13 +304,16 @@ func (u *update) markApplying(context.Context) error {
 	if err := u.history.Save(); err != nil {
 		return err
 	}
-	u.record.Attempt.Since, u.record.Attempt.RollbackTarget = time.Now(), u.rollbackTarget
+	u.record.Attempt.RollbackTarget = u.rollbackTarget
 	return u.enter(applying)
 }
 
 // enter puts a stage on record, with the snapshots that there are by now.
 func (u *update) enter(next stage) error {
 	a := u.record.Attempt
+	if a.Stage != next {
+		a.Since = time.Now()
+	}
 	a.Stage, a.Snapshot, a.Taken = next, u.snapshot.name, nil
 	for _, s := range u.snapshot.taken {
 		a.Taken = append(a.Taken, s.Dependency)
@@ -313,3 +322,11 @@ func (u *update) enter(next stage) error {
 }
 
 func (u *update) saveRecord() error { return u.record.save(u.env.Config, u.Name) }
+
+// safeguardLate is for a reconcile in which only podman-controller has found something new, such as a secret.
+func (u *update) safeguardLate(ctx context.Context) error {
+	if u.baseline.Failures != nil {
+		return nil
+	}
+	return u.safeguard(ctx)
+}
