@@ -3,6 +3,7 @@ package podman
 import (
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -38,8 +39,8 @@ func TestASharedFolderIsRestoredOnlyOnRequestAndItsSnapshotStays(t *testing.T) {
 	declare("")
 	l.apply()
 	declare(`image: "localhost/@:bad", `)
-	remedy := "rollback @ --to 1 --only " + l.Path("shared")
-	l.manager(1, "apply t.yaml --settle 500ms", "Not restored: "+l.Path("shared"), remedy)
+	said := l.manager(1, "apply t.yaml --settle 500ms", "Not restored: "+l.Path("shared"))
+	remedy := regexp.MustCompile(`rollback \S+ --to 1 --from \S+ --only \S+`).FindString(said)
 	harness.Contains(t, l.Read("shared/rows"), "damaged")
 	l.manager(0, remedy+" --yes")
 	harness.Contains(t, l.Read("shared/rows"), "one")

@@ -1,16 +1,19 @@
 package driver
 
 import (
+	"cmp"
+	"slices"
+
 	"mothership/internal/engine"
 	"mothership/internal/network/firewall"
 )
 
 // zoneOf names the zone that a VLAN or a rule is for. It is "" for the items of modules.
 func zoneOf(key engine.Key, description string) string {
-	if key.Kind == firewall.KindVLAN {
-		return key.Name
-	}
 	_, zone := firewall.OwnerOf(key.Kind, description)
+	if key.Kind == firewall.KindVLAN { // the name of a displaced VLAN is only for display
+		return cmp.Or(zone, key.Name)
+	}
 	return zone
 }
 
@@ -23,6 +26,8 @@ func withEffect(change engine.Change, kind, zone string) engine.Change {
 		change.Effect, change.Zone = engine.MovesVLAN, zone
 	case kind == firewall.KindRule && zone != "":
 		change.Effect, change.Zone = engine.NarrowsZone, zone
+	case change.Op == engine.OpChanged && slices.Contains(gates, kind):
+		change.Effect = engine.Interrupts
 	}
 	return change
 }
@@ -35,3 +40,6 @@ func (d *driver) removal(o object) engine.Change {
 	}
 	return withEffect(engine.Undeclared(engine.Removes, o.Kind), o.Kind, zoneOf(o.Key, description))
 }
+
+// gates are the kinds of item that decide who reaches a module. Any change to one may cut its users off.
+var gates = []string{firewall.KindRule, firewall.KindNAT, firewall.KindHandler, firewall.KindAccessList}
