@@ -28,7 +28,7 @@ func (s service) converge(ctx context.Context, env local.Env, request component.
 		return engine.Result{}, err
 	}
 	if request.Verb != component.Delete {
-		return provide(ctx, env, client, request.Module, string(s), request.Verb)
+		return provide(ctx, env, client, string(s), request)
 	}
 	result, err := driver.Converge(ctx, env, client, driver.Pass{Request: engine.Request{Graph: engine.Graph{Name: request.Module}}, Apply: true})
 	if err == nil && request.Destroy {
@@ -38,7 +38,8 @@ func (s service) converge(ctx context.Context, env local.Env, request component.
 }
 
 // provide converges a module's application, and then hands its OIDC client to its guest.
-func provide(ctx context.Context, env local.Env, client api.Client, name, service string, verb component.ServiceVerb) (result engine.Result, err error) {
+func provide(ctx context.Context, env local.Env, client api.Client, service string, request component.ServiceRequest) (result engine.Result, err error) {
+	name, verb := request.Module, request.Verb
 	s, err := env.Config.SiteIfAny()
 	if err != nil {
 		return result, err
@@ -56,7 +57,7 @@ func provide(ctx context.Context, env local.Env, client api.Client, name, servic
 	if err != nil {
 		return result, err
 	}
-	pass := driver.Pass{Request: engine.Request{Graph: identity.ApplicationGraph(name, spec)}, Apply: verb.Applies()}
+	pass := driver.Pass{Request: engine.Request{Graph: identity.ApplicationGraph(name, spec), Adopt: request.Adopt}, Apply: verb.Applies()}
 	if wanted { // the delivery may wait for minutes, so unlike other final steps it ends with ctx
 		pass.Deliver = func(context.Context) error { return to.handOver(ctx, env, name, verb == component.Install) }
 	}

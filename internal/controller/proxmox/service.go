@@ -53,7 +53,7 @@ func (s service) converge(ctx context.Context, env local.Env, request component.
 	if !wanted || verb == component.Delete {
 		options.Leaving, nodes = nodes, nil
 	}
-	return converge(ctx, env, options, nodes, false, verb.Applies())
+	return converge(ctx, env, options, nodes, request.Adopt, verb.Applies())
 }
 
 func withGuest(do func(context.Context, driver.Guest, component.ServiceRequest) (component.ServiceReply, error)) component.ServiceFunc {
@@ -69,6 +69,13 @@ func withGuest(do func(context.Context, driver.Guest, component.ServiceRequest) 
 		id, err := guest.IdentityOf(m)
 		if err != nil {
 			return reply, err
+		}
+		if request.Verb.Applies() && request.Snapshot.Action != component.ListSnapshots {
+			lock, err := engine.TakeLock(ctx, env.Config, env.Log, driver.GuestLock(id))
+			if err != nil {
+				return reply, err
+			}
+			defer lock.Release()
 		}
 		g, err := d.Open(ctx, id)
 		if err != nil {

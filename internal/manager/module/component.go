@@ -45,7 +45,7 @@ func outputFlags() []cli.Flag {
 
 // dataFlags are the owner's answers to a change that is refused for the sake of data.
 func dataFlags() []cli.Flag {
-	return append(topologycmd.ConsentFlags(), cli.Bool("adopt", "take over what is in the way and is not ours, such as a restored volume"))
+	return append(topologycmd.ConsentFlags(), cli.Bool("adopt", "take over volumes, containers and networks that are not ours, such as a restored volume"))
 }
 
 // open starts a session for a command.

@@ -120,7 +120,8 @@ func (t subject) request(ctx context.Context, s service, request component.Servi
 	if p == nil {
 		return provider.Outcome{}
 	}
-	request.Module, request.Adopt = t.Name, t.options.Adopt
+	// Whoever adopts a restored volume has not agreed to take over a guest or a firewall's rule.
+	request.Module, request.Adopt = t.Name, t.options.Adopt && s.Dependency == topology.Service
 	if s.Dependency == topology.Service && request.Detail == nil {
 		request.Detail = t.detail(history.Request{})
 	}

@@ -91,7 +91,7 @@ func (d *Driver) Locks(g engine.Graph) (names []string) {
 	for _, node := range slices.Concat(g.Nodes, d.Leaving) {
 		r, _ := decode(node) // Observe reports a spec that cannot be read
 		if attached, ok := r.(guestResource); ok {
-			names = append(names, fmt.Sprint("guest-", attached.identity().VMID))
+			names = append(names, GuestLock(attached.identity()))
 		}
 		switch node.Kind {
 		case guest.KindBackup: // the job has no digest
@@ -184,3 +184,6 @@ func find(list []api.Fields, key, value string) api.Fields {
 }
 
 func items(list string) []string { return strings.FieldsFunc(list, guest.IsSeparator) }
+
+// GuestLock names the lock of whoever changes a guest.
+func GuestLock(id guest.Identity) string { return fmt.Sprint("guest-", id.VMID) }
