@@ -65,6 +65,11 @@ func TestRegistry(t *testing.T) {
 	image := m.sh(inspect("private-app", ".Image"))
 	m.equal("the image", strings.TrimPrefix(m.sh("podman image inspect --format '{{.Id}}' "+registryAddress+"/private:2"), "sha256:"), image)
 
+	// An image that only we pulled goes with its last generation.
+	m.sh("podman image exists " + registryAddress + "/private:1")
+	m.user("site-manager modify --snapshotRetention 2; module-manager modify private --set description=changed")
+	m.sh("! podman image exists " + registryAddress + "/private:1")
+
 	// The watcher's unit pulls an image that was removed.
 	m.sh("systemctl stop podman-controller-watch; podman rmi --force " + image + "; systemctl start podman-controller-watch")
 	m.await(inspect("private-app", ".State.Running"))
