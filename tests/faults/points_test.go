@@ -113,7 +113,7 @@ func (st story) try(t *testing.T, f fault, points int) {
 func everyFileParses(s *harness.Site) {
 	s.T.Helper()
 	harness.Must(s.T, filepath.WalkDir(s.Path("config"), func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.Name() == "backup" {
+		if err == nil && (entry.Name() == "backup" || strings.HasPrefix(entry.Name(), "draft-")) {
 			return fs.SkipDir // a copy that was cut short is never restored from
 		}
 		if strings.HasSuffix(path, ".json") || strings.HasSuffix(path, ".orig") {

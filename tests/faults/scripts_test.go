@@ -53,7 +53,7 @@ func TestNoRecoveryIsToldWhileTheTestStillFails(t *testing.T) {
 	s := harness.NewSite(t, "")
 	s.Deploy("shop", `"version": "1"`, map[string]string{"update.sh": `touch broken`, "test.sh": `[ ! -e broken ] || { echo ✗ no login; exit 1; }`})
 	s.Expect(1, "update-tappaas", "sweep")
-	s.Run("update-tappaas", "sweep")
+	s.Expect(1, "update-tappaas", "sweep")
 	s.Run("module-manager", "pin", "shop")
 	s.Run("update-tappaas", "sweep")
 	if strings.Contains(s.Read("mail"), "recovered") {

@@ -18,7 +18,7 @@ var settings = []cli.Setting{
 	{Flag: "owner", Field: "owner", Usage: "the `ORGANIZATION` that owns it"},
 	{Flag: "email", Field: "email", Usage: "the `ADDRESS` that hears of failures"},
 	{Flag: "automaticReboot", Field: "automaticReboot", Usage: "`true` or false"},
-	{Flag: "snapshotRetention", Field: "snapshotRetention", Usage: "keep `N` snapshots of each guest"},
+	{Flag: "snapshotRetention", Field: "snapshotRetention", Usage: "keep `N` generations of each module, and snapshots of each guest"},
 	{Flag: "backupTarget", Field: "backup.target", Usage: "the backup `HOST`"},
 	{Flag: "backupOffsite", Field: "backup.offsite", Usage: "the offsite `HOST`"},
 	{Flag: "backupDefaultSchedule", Field: "backup.defaultSchedule", Usage: "`daily`, weekly, monthly or HH:MM"},
