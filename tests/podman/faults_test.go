@@ -1,11 +1,13 @@
 package podman
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"io"
 	"io/fs"
 	"math/rand/v2"
+	"log"
 	"net"
 	"net/http"
 	"net/http/httptest"
@@ -22,6 +24,8 @@ import (
 	"testing"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"mothership/internal/controller/podman/api"
 	"mothership/tests/harness"
 )
@@ -34,25 +38,34 @@ type tripwire struct {
 	trip     func()
 	down     atomic.Bool
 	underWay sync.RWMutex
+	// reads makes the calls that change nothing count too.
+	reads atomic.Bool
+	// sparesOwnGroup lets the calls of the test's own process group pass, such as a watcher's.
+	sparesOwnGroup atomic.Bool
 }
 
 func (f *fixture) tripwire(trip func()) *tripwire {
 	w := &tripwire{trip: trip}
 	proxy := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: "podman"})
 	proxy.Transport, proxy.ErrorHandler = socketTransport(f.socket), func(http.ResponseWriter, *http.Request, error) { panic(http.ErrAbortHandler) }
+	proxy.ErrorLog = log.New(io.Discard, "", 0) // a watcher that is killed breaks its stream off
 	abortIfDown := func() {
 		if w.down.Load() {
 			panic(http.ErrAbortHandler)
 		}
 	}
 	point := func(r *http.Request) {
-		if r.Method != http.MethodGet && w.points.Add(1) == w.at.Load() {
+		if (r.Method != http.MethodGet || w.reads.Load()) && w.points.Add(1) == w.at.Load() {
 			w.trip()
 			panic(http.ErrAbortHandler)
 		}
 		abortIfDown()
 	}
-	server := &http.Server{Handler: http.HandlerFunc(func(out http.ResponseWriter, r *http.Request) {
+	server := &http.Server{ConnContext: withCallerGroup, Handler: http.HandlerFunc(func(out http.ResponseWriter, r *http.Request) {
+		if w.sparesOwnGroup.Load() && r.Context().Value(callerGroup{}) == unix.Getpgrp() {
+			proxy.ServeHTTP(out, r)
+			return
+		}
 		if strings.HasSuffix(r.URL.Path, "/attach") { // it lasts as long as the container, and changes nothing
 			abortIfDown()
 			proxy.ServeHTTP(out, r)
@@ -76,6 +89,21 @@ func (f *fixture) tripwire(trip func()) *tripwire {
 	f.T.Cleanup(func() { _ = server.Close(); f.Env = f.Env[:len(f.Env)-1] })
 	f.Env = append(f.Env, "CONTAINER_HOST=unix://"+f.Path("tripwire.sock"))
 	return w
+}
+
+type callerGroup struct{}
+
+// withCallerGroup notes the process group at the other end of a connection.
+func withCallerGroup(ctx context.Context, connection net.Conn) context.Context {
+	group := -1
+	if raw, err := connection.(*net.UnixConn).SyscallConn(); err == nil {
+		_ = raw.Control(func(fd uintptr) {
+			if caller, err := unix.GetsockoptUcred(int(fd), unix.SOL_SOCKET, unix.SO_PEERCRED); err == nil {
+				group, _ = unix.Getpgid(int(caller.Pid))
+			}
+		})
+	}
+	return context.WithValue(ctx, callerGroup{}, group)
 }
 
 func (w *tripwire) arm(at int32) { w.points.Store(0); w.at.Store(at) }
