@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -41,11 +42,26 @@ func Interrupted(root site.Root) (names []string) {
 	paths, _ := files.Matching(filepath.Dir(recordFile(root, "")), "*.json")
 	for _, path := range paths {
 		name := strings.TrimSuffix(filepath.Base(path), ".json")
-		if r, err := readRecord(root, name); err == nil && r.Attempt != nil {
+		if HasAttempt(root, name) {
 			names = append(names, name)
 		}
 	}
 	return names
+}
+
+// HasAttempt reports whether a module has an update on record. Unless the module is busy, that update was killed.
+func HasAttempt(root site.Root, name string) bool {
+	r, err := readRecord(root, name)
+	return err == nil && r.Attempt != nil
+}
+
+// LastChange is when an update last wrote a module's record, or zero.
+func LastChange(root site.Root, name string) time.Time {
+	info, err := os.Stat(recordFile(root, name))
+	if err != nil {
+		return time.Time{}
+	}
+	return info.ModTime()
 }
 
 // Recover ends an update that was killed. It takes the module's lock. With nothing to do, the module is skipped.

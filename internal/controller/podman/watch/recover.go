@@ -13,6 +13,7 @@ import (
 	"mothership/internal/controller/podman/store"
 	"mothership/internal/files"
 	"mothership/internal/module"
+	"mothership/internal/module/lifecycle"
 	"mothership/internal/site/notice"
 	"mothership/internal/workload/history"
 	"mothership/internal/workload/topology"
@@ -21,17 +22,40 @@ import (
 // recoverPause is the pause between two tries to end an interrupted change. Healing goes on meanwhile.
 const recoverPause = time.Minute
 
+// wakeForUpdate asks for a pass when an update of the module has begun. One that is killed before it touches a container
+// causes no event. The caller holds the watcher's mutex.
+func (k *worker) wakeForUpdate() {
+	if k.module == "" {
+		return
+	}
+	if changed := lifecycle.LastChange(k.env.Config, k.module); !changed.Equal(k.moduleChanged) {
+		k.moduleChanged = changed
+		k.wake()
+	}
+}
+
+// isUnderWay reports whether an update of a topology's module is on record. The module's part begins before the topology's, and ends after it.
+func (k *worker) isUnderWay(j *history.Journal) bool {
+	return j.Module != "" && (j.Attempt != nil || lifecycle.HasAttempt(k.env.Config, j.Module))
+}
+
 // recoverModule has module-manager end an update that was killed. It needs the topology's lock to be free.
 func (k *worker) recoverModule(ctx context.Context) error {
 	j, err := history.Read(k.env.Config, k.name)
-	if err != nil || j.Attempt == nil || j.Module == "" || k.recoverAt.After(time.Now()) || module.IsBusy(k.env.Config, j.Module) {
+	if err != nil {
 		return err
+	}
+	k.mu.Lock()
+	k.module = j.Module
+	k.mu.Unlock()
+	if !k.isUnderWay(j) || k.recoverAt.After(time.Now()) || module.IsBusy(k.env.Config, j.Module) {
+		return nil
 	}
 	var said strings.Builder
 	_, err = control.Run(ctx, k.env, &said, "module-manager", "recover", j.Module)
 	after, problem := history.Read(k.env.Config, k.name)
-	stuck := problem != nil || after.Attempt != nil && !module.IsBusy(k.env.Config, j.Module)
-	if stuck || j.Attempt.Changed || j.Attempt.Stopped {
+	stuck := problem != nil || k.isUnderWay(after) && !module.IsBusy(k.env.Config, j.Module)
+	if stuck || j.Attempt != nil && (j.Attempt.Changed || j.Attempt.Stopped) {
 		k.tell(ctx, stuck, said.String(), "module-manager update "+j.Module)
 	}
 	return errors.Join(err, problem)

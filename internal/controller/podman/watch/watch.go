@@ -90,6 +90,7 @@ func (w *watcher) scan(ctx context.Context) {
 			w.workers[name].modified = info.ModTime()
 			w.workers[name].wake()
 		}
+		w.workers[name].wakeForUpdate()
 	}
 	for name, worker := range w.workers {
 		if !applied[name] {

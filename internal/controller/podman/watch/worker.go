@@ -24,6 +24,9 @@ type worker struct {
 	stop     context.CancelFunc
 	wanted   chan struct{}
 	modified time.Time // of the record; the watcher's mutex guards it
+	// module is the topology's module, or "", and moduleChanged the time of that module's record. The watcher's mutex guards both.
+	module        string
+	moduleChanged time.Time
 
 	failures    int // passes running that could not look
 	inFluxSince time.Time
@@ -101,7 +104,7 @@ func (k *worker) pass(ctx context.Context) (next time.Time, err error) {
 	case r.Module != "" && module.IsBusy(k.env.Config, r.Module):
 		// Between the steps of its module's update, a container that is down is that update's business.
 		return time.Now().Add(500 * time.Millisecond), nil
-	case t.Journal.Attempt != nil && r.Module != "" && k.recoverAt.Before(time.Now()):
+	case k.isUnderWay(t.Journal) && k.recoverAt.Before(time.Now()):
 		return time.Now(), nil // its update has just died
 	case !r.Exists() || r.Paused:
 		return next, nil

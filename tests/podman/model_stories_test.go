@@ -1,0 +1,19 @@
+package podman
+
+import "testing"
+
+// Each of these stories has once broken a promise.
+var stories = map[string]string{
+	"the watcher ends an update that is killed before it touches a container": "restart the watcher 0; publish good 0; kill a night 27",
+}
+
+func TestStories(t *testing.T) {
+	needsSimulated(t)
+	t.Parallel()
+	for name, story := range stories {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			play(t, story)
+		})
+	}
+}
