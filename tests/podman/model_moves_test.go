@@ -184,7 +184,9 @@ func (m *model) reconcile(int) {
 }
 
 // isHindered reports whether a command has a reason to fail that the owner has made.
-func (m *model) isHindered() bool { return m.paused || m.diskFull || m.imagesGone || len(m.backups) > 0 }
+func (m *model) isHindered() bool {
+	return m.paused || m.diskFull || m.imagesGone || len(m.backups) > 0
+}
 
 func (m *model) generations() (entries []history.Entry) {
 	harness.Must(m.T, json.Unmarshal([]byte(m.Run("module-manager", "history", "shop", "--json").Stdout), &entries))
@@ -198,12 +200,14 @@ func (m *model) rollBack(variant int) {
 	others := slices.DeleteFunc(m.generations(), func(e history.Entry) bool { return e.Current })
 	target, keepData := others[variant%len(others)], variant%5 == 4
 	line := fmt.Sprint("module-manager rollback shop --yes --to ", target.Generation)
-	promised := m.visible
+	promised, volume := m.visible, m.releaseOf(target.Version).volume
 	if keepData {
 		line += " --keep-data"
 	} else if target.Data != nil {
-		promised = []rows{readRows(filepath.Join(m.journal().Store, target.Data.ID))}
+		promised = []rows{readRows(filepath.Join(m.journal().Store, target.Data.ID, volume))}
 	}
+	left, wasAtRest := m.observe(), m.isAtRest()
+	leftRows := readRows(left.folder)
 	out := m.command(line)
 	switch {
 	case out.Status < 0:
@@ -212,6 +216,9 @@ func (m *model) rollBack(variant int) {
 		m.visible, m.greeting, m.heldByOwner = promised, "", true
 		if now := m.observe(); !now.running || fmt.Sprint(now.release) != target.Version {
 			m.T.Fatalf("the rollback to version %s has succeeded, and this runs: %+v", target.Version, now)
+		}
+		if gone := leftRows.without(readRows(left.folder)); wasAtRest && left.volume != volume && len(gone) > 0 {
+			m.T.Fatalf("the rollback has taken %v from %s, which version %s does not use", gone, left.volume, target.Version)
 		}
 	case !m.isHindered() && !printedCommand.MatchString(out.Stdout+out.Stderr) && !m.lacksImage(target.Version):
 		m.T.Fatal("nothing is in the way, and the rollback has failed")

@@ -232,8 +232,7 @@ func (m *model) configured() (config shopConfig) {
 
 // lacksImage reports whether an image that a release has had is gone.
 func (m *model) lacksImage(version string) bool {
-	number, _ := strconv.Atoi(version)
-	return slices.ContainsFunc(m.releases[number-1].imageIDs, func(id string) bool {
+	return slices.ContainsFunc(m.releaseOf(version).imageIDs, func(id string) bool {
 		status, _ := m.request("GET", "/images/"+id+"/json", nil)
 		return status != http.StatusOK
 	})

@@ -6,6 +6,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 
 	"mothership/tests/harness"
@@ -38,6 +39,12 @@ const (
 var releaseFaults = []string{testFails, testIsFatal, updateFails, containerDies, cannotCreate}
 
 func (m *model) latest() *release { return &m.releases[len(m.releases)-1] }
+
+func (m *model) releaseOf(version string) release {
+	number, err := strconv.Atoi(version)
+	harness.Must(m.T, err)
+	return m.releases[number-1]
+}
 
 // hasSeenLatest keeps stories from publishing releases that nothing ever looks at.
 func (m *model) hasSeenLatest() bool { return m.latest().seen }

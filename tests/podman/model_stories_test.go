@@ -5,6 +5,7 @@ import "testing"
 // Each of these stories has once broken a promise.
 var stories = map[string]string{
 	"the watcher ends an update that is killed before it touches a container": "restart the watcher 0; publish good 0; kill a night 27",
+	"a rollback leaves the volume of a later release as it is":                "publish renaming 0; night 0; night 0; roll back 0",
 }
 
 func TestStories(t *testing.T) {

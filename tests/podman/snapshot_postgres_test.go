@@ -64,7 +64,9 @@ func (s busyShop) serveAside(said string) {
 	name := s.own("@-aside")
 	s.cli("run", "--detach", "--name", name, "--network", "none", "--volume", found[1]+s.own("/@-data/data:/aside:ro"), s.own("localhost/@-pg:1"),
 		"sh", "-c", "cp -a /aside/. $PGDATA && exec postgres")
-	harness.Eventually(s.T, "it answers", func() bool { return s.Try("podman", "--url", "unix://"+s.socket, "exec", name, "pg_isready").Status == 0 })
+	harness.Eventually(s.T, "it answers", func() bool {
+		return s.Try("podman", "--url", "unix://"+s.socket, "exec", name, "pg_isready").Status == 0
+	})
 }
 
 func TestSnapshotKeepsEveryCommittedRow(t *testing.T) {

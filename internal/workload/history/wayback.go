@@ -72,14 +72,30 @@ func (j *Journal) WayBack(choice Choice) (way Way, err error) {
 		return way, nil
 	}
 	for _, place := range way.Data.Places {
-		if slices.Contains(choice.Only, place.Source) || len(choice.Only) == 0 && place.Care == topology.Own {
+		switch {
+		case slices.Contains(choice.Only, place.Source):
 			way.Places = append(way.Places, place)
-		} else {
+		case place.IsVolume() && !way.Generation.mounts(place.Source):
+			// The snapshot also has what the next generation was about to write. That volume keeps what has been written since.
+		case len(choice.Only) == 0 && place.Care == topology.Own:
+			way.Places = append(way.Places, place)
+		default:
 			way.Left = append(way.Left, place)
 		}
 	}
 	way.Left = append(way.Left, way.Data.Missing...)
 	return way, nil
+}
+
+// mounts reports whether a container of the generation has a volume.
+func (g *Generation) mounts(volume string) bool {
+	specs, _ := topology.SpecsOf[*topology.Container](g.Graph, topology.KindContainer) // it has been applied
+	for name, spec := range specs {
+		if slices.Contains(slices.AppendSeq(spec.Volumes(), maps.Values(g.Carried[name])), volume) {
+			return true
+		}
+	}
+	return false
 }
 
 // Sentences says what the rollback does to containers and data. current is the graph that runs now.
