@@ -151,10 +151,10 @@ func (m *model) runRemedy(advice string, variant int) {
 		m.call(fmt.Sprintf(`POST /volumes/create {"Name": %q}`, lost[1]))
 		table := strings.Join(slices.Sorted(maps.Keys(m.backups[lost[1]])), "\n") + "\n"
 		harness.Must(m.T, os.WriteFile(filepath.Join(m.volumeFolders()[lost[1]], "table"), []byte(table), 0o644))
-		m.visible = []rows{m.backups[lost[1]]}
+		m.visible, m.restored[lost[1]] = []rows{m.backups[lost[1]]}, true
 	case lost != nil:
 		remedy = offered[1]
-	case strings.HasSuffix(remedy, "--adopt"): // the volume of an earlier time, with its rows of that time
+	case strings.HasSuffix(remedy, "--adopt") && m.restored[m.latest().volume]: // it is the owner's, with the rows of its backup
 		m.visible = []rows{readRows(m.volumeFolders()[m.latest().volume])}
 	}
 	if m.command(remedy).Status != 0 {

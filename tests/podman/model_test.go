@@ -37,6 +37,8 @@ type model struct {
 	visible []rows
 	// backups has the rows of each volume that was lost, and has not been made again.
 	backups map[string]rows
+	// restored marks the volumes that the owner has made from a backup.
+	restored map[string]bool
 
 	paused, diskFull bool
 	// mayStayDamaged says that the disk was full during the latest attempt. imagesGone says that all unused images were pruned in it.
@@ -53,7 +55,10 @@ type model struct {
 }
 
 func newModel(t testing.TB) *model {
-	m := &model{fixture: newSerialFixture(t, `settle = "0s"`), greeting: "hello", written: rows{}, visible: []rows{{}}, backups: map[string]rows{}}
+	m := &model{
+		fixture: newSerialFixture(t, `settle = "0s"`), greeting: "hello",
+		written: rows{}, visible: []rows{{}}, backups: map[string]rows{}, restored: map[string]bool{},
+	}
 	t.Cleanup(func() {
 		if t.Failed() {
 			t.Logf("-story '%s'\n%s\nmail:\n%s", strings.Join(m.story, "; "), m.said, m.Read("mail")[m.mailed:])

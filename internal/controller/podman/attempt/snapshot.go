@@ -112,12 +112,21 @@ func (w *workbench) snapshot(ctx context.Context, places []history.Place, option
 	if err := stopWriters(ctx, w.Topology, c.Places, options.Dependants); err != nil {
 		return err
 	}
-	c.Generation, c.Aside = a.From.Number, a.Load != nil && a.Load.Copy != ""
+	c.Generation, c.Aside = a.From.Number, displacesData(a)
 	if err := c.finish(ctx); err != nil {
 		return err
 	}
 	a.Snapshot, a.Exposed, a.Restoration.Left = c.ID, options.Resume || a.Load != nil, c.Missing
 	return w.Journal.Save()
+}
+
+// displacesData reports whether the attempt's Load overwrites data, which then exists only in the snapshot.
+func displacesData(a *history.Attempt) bool {
+	if a.Load == nil {
+		return false
+	}
+	existed := func(target string) bool { return !slices.Contains(a.Fresh, target) }
+	return a.Load.Copy != "" || slices.ContainsFunc(slices.Collect(maps.Keys(a.Load.Into)), existed)
 }
 
 // stopWriters puts the stop on record first, so that whoever finds the attempt starts the containers again.

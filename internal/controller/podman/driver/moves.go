@@ -113,8 +113,10 @@ const DataMoved = "data-moved"
 func (d *Driver) settleMove(at, from, to string) error {
 	isVolume := to != "" && !path.IsAbs(to)
 	fresh := isVolume && d.volumes[to] == nil
+	// A rollback leaves such a volume behind. The data in it is older than that in the volume which has served since.
+	stale := isVolume && !fresh && d.Key.Owner(d.volumes[to].Labels) == d.Record.Name && !uses(d.former, to)
 	switch {
-	case fresh && d.CarryData:
+	case (fresh || stale) && d.CarryData:
 		d.Moves[to] = from
 		return nil
 	case !fresh && to != "" && d.Adopt:
@@ -124,6 +126,10 @@ func (d *Driver) settleMove(at, from, to string) error {
 	switch {
 	case fresh:
 		now, way = fmt.Sprintf("the new volume %s would start empty", to), "carry the data over with "+d.Remedy("--carry-data", true)
+	case stale:
+		now = to + " would take its place"
+		way = fmt.Sprintf("carry the data over with %s, which sets aside what %s holds; if that has the data, run %s",
+			d.Remedy("--carry-data", true), to, d.Remedy("--adopt", true))
 	case to != "":
 		now, way = to+" would take its place", "if that has the data, run "+d.Remedy("--adopt", true)
 	}
