@@ -44,7 +44,7 @@ func (m *model) check() {
 	var broken error
 	var now reality
 	var atRest bool
-	if !harness.Within(15*time.Second, func() bool {
+	if !harness.Within(m.patience(), func() bool {
 		atRest, broken = m.isAtRest(), nil
 		now = m.observe()
 		for _, promise := range promises {
@@ -71,6 +71,14 @@ func (m *model) check() {
 		m.mayStayDamaged, m.said, m.mailed = m.diskFull, "", len(m.Read("mail"))
 	}
 	m.greeting = m.configured().Variables.Greeting
+}
+
+// patience is short where nothing acts but the test.
+func (m *model) patience() time.Duration {
+	if m.watcher == nil {
+		return 2 * time.Second
+	}
+	return 30 * time.Second
 }
 
 func (m *model) watcherHasRecovered(reality) error {
