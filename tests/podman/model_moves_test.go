@@ -42,9 +42,9 @@ var moves = []move{
 	{"kill a night", 16, killed((*model).night), func(m *model) bool { return m.observe().release != len(m.releases) || !m.isAtRest() }},
 	{"kill a reconcile", 4, killed((*model).reconcile), func(m *model) bool { return m.observe().greeting != m.greeting }},
 	{"kill a rollback", 4, killed((*model).rollBack), (*model).hasGenerations},
-	{"recover", 10, (*model).recover, func(m *model) bool { return !m.isAtRest() }},
+	{"recover", 6, (*model).recover, func(m *model) bool { return !m.isAtRest() }},
 	{"pause", 1, (*model).pause, func(m *model) bool { return !m.paused }},
-	{"resume", 8, (*model).resume, func(m *model) bool { return m.paused }},
+	{"resume", 6, (*model).resume, func(m *model) bool { return m.paused || m.journal().Attempt != nil }},
 	{"prune images", 2, (*model).pruneImages, nil},
 	{"lose a volume", 1, (*model).loseVolume, func(m *model) bool { return m.observe().volume != "" }},
 	{"fill the disk", 2, (*model).fillDisk, func(m *model) bool { return !m.diskFull && realSocket == "" }},
@@ -235,10 +235,17 @@ func (m *model) recover(int) {
 
 func (m *model) pause(int) {
 	m.paused = m.command("container-manager pause @").Status == 0
+	if !m.paused && m.isAtRest() {
+		m.T.Fatal("no update is under way, and the pause is refused")
+	}
 }
 
 func (m *model) resume(int) {
-	m.paused = m.command("container-manager resume @").Status != 0
+	if m.command("container-manager resume @").Status == 0 {
+		m.paused = false
+	} else if m.isAtRest() {
+		m.T.Fatal("no update is under way, and the resume is refused")
+	}
 }
 
 // pruneImages is 'podman image prune', at times with --all. The latest release's image can then be pulled again.

@@ -15,6 +15,7 @@ import (
 	"mothership/internal/engine"
 	"mothership/internal/module"
 	"mothership/internal/module/hook"
+	"mothership/internal/site"
 	"mothership/internal/workload/history"
 )
 
@@ -28,18 +29,34 @@ var operations = map[string]func(context.Context, *cli.Call) error{
 func setPaused(paused bool, message string) func(context.Context, *cli.Call) error {
 	return func(ctx context.Context, call *cli.Call) error {
 		err := store.Edit(ctx, call.Env, call.Arg(0), func(r *store.Record) error {
-			j, err := history.Read(call.Env.Config, r.Name)
-			if err == nil && j.Attempt != nil && j.Attempt.HalfWritten {
-				return fmt.Errorf("the data of topology %q is half restored, so it stays paused: the watcher, or its next update or apply, finishes that", r.Name)
+			if err := requireNoChange(call.Env.Config, r); err != nil {
+				return err
 			}
 			r.Paused = paused
-			return err
+			return nil
 		})
 		if err != nil {
 			return err
 		}
 		return call.Printf(message, call.Arg(0))
 	}
+}
+
+// requireNoChange refuses a pause or a resume in the middle of a change, except from the module's own scripts.
+// The change would start containers in spite of a pause, and its own pause keeps them off data that is half written.
+func requireNoChange(root site.Root, r *store.Record) error {
+	j, err := history.Read(root, r.Name)
+	if err != nil {
+		return err
+	}
+	a, ownScript := j.Attempt, r.Module != "" && os.Getenv(hook.OwnerVariable) != ""
+	if a != nil && a.HalfWritten {
+		return fmt.Errorf("the data of topology %q is half restored, so it stays paused: the watcher, or its next update or apply, finishes that", r.Name)
+	}
+	if a == nil || !a.Changed && !a.Stopped && !a.Guarded || ownScript {
+		return nil
+	}
+	return fmt.Errorf("topology %q is being updated: try again when that has ended. The watcher, or its next update or apply, ends one that was killed", r.Name)
 }
 
 func restart(ctx context.Context, call *cli.Call) error {
