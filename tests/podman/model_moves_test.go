@@ -288,6 +288,7 @@ func (m *model) restartWatcher(int) {
 	if m.watcher != nil {
 		m.stopWatcher(0)
 	}
+	m.watcherIsStuck, m.mailedBeforeWatcher = false, len(m.Read("mail"))
 	m.watcher = m.watch()
 }
 

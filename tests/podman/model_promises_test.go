@@ -81,10 +81,17 @@ func (m *model) patience() time.Duration {
 	return 30 * time.Second
 }
 
+// watcherHasRecovered excuses a watcher that something hinders, once it has told the owner. It then waits a minute between tries.
 func (m *model) watcherHasRecovered(reality) error {
-	if m.watcher != nil && (module.IsBusy(m.root(), "shop") || !m.isAtRest() && !m.isHindered() && !m.mayStayDamaged) {
+	if m.watcher == nil {
+		return nil
+	}
+	told := strings.Contains(m.Read("mail")[max(m.mailed, m.mailedBeforeWatcher):], m.own("update of @ INTERRUPTED"))
+	unfinished := !m.isAtRest()
+	if module.IsBusy(m.root(), "shop") || unfinished && !m.watcherIsStuck && (!told || !m.isHindered()) {
 		return errors.New("the watcher has not ended the interrupted update")
 	}
+	m.watcherIsStuck = m.watcherIsStuck || unfinished
 	return nil
 }
 

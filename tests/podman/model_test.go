@@ -27,6 +27,9 @@ type model struct {
 	*fixture
 	wire    *tripwire
 	watcher *os.Process
+	// watcherIsStuck says that it has failed to end an update. mailedBeforeWatcher is the mail's length at its start.
+	watcherIsStuck      bool
+	mailedBeforeWatcher int
 
 	// releases are all that were published. Release 1 is the first.
 	releases []release
