@@ -75,7 +75,7 @@ func (j *Journal) WayBack(choice Choice) (way Way, err error) {
 		switch {
 		case slices.Contains(choice.Only, place.Source):
 			way.Places = append(way.Places, place)
-		case place.IsVolume() && !way.Generation.mounts(place.Source):
+		case choice.From == "" && place.IsVolume() && !way.Generation.mounts(place.Source):
 			// The snapshot also has what the next generation was about to write. That volume keeps what has been written since.
 		case len(choice.Only) == 0 && place.Care == topology.Own:
 			way.Places = append(way.Places, place)
