@@ -151,7 +151,10 @@ func (m *model) runRemedy(advice string, variant int) {
 		m.call(fmt.Sprintf(`POST /volumes/create {"Name": %q}`, lost[1]))
 		table := strings.Join(slices.Sorted(maps.Keys(m.backups[lost[1]])), "\n") + "\n"
 		harness.Must(m.T, os.WriteFile(filepath.Join(m.volumeFolders()[lost[1]], "table"), []byte(table), 0o644))
-		m.visible, m.restored[lost[1]] = []rows{m.backups[lost[1]]}, true
+		m.restored[lost[1]] = true
+		if m.volumeLost {
+			m.visible = []rows{m.backups[lost[1]]}
+		}
 	case lost != nil:
 		remedy = offered[1]
 	case strings.HasSuffix(remedy, "--adopt") && m.restored[m.latest().volume]: // it is the owner's, with the rows of its backup
@@ -185,7 +188,7 @@ func (m *model) reconcile(int) {
 
 // isHindered reports whether a command has a reason to fail that the owner has made.
 func (m *model) isHindered() bool {
-	return m.paused || m.diskFull || m.imagesGone || len(m.backups) > 0
+	return m.paused || m.diskFull || m.imagesGone || m.volumeLost
 }
 
 func (m *model) generations() (entries []history.Entry) {
@@ -268,7 +271,7 @@ func (m *model) loseVolume(int) {
 	lost := readRows(now.folder)
 	m.call("DELETE /volumes/" + now.volume + "?force=true")
 	maps.DeleteFunc(m.written, func(row string, _ bool) bool { return lost[row] })
-	m.backups[now.volume], m.visible, m.remedies = lost, []rows{{}}, 0
+	m.backups[now.volume], m.visible, m.volumeLost, m.remedies = lost, []rows{{}}, true, 0
 }
 
 // nearlyFull is the size of the largest file that fits on a disk which is nearly full.

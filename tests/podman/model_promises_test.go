@@ -59,13 +59,9 @@ func (m *model) check() {
 	if !atRest {
 		return
 	}
-	for name := range m.volumeFolders() {
-		delete(m.backups, name)
-	}
 	if now.running {
-		m.visible, m.imagesGone = []rows{readRows(now.folder)}, false
+		m.visible, m.imagesGone, m.volumeLost = []rows{readRows(now.folder)}, false, false
 		maps.Copy(m.written, m.visible[0]) // a rollback or a backup may have brought lost rows back
-		clear(m.backups)
 		// The owner has been told of it, and cleans up.
 		harness.Must(m.T, os.RemoveAll(filepath.Join(now.folder, damageFile)))
 		m.mayStayDamaged, m.said, m.mailed = m.diskFull, "", len(m.Read("mail"))
@@ -135,7 +131,7 @@ func (m *model) editIsKept(reality) error {
 }
 
 func (m *model) appRuns(now reality) error {
-	if !now.running && !m.paused && !m.imagesGone && len(m.backups) == 0 {
+	if !now.running && !m.paused && !m.imagesGone && !m.volumeLost {
 		return errors.New("the app is down")
 	}
 	return nil

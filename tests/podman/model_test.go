@@ -38,12 +38,13 @@ type model struct {
 	// written has every row that must exist somewhere. The app must see all rows of one of the sets in visible.
 	written rows
 	visible []rows
-	// backups has the rows of each volume that was lost, and has not been made again.
+	// backups has the rows of each volume that was lost, as they were then.
 	backups map[string]rows
 	// restored marks the volumes that the owner has made from a backup.
 	restored map[string]bool
 
-	paused, diskFull bool
+	// volumeLost says that the app has not run since.
+	paused, diskFull, volumeLost bool
 	// mayStayDamaged says that the disk was full during the latest attempt. imagesGone says that all unused images were pruned in it.
 	mayStayDamaged, imagesGone bool
 	// heldByOwner says that the owner may have rolled the latest release back.
@@ -93,7 +94,7 @@ func (m *model) finish() {
 	if m.latest().fault != "" || m.heldByOwner {
 		m.publishGood(0)
 	}
-	for installed := false; !installed; installed = m.observe().release == len(m.releases) && m.isAtRest() && len(m.backups) == 0 {
+	for installed := false; !installed; installed = m.observe().release == len(m.releases) && m.isAtRest() && !m.volumeLost {
 		m.night(len(m.story)) // it fails the test after too many
 		m.check()
 	}
