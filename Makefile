@@ -74,10 +74,12 @@ test-nix: build
 	statix check .
 	TAPPAAS_TEST_NIX=1 go test $(GOBUILD) -count=1 -v -run=TestNix ./tests/packaging
 
+# Debian's restic is older than the one to compare with.
 bench: build jq
+	[ -x .tools/restic/bin/restic ] || micromamba create -y -q -p $(CURDIR)/.tools/restic -c conda-forge restic=0.18
 	go test $(GOBUILD) -run='^$$' -bench='$(BENCH)' -benchtime=1x -timeout=60m ./tests/bench
 	go test $(GOBUILD) -c -o .tools/podman.test ./tests/podman
-	tests/with-podman .tools/podman.test -test.run='^$$' -test.bench='$(BENCH)' -test.benchtime=1x -test.timeout=60m
+	PATH="$(CURDIR)/.tools/restic/bin:$$PATH" tests/with-podman .tools/podman.test -test.run='^$$' -test.bench='$(BENCH)' -test.benchtime=1x -test.timeout=60m
 
 # The linter's cache keeps paths, so with a shared one a second checkout would miss the exclusions that go by path.
 # The rules in .golangci.new.yml bind the lines that are new or changed since that file was added.
