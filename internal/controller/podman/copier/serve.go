@@ -70,7 +70,9 @@ func (s *server) answer(r request) reply {
 	return answer
 }
 
-func isNoRoom(err error) bool { return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) }
+func isNoRoom(err error) bool {
+	return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT)
+}
 
 func (s *server) do(r request) (answer reply, err error) {
 	live := mirror.Tree{Path: filepath.Join(dataDir, r.Folder), Skip: r.Skip}
