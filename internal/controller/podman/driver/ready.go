@@ -95,7 +95,12 @@ func (d *Driver) Verify(ctx context.Context, done []Work) map[string]error {
 		return faults
 	}
 	dag.Each(len(changed), len(changed), func(i int) {
-		if err := d.Await(ctx, changed[i]); err != nil {
+		// On a busy host, the last look may have begun long before the time was up.
+		err := d.Death(ctx, d.currentID(changed[i]))
+		if err == nil {
+			err = d.Await(ctx, changed[i])
+		}
+		if err != nil {
 			d.locked(func() { faults[changed[i].ID] = err })
 		}
 	})
