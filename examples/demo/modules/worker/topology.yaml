@@ -12,7 +12,7 @@ nodes:
     spec:
       name: mothership-demo-${var.site}
       image: localhost/mothership-demo:1
-      volumeMounts: {"mothership-demo-${var.site}": /data}
+      volumeMounts: {/data: "mothership-demo-${var.site}"}
       env:
         DELETE_ORDERS: ${var.deleteOrders:-no}
         VERSION: ${var.version}
