@@ -32,7 +32,7 @@ func TestTheRemedyForASharedFolderHoldsAfterASecondTry(t *testing.T) {
 	l.apply()
 	l.release(2, "damaged", dies)
 	declare("2")
-	remedy := regexp.MustCompile(`rollback \S+ --to 1 --from \S+ --only \S+`).FindString(l.manager(1, "apply t.yaml --settle 500ms"))
+	remedy := regexp.MustCompile(`rollback \S+ --from \S+ --only [^']+`).FindString(l.manager(1, "apply t.yaml --settle 500ms"))
 	l.manager(1, "apply t.yaml --settle 500ms")
 	if l.manager(0, remedy+" --yes"); l.Read("shared/rows") != "one" {
 		t.Errorf("the rows are %q", l.Read("shared/rows"))

@@ -40,9 +40,10 @@ func TestASharedFolderIsRestoredOnlyOnRequestAndItsSnapshotStays(t *testing.T) {
 	l.apply()
 	declare(`image: "localhost/@:bad", `)
 	said := l.manager(1, "apply t.yaml --settle 500ms", "Not restored: "+l.Path("shared"))
-	remedy := regexp.MustCompile(`rollback \S+ --to 1 --from \S+ --only \S+`).FindString(said)
+	remedy := regexp.MustCompile(`rollback \S+ --from \S+ --only [^']+`).FindString(said)
 	harness.Contains(t, l.Read("shared/rows"), "damaged")
-	l.manager(0, remedy+" --yes")
+	l.manager(0, remedy+" --yes", "To undo this: container-manager rollback @ --to 1 --only "+l.Path("shared"))
+	l.manager(1, "rollback @ --to 1", "Stays as it is: "+l.Path("shared"))
 	harness.Contains(t, l.Read("shared/rows"), "one")
 
 	// The second failure takes its snapshot of what the first has damaged.

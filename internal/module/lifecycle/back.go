@@ -56,7 +56,7 @@ func (s *Session) GoBack(ctx context.Context, name string, choice history.Choice
 			err = errors.Join(err, u.saveRecord())
 		}
 		u.result.NowHeld = u.record.Rejected.holds()
-		u.result.Data = []string{history.UndoAdvice("module-manager", u.Name, u.current.Number)}
+		u.result.Data = []string{choice.UndoAdvice("module-manager", u.Name, u.current.Number)}
 		return err
 	})
 	return result, refusal
@@ -85,6 +85,9 @@ func (u *update) aimBack(choice history.Choice) (sentences []string, err error) 
 	u.next, u.back, u.changed = g, &choice, true
 
 	sentences = []string{fmt.Sprintf("Version %s -> %s, as it ran from %s.", cmp.Or(u.Version(), "?"), cmp.Or(g.Version, "?"), history.Time(g.At))}
+	if g.Number == u.current.Number {
+		sentences = []string{"The release stays."}
+	}
 	if fields := changedFields(u.Module, m); len(fields) > 0 {
 		sentences = append(sentences, "These fields of its config go back: "+strings.Join(fields, ", ")+".")
 	}

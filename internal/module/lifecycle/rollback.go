@@ -55,6 +55,7 @@ func (u *update) closeAttempt() error {
 func (u *update) abandon(ctx context.Context, cause error) error {
 	ctx = context.WithoutCancel(ctx)
 	u.dropSnapshot(ctx)
+	u.result.Failing = u.baseline.without(u.history.Tolerated)
 	if u.record.Attempt == nil {
 		return cause
 	}
@@ -121,7 +122,7 @@ func (u *update) restore(ctx context.Context) (finished bool, err error) {
 
 	data := reverted.Data
 	u.result.DataRestored = len(data.Restored) > 0
-	u.result.Data = append(u.result.Data, data.Sentences(fmt.Sprintf("module-manager rollback %s --to %d", u.Name, u.current.Number))...)
+	u.result.Data = append(u.result.Data, data.Sentences("module-manager rollback "+u.Name, u.current.Number)...)
 	u.incomplete = snapshotErr != nil || data.Failure != "" || len(data.Left) > 0
 	if data.Failure != "" {
 		err = errors.Join(err, errors.New("its data is as the release left it"))

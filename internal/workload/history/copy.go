@@ -107,14 +107,14 @@ type Restoration struct {
 	Kept bool `json:"kept,omitempty"`
 }
 
-// Sentences tells the owner of it. rollback is the command that goes to the generation that runs.
-func (r Restoration) Sentences(rollback string) (lines []string) {
-	rollback += " --from " + r.Snapshot
+// Sentences tells the owner of it. rollback is the command without its options, and generation the one that runs.
+// The remedy for a shared folder names no generation, since the owner may run it after the next update.
+func (r Restoration) Sentences(rollback string, generation int) (lines []string) {
 	if r.Failure != "" {
 		lines = append(lines, "Its data was NOT restored: "+r.Failure+".")
 	}
 	if r.Kept {
-		lines = append(lines, "Its snapshot is kept. To restore it: "+rollback)
+		lines = append(lines, fmt.Sprintf("Its snapshot is kept. To restore it, run '%s --to %d --from %s'.", rollback, generation, r.Snapshot))
 	}
 	if len(r.Restored) > 0 {
 		lines = append(lines, fmt.Sprintf("Its data is as it was at %s (%s).", Time(r.At), List(r.Restored)))
@@ -126,7 +126,7 @@ func (r Restoration) Sentences(rollback string) (lines []string) {
 	for _, place := range r.Left {
 		line := fmt.Sprintf("Not restored: %s, since %s.", place, place.Why)
 		if place.Care == topology.Shared {
-			line += fmt.Sprintf(" To restore it: %s --only %s", rollback, quote(place.Source))
+			line += fmt.Sprintf(" To restore it, run '%s --from %s --only %s'.", rollback, r.Snapshot, quote(place.Source))
 		}
 		lines = append(lines, line)
 	}
@@ -135,11 +135,12 @@ func (r Restoration) Sentences(rollback string) (lines []string) {
 
 var plainWord = regexp.MustCompile(`^[\w./-]+$`)
 
+// quote makes one word of the shell, with no single quotes around it, since commands are shown inside those.
 func quote(word string) string {
 	if plainWord.MatchString(word) {
 		return word
 	}
-	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+	return `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`, `$`, `\$`, "`", "\\`", `!`, `"\!"`).Replace(word) + `"`
 }
 
 // List names places for a person.

@@ -64,14 +64,16 @@ func (l Listing) Text(w io.Writer) {
 		}
 		table.Row(w, number, e.Version, fmt.Sprintf("%.7s", e.Commit), Time(e.At), data, e.Note)
 	}
+	if l.Journal != nil && l.Journal.Attempt != nil {
+		fmt.Fprintln(w, "\nA change is under way, or was interrupted: what runs may not be the current generation.")
+	}
 	if l.Journal == nil || len(l.Journal.Copies) == 0 {
 		return
 	}
 	fmt.Fprintf(w, "\nThe copies of its data take up to %s, in %s.\n", units.HumanSize(float64(l.Journal.StoreBytes)), l.Journal.Store)
 	for _, c := range l.Journal.Copies {
 		if c.Aside {
-			fmt.Fprintf(w, "Set aside at %s, in folder %s: %s. To delete it: container-manager discard %s %[2]s\n",
-				Time(c.At), c.ID, List(c.Places), l.Journal.Name)
+			l.Journal.describe(w, c)
 		}
 	}
 }
@@ -125,4 +127,21 @@ func (j *Journal) CurrentGraph() engine.Graph {
 		return g.Graph
 	}
 	return engine.Graph{}
+}
+
+// describe tells what a copy that was set aside holds, and what the owner can do with it.
+func (j *Journal) describe(w io.Writer, c Copy) {
+	origin, rollback := fmt.Sprint("generation ", c.Generation), "container-manager rollback "+j.Name
+	if c.Generation == 0 {
+		origin = "a release that is gone"
+	}
+	if j.Module != "" {
+		rollback = "module-manager rollback " + j.Module
+	}
+	rollback += " --from " + c.ID
+	if slices.ContainsFunc(c.Places, func(p Place) bool { return p.Care != topology.Own }) {
+		rollback += " --only NAME"
+	}
+	fmt.Fprintf(w, "Set aside in folder %s: %s, as %s left it at %s.\n  To restore it: %s\n  To delete it:  container-manager discard %s %[1]s\n",
+		c.ID, List(c.Places), origin, Time(c.At), rollback, j.Name)
 }

@@ -154,7 +154,14 @@ func (j *Journal) TagMoved(from, to int) bool {
 	return false
 }
 
-// UndoAdvice tells how a rollback that has left a generation is undone.
-func UndoAdvice(program, name string, left int) string {
-	return fmt.Sprintf("To undo this: %s rollback %s --to %d", program, name, left)
+// UndoAdvice tells how the rollback is undone, after it has left a generation. The way back touches the same data.
+func (c Choice) UndoAdvice(program, name string, left int) string {
+	advice := fmt.Sprintf("To undo this: %s rollback %s --to %d", program, name, left)
+	if c.KeepData {
+		advice += " --keep-data"
+	}
+	for _, source := range c.Only {
+		advice += " --only " + quote(source)
+	}
+	return advice
 }

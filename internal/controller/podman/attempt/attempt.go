@@ -17,6 +17,7 @@ import (
 	"mothership/internal/controller/podman/store"
 	"mothership/internal/engine"
 	"mothership/internal/workload/history"
+	"mothership/internal/workload/topology"
 )
 
 // A Goal is what an attempt is to reach.
@@ -138,6 +139,13 @@ func Commit(ctx context.Context, t *driver.Topology, number int, keep []int) err
 	j.Put(t.Record.Generation(number))
 	if a == nil {
 		return tidy(ctx, t, keep)
+	}
+	if snapshot := j.Copy(a.Snapshot); snapshot != nil {
+		for i, place := range snapshot.Places {
+			if place.Why != "" { // it counted as the app's alone only for this attempt, which overwrote it
+				snapshot.Places[i].Care = topology.Shared
+			}
+		}
 	}
 	if err := adoptLoaded(ctx, t, a.Load); err != nil {
 		return err

@@ -123,7 +123,7 @@ func goBack(ctx context.Context, t *driver.Topology, options RestoreOptions, set
 	if data.Failure != "" {
 		err = errors.Join(err, errors.New("the data is not restored"))
 	}
-	return data.Sentences(fmt.Sprintf("container-manager rollback %s --to %d", t.Record.Name, t.Journal.Current)), err
+	return data.Sentences("container-manager rollback "+t.Record.Name, t.Journal.Current), err
 }
 
 // Recover ends the attempt of a topology from a file whose apply was killed, and says what it did.

@@ -75,7 +75,7 @@ func placesOf(ctx context.Context, t *driver.Topology) ([]history.Place, error) 
 		// Whatever is overwritten must be in the snapshot, and so must what is carried over.
 		for _, needed := range []string{target, source} {
 			if i := slices.IndexFunc(places, func(p history.Place) bool { return p.Source == needed }); i >= 0 {
-				places[i].Care, places[i].Why = topology.Own, ""
+				places[i].Care = topology.Own
 			} else {
 				places = append(places, history.Place{Source: needed, Care: topology.Own})
 			}
