@@ -44,7 +44,9 @@ func (c Component) serve(ctx context.Context, call *Call) error {
 	if !call.IsSet("protocol") {
 		return call.Finish(reply, reply.Verdict.Status())
 	}
-	return errors.Join(table.Write(call.Env.Log.Writer(), reply.Text), call.PrintJSON(reply), Exit(reply.Verdict.Status()))
+	shown := reply
+	shown.Fingerprint = "" // it is only for the caller
+	return errors.Join(table.Write(call.Env.Log.Writer(), shown.Text), call.PrintJSON(reply), Exit(reply.Verdict.Status()))
 }
 
 func serviceRequest(call *Call) (request component.ServiceRequest, err error) {

@@ -121,6 +121,8 @@ type Result struct {
 	Skipped bool `json:"skipped,omitempty"`
 	// RolledBack says that the steps that were done have been undone.
 	RolledBack bool `json:"rolledBack,omitempty"`
+	// DataLeft says that some data is still as those steps left it.
+	DataLeft bool `json:"dataLeft,omitempty"`
 }
 
 // Skipped is the result for a system that is not configured.
@@ -179,6 +181,8 @@ func (r Result) Text(w io.Writer) {
 		fmt.Fprintf(w, "%s: %d to do\n", r.Graph, len(r.Steps))
 	case r.OK():
 		fmt.Fprintf(w, "%s: %d done\n", r.Graph, count[Done])
+	case r.RolledBack && r.DataLeft:
+		fmt.Fprintf(w, "%s: %d failed, %d blocked, %d undone: not all of its data is back\n", r.Graph, count[Failed], count[Blocked], count[Done])
 	case r.RolledBack:
 		fmt.Fprintf(w, "%s: %d failed, %d blocked, %d undone: it is as it was before\n", r.Graph, count[Failed], count[Blocked], count[Done])
 	default:

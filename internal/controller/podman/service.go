@@ -190,7 +190,7 @@ func (c moduleCall) update(ctx context.Context) (component.ServiceReply, error) 
 		return err
 	})
 	if errors.Is(err, attempt.ErrNone) {
-		err = fmt.Errorf("%w: run 'module-manager update %s', which takes a snapshot first", err, c.Module)
+		err = engine.PermanentFault("not-prepared", fmt.Errorf("%w: run 'module-manager update %s', which takes a snapshot first", err, c.Module))
 	}
 	return component.Converged(result, err)
 }
@@ -219,7 +219,7 @@ func (c moduleCall) test(ctx context.Context) (component.ServiceReply, error) {
 	for _, w := range list {
 		check := component.CheckResult{Component: w.Name, Check: "runs", Status: component.Passed}
 		if w.State != observe.Running {
-			check.Status = component.Failed
+			check.Check, check.Status = "it does not run", component.Failed
 		}
 		checks = append(checks, check)
 	}

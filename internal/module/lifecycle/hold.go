@@ -95,7 +95,7 @@ func (u *update) isHeld(ctx context.Context) bool {
 			u.record.Rejected = nil
 		}
 	}
-	return u.record.Rejected.holds() && !u.options.Force
+	return u.record.Rejected.holds() && !u.options.insists()
 }
 
 // leaveHeld tests what runs in the held release's place.

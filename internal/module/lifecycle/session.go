@@ -133,3 +133,6 @@ func (s *Session) RunScript(ctx context.Context, m module.Module, file string, a
 	}
 	return hook.Output{}, err
 }
+
+// insists reports whether the owner has answered a refusal, and so wants the update in spite of a hold or a fatal test.
+func (o Options) insists() bool { return o.Force || o.Adopt || o.Consent != topology.Consent{} }

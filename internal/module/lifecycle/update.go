@@ -16,7 +16,6 @@ import (
 	"mothership/internal/site"
 	"mothership/internal/site/runlog"
 	"mothership/internal/workload/history"
-	"mothership/internal/workload/topology"
 )
 
 // A purpose is what an update leads to.
@@ -242,8 +241,7 @@ func (u *update) safeguard(ctx context.Context) error {
 
 // mayRepair reports whether the update goes ahead on a module that is broken.
 func (u *update) mayRepair() bool {
-	consented := u.options.Force || u.options.Adopt || u.options.Consent != topology.Consent{}
-	return consented || u.purpose != toRelease || u.record.Unsettled || u.record.Installing
+	return u.options.insists() || u.purpose != toRelease || u.record.Unsettled || u.record.Installing
 }
 
 // mendsTheTest asks the new release's test too, so that a faulty test cannot keep out its own fix.

@@ -4,8 +4,11 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
+
+	"mothership/internal/engine"
 )
 
 // A Problem is one reason why a run is not ok, told for someone who was asleep at the time.
@@ -43,7 +46,7 @@ func (r *Result) Problems() (list []Problem) {
 		if m.IsFailure() || m.Action == Held && m.Broken {
 			list = append(list, Problem{
 				Subject: m.Module, What: m.Module + ": " + m.Reason, Tests: m.NewlyFailing,
-				Now: m.Now(), Next: "module-manager update " + m.Module + m.forceHint(),
+				Now: m.Now(), Next: m.next(),
 			})
 		}
 	}
@@ -91,11 +94,18 @@ func (r *Result) stopped() Problem {
 	return p
 }
 
-func (m ModuleResult) forceHint() string {
-	if m.NowHeld || m.Action == Held {
-		return " --force"
+var remedy = regexp.MustCompile(`'(module-manager [^']+)'`)
+
+// next is the command to run. Where no retry can help, it is the first that the refusal offers.
+func (m ModuleResult) next() string {
+	offered := remedy.FindStringSubmatch(m.Reason)
+	switch {
+	case m.NowHeld || m.Action == Held:
+		return "module-manager update " + m.Module + " --force"
+	case offered != nil && m.Fault != nil && m.Fault.Class == engine.Permanent:
+		return offered[1]
 	}
-	return ""
+	return "module-manager update " + m.Module
 }
 
 // Now says what runs after an update that did not succeed, and what became of the data.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"slices"
 	"time"
 
 	"mothership/internal/cli"
@@ -65,13 +66,19 @@ func showStatus(ctx context.Context, call *cli.Call) error {
 	}
 	workloads, err := observe.AllWorkloads(ctx, env)
 	st.note("containers", err)
-	st.Containers = len(workloads)
 	for _, w := range workloads {
+		if w.Kind != topology.KindVolume && w.Kind != topology.KindNetwork {
+			st.Containers++
+		}
+		if paused := (item{"topology " + w.Topology, "paused: it is neither healed nor updated"}); w.Paused && !slices.Contains(st.Held, paused) {
+			st.Held = append(st.Held, paused)
+		}
 		if w.Troubled() {
 			st.Faulted = append(st.Faulted, item{w.Name, w.Trouble()})
 		}
 	}
 	st.addModules(ctx, env, s, err == nil)
+	st.addGenerations(env.Config)
 	st.OK = (st.Last == nil || st.Last.OK) && !st.Overdue && len(st.Drifted)+len(st.Faulted)+len(st.Unknown) == 0
 	return call.Finish(st, cli.FailedUnless(st.OK))
 }
@@ -88,9 +95,7 @@ func (st *status) addModules(ctx context.Context, env local.Env, s site.Site, po
 	for _, file := range unreadable {
 		st.note(file.Name, file.Err)
 	}
-	journals, err := history.All(env.Config)
-	st.note("generations", err)
-	st.Kept = history.UsageOf(journals)
+
 	inventory, err := observe.Proxmox(ctx, env, false)
 	st.note("guests", err)
 	comparer, guests := drift.New(env.Config, s, inventory), inventory.ByVMID()
@@ -158,6 +163,18 @@ func (st *status) Text(w io.Writer) {
 		}
 		if len(items) > most {
 			table.Row(w, label, fmt.Sprintf("and %d more; --json lists all", len(items)-most))
+		}
+	}
+}
+
+// addGenerations leaves the attempts of modules to their conditions.
+func (st *status) addGenerations(root site.Root) {
+	journals, err := history.All(root)
+	st.note("generations", err)
+	st.Kept = history.UsageOf(journals)
+	for _, j := range journals {
+		if j.Attempt != nil && j.Module == "" {
+			st.Faulted = append(st.Faulted, item{"topology " + j.Name, "being applied, or interrupted"})
 		}
 	}
 }

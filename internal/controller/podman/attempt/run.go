@@ -76,14 +76,17 @@ func change(ctx context.Context, r *rollout.Rollout, goal Goal, from history.Gen
 	if err := begin(ctx, r, goal, from); err != nil {
 		return result, err
 	}
-	if a := t.Journal.Attempt; a.Load != nil || r.MakesContainers() && !goal.Options.NoSnapshot {
+	a := t.Journal.Attempt
+	if a.Load != nil || r.MakesContainers() && !goal.Options.NoSnapshot {
 		if err := Snapshot(ctx, t, SnapshotOptions{}); err != nil {
 			return result, errors.Join(fmt.Errorf("nothing was changed, since %w", err), Abort(lasting, t))
 		}
 	}
-	if !t.Journal.Attempt.Stopped { // the plan still holds, and a failure puts the previous containers back
+	if !a.Stopped { // the plan still holds, and a failure puts the previous containers back
 		result, err = r.Run(ctx)
 		if err != nil || !rollout.Reached(result) {
+			result.Notes = append(result.Notes, a.Restoration.Sentences("", 0)...)
+			result.DataLeft = len(a.Restoration.Left) > 0 || goal.Options.NoSnapshot && len(t.Record.Volumes) > 0
 			err = errors.Join(err, end(lasting, t))
 		}
 		return result, err
@@ -95,6 +98,7 @@ func change(ctx context.Context, r *rollout.Rollout, goal Goal, from history.Gen
 	}
 	notes, problem := goBack(lasting, t, RestoreOptions{}, goal.Options.Settle)
 	result.Notes, result.RolledBack = append(result.Notes, notes...), problem == nil
+	result.DataLeft = len(a.Restoration.Left) > 0
 	if problem != nil {
 		result.Notes = append(result.Notes, "Going back failed: "+problem.Error())
 	}

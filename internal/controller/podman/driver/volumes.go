@@ -21,8 +21,8 @@ const VolumeMissing = "volume-missing"
 
 // Vanished is the message of that fault.
 func Vanished(r *store.Record, volume string) string {
-	return fmt.Sprintf("volume %s has vanished with its data: restore it and run %s, or start empty with %s",
-		volume, Remedy(r, "--adopt", false), Remedy(r, "--start-empty", false))
+	return fmt.Sprintf("volume %s has vanished with its data: restore it and run %s, look for a snapshot with 'container-manager history %s', "+
+		"or start empty with %s", volume, Remedy(r, "--adopt", false), r.Name, Remedy(r, "--start-empty", false))
 }
 
 // forgetVanished lets the volumes that have vanished be made anew, where the owner has consented or a copy will fill them.

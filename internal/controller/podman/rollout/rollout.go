@@ -194,7 +194,7 @@ func (r *Rollout) undo(ctx context.Context) state {
 	if r.Driver.Touched() && !r.options.LeaveDown {
 		err = errors.Join(err, StartRecorded(ctx, r.Topology))
 	}
-	r.result.RolledBack = err == nil
+	r.result.RolledBack, r.result.Notes = err == nil, nil // they told of the graph that was not reached
 	if err != nil {
 		r.result.Notes = append(r.result.Notes, "Putting the previous containers back failed: "+err.Error())
 	}
