@@ -186,5 +186,6 @@ func TestDemoWithPodman(t *testing.T) {
 	needsReal(t)
 	f := newFixture(t, "")
 	f.Env = append(f.Env, "DEMO_DIR="+f.Path("demo"))
-	harness.Contains(t, f.Run(harness.Project()+"/examples/demo/demo.sh").Stdout, "installed worker", "(config and data)", "They are back", "4 of 4 modules updated")
+	harness.Contains(t, f.Run(harness.Project()+"/examples/demo/demo.sh").Stdout,
+		"installed worker", "(config and data)", "They are back", "4 of 4 modules updated")
 }

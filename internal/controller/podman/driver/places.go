@@ -39,7 +39,8 @@ func Written(g history.Generation) (map[string][]string, error) {
 	return sources, err
 }
 
-// Places lists what exists and is written by the recorded graph or by this one, and decides the care of each. // The marks of this graph come before the recorded ones, so that a new mark counts at once.
+// Places lists what exists and is written by the recorded graph or by this one, and decides the care of each.
+// The marks of this graph come before the recorded ones, so that a new mark counts at once.
 func (d *Driver) Places(ctx context.Context) (places []history.Place, err error) {
 	if d.volumes, err = d.Client.Volumes(ctx); err != nil {
 		return nil, err
