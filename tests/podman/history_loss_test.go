@@ -43,7 +43,7 @@ func TestASharedFolderIsRestoredOnlyOnRequestAndItsSnapshotStays(t *testing.T) {
 	remedy := regexp.MustCompile(`rollback \S+ --from \S+ --only [^']+`).FindString(said)
 	harness.Contains(t, l.Read("shared/rows"), "damaged")
 	l.manager(0, remedy+" --yes", "To undo this: container-manager rollback @ --to 1 --only "+l.Path("shared"))
-	l.manager(1, "rollback @ --to 1", "Stays as it is: "+l.Path("shared"))
+	l.manager(1, "rollback @ --to 1", "The data stays as it is")
 	harness.Contains(t, l.Read("shared/rows"), "one")
 
 	// The second failure takes its snapshot of what the first has damaged.

@@ -163,7 +163,8 @@ func TestASingleFileKeepsItsInode(t *testing.T) {
 
 func TestAnySnapshotComesBackAfterAnyChanges(t *testing.T) {
 	edits := []string{
-		"echo $$ >A", "echo more >>A", "rm -rf A", "rm -rf A; mkdir A", "ln -f A B", "rm -rf A; ln -s B A", "mv -T A B", "chmod 750 A", "cp -p A B.new; mv -T B.new B",
+		"echo $$ >A", "echo more >>A", "rm -rf A", "rm -rf A; mkdir A", "ln -f A B", "rm -rf A; ln -s B A", "mv -T A B",
+		"chmod 750 A", "cp -p A B.new; mv -T B.new B",
 	}
 	name := rapid.SampledFrom([]string{"a", "b", "c", "a/x", "a/y", "b/x"})
 	seeded.Check(t, func(t *rapid.T) {
