@@ -187,4 +187,7 @@ func (u *update) aim(m module.Module, orig []byte, f generation.Files, place gen
 	u.target = subject{u.Session, m, place}
 	u.next = generation.Generation{Number: u.current.Number, At: u.current.At, Version: m.Version(), Files: f, Config: m.Raw, Orig: orig}
 	u.changed = !sameConfig(m, u.current.Config) || u.purpose != toConfig && !f.SameAs(u.current.Files)
+	if !u.changed {
+		u.next.Config = u.current.Config // it differs only in updateTime, which is not worth a write
+	}
 }
