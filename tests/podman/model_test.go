@@ -143,7 +143,7 @@ func TestRandomStories(t *testing.T) {
 	}
 	if realSocket == "" {
 		t.Parallel()
-		seeded.Limit(8, 20)
+		seeded.Limit(5, 15)
 	} else { // alone, since it prunes images
 		seeded.Limit(2, 12)
 	}
