@@ -60,7 +60,10 @@ func (d disk) version(spec string) {
 	d.topology(volume, app("web", "volumeMounts: {@-data: /data}, "+spec))
 }
 
-func (d disk) badVersion() { d.version(fmt.Sprintf("command: [sh, -c, %q]", damage)) }
+// badVersion is never ready, so that the apply waits for its end however slow the machine is.
+func (d disk) badVersion() {
+	d.version(fmt.Sprintf("health: {command: [test, -e, /never]}, command: [sh, -c, %q]", damage))
+}
 
 // describe lists all that must survive, by other means than the product's.
 func (d disk) describe() string {
