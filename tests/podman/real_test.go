@@ -146,8 +146,10 @@ func TestGuestbookKeepsItsRows(t *testing.T) {
 	f.call("DELETE /containers/guestbook-db?force=true")
 	visit()
 
-	// Without a record, the data itself says what wrote it.
+	// The journal outlives the topology. Without that too, the data itself says what wrote it.
 	f.manager(0, "remove guestbook")
+	f.manager(1, apply+"next", "its data is of PostgreSQL "+major)
+	f.Run("rm", "config/.state/generations/topologies/guestbook.json")
 	f.manager(1, apply+"next", "its data is of PostgreSQL "+major)
 	f.manager(0, "remove guestbook")
 

@@ -21,6 +21,8 @@ func TestStory(t *testing.T) {
 	f.Run(filepath.Join(example, "build.sh"))
 	t.Cleanup(func() { f.Try("container-manager", "remove", "heartbeat", "--force") })
 	release := func(replacements ...string) {
+		// Here the worker calls the primary, and a snapshot restarts both.
+		replacements = append(replacements, "  worker:\n", "  worker:\n    dependsOn: [primary]\n")
 		for _, name := range []string{"heartbeat.json", "topology.yaml"} {
 			text, err := os.ReadFile(filepath.Join(example, name))
 			harness.Must(t, err)
