@@ -4,8 +4,6 @@
 package generation
 
 import (
-	"bytes"
-	"encoding/json"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -31,8 +29,7 @@ type History struct {
 	// Snapshot is the name of the providers' latest snapshot.
 	Snapshot string `json:"snapshot,omitempty"`
 
-	path  string
-	saved []byte
+	file files.StateFile
 }
 
 // A Generation is a release with the config that it ran with.
@@ -71,29 +68,18 @@ func File(root site.Root, name string) string { return filepath.Join(folder(root
 
 // Read returns a module's history, which is empty if it has none.
 func Read(root site.Root, name string) (*History, error) {
-	h := &History{Version: version, path: File(root, name)}
-	if _, err := files.ReadJSON(h.path, h); err != nil {
+	h := &History{Version: version, file: files.StateFile{Path: File(root, name)}}
+	if err := h.file.Load(h); err != nil {
 		return nil, err
 	}
 	if h.Version > version {
-		return nil, fmt.Errorf("%s was written by a later release", h.path)
+		return nil, fmt.Errorf("%s was written by a later release", h.file.Path)
 	}
-	var err error
-	h.saved, err = json.Marshal(h)
-	return h, err
+	return h, nil
 }
 
 // Save writes the history if it has changed.
-func (h *History) Save() error {
-	data, err := json.Marshal(h)
-	if err != nil || bytes.Equal(data, h.saved) {
-		return err
-	}
-	if err = files.Write(h.path, append(data, '\n'), files.Private); err == nil {
-		h.saved = data
-	}
-	return err
-}
+func (h *History) Save() error { return h.file.Save(h) }
 
 // Get returns the generation with a number, or nil.
 func (h *History) Get(number int) *Generation {

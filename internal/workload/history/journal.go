@@ -5,7 +5,6 @@
 package history
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -50,8 +49,7 @@ type Journal struct {
 	// Removed is the record as it was when the topology was removed. It tells the next apply which volumes held data.
 	Removed json.RawMessage `json:"removed,omitempty"`
 
-	path  string
-	saved []byte
+	file files.StateFile
 }
 
 // A Generation is a graph that was reached, with its images by id and its secrets as digests.
@@ -76,21 +74,21 @@ type Image struct {
 
 func folder(root site.Root) string { return root.State("generations", "topologies") }
 
+func fileOf(root site.Root, name string) string { return filepath.Join(folder(root), name+".json") }
+
 // Read returns a topology's journal, which is empty if it has none.
 func Read(root site.Root, name string) (*Journal, error) {
 	if err := site.CheckName("topology", name); err != nil {
 		return nil, err
 	}
-	j := &Journal{Version: version, Name: name, Images: map[string]*Image{}, path: filepath.Join(folder(root), name+".json")}
-	if _, err := files.ReadJSON(j.path, j); err != nil {
+	j := &Journal{Version: version, Name: name, Images: map[string]*Image{}, file: files.StateFile{Path: fileOf(root, name)}}
+	if err := j.file.Load(j); err != nil {
 		return nil, err
 	}
 	if j.Version > version {
-		return nil, fmt.Errorf("%s was written by a later release", j.path)
+		return nil, fmt.Errorf("%s was written by a later release", j.file.Path)
 	}
-	var err error
-	j.saved, err = json.Marshal(j)
-	return j, err
+	return j, nil
 }
 
 // All reads every journal. With an error it still returns those that it could read.
@@ -119,16 +117,7 @@ func OfModule(root site.Root, module string) (*Journal, error) {
 }
 
 // Save writes the journal if it has changed.
-func (j *Journal) Save() error {
-	data, err := json.Marshal(j)
-	if err != nil || bytes.Equal(data, j.saved) {
-		return err
-	}
-	if err = files.Write(j.path, append(data, '\n'), files.Private); err == nil {
-		j.saved = data
-	}
-	return err
-}
+func (j *Journal) Save() error { return j.file.Save(j) }
 
 // Generation returns the generation with a number, or nil.
 func (j *Journal) Generation(number int) *Generation {
@@ -208,7 +197,7 @@ func Newest(numbers []int, current, left, keep int) []int {
 
 // Delete removes a topology's journal.
 func Delete(root site.Root, name string) error {
-	return files.Remove(filepath.Join(folder(root), name+".json"))
+	return files.Remove(fileOf(root, name))
 }
 
 // Binds lists the paths of the host that the generations mount.

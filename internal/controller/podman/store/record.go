@@ -4,7 +4,6 @@ package store
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -38,8 +37,7 @@ type Record struct {
 	AdoptedNetworks map[string]bool        `json:"adoptedNetworks"`
 	Faults          map[string]*FaultState `json:"troubles"`
 
-	path  string
-	saved []byte
+	file files.StateFile
 }
 
 // Container is what must outlast one container.
@@ -63,18 +61,16 @@ func Read(root site.Root, name string) (*Record, error) {
 		return nil, err
 	}
 	r := &Record{
-		Version: version, Name: name, path: topology.RecordFile(root, name),
+		Version: version, Name: name, file: files.StateFile{Path: topology.RecordFile(root, name)},
 		Containers: map[string]Container{}, Volumes: map[string]Volume{}, AdoptedNetworks: map[string]bool{}, Faults: map[string]*FaultState{},
 	}
-	if _, err := files.ReadJSON(r.path, r); err != nil {
+	if err := r.file.Load(r); err != nil {
 		return nil, err
 	}
 	if r.Version > version {
-		return nil, fmt.Errorf("%s was written by a later release", r.path)
+		return nil, fmt.Errorf("%s was written by a later release", r.file.Path)
 	}
-	var err error
-	r.saved, err = json.Marshal(r)
-	return r, err
+	return r, nil
 }
 
 // ReadApplied is Read for a topology that must have been applied.
@@ -100,7 +96,7 @@ func All(root site.Root) (records []*Record, err error) {
 }
 
 // Exists reports whether the record is on disk.
-func (r *Record) Exists() bool { return files.Exists(r.path) }
+func (r *Record) Exists() bool { return files.Exists(r.file.Path) }
 
 // NotApplied is the error for a name that no topology has.
 func NotApplied(root site.Root, name string) error {
@@ -109,19 +105,10 @@ func NotApplied(root site.Root, name string) error {
 }
 
 // Save writes the record if it has changed.
-func (r *Record) Save() error {
-	data, err := json.Marshal(r)
-	if err != nil || string(data) == string(r.saved) {
-		return err
-	}
-	if err = files.Write(r.path, append(data, '\n'), files.Private); err == nil {
-		r.saved = data
-	}
-	return err
-}
+func (r *Record) Save() error { return r.file.Save(r) }
 
 // Delete removes the record.
-func (r *Record) Delete() error { return files.Remove(r.path) }
+func (r *Record) Delete() error { return files.Remove(r.file.Path) }
 
 // LockName names the lock that keeps applies and healing of one topology apart.
 func LockName(topology string) string { return "topology-" + topology }
