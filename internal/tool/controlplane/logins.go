@@ -12,7 +12,7 @@ import (
 	"mothership/internal/site/settings"
 )
 
-// registryLogins checks that the units have the logins that a plain 'podman login' gave this session alone.
+// registryLogins checks that the units have the logins that a plain 'podman login' gave only to the user's login session.
 func (e *exam) registryLogins() {
 	runtimeDir := cmp.Or(os.Getenv("XDG_RUNTIME_DIR"), fmt.Sprint("/run/user/", os.Getuid()))
 	ofSession, _ := registriesIn(filepath.Join(runtimeDir, "containers/auth.json")) // pulls never read it
