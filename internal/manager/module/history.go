@@ -80,7 +80,7 @@ func recoverCommand() *cli.Command {
 			session := open(ctx, call, s)
 			defer session.Close()
 			result := session.Recover(ctx, m.Name)
-			return call.Finish(result, cli.FailedUnless(!result.Broken && !slices.Contains(lifecycle.Interrupted(call.Env.Config), m.Name)))
+			return call.Finish(result, cli.FailedUnless(!result.Broken && !lifecycle.HasAttempt(call.Env.Config, m.Name)))
 		},
 	}
 }

@@ -52,7 +52,7 @@ func (s *Store) read(m module.Module, dir, commit string) (*Source, error) {
 	r := s.RepositoryOf(dir)
 	source := &Source{Files: Files{Dir: dir, Root: filepath.Clean(cmp.Or(r.Path, filepath.Dir(dir)))}, mounted: map[string]fileSet{}}
 	binds := bindsOf(m, dir)
-	source.Written = maps.Clone(binds)
+	source.Written = map[string]bool{}
 	for path, readOnly := range binds {
 		source.Written[path] = !readOnly
 	}

@@ -96,7 +96,7 @@ func change(ctx context.Context, r *rollout.Rollout, goal Goal, from history.Gen
 	if err == nil && rollout.Reached(result) {
 		return result, nil
 	}
-	notes, problem := goBack(lasting, t, RestoreOptions{}, goal.Options.Settle)
+	notes, problem := goBack(lasting, t, goal.Options.Settle)
 	result.Notes, result.RolledBack = append(result.Notes, notes...), problem == nil
 	result.DataLeft = len(a.Restoration.Left) > 0
 	if problem != nil {
@@ -116,8 +116,8 @@ func explainRestarts(steps []engine.Step) []engine.Step {
 }
 
 // goBack is Restore and Revert. It returns what became of the data.
-func goBack(ctx context.Context, t *driver.Topology, options RestoreOptions, settle time.Duration) (notes []string, err error) {
-	if _, err := Restore(ctx, t, options); err != nil {
+func goBack(ctx context.Context, t *driver.Topology, settle time.Duration) (notes []string, err error) {
+	if _, err := Restore(ctx, t, RestoreOptions{}); err != nil {
 		return nil, err
 	}
 	result, data, err := Revert(ctx, t, settle)
@@ -177,6 +177,6 @@ func Install(ctx context.Context, t *driver.Topology, goal Goal) (engine.Result,
 }
 
 func undoInterrupted(ctx context.Context, t *driver.Topology) ([]string, error) {
-	notes, err := goBack(ctx, t, RestoreOptions{}, 0)
+	notes, err := goBack(ctx, t, 0)
 	return append([]string{"An apply was interrupted, and is undone."}, notes...), err
 }
