@@ -16,6 +16,7 @@ import (
 
 	"mothership/internal/component/process"
 	"mothership/internal/engine"
+	"mothership/internal/site"
 	"mothership/internal/site/local"
 )
 
@@ -42,8 +43,10 @@ type Workload struct {
 	// Platform says that its module is a foundation module.
 	Platform bool `json:"platform,omitempty"`
 	// Paused says that its topology is not being healed.
-	Paused bool              `json:"paused,omitempty"`
-	Labels map[string]string `json:"labels,omitempty"`
+	Paused bool `json:"paused,omitempty"`
+	// Stopped says that the owner has stopped its topology, which is then paused too.
+	Stopped *site.Stop        `json:"stopped,omitempty"`
+	Labels  map[string]string `json:"labels,omitempty"`
 	// Address is its own IP address, where this machine can reach that. Only a view of Everything has it.
 	Address string `json:"address,omitempty"`
 	// Published maps a TCP port of the container to the host:port at which this machine reaches it.
@@ -104,7 +107,9 @@ func (l WorkloadList) Text(w io.Writer) {
 	fmt.Fprintln(w, "TOPOLOGY\tNAME\tSTATE\tLATEST FAULT")
 	for _, workload := range l {
 		state, fault := workload.State, "-"
-		if workload.Paused {
+		if workload.Stopped != nil {
+			state += " (" + workload.Stopped.String() + ")"
+		} else if workload.Paused {
 			state += " (healing paused)"
 		}
 		if f := workload.Fault; f != nil {

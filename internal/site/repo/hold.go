@@ -2,8 +2,6 @@ package repo
 
 import (
 	"fmt"
-	"strconv"
-	"strings"
 	"time"
 
 	"mothership/internal/files"
@@ -45,14 +43,11 @@ func (h *Hold) Active(now time.Time) bool { return h != nil && now.Unix() < h.Un
 
 func (h *Hold) String() string { return fmt.Sprintf("held until %s: %s", h.Until, h.Reason) }
 
-// PlaceHold records a hold. until is a span such as 30m, 12h or 7d, or an ISO date or time.
+// PlaceHold records a hold. site.ParseUntil reads until.
 func PlaceHold(root site.Root, name, reason, by, until string, now time.Time) (*Hold, error) {
-	end, err := parseUntil(until, now)
+	end, err := site.ParseUntil(until, now)
 	if err != nil {
 		return nil, err
-	}
-	if !end.After(now) {
-		return nil, fmt.Errorf("%q is not in the future", until)
 	}
 	hold := &Hold{name, reason, by, now.Format(time.RFC3339), end.Format(time.RFC3339), end.Unix()}
 	return hold, files.WriteJSON(holdFile(root, name), hold, files.Public)
@@ -60,20 +55,3 @@ func PlaceHold(root site.Root, name, reason, by, until string, now time.Time) (*
 
 // ReleaseHold removes a hold, if there is one.
 func ReleaseHold(root site.Root, name string) error { return files.Remove(holdFile(root, name)) }
-
-func parseUntil(text string, now time.Time) (time.Time, error) {
-	if number, ok := strings.CutSuffix(strings.ToLower(text), "d"); ok {
-		if days, err := strconv.Atoi(number); err == nil {
-			return now.AddDate(0, 0, days), nil
-		}
-	}
-	if span, err := time.ParseDuration(strings.ToLower(text)); err == nil {
-		return now.Add(span), nil
-	}
-	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05", "2006-01-02T15:04", time.DateOnly} {
-		if at, err := time.ParseInLocation(layout, text, now.Location()); err == nil {
-			return at, nil
-		}
-	}
-	return time.Time{}, fmt.Errorf("%q is neither a span such as 30m, 12h or 7d nor a date such as 2030-01-31", text)
-}

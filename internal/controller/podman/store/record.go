@@ -27,6 +27,8 @@ type Record struct {
 	// Module is the module that the topology belongs to, or "".
 	Module string `json:"module,omitempty"`
 	Paused bool   `json:"paused,omitempty"`
+	// Stopped is set while the owner keeps the topology stopped. Paused is then set too, which is all that the watcher reads.
+	Stopped *site.Stop `json:"stopped,omitempty"`
 	// Graph is what the watcher keeps up, with images pinned. Proven says that it has been reached once.
 	Graph  engine.Graph `json:"graph"`
 	Proven bool         `json:"proven"`

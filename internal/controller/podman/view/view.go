@@ -94,7 +94,7 @@ func (v *View) add(r *store.Record, key store.Key, client *api.Client, volumes m
 	for i, node := range nodes {
 		state := r.FaultState(node.Kind, node.Name)
 		w := observe.Workload{
-			Topology: r.Name, Name: node.Name, Kind: node.Kind, Module: r.Module, Platform: platform, Paused: r.Paused,
+			Topology: r.Name, Name: node.Name, Kind: node.Kind, Module: r.Module, Platform: platform, Paused: r.Paused, Stopped: r.Stopped,
 			State: observe.Missing, Fault: state.Fault, History: state.History,
 		}
 		spec := specs[node.Name]
@@ -116,7 +116,7 @@ func (v *View) add(r *store.Record, key store.Key, client *api.Client, volumes m
 		switch {
 		case w.State == observe.Running && state.Is(observe.Unhealthy):
 			w.State = observe.Unhealthy
-		case w.State != observe.Running && slices.ContainsFunc(needs[i], func(need int) bool { return down[need] }):
+		case w.State != observe.Running && r.Stopped == nil && slices.ContainsFunc(needs[i], func(need int) bool { return down[need] }):
 			w.State = observe.Blocked
 		}
 		down[i], v.Workloads = w.State != observe.Running, append(v.Workloads, w)
