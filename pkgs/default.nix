@@ -46,7 +46,7 @@ runCommand "mothership-0"
     passthru = { inherit components tests; };
     meta = {
       description = "The control plane of a self-hosted site";
-      mainProgram = "site-manager";
+      mainProgram = "mothership";
       platforms = lib.platforms.linux;
     };
   }

@@ -39,6 +39,9 @@ type Command struct {
 	OtherFlags string
 }
 
+// exampleBreak comes before each example in the help.
+const exampleBreak = "\n  "
+
 func (c *Command) build() *urfave.Command {
 	built := &urfave.Command{
 		Name: c.Name, Aliases: c.Aliases, Usage: c.Summary, ArgsUsage: c.Args, Flags: c.Flags, Hidden: c.Hidden,
@@ -48,7 +51,7 @@ func (c *Command) build() *urfave.Command {
 		},
 	}
 	if example := c.example(); example != "" {
-		built.Description = "Example:\n  " + strings.ReplaceAll(example, "\n", "\n  ")
+		built.Description = "Example:" + exampleBreak + strings.ReplaceAll(example, "\n", exampleBreak)
 	}
 	if c.Complete != nil {
 		built.ShellComplete = c.complete

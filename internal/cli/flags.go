@@ -2,6 +2,7 @@ package cli
 
 import (
 	"fmt"
+	"slices"
 
 	urfave "github.com/urfave/cli/v3"
 )
@@ -33,8 +34,11 @@ func Duration(name, usage string) Flag {
 }
 
 // GivenFlags repeats the command's own flags that were given, and --json, for a component that does the work in its place.
-func (c *Call) GivenFlags() (args []string) {
+func (c *Call) GivenFlags(except ...string) (args []string) {
 	for _, name := range c.LocalFlagNames() {
+		if slices.Contains(except, name) {
+			continue
+		}
 		values, repeated := c.Value(name).([]string)
 		if !repeated {
 			values = []string{fmt.Sprint(c.Value(name))}

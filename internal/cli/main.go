@@ -6,11 +6,13 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"path/filepath"
 	"slices"
 	"syscall"
 
 	urfave "github.com/urfave/cli/v3"
 
+	"mothership/internal/cli/door"
 	"mothership/internal/component"
 	"mothership/internal/files/finding"
 	"mothership/internal/site/local"
@@ -35,14 +37,19 @@ func Main(c Component) {
 	// The first signal asks the command to stop in good order; a second one ends it at once.
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	context.AfterFunc(ctx, stop)
-	err := c.Root().Run(ctx, collectOtherFlags(c.Commands, os.Args))
+	root, args, name := c.Root(), collectOtherFlags(c.Commands, os.Args), c.Name
+	if filepath.Base(args[0]) == door.Name {
+		args = c.behindDoor(root, args)
+		name = door.Name
+	}
+	err := root.Run(ctx, args)
 	var found finding.List
 	switch {
 	case err == nil || err.Error() == "":
 	case errors.As(err, &found) && found.Error() == err.Error():
 		fmt.Fprintln(os.Stderr, err)
 	default:
-		fmt.Fprintf(os.Stderr, "%s: %s\n", c.Name, err)
+		fmt.Fprintf(os.Stderr, "%s: %s\n", name, err)
 	}
 	os.Exit(exitCode(err))
 }

@@ -103,7 +103,9 @@ func TestNoComponentImportsAnother(t *testing.T) {
 	cmd := exec.Command("go", "list", "-tags", tags, "-f", `{{join .Imports " "}}|{{join .Deps " "}}`, "./cmd/...")
 	cmd.Dir, cmd.Env = harness.Project(), append(cmd.Environ(), "CGO_ENABLED=0")
 	out := harness.Capture(t, cmd)
-	names, lines := components(t), strings.Split(strings.TrimSpace(out.Stdout), "\n")
+	names, err := component.ProgramsInTree(harness.Project())
+	harness.Must(t, err)
+	lines := strings.Split(strings.TrimSpace(out.Stdout), "\n")
 	if len(lines) != len(names) {
 		t.Fatal(out)
 	}

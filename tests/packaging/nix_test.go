@@ -55,7 +55,7 @@ func TestNixModuleAndFlake(t *testing.T) {
 		}
 	}
 	e := evaluate()
-	names, err := component.InTree(harness.Project())
+	names, err := component.ProgramsInTree(harness.Project())
 	harness.Must(t, err)
 	equal("apps", e.Apps, names)
 	equal("packages", e.Packages, slices.Sorted(slices.Values(append(names, "default"))))

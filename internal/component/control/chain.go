@@ -10,18 +10,19 @@ import (
 
 	"mothership/internal/component"
 	"mothership/internal/component/process"
+	"mothership/internal/component/program"
 	"mothership/internal/site/local"
 )
 
 // Has reports whether a component is installed.
 func Has(name string) bool {
-	_, err := process.Find(name)
+	_, err := program.Find(name)
 	return err == nil
 }
 
 // Ask runs a component for its answer in JSON.
 func Ask(ctx context.Context, env local.Env, reply any, name string, args ...string) error {
-	path, err := process.Find(name)
+	path, err := program.Find(name)
 	if err != nil {
 		return err
 	}
@@ -30,7 +31,7 @@ func Ask(ctx context.Context, env local.Env, reply any, name string, args ...str
 
 // LinkShared has the repositories' shared scripts linked into bin_dir, by a refresh that pulls nothing.
 func LinkShared(ctx context.Context, env local.Env) error {
-	path, err := process.Find("update-tappaas")
+	path, err := program.Find("update-tappaas")
 	if err != nil {
 		return err
 	}

@@ -12,6 +12,7 @@ import (
 
 	"mothership/internal/component"
 	"mothership/internal/component/process"
+	"mothership/internal/component/program"
 	"mothership/internal/files/finding"
 	"mothership/internal/site/local"
 )
@@ -32,7 +33,7 @@ func Refreshed(ctx context.Context, env local.Env) []Installed {
 
 // Run runs a component by name, with its result on stdout and its progress passed on. It returns the exit status.
 func Run(ctx context.Context, env local.Env, stdout io.Writer, name string, args ...string) (int, error) {
-	path, err := process.Find(name)
+	path, err := program.Find(name)
 	if err != nil {
 		return 1, err
 	}

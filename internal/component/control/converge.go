@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 
 	"mothership/internal/component/process"
+	"mothership/internal/component/program"
 	"mothership/internal/engine"
 	"mothership/internal/site/local"
 )
@@ -21,7 +22,7 @@ func Apply(ctx context.Context, env local.Env, controller string, request engine
 }
 
 func converge(ctx context.Context, env local.Env, controller, verb string, request engine.Request) (result engine.Result, err error) {
-	path, err := process.Find(controller)
+	path, err := program.Find(controller)
 	if err != nil {
 		return result, err
 	}

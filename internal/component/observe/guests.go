@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"mothership/internal/component/process"
+	"mothership/internal/component/program"
 	"mothership/internal/site/local"
 )
 
@@ -68,7 +69,7 @@ func Proxmox(ctx context.Context, env local.Env, backups bool) (inventory Invent
 	if env.Settings.Proxmox.URL == "" {
 		return inventory, nil
 	}
-	path, err := process.Find("proxmox-controller")
+	path, err := program.Find("proxmox-controller")
 	if err != nil {
 		return inventory, err
 	}

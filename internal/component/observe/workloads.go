@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"mothership/internal/component/process"
+	"mothership/internal/component/program"
 	"mothership/internal/engine"
 	"mothership/internal/site"
 	"mothership/internal/site/local"
@@ -137,7 +138,7 @@ func Containers(ctx context.Context, env local.Env) (WorkloadList, error) {
 
 // AllWorkloads lists the containers of every topology. A machine without podman-controller has none.
 func AllWorkloads(ctx context.Context, env local.Env) (WorkloadList, error) {
-	if _, err := process.Find(podmanController); err != nil {
+	if _, err := program.Find(podmanController); err != nil {
 		return WorkloadList{}, nil
 	}
 	return Workloads(ctx, env, "")
@@ -145,7 +146,7 @@ func AllWorkloads(ctx context.Context, env local.Env) (WorkloadList, error) {
 
 // Workloads lists the containers of one topology, or with "" of all.
 func Workloads(ctx context.Context, env local.Env, topology string) (list WorkloadList, err error) {
-	path, err := process.Find(podmanController)
+	path, err := program.Find(podmanController)
 	if err != nil {
 		return nil, err
 	}

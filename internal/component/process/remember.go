@@ -28,8 +28,8 @@ func Remembered(ctx context.Context, env local.Env) []Installed {
 		return List(ctx, env)
 	}
 	path, now := filepath.Join(dir, "mothership", "components.json"), memory{Files: map[string]string{}}
-	for _, program := range candidates(env, nil) {
-		now.Files[program] = identity(program)
+	for _, file := range candidates(env, nil) {
+		now.Files[file] = identity(file)
 	}
 	var before memory
 	if found, err := files.ReadJSON(path, &before); found && err == nil && maps.Equal(before.Files, now.Files) {

@@ -18,6 +18,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"mothership/internal/component"
+	"mothership/internal/component/program"
 	"mothership/internal/site/local"
 )
 
@@ -127,7 +128,7 @@ func List(ctx context.Context, env local.Env, first ...string) []Installed {
 			description, err := Describe(ctx, env, path)
 			if name := filepath.Base(path); err == nil {
 				list[i] = Installed{Description: description, Path: path}
-			} else if IsOurs(path) {
+			} else if program.IsOurs(path) {
 				list[i] = Installed{Description: component.Description{Name: name, Kind: component.KindOf(name)}, Path: path, Problem: err.Error()}
 			}
 			return nil

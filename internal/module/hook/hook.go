@@ -19,7 +19,7 @@ import (
 	"syscall"
 	"time"
 
-	"mothership/internal/component/process"
+	"mothership/internal/component/program"
 	"mothership/internal/files"
 	"mothership/internal/site/local"
 )
@@ -70,7 +70,7 @@ type Runner struct {
 // NewRunner returns a runner that logs under .state/logs/id. Ids sort by time. Without an id it writes no logs.
 func NewRunner(env local.Env, id string) *Runner {
 	// Components that are not in bin_dir are found where this program would find them.
-	path := strings.Join(append([]string{env.Settings.BinDir}, process.SearchPath()...), string(os.PathListSeparator))
+	path := strings.Join(append([]string{env.Settings.BinDir}, program.SearchPath()...), string(os.PathListSeparator))
 	r := &Runner{env: env, path: path, environ: env.Environ("PATH=" + path)}
 	if id != "" {
 		r.logs = env.Config.State("logs", id)

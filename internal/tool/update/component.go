@@ -20,7 +20,7 @@ func Component() cli.Component {
 		Summary: "Update the control plane from git, migrate the config, then update every module",
 		Commands: []*cli.Command{
 			runCommand(), statusCommand(), historyCommand(),
-			repairOwnershipCommand(), selfPrepareCommand(), refreshCommand(), migrateCommand(), selfRebuildCommand(), sweepCommand(),
+			repairOwnershipCommand(), selfPrepareCommand(), pullCommand(), refreshCommand(), migrateCommand(), selfRebuildCommand(), sweepCommand(),
 			scheduleCommand(), notifyCommand(),
 		},
 		Checks: []cli.Check{

@@ -11,7 +11,9 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"time"
 
+	"mothership/internal/cli/door"
 	"mothership/internal/component"
 	"mothership/internal/component/process"
 	"mothership/internal/files"
@@ -61,7 +63,7 @@ func stamp(path string) string {
 
 // All builds what has changed, and removes the binaries of components that no longer exist.
 func All(ctx context.Context, env local.Env, checkout site.Repository) ([]runlog.ComponentResult, error) {
-	names, err := component.InTree(checkout.Path)
+	names, err := component.ProgramsInTree(checkout.Path)
 	if err != nil || len(names) == 0 {
 		return nil, err
 	}
@@ -135,10 +137,18 @@ func install(ctx context.Context, env local.Env, tree builder, name, target stri
 		return err
 	}
 	// A binary that cannot start could not fetch its own fix, so it never replaces one that can.
-	if _, err := process.Describe(ctx, env, fresh); err != nil {
-		if _, oldErr := process.Describe(ctx, env, target); oldErr == nil {
-			return fmt.Errorf("the new binary does not start: %.500w", err)
-		}
+	if err := starts(ctx, env, fresh); err != nil && starts(ctx, env, target) == nil {
+		return fmt.Errorf("the new binary does not start: %.500w", err)
 	}
 	return os.Rename(fresh, target)
+}
+
+func starts(ctx context.Context, env local.Env, path string) error {
+	if filepath.Base(path) == door.Name { // it is no component, so it does not describe itself
+		ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
+		defer cancel()
+		return process.Run(ctx, env, process.Call{Path: path, Args: []string{"--help"}})
+	}
+	_, err := process.Describe(ctx, env, path)
+	return err
 }

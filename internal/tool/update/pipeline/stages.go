@@ -18,17 +18,23 @@ import (
 	"mothership/internal/tool/update/sweep"
 )
 
+// Pull pulls some of the site's repositories, verifies the control plane's checkout, and links the shared scripts.
+func Pull(ctx context.Context, env local.Env, s site.Site, chosen []site.Repository, skip bool) ([]runlog.RepositoryResult, error) {
+	results, err := pull.All(ctx, env, chosen, skip)
+	if err != nil {
+		return results, err
+	}
+	if err := Verify(env, s); err != nil {
+		return results, err
+	}
+	return results, pull.Link(env, s)
+}
+
 // Refresh pulls, links and builds, and adds what happened to the result. A failed build is no error: it is stale.
 func Refresh(ctx context.Context, env local.Env, s site.Site, result *runlog.Result) (err error) {
 	result.ControlPlane = runlog.RefreshFailed
 	skip := os.Getenv(runlog.NoPullVariable) == "1" || result.Request != nil && result.Request.NoGitPull
-	if result.Repositories, err = pull.All(ctx, env, s, skip); err != nil {
-		return err
-	}
-	if err := Verify(env, s); err != nil {
-		return err
-	}
-	if err := pull.Link(env, s); err != nil {
+	if result.Repositories, err = Pull(ctx, env, s, s.Repositories, skip); err != nil {
 		return err
 	}
 	checkout, ok := env.ControlPlane(s)

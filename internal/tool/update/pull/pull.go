@@ -16,11 +16,11 @@ import (
 )
 
 // All pulls every repository that is not held, side by side. One that fails does not stop the others.
-func All(ctx context.Context, env local.Env, s site.Site, skip bool) ([]runlog.RepositoryResult, error) {
-	results := make([]runlog.RepositoryResult, len(s.Repositories))
+func All(ctx context.Context, env local.Env, repositories []site.Repository, skip bool) ([]runlog.RepositoryResult, error) {
+	results := make([]runlog.RepositoryResult, len(repositories))
 	var group errgroup.Group
 	group.SetLimit(4)
-	for i, r := range s.Repositories {
+	for i, r := range repositories {
 		group.Go(func() error {
 			defer env.Log.Start("pull " + r.Name)()
 			results[i] = one(ctx, env, r, skip)
