@@ -22,6 +22,7 @@ import (
 	"mothership/internal/component/program"
 	"mothership/internal/files"
 	"mothership/internal/site/local"
+	"mothership/internal/site/mask"
 )
 
 const (
@@ -92,7 +93,7 @@ func (r *Runner) Close() {
 // Run runs a script to its end.
 func (r *Runner) Run(ctx context.Context, script Script) Output {
 	name := fmt.Sprintf("%04d-%s.log", r.count.Add(1), strings.NewReplacer("/", "-", " ", "-", ":", "-").Replace(script.Name))
-	record := &recorder{output: Output{Script: script.Name}, progress: r.env.Log.For(script.Owner), echo: r.Echo}
+	record := &recorder{output: Output{Script: script.Name}, progress: r.env.Log.For(script.Owner), echo: r.Echo, masker: mask.For(r.env)}
 	if r.logs != "" {
 		record.path = filepath.Join(r.logs, script.Owner, name)
 	}
@@ -107,7 +108,7 @@ func (r *Runner) Run(ctx context.Context, script Script) Output {
 	}
 
 	err := r.run(ctx, script, record)
-	output := record.finish()
+	output := record.finish(err != nil)
 	var exit *exec.ExitError
 	switch {
 	case err == nil || errors.Is(err, exec.ErrWaitDelay):

@@ -14,6 +14,7 @@ import (
 	"mothership/internal/cli/progress"
 	"mothership/internal/component"
 	"mothership/internal/files"
+	"mothership/internal/site/mask"
 )
 
 const (
@@ -22,21 +23,32 @@ const (
 
 	maxLog    = 8 << 20 // bytes logged for one script
 	maxAnswer = 1 << 20 // bytes of an answer
-	maxLine   = 2000    // bytes looked at in one line
+	maxRead   = 16000   // bytes looked at in one line
+	maxLine   = 2000    // bytes copied from one line, once it is masked
 	maxMarked = 1000    // lines collected for one mark
 )
 
-// Output is what a script did and said.
+// Output is what a script did and said. Secrets are masked in all that goes into a result.
 type Output struct {
 	Script string
 	Status int
 	// Failures, Deferred and Warnings hold the text after each "✗", "DEFERRED:" and "TEST-WARN:", without colours.
 	Failures, Deferred, Warnings []string
-	LastLine                     string
+	// LastLine is masked only if the script failed. Otherwise it is an answer, such as a fingerprint.
+	LastLine string
 	// Log is the path of its log, or "" if it printed nothing.
 	Log string
 
 	problem string
+	masker  *mask.Masker
+}
+
+// Mask hides the secrets in a text that the script has answered.
+func (o Output) Mask(text string) string {
+	if o.masker == nil {
+		return mask.Logins(text)
+	}
+	return o.masker.Text(text)
 }
 
 // Err says, in one line, how the script failed.
@@ -74,6 +86,7 @@ type recorder struct {
 	path     string
 	progress progress.Log
 	echo     bool
+	masker   *mask.Masker
 
 	log     *os.File
 	written int
@@ -83,7 +96,7 @@ type recorder struct {
 func (r *recorder) Write(data []byte) (int, error) {
 	r.store(data)
 	for piece := range bytes.Lines(data) {
-		r.line = append(r.line, piece[:min(len(piece), maxLine-len(r.line))]...)
+		r.line = append(r.line, piece[:min(len(piece), maxRead-len(r.line))]...)
 		if piece[len(piece)-1] == '\n' {
 			r.endLine()
 		}
@@ -127,12 +140,12 @@ func (r *recorder) endLine() {
 		return
 	}
 	if r.echo && r.written < maxLog {
-		r.progress.Infof("%s", line)
+		r.progress.Infof("%s", r.copyOf(line))
 	}
 	r.output.LastLine = strings.TrimSpace(line)
 	collect := func(list *[]string, mark string) {
 		if _, text, ok := strings.Cut(line, mark); ok && len(*list) < maxMarked {
-			*list = append(*list, strings.TrimSpace(text))
+			*list = append(*list, r.copyOf(strings.TrimSpace(text)))
 		}
 	}
 	collect(&r.output.Failures, component.FailMark)
@@ -140,10 +153,20 @@ func (r *recorder) endLine() {
 	collect(&r.output.Warnings, "TEST-WARN:")
 }
 
-func (r *recorder) finish() Output {
+// copyOf masks a text, and then cuts it short.
+func (r *recorder) copyOf(text string) string {
+	text = r.masker.Text(text)
+	return strings.ToValidUTF8(text[:min(len(text), maxLine)], "")
+}
+
+func (r *recorder) finish(failed bool) Output {
 	r.endLine()
 	if r.log != nil {
 		_ = r.log.Close()
 	}
+	if failed {
+		r.output.LastLine = r.copyOf(r.output.LastLine)
+	}
+	r.output.masker = r.masker
 	return r.output
 }

@@ -57,6 +57,7 @@ func (c Component) Serve(ctx context.Context, run RunFunc, request component.Ser
 	if reply.Verdict == component.VerdictAbsent {
 		return Outcome{Name: name, Skipped: reply.Message}
 	}
+	maskReply(&reply, output)
 	outcome.Status, outcome.Failures, outcome.Fault = reply.Verdict.Status(), reply.Failures, reply.Fault
 	outcome.Result, outcome.Snapshots, outcome.Fingerprint = reply.Result, reply.Snapshots, reply.Fingerprint
 	outcome.Detail = reply.Detail
@@ -69,6 +70,14 @@ func (c Component) Serve(ctx context.Context, run RunFunc, request component.Ser
 		outcome.Err = fmt.Errorf("%s failed: %.600s", name, strings.Join(strings.Fields(cause), " "))
 	}
 	return outcome
+}
+
+// maskReply masks the reasons in a reply, which may quote a device or a container.
+func maskReply(reply *component.ServiceReply, output hook.Output) {
+	reply.Message = output.Mask(reply.Message)
+	for i, failure := range reply.Failures {
+		reply.Failures[i] = output.Mask(failure)
+	}
 }
 
 // exitUsage is the status of a component that does not know the command line, and so has done nothing.

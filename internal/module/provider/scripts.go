@@ -42,7 +42,7 @@ func (s Scripts) Serve(ctx context.Context, run RunFunc, request component.Servi
 	outcome := OfScript(output)
 	switch request.Verb {
 	case component.Plan:
-		outcome.PlanText = answer.String()
+		outcome.PlanText = output.Mask(answer.String())
 	case component.Snapshot:
 		outcome.Snapshots = strings.Fields(answer.String())
 	case component.Fingerprint:

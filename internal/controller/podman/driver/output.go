@@ -3,25 +3,23 @@ package driver
 import (
 	"context"
 	"fmt"
-	"regexp"
 	"strings"
 
 	"mothership/internal/engine"
+	"mothership/internal/site/mask"
 	"mothership/internal/workload/topology"
 )
 
 // keptLines is how much of a failed container's output is kept.
 const keptLines = 20
 
-var loginInURL = regexp.MustCompile(`(://[^/:@\s]*:)[^/@\s]+@`)
-
-// Output returns the last lines of a container, with its secrets and any login in a URL masked. They go into results and notices.
+// Output returns the last lines of a container, with its secrets, the site's and any login in a URL masked. They go into results and notices.
 func (t *Topology) Output(ctx context.Context, id string, spec *topology.Container) []string {
 	lines := t.Client.LastLines(ctx, id, keptLines)
 	if len(lines) == 0 {
 		return nil
 	}
-	var pairs []string
+	var values []string // Podman has those of a generation whose files have changed since
 	for use := range secretsOf(spec) {
 		if use.isFile && use.Generate == "" {
 			continue // it is a script or a config, whose lines a log may well repeat
@@ -30,13 +28,11 @@ func (t *Topology) Output(ctx context.Context, id string, spec *topology.Contain
 		if err != nil {
 			return nil
 		}
-		for _, line := range strings.FieldsFunc(value, func(r rune) bool { return r == '\n' || r == '\r' }) {
-			pairs = append(pairs, line, "***")
-		}
+		values = append(values, value)
 	}
-	masker := strings.NewReplacer(pairs...)
+	masker := mask.For(t.Env, values...)
 	for i, line := range lines {
-		lines[i] = fmt.Sprintf("%.300s", strings.ToValidUTF8(loginInURL.ReplaceAllString(masker.Replace(line), "$1***@"), "?"))
+		lines[i] = fmt.Sprintf("%.300s", strings.ToValidUTF8(masker.Text(line), "?"))
 	}
 	return lines
 }
