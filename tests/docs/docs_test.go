@@ -36,7 +36,8 @@ func read(t *testing.T, name string) string {
 // With -v this prints all that the commands said, for a person to read.
 func TestEveryCommandInTheDocs(t *testing.T) {
 	w := world.New(t, 0)
-	m := manual(world.Verbs(w.Site.Site))
+	verbs := world.Verbs(w.Site.Site)
+	m := manual(slices.Concat(verbs, world.BehindDoor(verbs)))
 	wrongPagesFail(t, w, m)
 	ran, played, shown := map[string]bool{}, map[string]bool{}, map[string]bool{}
 	skip := func(words []string) bool {
@@ -71,7 +72,7 @@ func TestEveryCommandInTheDocs(t *testing.T) {
 		}
 	}
 	// A page that only names a verb relies on this.
-	for _, verb := range m {
+	for _, verb := range verbs {
 		if play("the help", verb.Examples); !ran[verb.String()] && !slices.ContainsFunc(verb.Examples, func(line string) bool { return elsewhere[line] }) {
 			t.Errorf("no example runs %s", verb)
 		}

@@ -142,7 +142,7 @@ func (m manual) complete(words, named []string) (lines []string, problems error)
 	}
 	verb, found := m.find(words)
 	switch {
-	case m.leadsToVerb(words...) && (!found || len(verb.Args) > 0 || span == "site-manager add"): // that one requires an option
+	case m.leadsToVerb(words...) && (!found || len(verb.Args) > 0 || span == "site-manager add" || span == "mothership init"): // those require an option
 		return nil, nil
 	case !found:
 		return []string{span}, nil
@@ -175,9 +175,13 @@ var samples = map[string]map[string]string{
 }
 
 func fill(verb world.Verb, words []string) ([]string, error) {
+	path := verb.Path
+	if verb.Behind != nil {
+		path = verb.Behind
+	}
 	for i, word := range words {
-		for n := len(verb.Path); n >= 0 && capitals.MatchString(words[i]); n-- {
-			if value, has := samples[strings.Join(verb.Path[:n], " ")][word]; has {
+		for n := len(path); n >= 0 && capitals.MatchString(words[i]); n-- {
+			if value, has := samples[strings.Join(path[:n], " ")][word]; has {
 				words[i] = value
 			}
 		}

@@ -14,7 +14,9 @@ type Verb struct {
 	// Path is the binary and the words that lead to it, and Args are the placeholders of what it requires.
 	Path, Args []string
 	Examples   []string
-	help       string
+	// Behind is the Path of the component's verb, for a verb of the mothership command.
+	Behind []string
+	help   string
 }
 
 func (v Verb) String() string { return strings.Join(v.Path, " ") }

@@ -62,6 +62,7 @@ var scenes = []scene{
 }
 
 func sceneOf(script string) scene {
+	script = inComponents(script)
 	for _, s := range scenes {
 		pattern := regexp.MustCompile(`^(?:` + s.example + `)`)
 		if match := pattern.FindStringSubmatchIndex(script); match != nil {
@@ -95,7 +96,7 @@ var preview = regexp.MustCompile(` (plan|drift|reconcile|merge --diff)\b`)
 
 // statuses lists those with which a command may end.
 func (w *World) statuses(call Call) []int {
-	line := call.String()
+	line := inComponents(call.String())
 	switch {
 	case preview.MatchString(line) && !strings.Contains(line, "--apply"):
 		return []int{0, 2}
