@@ -5,10 +5,14 @@
 package world
 
 import (
+	"context"
 	_ "embed"
 	"fmt"
+	"net"
+	"net/http"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -39,6 +43,8 @@ type World struct {
 	// blank is the machine before there is a site, and furnished the whole world. at is the one last restored.
 	blank, furnished, at *checkpoint
 	podmanChanges        int
+	// seenChanges counts the changes in Podman that Writes has reported.
+	seenChanges int
 }
 
 var worlds atomic.Int32
@@ -166,3 +172,37 @@ func (w *World) stopWatcher() {
 }
 
 func (w *World) devices() []*harness.Device { return append(w.Devices(), w.authentik.Device) }
+
+// Delay makes every device take that long to answer.
+func (w *World) Delay(delay time.Duration) {
+	for _, d := range w.devices() {
+		d.Delay(delay)
+	}
+}
+
+// Writes lists the requests that may have changed a device or Podman since the last call.
+func (w *World) Writes() (writes []string) {
+	for _, d := range w.devices() {
+		writes = append(writes, slices.DeleteFunc(d.Requests(), func(request string) bool {
+			return strings.HasPrefix(request, "GET") || strings.HasSuffix(request, "login")
+		})...)
+	}
+	if _, changes := w.podman.Counts(); changes != w.seenChanges {
+		writes = append(writes, fmt.Sprint(changes-w.seenChanges, " changes in Podman"))
+		w.seenChanges = changes
+	}
+	return writes
+}
+
+// KillContainer ends a container's process, as a crash would.
+func (w *World) KillContainer(name string) {
+	client := http.Client{Transport: &http.Transport{DisableKeepAlives: true, DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) {
+		return new(net.Dialer).DialContext(ctx, "unix", w.Path("podman.sock"))
+	}}}
+	reply, err := client.Post("http://podman/v4.0.0/libpod/containers/"+name+"/kill", "", nil)
+	harness.Must(w.T, err)
+	defer reply.Body.Close()
+	if reply.StatusCode != http.StatusNoContent {
+		w.T.Fatalf("kill %s: %s", name, reply.Status)
+	}
+}

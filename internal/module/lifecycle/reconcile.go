@@ -8,7 +8,6 @@ import (
 	"mothership/internal/component"
 	"mothership/internal/component/control"
 	"mothership/internal/module"
-	"mothership/internal/module/generation"
 	"mothership/internal/site/runlog"
 )
 
@@ -38,21 +37,18 @@ func (u *update) settle() error {
 // Plan adds to a chain what each service of a module would change; only may name one. It changes nothing.
 // A provider without a plan verb is asked for its test.
 func (s *Session) Plan(ctx context.Context, chain *control.Chain, m module.Module, only module.Dependency) error {
-	u, err := s.deployed(m)
+	outlook, err := s.Outlook(m)
 	if err != nil {
 		return err
 	}
-	if !u.current.Files.Known() {
-		u.place = generation.Place{}
-	}
-	for _, d := range u.record.Wired {
-		if only == "" && !slices.Contains(m.Dependencies(), d) {
+	for _, d := range outlook.Leftovers {
+		if only == "" {
 			chain.Note(string(d), 2, "it is no longer a dependency, and is still set up")
 		}
 	}
-	for _, service := range u.services {
-		if only == "" || only == service.Dependency {
-			chain.Steps = append(chain.Steps, u.plan(ctx, service))
+	for _, preview := range outlook.Services {
+		if only == "" || only == preview.Service {
+			chain.Steps = append(chain.Steps, preview.Run(ctx))
 		}
 	}
 	return nil

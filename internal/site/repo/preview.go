@@ -3,6 +3,7 @@ package repo
 import (
 	"context"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"mothership/internal/site"
@@ -19,6 +20,8 @@ type Incoming struct {
 	Commits []Commit // newest first
 	// files has the revision of each file, by its path in the checkout. Those of submodules are included.
 	files map[string]incomingFile
+	// changed lists the paths that are added, changed or removed.
+	changed []string
 }
 
 type incomingFile struct {
@@ -41,6 +44,9 @@ func Preview(ctx context.Context, r site.Repository) (Incoming, error) {
 		}
 		for path := range m.to.entries {
 			in.files[filepath.Join(folder, path)] = incomingFile{&m.to, path}
+		}
+		for _, path := range differing(m.from, m.to) {
+			in.changed = append(in.changed, filepath.Join(folder, path))
 		}
 	}
 	return in, nil
@@ -68,4 +74,9 @@ func (in Incoming) Folder(path string) (folder map[string][]byte) {
 		folder[name], _ = in.File(path + "/" + name)
 	}
 	return folder
+}
+
+// Changes reports whether Sync would add, change or remove a file whose path starts with prefix.
+func (in Incoming) Changes(prefix string) bool {
+	return slices.ContainsFunc(in.changed, func(path string) bool { return strings.HasPrefix(path, prefix) })
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"strings"
+	"sync"
 	"testing/fstest"
 	"time"
 
@@ -22,9 +23,11 @@ import (
 type Preview struct {
 	Repositories []RepositoryPreview `json:"repositories"`
 	Migrations   []migrate.Migration `json:"migrations"`
-	Order        []ModulePreview     `json:"order"`
-	LeftOut      []ModulePreview     `json:"left_out"`
-	Warnings     []string            `json:"warnings"`
+	// MigrationsError says why the pending migrations are unknown.
+	MigrationsError string          `json:"migrations_error,omitempty"`
+	Order           []ModulePreview `json:"order"`
+	LeftOut         []ModulePreview `json:"left_out"`
+	Warnings        []string        `json:"warnings"`
 	// Problems would make the run fail.
 	Problems []string `json:"problems"`
 
@@ -36,6 +39,8 @@ type RepositoryPreview struct {
 	Name    string        `json:"name"`
 	Note    string        `json:"note,omitempty"`
 	Commits []repo.Commit `json:"commits"`
+	// Error says why it cannot be pulled.
+	Error string `json:"error,omitempty"`
 }
 
 // A ModulePreview is one module's place in the sweep.
@@ -44,27 +49,14 @@ type ModulePreview struct {
 	Version string `json:"version,omitempty"`
 	Release string `json:"release,omitempty"`
 	Note    string `json:"note,omitempty"`
+	// Incoming says that the pull would change a file in the module's folder.
+	Incoming bool `json:"incoming,omitempty"`
 }
 
 // PreviewRun looks ahead at a whole run, with the releases and migrations that a pull would bring. It changes nothing.
 func PreviewRun(ctx context.Context, env local.Env, s site.Site, noPull bool) (*Preview, error) {
 	p := &Preview{whole: true}
-	incoming := map[string]repo.Incoming{} // by the checkout's path
-	for _, r := range s.Repositories {
-		entry := RepositoryPreview{Name: r.Name}
-		if hold, _ := repo.ReadHold(env.Config, r.Name); hold.Active(time.Now()) {
-			entry.Note = hold.String()
-		} else if noPull {
-			entry.Note = "not pulled"
-		} else if in, err := repo.Preview(ctx, r); err != nil {
-			entry.Note = "cannot be pulled"
-			p.Problems = append(p.Problems, fmt.Sprintf("repository %q: %s", r.Name, err))
-		} else {
-			entry.Commits, incoming[r.Path] = in.Commits, in
-		}
-		p.Repositories = append(p.Repositories, entry)
-	}
-
+	incoming := p.addRepositories(ctx, env, s, noPull)
 	set := migrate.Current(env, s)
 	if r, ok := env.ControlPlane(s); ok && incoming[r.Path].Commits != nil {
 		if folder := incoming[r.Path].Folder(migrate.Folder); folder != nil {
@@ -77,32 +69,85 @@ func PreviewRun(ctx context.Context, env local.Env, s site.Site, noPull bool) (*
 	}
 	var err error
 	if p.Migrations, err = set.Pending(env.Config); err != nil {
+		p.MigrationsError = err.Error()
 		p.Problems = append(p.Problems, err.Error())
 	}
-	return p, p.addSweep(env, s, func(path string) ([]byte, error) {
-		for checkout, in := range incoming {
-			if relative, ok := strings.CutPrefix(path, checkout+"/"); ok {
-				if content, found := in.File(relative); found {
-					return content, nil
-				}
+	return p, p.addSweep(env, s, incoming)
+}
+
+// incomingByCheckout holds what a pull would bring, by the path of each checkout.
+type incomingByCheckout map[string]repo.Incoming
+
+// read returns a file as it would be after the pull.
+func (all incomingByCheckout) read(path string) ([]byte, error) {
+	for checkout, in := range all {
+		if relative, ok := strings.CutPrefix(path, checkout+"/"); ok {
+			if content, found := in.File(relative); found {
+				return content, nil
 			}
 		}
-		return files.Read(path)
-	})
+	}
+	return files.Read(path)
+}
+
+func (all incomingByCheckout) changes(dir string) bool {
+	for checkout, in := range all {
+		if relative, ok := strings.CutPrefix(dir+"/", checkout+"/"); ok && in.Changes(relative) {
+			return true
+		}
+	}
+	return false
+}
+
+// addRepositories asks the remotes side by side.
+func (p *Preview) addRepositories(ctx context.Context, env local.Env, s site.Site, noPull bool) incomingByCheckout {
+	p.Repositories = make([]RepositoryPreview, len(s.Repositories))
+	fetched := make([]repo.Incoming, len(s.Repositories))
+	var fetches sync.WaitGroup
+	for i, r := range s.Repositories {
+		fetches.Go(func() { p.Repositories[i], fetched[i] = previewPull(ctx, env, r, noPull) })
+	}
+	fetches.Wait()
+	incoming := incomingByCheckout{}
+	for i, r := range s.Repositories {
+		incoming[r.Path] = fetched[i]
+		if problem := p.Repositories[i].Error; problem != "" {
+			p.Problems = append(p.Problems, fmt.Sprintf("repository %q: %s", r.Name, problem))
+		}
+	}
+	return incoming
+}
+
+func previewPull(ctx context.Context, env local.Env, r site.Repository, noPull bool) (RepositoryPreview, repo.Incoming) {
+	if hold, _ := repo.ReadHold(env.Config, r.Name); hold.Active(time.Now()) {
+		return RepositoryPreview{Name: r.Name, Note: hold.String()}, repo.Incoming{}
+	}
+	if noPull {
+		return RepositoryPreview{Name: r.Name, Note: "not pulled"}, repo.Incoming{}
+	}
+	in, err := repo.Preview(ctx, r)
+	if err != nil {
+		return RepositoryPreview{Name: r.Name, Note: "cannot be pulled", Error: err.Error()}, repo.Incoming{}
+	}
+	return RepositoryPreview{Name: r.Name, Commits: in.Commits}, in
 }
 
 // PreviewSweep looks ahead at a sweep alone. It changes nothing.
 func PreviewSweep(env local.Env, s site.Site) (*Preview, error) {
 	p := &Preview{}
-	return p, p.addSweep(env, s, files.Read)
+	return p, p.addSweep(env, s, nil)
 }
 
-func (p *Preview) addSweep(env local.Env, s site.Site, read func(string) ([]byte, error)) error {
-	plan, err := sweep.NewPlan(env.Config, s, read)
+func (p *Preview) addSweep(env local.Env, s site.Site, incoming incomingByCheckout) error {
+	plan, err := sweep.NewPlan(env.Config, s, incoming.read)
 	p.Warnings = plan.Warnings
 	for _, step := range plan.Steps {
 		name := step.Module.Name
-		p.Order = append(p.Order, ModulePreview{name, plan.Versions[name], step.Module.Version(), lifecycle.Condition(env.Config, name)})
+		dir, unknown := step.Module.Dir(s)
+		p.Order = append(p.Order, ModulePreview{
+			Module: name, Version: plan.Versions[name], Release: step.Module.Version(),
+			Note: lifecycle.Condition(env.Config, name), Incoming: unknown == nil && incoming.changes(dir),
+		})
 	}
 	for _, m := range plan.Outside {
 		if m.IsFailure() {
