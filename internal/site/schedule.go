@@ -103,12 +103,39 @@ func (s Schedule) Next(t time.Time) time.Time {
 		return time.Time{}
 	}
 	for days := 0; ; days++ {
-		at := time.Date(t.Year(), t.Month(), t.Day()+days, s.Hour, 0, 0, 0, t.Location())
-		rightDay := s.Frequency == Daily || at.Weekday() == s.Weekday && (s.Frequency == Weekly || at.Day() <= 7)
-		if rightDay && at.After(t) {
+		wall := time.Date(t.Year(), t.Month(), t.Day()+days, s.Hour, 0, 0, 0, time.UTC)
+		rightDay := s.Frequency == Daily || wall.Weekday() == s.Weekday && (s.Frequency == Weekly || wall.Day() <= 7)
+		if !rightDay {
+			continue
+		}
+		if at := firstAt(wall, t.Location()); at.After(t) {
 			return at
 		}
 	}
+}
+
+// firstAt is the first moment at which the clocks of a zone show the time that wall has in UTC, or have jumped over it.
+// time.Date leaves open which moment it picks for a time that is skipped or repeated.
+func firstAt(wall time.Time, zone *time.Location) time.Time {
+	const largestJump, step = 3 * time.Hour, 15 * time.Minute
+	at := time.Date(wall.Year(), wall.Month(), wall.Day(), wall.Hour(), 0, 0, 0, zone).Add(-largestJump)
+	for {
+		_, offset := at.Zone()
+		if !at.Add(time.Duration(offset) * time.Second).Before(wall) {
+			return at
+		}
+		at = at.Add(step)
+	}
+}
+
+// Shifted lists the runs between two times that begin late, because a change of the clocks skips the schedule's hour.
+func (s Schedule) Shifted(from, to time.Time) (runs []time.Time) {
+	for at := s.Next(from); !at.IsZero() && at.Before(to); at = s.Next(at) {
+		if at.Hour() != s.Hour || at.Minute() != 0 {
+			runs = append(runs, at)
+		}
+	}
+	return runs
 }
 
 // window is how long after its hour a scheduled run may still begin.

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"time"
 
 	"mothership/internal/cli"
 	"mothership/internal/files"
@@ -79,7 +80,7 @@ func renderSchedule(ctx context.Context, call *cli.Call) error {
 		call.Env.Log.Infof("%s", warning)
 	}
 	result := timer{OnCalendar: planned.OnCalendar()}
-	switch result.Unit, err = schedule.Render(planned); {
+	switch result.Unit, err = schedule.Render(planned, time.Now()); {
 	case err != nil:
 	case call.IsSet("unit-dir"):
 		result.Changed = new(bool)

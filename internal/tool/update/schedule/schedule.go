@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/coreos/go-systemd/v22/dbus"
 	"github.com/coreos/go-systemd/v22/unit"
@@ -23,19 +24,29 @@ const Timer = "update-tappaas.timer"
 // RuntimeDir holds the units that last until the next boot. It exists where systemd runs.
 const RuntimeDir = "/run/systemd/system"
 
-// Render returns the timer's unit file, or "" if nothing is scheduled.
-func Render(s site.Schedule) (string, error) {
+// yearsAhead is how far the timer knows the changes of the clocks. It is rendered again at every boot.
+const yearsAhead = 10
+
+// Render returns the timer's unit file, or "" if nothing is scheduled. now gives the year and the host's time zone.
+func Render(s site.Schedule, now time.Time) (string, error) {
 	if s.OnCalendar() == "" {
 		return "", nil
 	}
-	text, err := io.ReadAll(unit.Serialize([]*unit.UnitOption{
+	options := []*unit.UnitOption{
 		unit.NewUnitOption("Unit", "Description", "Scheduled update of the site, from updateSchedule in site.json"),
 		unit.NewUnitOption("Timer", "OnCalendar", s.OnCalendar()),
+	}
+	// systemd skips a day that does not have the hour, so each such day gets a time of its own.
+	newYear := time.Date(now.Year(), time.January, 1, 0, 0, 0, 0, now.Location())
+	for _, at := range s.Shifted(newYear, newYear.AddDate(yearsAhead, 0, 0)) {
+		options = append(options, unit.NewUnitOption("Timer", "OnCalendar", at.Format(time.DateTime)))
+	}
+	text, err := io.ReadAll(unit.Serialize(append(options,
 		unit.NewUnitOption("Timer", "AccuracySec", "1s"),
 		// A missed run is not made up for at boot, when people are likely to be at work.
 		unit.NewUnitOption("Timer", "Persistent", "false"),
 		unit.NewUnitOption("Timer", "Unit", "update-tappaas.service"),
-	}))
+	)))
 	return string(text), err
 }
 
