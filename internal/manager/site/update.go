@@ -45,8 +45,8 @@ func update(ctx context.Context, call *cli.Call) error {
 		return updateModule(ctx, call)
 	}
 	for _, flag := range moduleFlags() {
-		if flag.IsSet() {
-			return cli.Usagef("--%s is for one module; usage: %s MODULE --%[1]s", flag.Names()[0], call.FullName())
+		if name := flag.Names()[0]; call.IsSet(name) {
+			return cli.Usagef("--%s is for one module; usage: %s MODULE --%[1]s", name, call.FullName())
 		}
 	}
 	if !call.Bool("dry-run") {

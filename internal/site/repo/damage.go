@@ -14,8 +14,9 @@ import (
 	"mothership/internal/files"
 )
 
-func (c *checkout) repairAdvice() string {
-	return fmt.Sprintf("run 'site-manager repository repair %s', which keeps your files", c.Name)
+// needsRepair adds the way out to an error that says what is wrong with the checkout.
+func (c *checkout) needsRepair(cause error) error {
+	return withRemedy(repairCommand(c.Name), "%w. A repair keeps your files: run", cause)
 }
 
 // damaged words a failure to read the git folder. It returns nil for nil.
@@ -24,9 +25,9 @@ func (c *checkout) damaged(err error) error {
 	case err == nil:
 		return nil
 	case errors.Is(err, fs.ErrPermission):
-		return fmt.Errorf("%s cannot be read (%w): run 'sudo update-tappaas repair-ownership'", c.Path, err)
+		return withRemedy("sudo update-tappaas repair-ownership", "%s cannot be read (%w): run", c.Path, err)
 	}
-	return fmt.Errorf("%s is damaged (%w): %s", c.Path, err, c.repairAdvice())
+	return c.needsRepair(fmt.Errorf("%s is damaged (%w)", c.Path, err))
 }
 
 // refuseUnusable fails for a checkout that cannot be pulled, because of its kind or of damage.
@@ -42,7 +43,7 @@ func (c *checkout) refuseUnusable() error {
 		}
 	}
 	if kind := c.unsupportedKind(settings.Raw); kind != "" {
-		return fmt.Errorf("%s is %s, which Mothership cannot pull: to make it a plain checkout, %s", c.Path, kind, c.repairAdvice())
+		return c.needsRepair(fmt.Errorf("%s is %s, which Mothership cannot pull", c.Path, kind))
 	}
 	_, err = c.git.References()
 	return c.damaged(err)

@@ -140,7 +140,7 @@ func (c *checkout) editsError(edits []string) error {
 		return nil
 	}
 	return fmt.Errorf("%s has edited files: %s. Commit and push them, set them aside with 'git -C %[1]s stash', "+
-		"or keep them for a while with 'site-manager repository hold %[3]s --reason TEXT'", c.Path, finding.Some(edits), c.Name)
+		"or keep them for a while with 'mothership site repository hold %[3]s --reason TEXT'", c.Path, finding.Some(edits), c.Name)
 }
 
 // refuseAnyEdit fails unless the checkout and its submodules hold just what the commit says.
@@ -158,7 +158,7 @@ func (c *checkout) refuseAnyEdit() error {
 			return err
 		}
 		if head, err := sub.head(); err == nil && head.Hash != r.entries[path].hash {
-			return fmt.Errorf("%s is not at the commit that %s records: run 'site-manager repository modify %s'", sub.Path, r, c.Name)
+			return withRemedy(modifyCommand(c.Name), "%s is not at the commit that %s records: run", sub.Path, r)
 		}
 		if err := sub.refuseAnyEdit(); err != nil {
 			return err

@@ -34,7 +34,7 @@ func (p *plan) start(c *checkout) (m move, err error) {
 	case !p.inMemory:
 		err = c.resumeMove()
 	case files.Exists(c.moveFile()):
-		err = fmt.Errorf("the last pull of %s was cut short: finish it with 'site-manager repository modify %s'", c.Path, c.Name)
+		err = withRemedy(modifyCommand(c.Name), "the last pull of %s was cut short: finish it with", c.Path)
 	default:
 		c.keepWritesInMemory()
 	}

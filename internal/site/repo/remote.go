@@ -41,7 +41,7 @@ func (c *checkout) source() (source, error) {
 	}
 	head, err := c.git.Head()
 	if err != nil || !head.Name().IsBranch() {
-		return s, fmt.Errorf("%s is on no branch: name one with 'site-manager repository modify %s --branch BRANCH'", c.Path, c.Name)
+		return s, fmt.Errorf("%s is on no branch: name one with '%s --branch BRANCH'", c.Path, modifyCommand(c.Name))
 	}
 	s.branch = head.Name().Short()
 	return s, nil
@@ -54,7 +54,11 @@ func (s source) fetch(ctx context.Context, into *checkout) (*object.Commit, erro
 	if s.moved {
 		tip = "refs/mothership/incoming"
 	}
-	if err := s.fetchRefs(ctx, into, config.RefSpec(fmt.Sprintf("+%s:%s", plumbing.NewBranchReferenceName(s.branch), tip))); err != nil {
+	err := s.fetchRefs(ctx, into, config.RefSpec(fmt.Sprintf("+%s:%s", plumbing.NewBranchReferenceName(s.branch), tip)))
+	if errors.As(err, new(missingBranch)) {
+		return nil, s.offerBranch(ctx, into, err)
+	}
+	if err != nil {
 		return nil, err
 	}
 	reference, err := into.git.Reference(tip, true)
@@ -113,10 +117,8 @@ func Reach(ctx context.Context, r site.Repository) error {
 	if err != nil {
 		return err
 	}
-	return s.talk(ctx, time.Minute, func(ctx context.Context, auth transport.AuthMethod) error {
-		_, err := s.remote(c.git).ListContext(ctx, &git.ListOptions{Auth: auth})
-		return err
-	})
+	_, err = s.list(ctx, c)
+	return err
 }
 
 func (s source) remoteConfig() *config.RemoteConfig {
@@ -168,7 +170,7 @@ func (s source) explain(err error) error {
 	text := err.Error()
 	switch {
 	case errors.Is(err, git.NoMatchingRefSpecError{}) || errors.Is(err, plumbing.ErrReferenceNotFound):
-		return fmt.Errorf("it has no branch %q", s.branch)
+		return missingBranch(s.branch)
 	case errors.Is(err, transport.ErrAuthenticationRequired) || errors.Is(err, transport.ErrAuthorizationFailed):
 		return loginRefused(s.address)
 	case strings.Contains(text, "knownhosts: key mismatch"):

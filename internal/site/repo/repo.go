@@ -34,12 +34,12 @@ func open(r site.Repository) (*checkout, error) {
 }
 
 func missing(r site.Repository) error {
-	return fmt.Errorf("%s does not exist: clone it with 'site-manager repository reconcile --apply'", r.Path)
+	return withRemedy("mothership site repository reconcile --apply", "%s does not exist: clone it with", r.Path)
 }
 
 func (c *checkout) open() error {
 	if !c.isCheckedOut() {
-		return fmt.Errorf("%s is not a git checkout: %s", c.Path, c.repairAdvice())
+		return c.needsRepair(fmt.Errorf("%s is not a git checkout", c.Path))
 	}
 	dir, err := gitDirOf(c.Path)
 	c.use(dir)

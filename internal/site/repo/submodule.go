@@ -120,8 +120,8 @@ func (p *plan) addSubmodule(ctx context.Context, parent move, sub submodule) err
 	}
 	if m.from.commit != nil && m.from.commit.Hash != parent.from.entries[sub.path].hash && !m.keepsHead(published) {
 		if !p.force {
-			return fmt.Errorf("%s is at %s, which exists only there. To follow the recorded commit and keep that one on a side branch, "+
-				"run 'site-manager repository modify %s --force'", m.Path, m.from, m.Name)
+			return withRemedy(modifyCommand(m.Name)+" --force",
+				"%s is at %s, which exists only there. To follow the recorded commit and keep that one on a side branch, run", m.Path, m.from)
 		}
 		m.orphan = m.from.commit.Hash
 	}

@@ -3,7 +3,6 @@ package repo
 import (
 	"context"
 	"errors"
-	"fmt"
 
 	"github.com/go-git/go-git/v5"
 	"github.com/go-git/go-git/v5/plumbing"
@@ -129,9 +128,9 @@ func (c *checkout) remoteTips() (tips []*object.Commit) {
 }
 
 func (c *checkout) notForward(s source, orphan *object.Commit) error {
-	return fmt.Errorf("%s is at commit %s, which branch %s of %s does not contain: its history was rewritten, or the commit is local. "+
-		"To follow the remote and keep that commit on a side branch, run 'site-manager repository modify %s --force'",
-		c.Path, Short(orphan.Hash.String()), s.branch, Redact(s.address), c.Name)
+	return withRemedy(modifyCommand(c.Name)+" --force", "%s is at commit %s, which branch %s of %s does not contain: its history was rewritten, or the commit is local. "+
+		"To follow the remote and keep that commit on a side branch, run",
+		c.Path, Short(orphan.Hash.String()), s.branch, Redact(s.address))
 }
 
 func (c *checkout) repoint(s source, tip plumbing.Hash) error {

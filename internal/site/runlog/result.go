@@ -143,6 +143,8 @@ type RepositoryResult struct {
 	From   string     `json:"from,omitempty"`
 	To     string     `json:"to,omitempty"`
 	Reason string     `json:"reason,omitempty"`
+	// Next is the command that removes the cause of a failed pull. It is "" if only a person or a later try can.
+	Next string `json:"next,omitempty"`
 }
 
 // A ComponentResult is the outcome of one build, or of a component's update verb that failed.

@@ -59,7 +59,7 @@ func one(ctx context.Context, env local.Env, r site.Repository, skip bool) runlo
 	result := runlog.RepositoryResult{Name: r.Name, Action: runlog.Pulled, From: synced.From, To: synced.To}
 	switch {
 	case err != nil:
-		result.Action, result.Reason = runlog.PullFailed, err.Error()
+		result.Action, result.Reason, result.Next = runlog.PullFailed, err.Error(), repo.Remedy(err)
 	case synced.From == synced.To:
 		result.Action = runlog.PullCurrent
 	}
