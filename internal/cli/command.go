@@ -47,7 +47,7 @@ func (c *Command) build() *urfave.Command {
 		Name: c.Name, Aliases: c.Aliases, Usage: c.Summary, ArgsUsage: c.Args, Flags: c.Flags, Hidden: c.Hidden,
 		Action: c.action, HideHelpCommand: len(c.Commands) == 0, DisableSliceFlagSeparator: true,
 		OnUsageError: func(_ context.Context, cmd *urfave.Command, err error, _ bool) error {
-			return Usagef("%w; see '%s --help'", err, cmd.FullName())
+			return explainUsage(cmd, err)
 		},
 	}
 	if example := c.example(); example != "" {

@@ -20,14 +20,23 @@ func (c Component) behindDoor(root *urfave.Command, args []string) []string {
 		root.Name = door.Name
 	}
 	verb, everyday := door.For(c.Name, args[1])
-	command := root.Command(args[1])
-	if !everyday || command == nil {
+	if !everyday || root.Command(args[1]) == nil {
 		return args
 	}
-	command.Name = verb.Name
 	root.Name = door.Name
-	root.Commands = []*urfave.Command{command}
+	root.Commands = c.everydayCommands(root)
 	return slices.Concat([]string{args[0], verb.Name}, args[2:])
+}
+
+// everydayCommands picks the commands that are verbs of the mothership command, and gives them those verbs' names.
+func (c Component) everydayCommands(root *urfave.Command) (commands []*urfave.Command) {
+	for _, command := range root.Commands {
+		if verb, ok := door.For(c.Name, command.Name); ok {
+			command.Name = verb.Name
+			commands = append(commands, command)
+		}
+	}
+	return commands
 }
 
 func (c Component) rephraseExamples(command *urfave.Command) {

@@ -30,7 +30,7 @@ func (m Module) Upgrade(root site.Root, s site.Site, read func(path string) ([]b
 	u := Upgrade{Current: m, Merged: m, Dir: filepath.Dir(path)}
 	raw, err := read(path)
 	if err != nil {
-		return Upgrade{}, err
+		return Upgrade{}, ExplainMissingRelease(path, err)
 	}
 	if u.Release, err = Parse(m.Name, path, raw); err != nil {
 		return Upgrade{}, err
@@ -107,4 +107,12 @@ func (m Module) mergedWith(base, next *jsondoc.Object) (Module, error) {
 		return FromDoc(m.Name, merged)
 	}
 	return m, nil
+}
+
+// ExplainMissingRelease adds the way out to the error of a release file that a catalog lists and the checkout lacks.
+func ExplainMissingRelease(path string, err error) error {
+	if !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return fmt.Errorf("the catalog lists %s, but the checkout has no such file: commit and push it, then pull with 'update-tappaas pull'", path)
 }

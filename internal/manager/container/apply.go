@@ -3,6 +3,11 @@ package container
 import (
 	"context"
 	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -40,6 +45,9 @@ func compile(call *cli.Call) (engine.Graph, error) {
 	if err != nil {
 		return engine.Graph{}, err
 	}
+	if err := requireFile(call.Env, call.Arg(0)); err != nil {
+		return engine.Graph{}, err
+	}
 	g, found := topology.Load(call.Arg(0), overrides)
 	if err := found.Err(); err != nil {
 		return g, err
@@ -48,6 +56,24 @@ func compile(call *cli.Call) (engine.Graph, error) {
 		call.Env.Log.Infof("%s", warning)
 	}
 	return g, nil
+}
+
+// requireFile explains an argument that is no file. It is often the name of a module or of a topology.
+func requireFile(env local.Env, path string) error {
+	info, err := os.Stat(path)
+	if err == nil && !info.IsDir() || err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil // reading the file reports any other error
+	}
+	applied, _ := topology.Applied(env.Config) // without them, only the hint is missing
+	switch {
+	case slices.Contains(module.Names(env.Config), path):
+		return fmt.Errorf("%q is a module, not a topology file: 'mothership module reconcile %[1]s' shows its changes, and with --apply makes them", path)
+	case slices.Contains(applied, path):
+		return fmt.Errorf("%q is the name of a topology: give the path of its YAML file", path)
+	case err == nil:
+		return fmt.Errorf("%s is a folder: give the path of a topology's YAML file, such as %s", path, filepath.Join(path, "topology.yaml"))
+	}
+	return fmt.Errorf("the file %s does not exist: give the path of a topology's YAML file", path)
 }
 
 func validateCommand() *cli.Command {
@@ -64,6 +90,10 @@ func validateCommand() *cli.Command {
 				all = validateModules(ctx, call.Env)
 			}
 			for _, path := range call.Args().Slice() {
+				if err := requireFile(call.Env, path); err != nil {
+					all.Add(err)
+					continue
+				}
 				_, found := topology.Load(path, overrides)
 				all = append(all, found...)
 			}

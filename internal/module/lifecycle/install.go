@@ -142,7 +142,7 @@ func (u *update) install(ctx context.Context, release module.Module) (err error)
 	if err := u.rewire(ctx, u.Module); err != nil {
 		return err
 	}
-	u.cutShort = "install.sh"
+	u.remains = remainsOfScript("install.sh")
 	if err := cmp.Or(u.note(u.own(ctx, hook.Script{Name: "install.sh"})), u.refreshFolder(ctx)); err != nil {
 		return err
 	}
@@ -169,10 +169,7 @@ func (u *update) undoInstall(ctx context.Context, resumed bool) string {
 			err = record{}.save(u.env.Config, u.Name)
 		}
 		if err == nil {
-			if u.cutShort != "" {
-				return fmt.Sprintf("Its services and its config were removed again. What %s itself did before it failed is not undone.", u.cutShort)
-			}
-			return "Its services and its config were removed again."
+			return strings.TrimSpace("Its services and its config were removed again. " + u.remains)
 		}
 	}
 	left := fmt.Sprintf("Its config remains, with the services %v. Run the same command again to finish the installation, "+
@@ -182,3 +179,11 @@ func (u *update) undoInstall(ctx context.Context, resumed bool) string {
 	}
 	return left
 }
+
+// remainsOfScript tells the owner what a script that failed during an installation may have left.
+func remainsOfScript(name string) string {
+	return fmt.Sprintf("Files or data that %s had already made are still there. Fix the cause, then add the module again.", name)
+}
+
+// remainsOfTopology is remainsOfScript for a topology.
+const remainsOfTopology = "Its volumes are kept, if it made any. Fix the cause, then add the module again."

@@ -56,8 +56,8 @@ type update struct {
 	snapshot snapshot
 	// rollbackTarget lists the services that a rollback leaves set up.
 	rollbackTarget []module.Dependency
-	// cutShort names the script at which an installation failed. Nothing undoes its work.
-	cutShort string
+	// remains says what the step at which an installation failed may have left. Nothing undoes that step's work.
+	remains string
 	// withoutServices leaves the services alone.
 	withoutServices bool
 	// locks are those of the dependants.

@@ -7,6 +7,7 @@ import (
 
 	"mothership/internal/component"
 	"mothership/internal/module"
+	"mothership/internal/workload/topology"
 )
 
 // wired lists the services that are set up for the module now, which a new dependency is not.
@@ -62,7 +63,10 @@ func (u *update) rewireTo(ctx context.Context, target module.Module, wanted []mo
 		outcome := u.serve(ctx, s, component.Install)
 		switch err := u.note(outcome); {
 		case err != nil && target.Requires(s.Dependency):
-			u.cutShort = outcome.Name
+			u.remains = remainsOfScript(outcome.Name)
+			if s.Dependency == topology.Service {
+				u.remains = remainsOfTopology
+			}
 			return err
 		case err != nil:
 			u.env.Log.For(u.Name).Warnf("%s", err)

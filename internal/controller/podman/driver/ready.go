@@ -63,14 +63,20 @@ func (d *Driver) Death(ctx context.Context, id string) error {
 		return nil
 	case data.State.OOMKilled:
 		return engine.FinalFault("oom", errors.New("it ran out of memory"))
-	case data.State.Paused || data.State.StoppedByUser && data.State.ExitCode != 137 || data.State.ExitCode == 0:
-		return engine.FinalFault("stopped", fmt.Errorf("it is %s, with status %d", data.State.Status, data.State.ExitCode))
+	case data.State.Paused:
+		return engine.FinalFault("stopped", errors.New("it was paused, with 'podman pause' or the like"))
+	case data.State.StoppedByUser && data.State.ExitCode != 137:
+		return engine.FinalFault("stopped", errors.New("it was stopped, with 'podman stop' or the like"))
 	}
 	which := data.Name
 	if d.KeepsOutput {
 		which = "--failed"
 	}
-	return engine.FinalFault("crash", fmt.Errorf("it ended with status %d; see 'container-manager logs %s %s'", data.State.ExitCode, d.Record.Name, which))
+	seeLogs := fmt.Sprintf("see 'container-manager logs %s %s'", d.Record.Name, which)
+	if data.State.ExitCode == 0 {
+		return engine.FinalFault("stopped", fmt.Errorf("its program finished without an error, but must keep running: check its command, and %s", seeLogs))
+	}
+	return engine.FinalFault("crash", fmt.Errorf("it ended with status %d; %s", data.State.ExitCode, seeLogs))
 }
 
 // Verify checks that what was started still runs, and goes on checking the changed containers for the settle time.
