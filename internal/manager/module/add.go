@@ -29,7 +29,7 @@ func addCommand() *cli.Command {
 			cli.String("environment", "install it in environment `NAME` (default: the site's default)"),
 			cli.String("instance", "call it `NAME`"), cli.String("variant", "the older spelling of --environment `NAME`"),
 			cli.Strings("field", "override a known field, as `FIELD=VALUE`; --FIELD VALUE is the same"),
-			cli.Strings("set", "set any field, as `FIELD=VALUE`"), forkFlag()),
+			cli.Strings("set", "set any field, as `FIELD=VALUE`"), variableFlag(), forkFlag()),
 		Complete: offeredNames, Run: add,
 	}
 }
@@ -97,8 +97,8 @@ func place(in *lifecycle.Installation, s site.Site, environment, instance string
 }
 
 func revive(ctx context.Context, call *cli.Call, name string) error {
-	if call.IsSet("field") || call.IsSet("set") {
-		return fmt.Errorf("module %q is archived, and comes back with the config it had: change that with 'module-manager modify %[1]s'", name)
+	if call.IsSet("field") || call.IsSet("set") || call.IsSet("var") {
+		return fmt.Errorf("module %q is archived, and comes back with the config it had: change that with 'mothership set %[1]s'", name)
 	}
 	return changeInstance(ctx, call, name, func(session *lifecycle.Session, m module.Module) error {
 		if err := session.Revive(ctx, m); err != nil {
@@ -136,6 +136,9 @@ func adjust(call *cli.Call, in lifecycle.Installation, fields *jsondoc.Object, r
 	if err := assign(fields, known, append(call.StringSlice("field"), call.StringSlice("set")...), nil); err != nil {
 		return err
 	}
+	if err := assignVariables(fields, filepath.Dir(in.Path), call.StringSlice("var")); err != nil {
+		return err
+	}
 	return c.checkNew(in.Path, m).NewErrors(nil)
 }
 
@@ -165,12 +168,12 @@ func findRelease(env local.Env, s site.Site, name string) (in lifecycle.Installa
 		entry, err := module.Lookup(s, name)
 		if err != nil {
 			return in, fmt.Errorf("%w%s", err, cmp.Or(finding.Suggest(name, offeredNames(env)),
-				": run this in the folder of its "+module.File(name)+", or list it in a repository's src/module-catalog.json and pull that with 'update-tappaas refresh'"))
+				": run this in the folder of its "+module.File(name)+", or list it in a repository's src/module-catalog.json and pull that with 'update-tappaas pull'"))
 		}
 		name, in.Path = entry.Name, entry.Path
 	}
 	in.Release, err = module.ReadFile(name, in.Path)
-	return in, err
+	return in, module.ExplainMissingRelease(in.Path, err)
 }
 
 func sameFile(a, b string) bool {

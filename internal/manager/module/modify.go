@@ -3,6 +3,7 @@ package module
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"mothership/internal/cli"
 	"mothership/internal/files/finding"
@@ -14,9 +15,9 @@ import (
 
 func modifyCommand() *cli.Command {
 	return &cli.Command{
-		Name: "modify", Args: "MODULE", Summary: "Change a module's fields, and apply them to the release that runs", Complete: installedNames,
-		Example: "module-manager modify website --set memory=8192 --unset cores",
-		Flags: append(updateFlags(),
+		Name: "modify", Args: "MODULE [FIELD=VALUE...]", Summary: "Change a module's fields, and apply them to the release that runs", Complete: installedNames,
+		Example: "module-manager modify website memory=8192 --unset cores\nmodule-manager modify website --var greeting=Hello",
+		Flags: append(updateFlags(), variableFlag(),
 			cli.Strings("set", "set a field, as `FIELD=VALUE`; dots reach into objects, and a list is JSON or has commas"),
 			cli.Strings("unset", "drop your value of `FIELD`; one that the release has comes back"),
 			cli.Bool("no-update", "only write the config; the next update applies it")),
@@ -25,9 +26,9 @@ func modifyCommand() *cli.Command {
 }
 
 func modify(ctx context.Context, call *cli.Call) error {
-	if !call.IsSet("set") && !call.IsSet("unset") {
+	if len(assignments(call)) == 0 && !call.IsSet("unset") && !call.IsSet("var") {
 		if call.Bool("no-update") {
-			return cli.Usagef("give --set or --unset")
+			return cli.Usagef("give --set, --var or --unset")
 		}
 		return update(ctx, call)
 	}
@@ -64,7 +65,12 @@ func modify(ctx context.Context, call *cli.Call) error {
 	return finishUpdate(call, result)
 }
 
-// editFields writes --set and --unset into the config, unless that adds an error.
+// assignments are the FIELD=VALUE pairs after the module's name, and those of --set.
+func assignments(call *cli.Call) []string {
+	return slices.Concat(call.Args().Tail(), call.StringSlice("set"))
+}
+
+// editFields writes the assignments, --var and --unset into the config, unless that adds an error.
 func editFields(ctx context.Context, call *cli.Call, session *lifecycle.Session, m module.Module) (module.Module, error) {
 	c, err := newChecker(call.Env, true)
 	if err != nil {
@@ -75,8 +81,12 @@ func editFields(ctx context.Context, call *cli.Call, session *lifecycle.Session,
 	check := func(fields *jsondoc.Object) finding.List {
 		return c.checkNew(path, module.Module{Name: m.Name, Doc: fields, Fields: fields})
 	}
+	dir, _ := m.Dir(c.site) // without its folder, the names of the variables are not checked
 	return session.Edit(ctx, m.Name, finding.Guarded(check, func(fields *jsondoc.Object) error {
-		return assign(fields, known, call.StringSlice("set"), call.StringSlice("unset"))
+		if err := assign(fields, known, assignments(call), call.StringSlice("unset")); err != nil {
+			return err
+		}
+		return assignVariables(fields, dir, call.StringSlice("var"))
 	}))
 }
 

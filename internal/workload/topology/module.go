@@ -2,8 +2,11 @@ package topology
 
 import (
 	"path/filepath"
+	"regexp"
+	"slices"
 
 	"mothership/internal/engine"
+	"mothership/internal/files"
 	"mothership/internal/files/finding"
 	"mothership/internal/module"
 	"mothership/internal/site"
@@ -29,4 +32,18 @@ func OfModuleIn(dir string, m module.Module) (engine.Graph, finding.List) {
 	variables := m.Fields.Object("variables").Clone()
 	variables.Set("instance", m.Name)
 	return Load(filepath.Join(dir, "topology.yaml"), variables)
+}
+
+var variableUse = regexp.MustCompile(`\$\{\s*var\.([^\s}]+)`)
+
+// VariablesUsedIn lists the variables that a module may set for the topology in a folder. known is false if it has no readable one.
+func VariablesUsedIn(dir string) (names []string, known bool) {
+	text, err := files.ReadText(filepath.Join(dir, "topology.yaml"))
+	for _, match := range variableUse.FindAllSubmatch(text, -1) {
+		if name := string(match[1]); name != "instance" {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names), err == nil
 }
