@@ -46,6 +46,9 @@ type Journal struct {
 	Images map[string]*Image `json:"images,omitempty"`
 	// Output has the last lines of the containers that failed in the latest apply that failed, by name.
 	Output map[string][]string `json:"output,omitempty"`
+	// Passwords has each database whose password has ever been changed, by its volume or else its name.
+	// It is false while PostgreSQL may have another password than the container.
+	Passwords map[string]bool `json:"passwords,omitempty"`
 	// Removed is the record as it was when the topology was removed. It tells the next apply which volumes held data.
 	Removed json.RawMessage `json:"removed,omitempty"`
 

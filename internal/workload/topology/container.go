@@ -66,7 +66,11 @@ func readEnv(_ *draft, s *Container, v value) {
 		if name := key.text(); name == "" || strings.ContainsAny(name, "= \x00") {
 			key.errorf("cannot be the name of a variable")
 		}
-		s.setEnv(key, key.text(), item.envValue())
+		as := asSetting
+		if passwordName.MatchString(key.text()) {
+			as = asPassword
+		}
+		s.setEnv(key, key.text(), item.envValue(as))
 	}
 }
 
@@ -80,14 +84,14 @@ func (s *Container) setEnv(at value, name string, content Value) {
 	s.Env[name] = content
 }
 
-func (v value) envValue() Value {
+func (v value) envValue(as use) Value {
 	if v.is(yaml.MappingNode) {
 		return v.secret("file", "generate")
 	}
 	if v.node != nil && !v.present() {
 		return Value{Text: v.node.Value} // null and ~ are kept as written, like any other word
 	}
-	return Value{Text: v.text()}
+	return v.content(as)
 }
 
 // secret reads a map with exactly one of the keys.
@@ -100,7 +104,7 @@ func (v value) secret(keys ...string) Value {
 	case fields["generate"].present():
 		return Value{Generate: fields["generate"].name("secret"), Secret: true}
 	case fields["content"].present():
-		return Value{Text: fields["content"].text(), Secret: true}
+		return Value{Text: fields["content"].content(asFile).Text, Secret: true}
 	}
 	v.errorf("must have one of %s", strings.Join(keys, ", "))
 	return Value{}
@@ -121,8 +125,10 @@ func readFiles(_ *draft, s *Container, v value) {
 		switch {
 		case item.is(yaml.MappingNode):
 			s.Files[target] = item.secret("file", "content", "generate")
-		case strings.Contains(item.text(), "\n"):
-			s.Files[target] = Value{Text: item.text(), Secret: true}
+		case strings.Contains(item.markedText(), "\n"):
+			s.Files[target] = Value{Text: item.content(asFile).Text, Secret: true}
+		case item.holdsGivenSecret(): // a secret is content, and never the name of a file
+			s.Files[target] = item.content(asFile)
 		case item.text() == "":
 			item.errorf("must name a file, or have {content: TEXT}")
 		default:

@@ -46,7 +46,7 @@ func (c *compiler) importModule(item value, variables *scope) {
 		if output.is(yaml.MappingNode) {
 			output = output.fields("type", "value*")["value"]
 		}
-		variables.setText("module."+alias+"."+key.text(), output.text())
+		variables.setText("module."+alias+"."+key.text(), output.markedText())
 	}
 }
 
@@ -95,7 +95,7 @@ func filledIn(v value) *yaml.Node {
 			node.Content = append(node.Content, key.node, filledIn(item))
 		}
 	default:
-		node.Value = v.text()
+		node.Value = v.markedText()
 	}
 	return node
 }

@@ -33,12 +33,21 @@ type compiler struct {
 	iterations map[string]iteration
 	templates  map[string]*template
 	drafts     []*draft
+	// traced is set only by TraceVariables.
+	traced map[string]*Variable
+}
+
+func newCompiler() *compiler {
+	return &compiler{templates: map[string]*template{}, iterations: map[string]iteration{}}
 }
 
 // Load compiles the topology in a file. overrides, which may be nil, replace its variables or add to them.
 // The graph is of use only if the findings hold no error.
 func Load(path string, overrides *jsondoc.Object) (engine.Graph, finding.List) {
-	c := &compiler{templates: map[string]*template{}, iterations: map[string]iteration{}}
+	return newCompiler().load(path, overrides)
+}
+
+func (c *compiler) load(path string, overrides *jsondoc.Object) (engine.Graph, finding.List) {
 	root, ok := c.open(path)
 	if !ok {
 		return engine.Graph{}, c.found
@@ -103,10 +112,17 @@ func (c *compiler) variables(declared value, overrides *jsondoc.Object) *scope {
 			s.setText("var."+name, text)
 			continue
 		}
+		if file := ReferredFile(override); file != "" {
+			s.setText("var."+name, mark(file, ""))
+			continue
+		}
 		var document yaml.Node
 		if text, err := jsondoc.Format(override); err == nil && yaml.Unmarshal(text, &document) == nil {
 			s.values["var."+name] = document.Content[0]
 		}
+	}
+	if c.traced != nil {
+		c.markVariables(s)
 	}
 	return s
 }

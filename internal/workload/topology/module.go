@@ -8,6 +8,7 @@ import (
 	"mothership/internal/engine"
 	"mothership/internal/files"
 	"mothership/internal/files/finding"
+	"mothership/internal/files/jsondoc"
 	"mothership/internal/module"
 	"mothership/internal/site"
 )
@@ -29,9 +30,20 @@ func OfModule(s site.Site, m module.Module) (engine.Graph, finding.List) {
 // OfModuleIn compiles the topology in a folder. The module's field "variables" overrides the file's,
 // and ${var.instance} is the module's name on this site.
 func OfModuleIn(dir string, m module.Module) (engine.Graph, finding.List) {
-	variables := m.Fields.Object("variables").Clone()
-	variables.Set("instance", m.Name)
-	return Load(filepath.Join(dir, "topology.yaml"), variables)
+	return Load(moduleFile(dir), moduleVariables(m))
+}
+
+// VariablesField is the field of a module that overrides its topology's variables.
+const VariablesField = "variables"
+
+const instanceVariable = "instance"
+
+func moduleFile(dir string) string { return filepath.Join(dir, "topology.yaml") }
+
+func moduleVariables(m module.Module) *jsondoc.Object {
+	variables := m.Fields.Object(VariablesField).Clone()
+	variables.Set(instanceVariable, m.Name)
+	return variables
 }
 
 var variableUse = regexp.MustCompile(`\$\{\s*var\.([^\s}]+)`)

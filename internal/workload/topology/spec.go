@@ -152,7 +152,7 @@ const DefaultStopTimeout = 10
 
 // A Value is plain text, or content that travels as a Podman secret.
 type Value struct {
-	Text     string `json:"text,omitempty"`
+	Text     string `json:"text,omitempty"` // that of a secret may have Parts
 	File     string `json:"file,omitempty"` // absolute
 	Generate string `json:"generate,omitempty"`
 	Secret   bool   `json:"secret,omitempty"`

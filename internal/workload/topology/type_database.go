@@ -9,6 +9,9 @@ import (
 // PostgresData is where the official images keep their data, up to version 17.
 const PostgresData = "/var/lib/postgresql/data"
 
+// PasswordVariable is the variable in which a database gets its password.
+const PasswordVariable = "POSTGRES_PASSWORD"
+
 // majorInTag matches postgres:16, postgresql:16.2-alpine and pgvector:pg16.
 var majorInTag = regexp.MustCompile(`(?:postgres(?:ql)?|postgis|pg):v?(9|[1-9][0-9])(?:$|[.@-])|[:-]pg([1-9][0-9])(?:$|[.@-])`)
 
@@ -39,11 +42,11 @@ var _ = declare("container:database", KindContainer, "A PostgreSQL server. It is
 			s.setEnv(v, "POSTGRES_USER", Value{Text: v.text()})
 		}},
 		field[Container]{"password*", "The owner's password, which always travels as a secret.", valueSchema, func(_ *draft, s *Container, v value) {
-			password := v.envValue()
+			password := v.envValue(asPassword)
 			if password.Secret = true; password == (Value{Secret: true}) {
 				v.errorf("is empty: give one, or {generate: NAME}")
 			}
-			s.setEnv(v, "POSTGRES_PASSWORD", password)
+			s.setEnv(v, PasswordVariable, password)
 		}},
 		field[Container]{"dataVolume", "The name of the volume that holds the data.", textSchema, func(d *draft, s *Container, v value) {
 			s.DataVolume = v.text()

@@ -83,7 +83,10 @@ func (v value) spend(cost int) bool {
 func (v value) is(kind yaml.Kind) bool { return v.present() && v.node.Kind == kind }
 
 // text returns a scalar as it is written, so that no, 0755 and 1.10 survive, with its variables filled in.
-func (v value) text() string {
+func (v value) text() string { return v.unmark(v.markedText()) }
+
+// markedText is text, with a mark in place of each secret.
+func (v value) markedText() string {
 	switch {
 	case !v.present():
 		return ""
@@ -95,6 +98,9 @@ func (v value) text() string {
 	}
 	text, err := substitute(v.node.Value, func(reference string) (string, error) {
 		text, err := v.scope.text(reference)
+		if v.c.traced != nil {
+			text = v.c.markDefault(v.scope, reference, text)
+		}
 		if !v.spend(len(text)) {
 			return "", err
 		}

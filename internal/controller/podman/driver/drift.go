@@ -96,6 +96,8 @@ func fieldChanges(have, want map[string]string, spec *topology.Container) (chang
 			continue
 		case have[field] == "":
 			change.Op = engine.OpAdded
+		case spec.Postgres && field == "env."+topology.PasswordVariable:
+			change.Text = "the password is changed in PostgreSQL too"
 		case spec.Postgres && slices.Contains(firstStartOnly, field):
 			change.Text = "PostgreSQL reads it on its first start only: change it in the database too"
 		}
@@ -110,4 +112,4 @@ func fieldChanges(have, want map[string]string, spec *topology.Container) (chang
 	return changes
 }
 
-var firstStartOnly = []string{"env.POSTGRES_PASSWORD", "env.POSTGRES_USER", "env.POSTGRES_DB"}
+var firstStartOnly = []string{"env.POSTGRES_USER", "env.POSTGRES_DB"}

@@ -133,7 +133,7 @@ func (d *Driver) Diff(node engine.Node, live *object) engine.Diff {
 		return engine.Alarm("record-outdated", "the containers are newer than the record in %s, as if an older copy of that folder was put back, "+
 			"so nothing is changed or healed: put the newer copy back, or accept what is declared now with %s", d.Env.Config.Dir, d.Remedy("--adopt", true))
 	case node.Kind == topology.KindContainer:
-		return d.diffContainer(node.Name, live)
+		return d.diffPassword(node.Name, d.diffContainer(node.Name, live))
 	case node.Kind == topology.KindVolume:
 		return d.diffVolume(node.Name)
 	case live == nil:
@@ -150,7 +150,7 @@ func (d *Driver) Do(ctx context.Context, w Work) error {
 	case w.Action == engine.Delete:
 		return d.delete(ctx, w)
 	case w.Kind == topology.KindContainer:
-		return d.doContainer(ctx, w)
+		return d.doWithPassword(ctx, w)
 	case w.Kind == topology.KindVolume:
 		return d.ensureVolume(ctx, w.Name, d.volumeSpecs[w.Name])
 	case w.Adopt:

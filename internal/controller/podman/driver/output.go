@@ -7,6 +7,7 @@ import (
 
 	"mothership/internal/engine"
 	"mothership/internal/site/mask"
+	"mothership/internal/workload/secret"
 	"mothership/internal/workload/topology"
 )
 
@@ -20,8 +21,8 @@ func (t *Topology) Output(ctx context.Context, id string, spec *topology.Contain
 		return nil
 	}
 	var values []string // Podman has those of a generation whose files have changed since
-	for use := range secretsOf(spec) {
-		if use.isFile && use.Generate == "" {
+	for use := range secret.Uses(spec) {
+		if use.IsFile && use.Generate == "" {
 			continue // it is a script or a config, whose lines a log may well repeat
 		}
 		value, err := t.Client.SecretValue(ctx, secretName(use.Value))

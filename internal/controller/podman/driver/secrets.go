@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"iter"
 	"maps"
 	"slices"
 	"strings"
@@ -32,35 +31,15 @@ type secretSet struct {
 
 func secretName(v topology.Value) string { return "mothership-" + v.Digest }
 
-// A secretUse is a secret value at its place in a spec.
-type secretUse struct {
-	topology.Value
-	in     map[string]topology.Value
-	key    string
-	isFile bool
-}
-
-func secretsOf(spec *topology.Container) iter.Seq[secretUse] {
-	return func(yield func(secretUse) bool) {
-		for i, values := range []map[string]topology.Value{spec.Env, spec.Files} {
-			for key, value := range values {
-				if value.Secret && !yield(secretUse{value, values, key, i == 1}) {
-					return
-				}
-			}
-		}
-	}
-}
-
 // content reads what a value refers to.
-func (d *Driver) content(ctx context.Context, use secretUse, create bool) (text string, err error) {
-	text, err = secret.Content(ctx, d.Env.Config, d.Record.Name, use.Value, use.isFile, create)
+func (d *Driver) content(ctx context.Context, use secret.Use, create bool) (text string, err error) {
+	text, err = secret.Content(ctx, d.Env.Config, d.Record.Name, use.Value, use.IsFile, create)
 	switch {
 	case err != nil:
 		return "", err
 	case len(text) > maxSecret:
 		return "", fmt.Errorf("%s is larger than Podman's limit of %d bytes", cmp.Or(use.File, "it"), maxSecret)
-	case text == "" && !use.isFile:
+	case text == "" && !use.IsFile:
 		return "", fmt.Errorf("%s is empty", cmp.Or(use.File, "it"))
 	}
 	return cmp.Or(text, "\n"), nil // Podman takes no empty secret
@@ -71,36 +50,57 @@ func (d *Driver) ReadSecrets(ctx context.Context, create bool) (problems error) 
 	d.secrets.contents = map[string]string{}
 	applied := map[string]string{} // the Podman secret of each generated value that is in use
 	for _, spec := range d.former {
-		for use := range secretsOf(spec) {
+		for use := range secret.Uses(spec) {
 			if use.Generate != "" {
 				applied[use.Generate] = secretName(use.Value)
 			}
 		}
 	}
 	for name, spec := range d.Specs {
-		for use := range secretsOf(spec) {
-			if use.Digest != "" {
+		for use := range secret.Uses(spec) {
+			if use.Digest != "" || use.In == nil {
 				continue
 			}
-			if err := d.checkGenerated(ctx, use, applied[use.Generate]); err != nil {
-				problems = errors.Join(problems, fmt.Errorf("%s: %s: %w", name, use.key, err))
-				continue
+			if err := d.readSecret(ctx, use, applied[use.Generate], create); err != nil {
+				problems = errors.Join(problems, fmt.Errorf("%s: %s: %w", name, use.Key, err))
 			}
-			text, err := d.content(ctx, use, create)
-			if err != nil {
-				problems = errors.Join(problems, fmt.Errorf("%s: %s: %w", name, use.key, err))
-				continue
-			}
-			use.Text, use.Digest = "", d.Key.Digest("secret", d.Record.Name, text)
-			use.in[use.key], d.secrets.contents[use.Digest] = use.Value, text
 		}
 	}
 	return problems
 }
 
+// readSecret gives a value its digest. Each secret inside its text gets one too, and so a Podman secret, from which a rollback takes it.
+func (d *Driver) readSecret(ctx context.Context, use secret.Use, applied string, create bool) error {
+	if err := d.checkGenerated(ctx, use, applied); err != nil {
+		return err
+	}
+	text, err := d.content(ctx, use, create)
+	if err != nil {
+		return err
+	}
+	use.Digest = d.remember(text)
+	if len(use.Parts()) == 0 {
+		use.Text = ""
+	}
+	use.Text = use.Fill(func(part topology.Value) string {
+		content, problem := d.content(ctx, secret.Use{Value: part}, create)
+		part.Digest, err = d.remember(content), cmp.Or(err, problem)
+		return part.Marked()
+	})
+	use.In[use.Key] = use.Value
+	return err
+}
+
+// remember keeps a content for this pass, and returns its digest.
+func (d *Driver) remember(text string) string {
+	digest := d.Key.Digest("secret", d.Record.Name, text)
+	d.secrets.contents[digest] = text
+	return digest
+}
+
 // checkGenerated refuses to generate a value anew for data that an earlier value may have locked.
 // applied is the Podman secret that the record has for the value, or "".
-func (d *Driver) checkGenerated(ctx context.Context, use secretUse, applied string) error {
+func (d *Driver) checkGenerated(ctx context.Context, use secret.Use, applied string) error {
 	file := secret.Path(d.Env.Config, d.Record.Name, use.Generate)
 	if use.Generate == "" || files.Exists(file) || d.StartEmpty {
 		return nil
@@ -115,7 +115,7 @@ func (d *Driver) checkGenerated(ctx context.Context, use secretUse, applied stri
 	volumes, err := d.Client.Volumes(ctx)
 	for name, volume := range volumes {
 		if _, declared := d.volumeSpecs[name]; (declared || uses(d.Specs, name) || d.carries(name)) && volume.Labels[store.LabelTopology] == d.Record.Name {
-			return fmt.Errorf(gone, file, fmt.Sprintf("the app has as %s; volume %s is of a topology of this name", use.key, name))
+			return fmt.Errorf(gone, file, fmt.Sprintf("the app has as %s; volume %s is of a topology of this name", use.Key, name))
 		}
 	}
 	return err
@@ -126,17 +126,21 @@ func (d *Driver) carries(volume string) bool {
 	return slices.ContainsFunc(slices.Collect(maps.Keys(d.Specs)), func(name string) bool { return strings.HasPrefix(volume, name+"-") })
 }
 
-// RestoreGenerated writes the generated values of the recorded graph back into their files, after its data has come back.
+// RestoreGenerated writes the generated and the given values of the recorded graph back into their files, after its data has come back.
 func (t *Topology) RestoreGenerated(ctx context.Context) error {
 	specs, err := store.Specs(t.Record.Graph)
-	for _, spec := range specs {
-		for use := range secretsOf(spec) {
-			if use.Generate == "" {
+	for name, spec := range specs {
+		for use := range secret.Uses(spec) {
+			file := secret.FileOf(t.Env.Config, t.Record.Name, use.Value)
+			if use.Key == topology.PasswordVariable && use.Value == (topology.Value{Secret: true, Digest: use.Digest}) {
+				file = t.fileOfPassword(name, spec)
+			}
+			if file == "" {
 				continue
 			}
 			value, problem := t.Client.SecretValue(ctx, secretName(use.Value))
 			if problem == nil {
-				problem = files.Write(secret.Path(t.Env.Config, t.Record.Name, use.Generate), []byte(value+"\n"), files.Private)
+				problem = secret.Write(t.Env.Config, file, value)
 			}
 			err = errors.Join(err, problem)
 		}
@@ -147,10 +151,11 @@ func (t *Topology) RestoreGenerated(ctx context.Context) error {
 // WithTodaysSecrets returns a graph whose passwords are read from their sources again. A container's other files stay as they were.
 func WithTodaysSecrets(g engine.Graph) (engine.Graph, error) {
 	return topology.EditContainers(g, func(_ string, spec *topology.Container) {
-		for use := range secretsOf(spec) {
-			if use.Generate != "" || use.File != "" && !use.isFile && files.Exists(use.File) {
+		for use := range secret.Uses(spec) {
+			isPassword := use.Generate != "" || len(use.Parts()) > 0 || use.File != "" && !use.IsFile && files.Exists(use.File)
+			if isPassword && use.In != nil {
 				use.Digest = ""
-				use.in[use.key] = use.Value
+				use.In[use.Key] = use.Value
 			}
 		}
 	})
@@ -160,7 +165,7 @@ func WithTodaysSecrets(g engine.Graph) (engine.Graph, error) {
 func (d *Driver) ensureSecrets(ctx context.Context, spec *topology.Container) (err error) {
 	d.secrets.mu.Lock()
 	defer d.secrets.mu.Unlock()
-	for use := range secretsOf(spec) {
+	for use := range secret.Uses(spec) {
 		if d.secrets.inPodman == nil {
 			if d.secrets.inPodman, err = d.Client.Secrets(ctx); err != nil {
 				d.secrets.inPodman = nil
@@ -173,7 +178,7 @@ func (d *Driver) ensureSecrets(ctx context.Context, spec *topology.Container) (e
 		text, read := d.secrets.contents[use.Digest]
 		if !read { // healing takes the source only if it is still what was applied
 			if text, _ = d.content(ctx, use, false); d.Key.Digest("secret", d.Record.Name, text) != use.Digest {
-				return engine.PermanentFault("secret-missing", fmt.Errorf("the Podman secret for %s is gone: apply the topology again", use.key))
+				return engine.PermanentFault("secret-missing", fmt.Errorf("the Podman secret for %s is gone: apply the topology again", use.Key))
 			}
 		}
 		if err := d.Client.CreateSecret(ctx, secretName(use.Value), text, d.Key.Labels(d.Record.Name)); err != nil {
@@ -193,7 +198,7 @@ func (t *Topology) TidySecrets(ctx context.Context) error {
 			return err
 		}
 		for _, spec := range specs {
-			for use := range secretsOf(spec) {
+			for use := range secret.Uses(spec) {
 				used[secretName(use.Value)] = true
 			}
 		}
@@ -211,7 +216,7 @@ func (t *Topology) TidySecrets(ctx context.Context) error {
 func (d *Driver) UsesSecrets() bool {
 	for _, specs := range []map[string]*topology.Container{d.Specs, d.previous} {
 		for _, spec := range specs {
-			for range secretsOf(spec) {
+			for range secret.Uses(spec) {
 				return true
 			}
 		}
