@@ -27,6 +27,7 @@ func Component() cli.Component {
 				listCommand(), showCommand(), resolveCommand(), searchCommand(), graphCommand(), validateCommand(),
 				addCommand(), updateCommand(), modifyCommand(), pinCommand(), unpinCommand(), deleteCommand(),
 				driftCommand(), reconcileCommand(), testCommand(), snapshotCommand(), historyCommand(), rollbackCommand(), recoverCommand(),
+				secretCommand(),
 			}
 		}),
 		Validate: func(ctx context.Context, env local.Env) finding.List { return validateSite(ctx, env, true) },

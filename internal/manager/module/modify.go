@@ -11,6 +11,7 @@ import (
 	"mothership/internal/module"
 	"mothership/internal/module/lifecycle"
 	"mothership/internal/site/runlog"
+	"mothership/internal/workload/secret"
 )
 
 func modifyCommand() *cli.Command {
@@ -35,6 +36,7 @@ func modify(ctx context.Context, call *cli.Call) error {
 	var before, after module.Module
 	err := change(ctx, call, func(session *lifecycle.Session, m module.Module) (err error) {
 		before = m
+		before.Fields = secret.WithValues(m) // so that putBack brings the secrets back too
 		after, err = editFields(ctx, call, session, m)
 		return err
 	})

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"mothership/internal/cli"
+	"mothership/internal/workload/secret"
 )
 
 func showCommand() *cli.Command {
@@ -11,10 +12,11 @@ func showCommand() *cli.Command {
 		Name: "show", Args: "MODULE", Summary: "Show a module's config", Example: "module-manager show website",
 		Flags: []cli.Flag{environmentFlag()}, Complete: installedNames,
 		Run: func(_ context.Context, call *cli.Call) error {
-			_, m, err := named(call)
+			s, m, err := named(call)
 			if err != nil {
 				return err
 			}
+			m = secret.Hide(s, m)
 			return call.PrintDocument(m.Doc, m.Fields)
 		},
 	}
@@ -36,7 +38,7 @@ func resolve(_ context.Context, call *cli.Call) error {
 	if err != nil {
 		return err
 	}
-	fields := m.Fields.Clone()
+	fields := secret.Hide(s, m).Fields.Clone()
 	fill := func(key, value string) {
 		if fields.String(key) == "" && value != "" {
 			fields.Set(key, value)

@@ -14,6 +14,8 @@ import (
 	"mothership/internal/module"
 	"mothership/internal/site"
 	"mothership/internal/site/environments"
+	"mothership/internal/workload/secret"
+	"mothership/internal/workload/topology"
 )
 
 // The levels of a row.
@@ -63,6 +65,9 @@ func (c Comparer) Compare(m module.Module) (Rows, error) {
 		release, err = module.ReadFile(m.Name, path)
 	}
 	rows := c.rows(m, release.Fields)
+	if i := slices.IndexFunc(rows, func(row Row) bool { return row.Field == topology.VariablesField }); i >= 0 {
+		rows[i].Released, rows[i].Desired = c.variables(release, m), c.variables(m, m)
+	}
 	// A release that names no zone leaves it to the environment, so that zone is no edit.
 	if i := slices.IndexFunc(rows, func(row Row) bool { return row.Field == "zone0" && row.Released == "" }); i >= 0 {
 		environment, _ := environments.Read(c.root, cmp.Or(m.Environment(), c.site.DefaultEnvironment)) // validate reports a missing one
@@ -71,6 +76,16 @@ func (c Comparer) Compare(m module.Module) (Rows, error) {
 		}
 	}
 	return rows, err
+}
+
+// variables shows the variables of a module or of its release, without their secrets.
+func (c Comparer) variables(of, deployed module.Module) string {
+	if of.Fields.Get(topology.VariablesField) == nil {
+		return ""
+	}
+	deployed.Fields = deployed.Fields.Clone()
+	deployed.Fields.Set(topology.VariablesField, of.Fields.Get(topology.VariablesField))
+	return jsondoc.Line(secret.Hide(c.site, deployed).Fields.Get(topology.VariablesField))
 }
 
 // Guest returns the rows in which the module's guest is not as its config says.

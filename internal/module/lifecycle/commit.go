@@ -8,6 +8,7 @@ import (
 
 	"mothership/internal/engine"
 	"mothership/internal/workload/history"
+	"mothership/internal/workload/secret"
 )
 
 // judge tests the next generation. An error calls for a rollback.
@@ -75,6 +76,9 @@ func (u *update) refreshFolder(ctx context.Context) error {
 
 // finishCommit follows the move of the pointer. If it fails, the attempt stays on record, and a recovery does it again.
 func (u *update) finishCommit(ctx context.Context) error {
+	if err := secret.Keep(u.env.Config, u.Name); err != nil {
+		return err
+	}
 	if _, _, err := u.step(ctx, history.Request{Action: history.Commit, Number: u.history.Current, Keep: u.history.Numbers()}); err != nil {
 		u.result.Broken = true
 		return err

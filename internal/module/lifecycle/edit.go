@@ -18,6 +18,9 @@ func (s *Session) Edit(ctx context.Context, name string, change func(fields *jso
 		if err := change(fields); err != nil {
 			return err
 		}
+		if _, err := s.moveSecrets(name, fields); err != nil {
+			return err
+		}
 		if edited, err = module.FromDoc(name, module.Arrange(fields, doc, nil)); err != nil {
 			return err
 		}

@@ -18,6 +18,7 @@ import (
 	"mothership/internal/module/hook"
 	"mothership/internal/site"
 	"mothership/internal/workload/history"
+	"mothership/internal/workload/secret"
 )
 
 // An Installation says what to install, and as what.
@@ -56,6 +57,9 @@ func (in Installation) deployed(root site.Root, s site.Site) (module.Module, err
 		if err := in.Adjust(fields, resumed); err != nil {
 			return module.Module{}, err
 		}
+	}
+	if _, err := secret.MoveOut(root, in.Instance, fields, in.Release.Fields, filepath.Dir(in.Path)); err != nil {
+		return module.Module{}, err
 	}
 	doc := module.Arrange(fields, in.Release.Doc, nil)
 	if found, _ := (module.Module{Name: in.Instance, Doc: doc}).ReleaseFile(s); found != in.Path {

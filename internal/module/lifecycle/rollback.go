@@ -12,6 +12,7 @@ import (
 	"mothership/internal/site"
 	"mothership/internal/site/runlog"
 	"mothership/internal/workload/history"
+	"mothership/internal/workload/secret"
 )
 
 // restoreFiles puts the config and its .orig back together.
@@ -24,6 +25,9 @@ func (u *update) restoreFiles(ctx context.Context, config []byte) error {
 // undoMerge restores the config that this update found. If the file was changed meanwhile, nothing tells
 // whether a script or the owner did it, so a copy is kept and the result names it.
 func (u *update) undoMerge(ctx context.Context) error {
+	if err := secret.Undo(u.env.Config, u.Name); err != nil {
+		return err
+	}
 	before := u.record.Attempt
 	now, err := files.Read(u.env.Config.Path(module.File(u.Name)))
 	if err == nil && !bytes.Equal(now, before.Merged) && !bytes.Equal(now, before.Config) {

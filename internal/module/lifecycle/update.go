@@ -60,6 +60,8 @@ type update struct {
 	remains string
 	// withoutServices leaves the services alone.
 	withoutServices bool
+	// newSecret writes the value that this update is to apply, or is nil.
+	newSecret func() error
 	// locks are those of the dependants.
 	locks []files.Lock
 }
@@ -164,6 +166,9 @@ func (u *update) open(ctx context.Context) (proceed bool, err error) {
 		return false, nil
 	}
 	if m, err = u.afterRecovery(ctx, m); err != nil {
+		return false, err
+	}
+	if m, err = u.withoutSecrets(ctx, m); err != nil {
 		return false, err
 	}
 	if err := u.load(m); err != nil {
