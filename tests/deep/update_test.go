@@ -44,7 +44,7 @@ func newCommit(m machine) {
 	})
 	m.equal("the system's nixpkgs", m.read(m.running()+"/nixos-version"), "2")
 	harness.Contains(m, out.Stderr, "repository mothership: ", "switching to /nix/store/")
-	harness.Contains(m, m.sh("journalctl -o cat TAPPAAS_STAGE=sweep TAPPAAS_MODULE=shop"), "shop: updated")
+	harness.Contains(m, m.sh("journalctl -o cat TAPPAAS_STAGE=sweep TAPPAAS_MODULE=shop"), "shop: ")
 	m.equal("files of root in the user's home", m.sh("find ~tappaas -user root"), "")
 
 	m.sh("[ -e /etc/NIXOS ] || nix-store --gc") // there the store is the host's

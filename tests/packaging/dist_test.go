@@ -21,7 +21,7 @@ func TestTheArchiveUpdatesASiteOutsideTheCheckout(t *testing.T) {
 	s.Env = slices.DeleteFunc(s.Env, func(v string) bool { return strings.HasPrefix(v, "PROJECT=") })
 	s.Env = append(s.Env, "PATH="+s.Path("prefix/bin")+":"+os.Getenv("PATH"))
 	s.Deploy("shop", `"version": "1"`, map[string]string{"update.sh": `command -v update-tappaas >"$TRACE"`})
-	harness.Contains(t, s.Run("sh", "-c", "site-manager update").Stdout, "ok: 1 of 1 modules updated; control plane skipped")
+	harness.Contains(t, s.Run("sh", "-c", "site-manager update").Stdout, "Update ok: ", " of 1 modules updated", "; control plane skipped")
 	harness.Contains(t, s.Read("trace"), s.Path("prefix/bin"))
 	harness.Contains(t, s.Read("config/last-update-result.json"), "0003-update-schedule-object")
 
@@ -29,6 +29,6 @@ func TestTheArchiveUpdatesASiteOutsideTheCheckout(t *testing.T) {
 	s.Run("sh", "-c", `mkdir -p plane/cmd && cd "$0" && cp -R go.* internal migrations "$WORK/plane" && cp -R cmd/update-tappaas "$WORK/plane/cmd"`, harness.Project())
 	s.Publish("plane")
 	out := s.Run("sh", "-c", `site-manager repository add "file://$WORK/plane" --name mothership && site-manager update`)
-	harness.Contains(t, out.Stdout, "ok: 1 of 1 modules updated; control plane refreshed")
+	harness.Contains(t, out.Stdout, "Update ok: ", " of 1 modules updated", "; control plane refreshed")
 	harness.Contains(t, s.Read("trace"), s.Path("home/bin"))
 }

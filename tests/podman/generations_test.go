@@ -84,7 +84,7 @@ func (s shopModule) age() {
 func TestAReleaseThatDeletesRowsAndFailsGetsThemBackOnBothNights(t *testing.T) {
 	s := newShopModule(t)
 	check := s.untouched("web")
-	s.night(0, "1 (no change)")
+	s.night(0, "shop no change 1", "0 of 1 modules updated, 1 with no change")
 	check()
 
 	s.release(2, "deleted", dies)

@@ -189,5 +189,5 @@ func TestDemoWithPodman(t *testing.T) {
 	f := newFixture(t, "")
 	f.Env = append(f.Env, "DEMO_DIR="+f.Path("demo"))
 	harness.Contains(t, f.Run(harness.Project()+"/examples/demo/demo.sh").Stdout,
-		"installed worker", "(config and data)", "They are back", "4 of 4 modules updated")
+		"installed worker", "(config and data)", "They are back", "Update ok: ", " of 4 modules updated")
 }

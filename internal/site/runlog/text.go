@@ -9,11 +9,19 @@ import (
 	"strings"
 )
 
-// Detail is the rest of a module's line in a table.
+// Outcome is the module's action as people read it: an update that changed nothing is "no change".
+func (m ModuleResult) Outcome() string {
+	if m.isUnchanged() {
+		return "no change"
+	}
+	return string(m.Action)
+}
+
+func (m ModuleResult) isUnchanged() bool { return m.Action == Updated && m.NoChange }
+
+// Detail is the rest of a module's line in a table, after its Outcome.
 func (m ModuleResult) Detail() string {
 	switch {
-	case m.Action == Updated && m.NoChange:
-		return strings.TrimSpace(m.Version + " (no change)")
 	case m.Action == Updated && m.Previous != m.Version:
 		return fmt.Sprintf("%s -> %s", cmp.Or(m.Previous, "?"), m.Version)
 	case m.Action == Updated:
@@ -24,7 +32,7 @@ func (m ModuleResult) Detail() string {
 
 // Text prints the outcome of one module.
 func (m ModuleResult) Text(w io.Writer) {
-	fmt.Fprintln(w, strings.TrimSuffix(fmt.Sprintf("%s: %s: %s", m.Module, m.Action, m.Detail()), ": "))
+	fmt.Fprintln(w, strings.TrimSuffix(fmt.Sprintf("%s: %s: %s", m.Module, m.Outcome(), m.Detail()), ": "))
 	if m.IsFailure() {
 		fmt.Fprintln(w, m.Now())
 	}
@@ -44,12 +52,21 @@ func printMarked(w io.Writer, deferred, warnings []string) {
 	}
 }
 
-// Totals counts the modules in words.
+// Totals counts the modules in words. Those without a change are counted apart from those that were updated.
 func (r *Result) Totals() string {
-	text := fmt.Sprintf("%d of %d modules updated", r.Succeeded, r.Total)
-	for i, n := range []int{r.Failed, r.NotAttempted, r.Held, r.Skipped} {
+	unchanged := 0
+	for _, m := range r.Modules {
+		if m.isUnchanged() {
+			unchanged++
+		}
+	}
+	text := fmt.Sprintf("%d of %d modules updated", r.Succeeded-unchanged, r.Total)
+	if r.Total == 0 {
+		text = "no module updated"
+	}
+	for i, n := range []int{unchanged, r.Failed, r.NotAttempted, r.Held, r.Skipped} {
 		if n > 0 {
-			text += fmt.Sprintf(", %d %s", n, []string{"failed", "not attempted", "held", "skipped"}[i])
+			text += fmt.Sprintf(", %d %s", n, []string{"with no change", "failed", "not attempted", "held", "skipped"}[i])
 		}
 	}
 	return text
@@ -74,7 +91,7 @@ func (r *Result) Text(w io.Writer) {
 		r.Rebuild.Text(w)
 	}
 	for _, m := range r.Modules {
-		fmt.Fprintf(w, "%s\t%s\t%s\n", m.Module, m.Action, strings.Join(strings.Fields(m.Detail()), " "))
+		fmt.Fprintf(w, "%s\t%s\t%s\n", m.Module, m.Outcome(), strings.Join(strings.Fields(m.Detail()), " "))
 	}
 	printMarked(w, r.DeferredChanges, r.TestWarnings)
 	for _, warning := range r.Warnings {

@@ -22,7 +22,7 @@ interface Snapshot {
 }
 interface Run {
   id: string; ok: boolean; start_time: string; verdict: string; details: Record<string, string>;
-  problems: { what: string; now: string; next: string }[]; modules: { module: string; action: string }[] | null;
+  problems: { what: string; now: string; next: string }[]; modules: { module: string; action: string; no_change?: boolean }[] | null;
   deferred_changes: string[] | null; test_warnings: string[] | null; warnings?: string[];
 }
 interface SiteState { name: string; last: Run | null; next: string | null; overdue: boolean; history: Run[]; error?: string }

@@ -10,7 +10,7 @@ function report(run) {
   return [
     ...run.problems.map((problem) => note("bad", h("strong", {}, problem.what), h("div", {}, problem.now), h("div", {}, "Next: ", h("code", {}, problem.next)))),
     ...remarks.map((remark) => note("warn", remark)),
-    !!run.modules?.length && table(["Module", "Outcome", "Detail"], run.modules.map((m) => [h("strong", {}, m.module), badge(m.action), run.details[m.module]])),
+    !!run.modules?.length && table(["Module", "Outcome", "Detail"], run.modules.map((m) => [h("strong", {}, m.module), badge(m.action, m.no_change ? "no change" : m.action), run.details[m.module]])),
   ];
 }
 
