@@ -102,7 +102,7 @@ func (c *Command) noSuchVerb(cmd *urfave.Command) error {
 
 func (c *Command) checkArgs(cmd *urfave.Command) error {
 	names := strings.Fields(c.Args)
-	required := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return name[0] == '[' })
+	required := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return name[0] == '[' || name == "--" })
 	switch given := cmd.Args().Len(); {
 	case given < len(required):
 		return Usagef("%s is missing; usage: %s %s", required[given], cmd.FullName(), c.Args)

@@ -8,5 +8,10 @@ type Stop struct {
 	At time.Time `json:"at"`
 }
 
-// String says who stopped it, and when.
-func (s *Stop) String() string { return "stopped by " + s.By + " on " + ShowTime(s.At) }
+// String says who stopped it, and when if that is known.
+func (s *Stop) String() string {
+	if s.At.IsZero() {
+		return "stopped by " + s.By
+	}
+	return "stopped by " + s.By + " on " + ShowTime(s.At)
+}

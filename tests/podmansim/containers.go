@@ -7,7 +7,6 @@ import (
 	"net"
 	"net/http"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -22,7 +21,7 @@ type container struct {
 	image   *image
 	mounts  []define.InspectMount
 	state   define.InspectContainerState
-	log     []string // by line
+	log     []logLine
 	process *process // nil unless it runs
 	// attached is the connection of the client that has its standard streams, or nil.
 	attached net.Conn
@@ -67,7 +66,8 @@ func (p *podman) containerRoutes() map[string]handler {
 		"GET /containers/json":            p.list,
 		"POST /containers/create":         p.create,
 		"GET /containers/{name}/json":     on(func(c *container, _ *http.Request) (int, any) { return http.StatusOK, c.inspect() }),
-		"GET /containers/{name}/logs":     on((*container).logs),
+		"POST /containers/{name}/exec":    on(p.createExec),
+		"GET /exec/{id}/json":             p.inspectExec,
 		"GET /containers/{name}/archive":  on(func(*container, *http.Request) (int, any) { return missing("file", "") }),
 		"POST /containers/{name}/start":   on(p.start),
 		"POST /containers/{name}/stop":    ending(0),
@@ -121,6 +121,7 @@ func (p *podman) list(r *http.Request) (int, any) {
 			list = append(list, types.ListContainer{
 				ID: c.id, Names: []string{c.spec.Name}, Image: c.spec.Image, ImageID: c.image.id, Labels: c.spec.Labels, State: c.state.Status,
 				Networks: slices.Collect(maps.Keys(c.spec.Networks)), Ports: c.spec.PortMappings, Pid: c.state.Pid,
+				StartedAt: c.state.StartedAt.Unix(),
 			})
 		}
 	}
@@ -218,17 +219,6 @@ func (p *podman) remove(c *container) {
 		delete(p.containers, c.id)
 		p.emitFor(c, "remove")
 	}
-}
-
-func (c *container) logs(r *http.Request) (int, any) {
-	lines, frames := c.log, []byte{}
-	if tail, err := strconv.Atoi(r.FormValue("tail")); err == nil && tail >= 0 {
-		lines = lines[max(0, len(lines)-tail):]
-	}
-	for _, line := range lines {
-		frames = append(frames, frame(stdout, []byte(line))...)
-	}
-	return http.StatusOK, frames
 }
 
 func (c *container) inspect() define.InspectContainerData {

@@ -5,7 +5,6 @@ import (
 	"math/rand/v2"
 	"net"
 	"net/http"
-	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -125,5 +124,7 @@ func (c *container) behave() {
 		}
 		printed += c.image.onStart(folders)
 	}
-	c.log = slices.AppendSeq(c.log, strings.Lines(printed))
+	for line := range strings.Lines(printed) {
+		c.log = append(c.log, logLine{time.Now(), line})
+	}
 }

@@ -23,6 +23,9 @@ const (
 	stderr = 2
 )
 
+// upgraded is the answer after which a connection carries the standard streams.
+const upgraded = "HTTP/1.1 101 UPGRADED\r\nContent-Type: application/vnd.docker.multiplexed-stream\r\nConnection: Upgrade\r\nUpgrade: tcp\r\n\r\n"
+
 // frame is a piece of output as Podman sends it.
 func frame(stream byte, text []byte) []byte {
 	return append(binary.BigEndian.AppendUint32([]byte{stream, 0, 0, 0}, uint32(len(text))), text...)
@@ -55,8 +58,7 @@ func (p *podman) attach(w http.ResponseWriter, r *http.Request) {
 		reply(w, http.StatusInternalServerError, err)
 		return
 	}
-	fmt.Fprint(connection, "HTTP/1.1 101 UPGRADED\r\nContent-Type: application/vnd.docker.multiplexed-stream\r\n",
-		"Connection: Upgrade\r\nUpgrade: tcp\r\n\r\n")
+	fmt.Fprint(connection, upgraded)
 	c.detach()
 	c.attached = connection
 }

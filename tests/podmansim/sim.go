@@ -1,7 +1,7 @@
 // Package podmansim is a Podman that keeps its state in memory, its volumes in folders, and speaks the libpod API, in Podman's own types.
 // tests/podman runs one suite against it and the real one, which is what keeps it honest.
 //
-// Only the copier runs its real program. Other containers act as the suite's image does: after $READY_AFTER seconds they serve HTTP on
+// Only the copier and the command of an exec are real programs. Other containers act as the suite's image does: after $READY_AFTER seconds they serve HTTP on
 // port 8080 and pass any health command but `false`, and after $DIE_AFTER seconds they exit with status 1.
 package podmansim
 
@@ -31,6 +31,7 @@ type podman struct {
 	networks   map[string]networks.Network
 	volumes    map[string]*types.VolumeConfigResponse
 	secrets    map[string]secret
+	execs      map[string]*execSession // by id
 	listeners  map[chan types.Event]bool
 	// storage is the folder of the volumes. fileLimit is the largest file that a copier can write, or 0.
 	storage   string
@@ -49,11 +50,14 @@ func Start(t testing.TB, socket string) Sim {
 	p := &podman{
 		containers: map[string]*container{}, networks: map[string]networks.Network{}, volumes: map[string]*types.VolumeConfigResponse{},
 		storage: filepath.Join(filepath.Dir(socket), "podman-volumes"), secrets: map[string]secret{}, listeners: map[chan types.Event]bool{},
+		execs: map[string]*execSession{},
 	}
 	routes := http.NewServeMux()
 	routes.HandleFunc("GET /_ping", func(w http.ResponseWriter, _ *http.Request) { w.Header().Set("Libpod-API-Version", "5.8.2") })
 	routes.HandleFunc("GET /events", p.stream)
 	routes.HandleFunc("POST /containers/{name}/attach", p.attach)
+	routes.HandleFunc("GET /containers/{name}/logs", p.logs)
+	routes.HandleFunc("POST /exec/{id}/start", p.startExec)
 	for _, group := range []map[string]handler{p.containerRoutes(), p.imageRoutes(), p.resourceRoutes()} {
 		for pattern, handle := range group {
 			routes.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {

@@ -12,6 +12,9 @@ import (
 // The commands on a topology that has been applied.
 const (
 	Logs     = "logs"
+	Exec     = "exec"
+	Stop     = "stop"
+	Start    = "start"
 	Restart  = "restart"
 	Pause    = "pause"
 	Resume   = "resume"
@@ -27,11 +30,9 @@ func Operations(program string) []*cli.Command {
 	commands := []*cli.Command{
 		{
 			Name: Logs, Args: "NAME [CONTAINER...]", Summary: "Show what a topology's containers, or one container, printed", Example: "shop shop-db --tail 20",
-			Flags: []cli.Flag{
-				cli.Bool("follow", "keep showing new lines"), cli.Int("tail", "only the last `N` lines of each"),
-				cli.Bool("failed", "the last lines of the containers of the latest change that failed"),
-			},
+			Flags: LogFlags(),
 		},
+		{Name: Exec, Args: "NAME [CONTAINER] -- COMMAND...", Summary: "Run a command in a container of a topology", Example: "shop shop-db -- ls /"},
 		{Name: History, Args: "NAME", Summary: "List a topology's generations, their snapshots, and data that was set aside", Example: "shop"},
 		{Name: Rollback, Args: "NAME", Summary: "Go to an earlier generation, with its data", Example: "shop --to 1", Flags: RollbackFlags()},
 		{
@@ -39,6 +40,8 @@ func Operations(program string) []*cli.Command {
 			Flags: []cli.Flag{cli.Bool("yes", "do not ask")},
 		},
 		{Name: Restart, Args: "NAME [CONTAINER...]", Summary: "Restart a topology's containers, in order", Example: "shop"},
+		{Name: Stop, Args: "NAME", Summary: "Stop a topology's containers, and keep them stopped until 'start'", Example: "shop"},
+		{Name: Start, Args: "NAME", Summary: "Start a stopped topology, and heal it again", Example: "shop"},
 		{Name: Pause, Args: "NAME", Summary: "Stop healing a topology; its containers are left as they are", Example: "shop"},
 		{Name: Resume, Args: "NAME", Summary: "Heal a topology again", Example: "shop"},
 		{

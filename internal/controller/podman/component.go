@@ -38,6 +38,9 @@ func Component() cli.Component {
 	}
 	for _, command := range topologycmd.Operations(program) {
 		command.Run = operations[command.Name]
+		if command.Name == topologycmd.Logs || command.Name == topologycmd.Exec {
+			command.Flags = append(command.Flags, cli.Bool(topologycmd.ModuleFlag, "NAME is a module, and stands for its topology"))
+		}
 		commands = append(commands, command)
 	}
 	return cli.Component{

@@ -53,6 +53,12 @@ func (c moduleCall) step(ctx context.Context, t *driver.Topology) (result engine
 		err = attempt.Commit(ctx, t, asked.Number, asked.Keep)
 	case history.Abort:
 		err = attempt.Abort(ctx, t)
+	case history.Stop:
+		err = rollout.Stop(ctx, t, asked.Stopped)
+	case history.Start:
+		result, err = rollout.Start(ctx, t)
+	case history.Restart:
+		result, err = rollout.Restart(ctx, t, asked.Containers)
 	default:
 		err = fmt.Errorf("there is no action %q", asked.Action)
 	}
@@ -67,6 +73,9 @@ func (c moduleCall) open(ctx context.Context, t *driver.Topology) (paused string
 	t.Journal.Put(t.Record.Generation(c.detail.Number))
 	if err := t.Journal.Save(); err != nil {
 		return "", err
+	}
+	if stopped := t.Record.RequireStarted(); stopped != nil {
+		return stopped.Error(), nil //nolint:nilerr // it is a reason, and no failure
 	}
 	if t.Record.Paused {
 		return fmt.Sprintf("its topology is paused, until you run 'container-manager resume %s'", t.Record.Name), nil

@@ -1,6 +1,7 @@
 package podman
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -11,10 +12,9 @@ import (
 	"sync"
 
 	"mothership/internal/cli"
+	"mothership/internal/cli/topologycmd"
 	"mothership/internal/controller/podman/api"
-	"mothership/internal/controller/podman/store"
-	"mothership/internal/engine/dag"
-	"mothership/internal/files/finding"
+	"mothership/internal/controller/podman/driver"
 	"mothership/internal/workload/history"
 )
 
@@ -22,49 +22,52 @@ func logs(ctx context.Context, call *cli.Call) error {
 	if call.Bool("failed") {
 		return failedLogs(call)
 	}
-	name, chosen, err := selection(call)
+	name, given, err := selection(call, call.Args().Slice())
 	if err != nil {
 		return err
 	}
-	record, err := store.Read(call.Env.Config, name)
-	if err != nil {
-		return err
-	}
-	client, err := api.Connect(ctx, call.Env.Settings.Podman)
-	if err != nil {
-		return err
-	}
-	known := slices.Sorted(maps.Keys(record.Containers))
-	if len(chosen) == 0 {
-		chosen = known
-	}
-	tail, jobs := -1, 1
+	tail := -1
 	if call.IsSet("tail") {
 		tail = call.Int("tail")
 	}
-	if call.Bool("follow") {
-		jobs = len(chosen)
-	}
-	var printing sync.Mutex
-	problems := make([]error, len(chosen))
-	dag.Each(len(chosen), jobs, func(i int) {
-		container := chosen[i]
-		if !slices.Contains(known, container) {
-			problems[i] = fmt.Errorf("topology %q has started no container %q%s", name, container, finding.Choices(container, known))
-			return
+	return opener(driver.Look).with(ctx, call.Env, name, func(t *driver.Topology) error {
+		chosen, err := t.Record.Choose(given)
+		if err != nil {
+			return err
 		}
-		err := client.Logs(ctx, record.Containers[container].ID, call.Bool("follow"), tail, func(text string) {
+		var printing sync.Mutex
+		show := func(container, text string) {
 			printing.Lock()
 			defer printing.Unlock()
-			printLog(call, container, text, len(chosen) > 1)
-		})
-		if api.IsMissing(err) {
-			call.Env.Log.Warnf("%s is gone, and its log with it", container)
-		} else if ctx.Err() == nil {
-			problems[i] = err
+			printLog(call, container, text, len(chosen) > 1 || container != cmp.Or(chosen...))
 		}
+		if !call.Bool("follow") {
+			return showLogs(ctx, t, chosen, tail, show)
+		}
+		f := &follower{topology: t, tail: tail, print: show}
+		if len(given) > 0 {
+			f.chosen = chosen
+		}
+		f.run(ctx)
+		return nil
 	})
-	return errors.Join(problems...)
+}
+
+func showLogs(ctx context.Context, t *driver.Topology, containers []string, tail int, show func(container, text string)) (problems error) {
+	for _, name := range containers {
+		id := t.Record.Containers[name].ID
+		if id == "" {
+			t.Env.Log.Warnf("%s has never started, so it has no log", name)
+			continue
+		}
+		err := t.Client.Logs(ctx, id, tail, func(text string) { show(name, text) })
+		if api.IsMissing(err) {
+			t.Env.Log.Warnf("%s is gone, and its log with it", name)
+		} else if ctx.Err() == nil {
+			problems = errors.Join(problems, err)
+		}
+	}
+	return problems
 }
 
 func printLog(call *cli.Call, container, text string, prefixed bool) {
@@ -83,14 +86,18 @@ func printLog(call *cli.Call, container, text string, prefixed bool) {
 // failedLogs shows what is kept of containers that failed and are gone.
 func failedLogs(call *cli.Call) error {
 	j, err := history.Read(call.Env.Config, call.Arg(0))
+	if call.Bool(topologycmd.ModuleFlag) {
+		j, err = history.OfModule(call.Env.Config, call.Arg(0))
+	}
 	if err != nil {
 		return err
 	}
-	if len(j.Output) == 0 {
-		return fmt.Errorf("no output of a failed container of topology %q is kept", call.Arg(0))
+	if j == nil || len(j.Output) == 0 {
+		return fmt.Errorf("no output of a failed container of %q is kept", call.Arg(0))
 	}
 	for _, container := range slices.Sorted(maps.Keys(j.Output)) {
-		if chosen := call.Args().Tail(); len(chosen) == 0 || slices.Contains(chosen, container) {
+		named := func(given string) bool { return container == given || strings.HasSuffix(container, "-"+given) }
+		if chosen := call.Args().Tail(); len(chosen) == 0 || slices.ContainsFunc(chosen, named) {
 			printLog(call, container, strings.Join(j.Output[container], "\n"), true)
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"time"
 
 	"mothership/internal/cli"
 	"mothership/internal/cli/topologycmd"
@@ -13,6 +14,7 @@ import (
 	"mothership/internal/controller/podman/rollout"
 	"mothership/internal/controller/podman/store"
 	"mothership/internal/engine"
+	"mothership/internal/files"
 	"mothership/internal/module"
 	"mothership/internal/module/hook"
 	"mothership/internal/site"
@@ -21,6 +23,7 @@ import (
 
 var operations = map[string]func(context.Context, *cli.Call) error{
 	topologycmd.Logs: logs, topologycmd.Restart: restart, topologycmd.Remove: remove, topologycmd.Purge: purge,
+	topologycmd.Exec: exec, topologycmd.Stop: stop, topologycmd.Start: start,
 	topologycmd.History: listHistory, topologycmd.Rollback: rollback, topologycmd.Discard: discard,
 	topologycmd.Pause:  setPaused(true, "%s is not healed until it is resumed; its containers are left as they are"),
 	topologycmd.Resume: setPaused(false, "%s is healed again"),
@@ -30,6 +33,9 @@ func setPaused(paused bool, message string) func(context.Context, *cli.Call) err
 	return func(ctx context.Context, call *cli.Call) error {
 		err := store.Edit(ctx, call.Env, call.Arg(0), func(r *store.Record) error {
 			if err := requireNoChange(call.Env.Config, r); err != nil {
+				return err
+			}
+			if err := r.RequireStarted(); err != nil {
 				return err
 			}
 			r.Paused = paused
@@ -42,7 +48,7 @@ func setPaused(paused bool, message string) func(context.Context, *cli.Call) err
 	}
 }
 
-// requireNoChange refuses a pause or a resume in the middle of a change, except from the module's own scripts.
+// requireNoChange refuses a pause, a resume, a stop or a start in the middle of a change, except from the module's own scripts.
 // The change would start containers in spite of a pause, and its own pause keeps them off data that is half written.
 func requireNoChange(root site.Root, r *store.Record) error {
 	j, err := history.Read(root, r.Name)
@@ -59,8 +65,38 @@ func requireNoChange(root site.Root, r *store.Record) error {
 	return fmt.Errorf("topology %q is being updated: try again when that has ended. The watcher, or its next update or apply, ends one that was killed", r.Name)
 }
 
+func stop(ctx context.Context, call *cli.Call) error {
+	return withFileTopology(ctx, call, func(t *driver.Topology) error {
+		if err := rollout.Stop(ctx, t, &site.Stop{By: cli.UserName(), At: time.Now()}); err != nil {
+			return err
+		}
+		return call.Printf("%s is stopped, and stays stopped until '%s'", t.Record.Name, t.Record.StartCommand())
+	})
+}
+
+func start(ctx context.Context, call *cli.Call) error {
+	return withFileTopology(ctx, call, func(t *driver.Topology) error { return call.Converged(rollout.Start(ctx, t)) })
+}
+
+// withFileTopology opens the named topology for stop or start. A module's topology is refused: the sweep must know of its stop.
+func withFileTopology(ctx context.Context, call *cli.Call, do func(*driver.Topology) error) error {
+	return with(ctx, call.Env, call.Arg(0), func(t *driver.Topology) error {
+		r := t.Record
+		if !r.Exists() {
+			return store.NotApplied(call.Env.Config, r.Name)
+		}
+		if r.Module != "" && files.Exists(call.Env.Config.Path(module.File(r.Module))) {
+			return fmt.Errorf("topology %q belongs to module %q: use 'mothership %s %[2]s'", r.Name, r.Module, call.Name)
+		}
+		if err := requireNoChange(call.Env.Config, r); err != nil {
+			return err
+		}
+		return do(t)
+	})
+}
+
 func restart(ctx context.Context, call *cli.Call) error {
-	name, containers, err := selection(call)
+	name, containers, err := selection(call, call.Args().Slice())
 	if err != nil {
 		return err
 	}
@@ -75,20 +111,27 @@ func restart(ctx context.Context, call *cli.Call) error {
 }
 
 // selection reads NAME [CONTAINER...]. A container's name alone will do, where no topology has that name.
-func selection(call *cli.Call) (name string, containers []string, err error) {
+func selection(call *cli.Call, args []string) (name string, containers []string, err error) {
+	if call.Bool(topologycmd.ModuleFlag) {
+		name, err = topologyOf(call.Env.Config, args[0])
+		if err == nil && name == "" {
+			err = fmt.Errorf("the containers of module %q have not been created: run 'mothership update %[1]s'", args[0])
+		}
+		return name, args[1:], err
+	}
 	records, err := store.All(call.Env.Config)
 	for _, r := range records {
-		if r.Name == call.Arg(0) {
-			return r.Name, call.Args().Tail(), nil
+		if r.Name == args[0] {
+			return r.Name, args[1:], nil
 		}
-		if _, has := r.Containers[call.Arg(0)]; has {
+		if _, has := r.Containers[args[0]]; has {
 			name = r.Name
 		}
 	}
 	if name != "" || err != nil {
-		return name, call.Args().Slice(), err
+		return name, args, err
 	}
-	return "", nil, store.NotApplied(call.Env.Config, call.Arg(0))
+	return "", nil, store.NotApplied(call.Env.Config, args[0])
 }
 
 func remove(ctx context.Context, call *cli.Call) error {

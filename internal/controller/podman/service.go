@@ -16,6 +16,7 @@ import (
 	"mothership/internal/controller/podman/store"
 	"mothership/internal/engine"
 	"mothership/internal/module"
+	"mothership/internal/site"
 	"mothership/internal/site/local"
 	"mothership/internal/workload/history"
 	"mothership/internal/workload/topology"
@@ -49,14 +50,16 @@ func services() []component.Service {
 	return []component.Service{service}
 }
 
-// applied names the module's topology, or returns "". Most bear the module's name, which spares a sweep reading all for each.
-func (c moduleCall) applied() (string, error) {
-	if r, err := store.Read(c.env.Config, c.Module); err == nil && r.Module == c.Module {
-		return c.Module, nil
+func (c moduleCall) applied() (string, error) { return topologyOf(c.env.Config, c.Module) }
+
+// topologyOf names a module's topology, or returns "". Most bear the module's name, which spares a sweep reading all for each.
+func topologyOf(root site.Root, owner string) (string, error) {
+	if r, err := store.Read(root, owner); err == nil && r.Module == owner {
+		return owner, nil
 	}
-	records, err := store.All(c.env.Config)
+	records, err := store.All(root)
 	for _, r := range records {
-		if r.Module == c.Module {
+		if r.Module == owner {
 			return r.Name, nil
 		}
 	}
@@ -156,6 +159,9 @@ func (c moduleCall) plan(ctx context.Context) (component.ServiceReply, error) {
 func (c moduleCall) install(ctx context.Context) (component.ServiceReply, error) {
 	var result engine.Result
 	err := c.withGraph(ctx, driver.Open, func(t *driver.Topology, g engine.Graph) (err error) {
+		if err := t.Record.RequireStarted(); err != nil {
+			return err
+		}
 		existed := t.Record.Exists()
 		goal := attempt.Goal{Graph: g, Options: c.options()}
 		goal.Options.Images = rollout.AsTagged
@@ -197,7 +203,9 @@ func (c moduleCall) update(ctx context.Context) (component.ServiceReply, error) 
 
 func (c moduleCall) fingerprint(ctx context.Context) (reply component.ServiceReply, err error) {
 	err = c.withGraph(ctx, driver.Open, func(t *driver.Topology, g engine.Graph) (err error) {
-		reply.Fingerprint, err = t.ImageDigests(ctx, g)
+		var answer history.Reply
+		reply.Fingerprint, answer.Changed, err = t.ImageDigests(ctx, g)
+		reply.Detail, _ = json.Marshal(answer) // it is plain data
 		return err
 	})
 	return reply, err

@@ -13,7 +13,7 @@ import (
 	"mothership/internal/workload/topology"
 )
 
-const controller = "podman-controller"
+const controller = topologycmd.Controller
 
 // Component declares container-manager.
 func Component() cli.Component {
@@ -22,6 +22,9 @@ func Component() cli.Component {
 	commands := []*cli.Command{newCommand(), importing, exportCommand(), validateCommand(), planCommand(), applyCommand(), graphCommand(), statusCommand()}
 	for _, verb := range topologycmd.Operations("container-manager") {
 		verb.Run = passOn(controller, verb)
+		if verb.Name == topologycmd.Exec {
+			verb.Run = exec
+		}
 		commands = append(commands, verb)
 	}
 	return cli.Component{
@@ -42,9 +45,20 @@ func passOn(component string, verb *cli.Command) func(context.Context, *cli.Call
 			return err
 		}
 		args := slices.Concat([]string{verb.Name}, call.GivenFlags(), answer, []string{"--"}, call.Args().Slice())
+		if verb.Name == topologycmd.Logs {
+			return control.Become(call.Env, component, args...)
+		}
 		status, err := control.Run(ctx, call.Env, call.Stdout, component, args...)
 		return cmp.Or(err, cli.Exit(status))
 	}
+}
+
+func exec(_ context.Context, call *cli.Call) error {
+	target, command, err := topologycmd.ExecArgs(call)
+	if err != nil {
+		return err
+	}
+	return control.Become(call.Env, controller, slices.Concat([]string{topologycmd.Exec}, target, []string{"--"}, command)...)
 }
 
 // confirm asks the verb's question, if it has one, and returns the options that pass the answer on.

@@ -5,6 +5,7 @@ import (
 
 	"mothership/internal/engine"
 	"mothership/internal/module"
+	"mothership/internal/site"
 	"mothership/internal/workload/topology"
 )
 
@@ -20,6 +21,13 @@ const (
 	Revert   Action = "revert"   // start the previous generation; the attempt ends
 	Commit   Action = "commit"   // keep what runs; the attempt ends
 	Abort    Action = "abort"    // end an attempt that has changed nothing
+)
+
+// The actions that the owner asks for between updates.
+const (
+	Stop    Action = "stop"    // stop the containers, and keep them stopped
+	Start   Action = "start"   // undo Stop
+	Restart Action = "restart" // restart containers in order
 )
 
 // A Request is the detail of a request to podman:topology. Action is set for the verb generation.
@@ -47,6 +55,10 @@ type Request struct {
 	// KeepData and StopAll are for Restore.
 	KeepData bool `json:"keepData,omitempty"`
 	StopAll  bool `json:"stopAll,omitempty"`
+
+	// Stopped says who asks for Stop. Containers lists those to Restart, and is empty for all.
+	Stopped    *site.Stop `json:"stopped,omitempty"`
+	Containers []string   `json:"containers,omitempty"`
 }
 
 // Files says where a generation's topology.yaml is read from.
@@ -63,7 +75,7 @@ type Files struct {
 type Reply struct {
 	// Paused says why the topology must be left alone, after Open.
 	Paused string `json:"paused,omitempty"`
-	// Changed says that Prepare found something to replace, make or remove.
+	// Changed says that Prepare found something to replace, make or remove. After the verb fingerprint, it says that an image is new.
 	Changed bool `json:"changed,omitempty"`
 	// Output has the last lines of the failed containers, after Restore. Data is what became of the data, after Revert.
 	Output map[string][]string `json:"output,omitempty"`

@@ -7,8 +7,6 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/containers/podman/v5/libpod/define"
@@ -173,33 +171,4 @@ func (c *Client) ReadFile(ctx context.Context, id, path string) (string, error) 
 		return io.ReadAll(reader)
 	})
 	return string(text), unlessMissing(err)
-}
-
-// Logs passes on what a container printed. A negative tail means all of it.
-func (c *Client) Logs(ctx context.Context, id string, follow bool, tail int, each func(text string)) error {
-	options := new(containers.LogOptions).WithStdout(true).WithStderr(true).WithFollow(follow)
-	if tail >= 0 {
-		options = options.WithTail(strconv.Itoa(tail))
-	}
-	lines, done := make(chan string), make(chan error, 1)
-	go func() {
-		done <- containers.Logs(bound{ctx, c.connection}, id, options, lines, lines)
-		close(lines)
-	}()
-	for line := range lines {
-		each(line)
-	}
-	return <-done
-}
-
-// LastLines returns the end of what a container printed, or nothing if that cannot be had.
-func (c *Client) LastLines(ctx context.Context, id string, count int) (lines []string) {
-	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
-	defer cancel()
-	_ = c.Logs(ctx, id, false, count, func(text string) {
-		for line := range strings.Lines(text) {
-			lines = append(lines, strings.TrimRight(line, "\r\n"))
-		}
-	})
-	return lines[max(0, len(lines)-count):]
 }

@@ -18,6 +18,9 @@ import (
 // Run is a whole attempt in one process, for a topology that has no scripts and no tests.
 // It first ends an attempt that was killed, and only then asks for its goal.
 func Run(ctx context.Context, t *driver.Topology, choose func() (Goal, error)) (engine.Result, error) {
+	if err := t.Record.RequireStarted(); err != nil {
+		return engine.Result{}, err
+	}
 	notes, err := Recover(ctx, t)
 	if err != nil && t.Journal.Attempt != nil {
 		return engine.Result{}, fmt.Errorf("an interrupted apply cannot be undone: %w", err)

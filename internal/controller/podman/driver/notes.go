@@ -11,7 +11,9 @@ import (
 
 // Notes tell of a pause, of probes that cannot be made, and of volumes that stay behind.
 func (d *Driver) Notes() (notes []string) {
-	if d.Record.Paused && len(d.Specs) > 0 {
+	if err := d.Record.RequireStarted(); err != nil && len(d.Specs) > 0 {
+		notes = append(notes, err.Error())
+	} else if d.Record.Paused && len(d.Specs) > 0 {
 		notes = append(notes, PausedNote(d.Record.Name))
 	}
 	for _, name := range slices.Sorted(maps.Keys(d.Specs)) {

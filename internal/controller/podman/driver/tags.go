@@ -57,11 +57,11 @@ func (d *Driver) FollowTags(ctx context.Context) (deferred []string, err error) 
 	return deferred, err
 }
 
-// ImageDigests identifies the images that a module's update would use for a graph.
-func (t *Topology) ImageDigests(ctx context.Context, g engine.Graph) (string, error) {
+// ImageDigests identifies the images that a module's update would use for a graph. moved says that one of them does not run yet.
+func (t *Topology) ImageDigests(ctx context.Context, g engine.Graph) (digests string, moved bool, err error) {
 	d, err := t.NewDriver(g)
 	if err != nil {
-		return "", err
+		return "", false, err
 	}
 	err = d.refreshImages(ctx, d.follows, 1, func(err error, _ []string) error {
 		if engine.FaultOf(err).Class == engine.Permanent {
@@ -76,9 +76,10 @@ func (t *Topology) ImageDigests(ctx context.Context, g engine.Graph) (string, er
 	for _, name := range slices.Sorted(maps.Keys(d.Specs)) {
 		if d.follows(name) {
 			ids = append(ids, fmt.Sprintf("%s=%.12s", name, d.Specs[name].ImageID))
+			moved = moved || d.Specs[name].ImageID != d.unchangedPin(name)
 		}
 	}
-	return strings.Join(append([]string{"images:"}, ids...), " "), err // holds on record compare this text
+	return strings.Join(append([]string{"images:"}, ids...), " "), moved, err // holds on record compare this text
 }
 
 // refreshImages pulls the images of the chosen containers, and passes each failure to failed.

@@ -1,19 +1,17 @@
 package rollout
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
-	"maps"
-	"slices"
 	"time"
 
 	"mothership/internal/controller/podman/api"
 	"mothership/internal/controller/podman/driver"
 	"mothership/internal/controller/podman/store"
 	"mothership/internal/engine"
-	"mothership/internal/files/finding"
+	"mothership/internal/site"
 )
 
 // Preview compares a graph with what exists. It changes nothing, and needs no lock.
@@ -29,18 +27,40 @@ func Preview(ctx context.Context, t *driver.Topology, g engine.Graph, options Op
 
 // Restart restarts the named containers, or all, each once the containers that it needs are ready.
 func Restart(ctx context.Context, t *driver.Topology, names []string) (engine.Result, error) {
+	names, err := t.Record.Choose(names)
+	if err = cmp.Or(t.Record.RequireStarted(), err); err != nil {
+		return engine.Result{}, err
+	}
+	return runRecorded(ctx, t, names)
+}
+
+// Stop stops every container, each before the containers that it needs. They stay stopped until Start.
+// The record is written first, so that the watcher never undoes a stop that was cut short.
+func Stop(ctx context.Context, t *driver.Topology, stop *site.Stop) error {
+	t.Record.Stopped = cmp.Or(t.Record.Stopped, stop)
+	t.Record.Paused = true
+	if err := t.Record.Save(); err != nil {
+		return err
+	}
+	return t.Stop(ctx, func(string, api.Container) bool { return true })
+}
+
+// Start ends a stop or a pause, and starts the containers in order. If one fails, the watcher goes on trying.
+func Start(ctx context.Context, t *driver.Topology) (engine.Result, error) {
+	t.Record.Stopped, t.Record.Paused = nil, false
+	if err := t.Record.Save(); err != nil {
+		return engine.Result{}, err
+	}
+	return runRecorded(ctx, t, nil)
+}
+
+// runRecorded makes the recorded graph run, and restarts the named containers.
+func runRecorded(ctx context.Context, t *driver.Topology, restart []string) (engine.Result, error) {
 	d, err := t.NewDriver(t.Record.Graph)
 	if err != nil {
 		return engine.Result{}, err
 	}
-	known := slices.Sorted(maps.Keys(d.Specs))
-	if len(names) == 0 {
-		names = known
-	}
-	for _, name := range names {
-		if d.Specs[name] == nil {
-			return engine.Result{}, fmt.Errorf("topology %q has no container %q%s", t.Record.Name, name, finding.Choices(name, known))
-		}
+	for _, name := range restart {
 		d.Restart[name] = "restart"
 	}
 	plan, err := d.Plan(ctx)

@@ -7,6 +7,8 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
+	"strings"
 	"time"
 
 	"mothership/internal/engine"
@@ -99,6 +101,45 @@ func All(root site.Root) (records []*Record, err error) {
 
 // Exists reports whether the record is on disk.
 func (r *Record) Exists() bool { return files.Exists(r.file.Path) }
+
+// StartCommand is the command that starts the topology after a stop.
+func (r *Record) StartCommand() string {
+	if r.Module != "" {
+		return "mothership start " + r.Module
+	}
+	return "container-manager start " + r.Name
+}
+
+// RequireStarted refuses a topology that the owner has stopped.
+func (r *Record) RequireStarted() error {
+	if r.Stopped == nil {
+		return nil
+	}
+	return fmt.Errorf("topology %q was %s, and stays stopped until '%s'", r.Name, r.Stopped, r.StartCommand())
+}
+
+// Choose returns the full names of the given containers, or of all if none is given. "db" will do for "shop-db".
+func (r *Record) Choose(given []string) (names []string, err error) {
+	specs, err := Specs(r.Graph)
+	if err != nil {
+		return nil, err
+	}
+	known := slices.Sorted(maps.Keys(specs))
+	if len(given) == 0 {
+		return known, nil
+	}
+	for _, name := range given {
+		matches := []string{name}
+		if specs[name] == nil {
+			matches = slices.DeleteFunc(slices.Clone(known), func(full string) bool { return !strings.HasSuffix(full, "-"+name) })
+		}
+		if len(matches) != 1 {
+			return nil, fmt.Errorf("topology %q has no container %q%s", r.Name, name, finding.Choices(name, known))
+		}
+		names = append(names, matches[0])
+	}
+	return names, nil
+}
 
 // NotApplied is the error for a name that no topology has.
 func NotApplied(root site.Root, name string) error {
