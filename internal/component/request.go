@@ -21,6 +21,7 @@ const (
 	Fingerprint ServiceVerb = "fingerprint"
 	Plan        ServiceVerb = "plan"
 	Stop        ServiceVerb = "stop"
+	Start       ServiceVerb = "start"
 	// Generation is only for a component, whose share of the module has generations and data of its own.
 	Generation ServiceVerb = "generation"
 )

@@ -1,6 +1,7 @@
 package module
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -41,6 +42,15 @@ type Pins struct {
 	Site *Pin `json:"site,omitempty"`
 	// Modules holds each module's own pin, by the module's name.
 	Modules map[string]*Pin `json:"modules,omitempty"`
+}
+
+// Of returns the pin that binds a module: its own, else the site's, else nil.
+func (p Pins) Of(name string) *Pin { return cmp.Or(p.Modules[name], p.Site) }
+
+// SitePin returns the pin of the whole site, or nil.
+func SitePin(root site.Root, now time.Time) (*Pin, error) {
+	pins, err := storedPins(root, now)
+	return pins.Site, err
 }
 
 func pinsFile(root site.Root) string { return root.State("pins.json") }

@@ -94,7 +94,7 @@ func reconcile(ctx context.Context, call *cli.Call) error {
 	}
 	var nodes []engine.Node
 	for _, m := range modules {
-		if m.Dormant() != "" || !m.HasGuest() {
+		if m.Dormant() != "" || !m.HasGuest() || module.WhyStopped(call.Env.Config, m.Name) != "" {
 			continue
 		}
 		for _, dependency := range m.Dependencies() {

@@ -21,6 +21,7 @@ func services() (list []component.Service) {
 			provided.Verbs[component.Test] = withGuest(testGuest)
 			provided.Verbs[component.Snapshot] = withGuest(snapshot)
 			provided.Verbs[component.Stop] = unlessGone(withGuest(stop))
+			provided.Verbs[component.Start] = withGuest(start)
 			provided.Verbs[component.Delete] = unlessGone(withGuest(stop))
 		}
 		list = append(list, provided)
@@ -113,6 +114,10 @@ func stop(ctx context.Context, g driver.Guest, request component.ServiceRequest)
 		return component.ServiceReply{}, g.Destroy(ctx)
 	}
 	return component.ServiceReply{}, g.Stop(ctx)
+}
+
+func start(ctx context.Context, g driver.Guest, _ component.ServiceRequest) (component.ServiceReply, error) {
+	return component.ServiceReply{}, g.Start(ctx)
 }
 
 func snapshot(ctx context.Context, g driver.Guest, request component.ServiceRequest) (reply component.ServiceReply, err error) {

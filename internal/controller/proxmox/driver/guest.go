@@ -78,6 +78,17 @@ func (g Guest) Stop(ctx context.Context) error {
 	return g.power(ctx, "shutdown")
 }
 
+// Start undoes Stop. A template is never started.
+func (g Guest) Start(ctx context.Context) error {
+	if g.Template {
+		return nil
+	}
+	if err := g.patiently(ctx, http.MethodPut, "/config", api.Params{"onboot": "1"}); err != nil {
+		return err
+	}
+	return g.power(ctx, "start")
+}
+
 // Destroy deletes the guest with its disks. Its backups stay, and so does every backup job.
 func (g Guest) Destroy(ctx context.Context) error {
 	if isMothership(g.id) {
