@@ -84,8 +84,9 @@ func TestDataInTheModulesFolderLiftsNoHold(t *testing.T) {
 	}
 }
 
-func TestAKilledRollbackHoldsNothing(t *testing.T) {
-	s := newShopModule(t)
+// killRollback updates to release 2, and kills the rollback to release 1 while its update.sh waits.
+func (s shopModule) killRollback() {
+	t := s.T
 	const waitsOnce = `[ ! -e "$WORK/slow" ] || { rm "$WORK/slow"; sleep 600; }`
 	s.ship(1, "update.sh", waitsOnce)
 	s.night(0)
@@ -98,7 +99,12 @@ func TestAKilledRollbackHoldsNothing(t *testing.T) {
 	harness.Eventually(t, "the script runs", func() bool { return s.Try("test", "-e", "slow").Status != 0 })
 	harness.Must(t, run.Process.Kill())
 	_ = run.Wait()
-	s.night(0, "2 (no change)")
+}
+
+func TestAKilledRollbackHoldsNothing(t *testing.T) {
+	s := newShopModule(t)
+	s.killRollback()
+	s.night(0, "shop no change 2")
 	s.is(2, "one two", 3)
 }
 

@@ -46,6 +46,7 @@ var scenes = []scene{
 	{example: `switch-controller \w+-port core ether`, prepare: routerOSCore},
 	{example: `[a-z-]+ secret `, prepare: "echo sample-key >api-key.txt; module-manager secret set shop api-key --file api-key.txt; echo other-key >api-key.txt"},
 	{example: `module-manager unpin (\w+)`, prepare: "module-manager pin $1"},
+	{example: `(module-manager|container-manager|podman-controller|mothership) start (\w+)`, prepare: "$1 stop $2"},
 	{example: `[a-z-]+ purge`, prepare: "container-manager remove shop"},
 	{example: `module-manager (history \w+.*\n.*)?rollback (\w+)`, prepare: "module-manager modify $2 --set description=changed"},
 	{example: `[a-z-]+ rollback`, prepare: changeShop + "container-manager apply shop.yaml --settle 0s"},

@@ -98,7 +98,7 @@ func (v survey) liveness() component.Checks {
 		}
 	})
 	for _, w := range v.workloads {
-		g.require(w.Name, !w.Troubled(), "%s; see 'container-manager status %s'", w.Trouble(), w.Topology)
+		g.require(w.Name, !w.Troubled() || w.Stopped != nil, "%s; see 'container-manager status %s'", w.Trouble(), w.Topology)
 	}
 	return g.result()
 }

@@ -3,7 +3,9 @@ package module
 import (
 	"cmp"
 	"context"
+	"errors"
 	"io"
+	"time"
 
 	"mothership/internal/cli"
 	"mothership/internal/cli/table"
@@ -46,6 +48,11 @@ func list(ctx context.Context, call *cli.Call) error {
 	if err != nil {
 		call.Env.Log.Warnf("the guests' state is not known: %s", err)
 	}
+	pins, pinErr := module.ReadPins(call.Env.Config, modules, time.Now())
+	stops, stopErr := module.ReadStops(call.Env.Config)
+	if err := errors.Join(pinErr, stopErr); err != nil {
+		call.Env.Log.Warnf("%s", err)
+	}
 	rows, guests := []*jsondoc.Object{}, inventory.ByVMID()
 	for _, m := range modules {
 		row := jsondoc.New("name", m.Name)
@@ -53,8 +60,11 @@ func list(ctx context.Context, call *cli.Call) error {
 			row.Set(key, m.Fields.Get(key))
 		}
 		condition := lifecycle.Condition(call.Env.Config, m.Name)
-		if condition == "" && m.Pin() != "" {
-			condition = "pinned: " + m.Pin()
+		if stop := stops[m.Name]; stop != nil {
+			condition = stop.String()
+		}
+		if pin := pins.Of(m.Name); condition == "" && pin != nil && m.Managed() {
+			condition = pin.String()
 		}
 		if guest := guests[m.VMID()]; condition == "" && inventory.Configured && m.HasGuest() && m.Managed() && !guest.Template {
 			condition = "guest " + cmp.Or(guest.Status, "missing")

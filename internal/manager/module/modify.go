@@ -43,8 +43,10 @@ func modify(ctx context.Context, call *cli.Call) error {
 	switch {
 	case err != nil:
 		return err
-	case after.Dormant() != "":
+	case !after.Managed():
 		return call.Printf("changed %s; it is not updated, since %s", after.Name, after.Dormant())
+	case module.WhyStopped(call.Env.Config, after.Name) != "":
+		return call.Printf("changed %s, which is stopped; after 'mothership start %[1]s', the next update applies the change", after.Name)
 	case call.Bool("no-update") || after.Name == module.ControlPlane:
 		return call.Printf("changed %s; the next update applies it", after.Name)
 	}

@@ -46,6 +46,8 @@ func preview(ctx context.Context, call *cli.Call) error {
 		return err
 	case !m.Managed():
 		return call.Printf(unmanaged, m.Name, m.Dormant())
+	case module.WhyStopped(call.Env.Config, m.Name) != "":
+		return call.Printf(unmanaged, m.Name, module.WhyStopped(call.Env.Config, m.Name))
 	case only != "" && !slices.Contains(m.Dependencies(), only):
 		return fmt.Errorf("module %q does not use %s, but %v", m.Name, only, m.Dependencies())
 	}
@@ -61,11 +63,11 @@ func preview(ctx context.Context, call *cli.Call) error {
 		if err != nil {
 			call.Env.Log.Warnf("%s", err)
 		}
-		var table strings.Builder
+		var edits strings.Builder
 		if rows = rows.Only(drift.Edited, drift.Drifted); len(rows) > 0 {
-			rows.Text(&table)
+			rows.Text(&edits)
 		}
-		chain.Note(m.Name, cli.PendingIf(len(rows.Only(drift.Drifted)) > 0), table.String())
+		chain.Note(m.Name, cli.PendingIf(len(rows.Only(drift.Drifted)) > 0), edits.String())
 	}
 	if !call.Bool("no-services") {
 		session := lifecycle.Open(ctx, call.Env, s, "", lifecycle.Options{})

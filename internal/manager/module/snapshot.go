@@ -66,6 +66,9 @@ func snapshot(ctx context.Context, call *cli.Call, session *lifecycle.Session, m
 	case n > len(names):
 		return fmt.Errorf("module %q has no snapshot number %d: see --list", m.Name, n)
 	}
+	if err := requireStarted(call, m); err != nil { // a restore starts the guest
+		return err
+	}
 	if err := call.Confirm(fmt.Sprintf("Take %s back to %s, and lose what changed since?", m.Name, names[n-1])); err != nil {
 		return err
 	}

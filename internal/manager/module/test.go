@@ -32,6 +32,9 @@ func test(ctx context.Context, call *cli.Call) error {
 	if err != nil {
 		return err
 	}
+	if err := requireStarted(call, m); err != nil {
+		return err
+	}
 	result, err := session.Test(ctx, m, call.Slice())
 	if err != nil {
 		return cli.WithCode(cli.ExitFatal, err)

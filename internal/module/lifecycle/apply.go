@@ -82,11 +82,7 @@ func (u *update) converge(ctx context.Context) error {
 			u.env.Log.For(u.Name).Warnf("%s is skipped: nothing here provides it", s.Dependency)
 		}
 	}
-	script := "update.sh"
-	if !u.has(script) || u.record.Installing && u.has("install.sh") {
-		script = "install.sh"
-	}
-	note(u.own(ctx, hook.Script{Name: script}))
+	note(u.own(ctx, hook.Script{Name: u.convergeScript()}))
 	for _, s := range applied {
 		note(u.serveTest(ctx, s, gate))
 	}
@@ -94,6 +90,14 @@ func (u *update) converge(ctx context.Context) error {
 		return errors.New(strings.Join(failures, "; "))
 	}
 	return nil
+}
+
+// convergeScript names the module's own script that brings it in line with its config.
+func (u *update) convergeScript() string {
+	if !u.has("update.sh") || u.record.Installing && u.has("install.sh") {
+		return "install.sh"
+	}
+	return "update.sh"
 }
 
 // awaitReady polls ready.sh, quickly at first and then every five seconds. The test that follows has the last word.

@@ -78,7 +78,7 @@ func (u *update) merge(ctx context.Context) (err error) {
 		}
 	}
 	orig := u.readOrig(u.Module)
-	u.record.Attempt = &attempt{Config: u.Raw, Orig: orig, Merged: u.target.Raw, Stage: merging}
+	u.record.Attempt = &attempt{Config: u.Raw, Orig: orig, Merged: u.target.Raw, Stage: merging, ConfigOnly: u.purpose == toConfig}
 	if u.purpose == toGeneration {
 		u.record.Attempt.OnPurpose, u.record.Attempt.Rejected = true, u.record.Rejected
 		u.holdLeft(ctx)

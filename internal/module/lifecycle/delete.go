@@ -30,7 +30,9 @@ func (s *Session) Archive(ctx context.Context, m module.Module) (left []string, 
 	if err := u.saveCurrent(ctx); err != nil { // it comes back as it is now, wherever its checkout has moved by then
 		return nil, err
 	}
-	err = u.own(ctx, hook.Script{Name: "stop.sh"}).Err
+	if module.WhyStopped(s.env.Config, m.Name) == "" {
+		err = u.own(ctx, hook.Script{Name: stopScript}).Err
+	}
 	for _, service := range slices.Backward(u.wired()) {
 		outcome := u.stopService(ctx, service)
 		err = errors.Join(err, outcome.Err)
@@ -48,7 +50,10 @@ func (s *Session) Archive(ctx context.Context, m module.Module) (left []string, 
 		fields.Set("status", "archived")
 		return nil
 	})
-	return left, err
+	if err != nil {
+		return nil, err
+	}
+	return left, module.StoreStop(s.env.Config, m.Name, nil) // adding it again starts it
 }
 
 // stopService stops a service. A component without a stop verb takes its share down, which keeps the data.
@@ -116,7 +121,8 @@ func (s *Session) Remove(ctx context.Context, m module.Module) (kept string, err
 	if err := root.Write(ctx, site.File{Name: module.File(m.Name)}, site.File{Name: module.OrigFile(m.Name)}); err != nil {
 		return "", err
 	}
-	return kept, errors.Join(s.store.Forget(m.Name), record{}.save(root, m.Name))
+	return kept, errors.Join(s.store.Forget(m.Name), record{}.save(root, m.Name),
+		module.StoreStop(root, m.Name, nil), module.StorePin(ctx, root, m.Name, nil))
 }
 
 // keepCopy saves a config that is about to be removed or replaced, and returns the copy's path.

@@ -4,16 +4,18 @@ import (
 	"cmp"
 	"context"
 	"crypto/sha256"
+	"encoding/json"
 	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"mothership/internal/component"
 	"mothership/internal/files/narhash"
 	"mothership/internal/site/runlog"
+	"mothership/internal/workload/history"
+	"mothership/internal/workload/topology"
 )
 
 // A rejection says that one release was rolled back, and how many times in a row.
@@ -23,6 +25,8 @@ type rejection struct {
 	Reason  string      `json:"reason"`
 	// Left says that the owner rolled it back. No change of the config then brings it in again.
 	Left bool `json:"left,omitempty"`
+	// New says that the update had brought something new. The last release did not note that, and also held releases that ran.
+	New bool `json:"new,omitempty"`
 }
 
 // tries is how often a release is rolled back before it is held.
@@ -38,6 +42,9 @@ type fingerprint struct {
 	Shared string `json:"shared,omitempty"`
 	// Services holds what providers add, such as image digests. One that could not tell is left out.
 	Services map[string]string `json:"services,omitempty"`
+
+	// imagesRun says that the images among Services are those that run. It is known only of a fingerprint that was just taken.
+	imagesRun bool
 }
 
 // sameAs gives a provider that cannot tell today the benefit of the doubt, so that a registry's outage lifts no hold.
@@ -67,6 +74,10 @@ func (u *update) fingerprint(ctx context.Context, release subject, alone bool) f
 		}
 		if outcome := release.serve(ctx, s, component.Fingerprint); outcome.Ran && outcome.Err == nil {
 			f.Services[string(s.Dependency)] = outcome.Fingerprint
+			var reply history.Reply
+			if s.Dependency == topology.Service && json.Unmarshal(outcome.Detail, &reply) == nil {
+				f.imagesRun = !reply.Changed
+			}
 		}
 	}
 	for _, dir := range dirs {
@@ -89,28 +100,54 @@ func (u *update) isHeld(ctx context.Context) bool {
 	if r := u.record.Rejected; r != nil {
 		now := u.fingerprint(ctx, u.target, r.Left)
 		if r.Left && r.Release.Services == nil {
-			r.Release.Services = now.Services // the rollback was killed before it could note the images
+			r.Release.Services = maps.Clone(now.Services) // the rollback was killed before it could note the images
 		}
-		if running := !u.changed && len(now.Services) == 0; running || !now.sameAs(r.Release) {
+		running := !u.changed && !r.concernsServices(now)
+		if !u.followsTags { // a moved tag is not taken tonight, so it is no reason for another try
+			delete(now.Services, topology.Service)
+		}
+		if running || !now.sameAs(r.Release) {
 			u.record.Rejected = nil
 		}
 	}
 	return u.record.Rejected.holds() && !u.options.insists()
 }
 
+// concernsServices reports whether what was rolled back may be something that a provider adds, such as an image.
+func (r *rejection) concernsServices(now fingerprint) bool {
+	if !r.New && !r.Left && now.imagesRun && len(now.Services) == 1 {
+		return false
+	}
+	return len(now.Services)+len(r.Release.Services) > 0
+}
+
 // leaveHeld tests what runs in the held release's place.
 func (u *update) leaveHeld(ctx context.Context) error {
 	u.result.Action = runlog.Held
 	u.result.Reason = fmt.Sprintf("this release is held (%s); it waits for a change, or for --force", u.record.Rejected.Reason)
-	result := u.testCurrent(ctx)
-	if u.history.Tolerated == nil {
-		u.history.Tolerated = result.Failures
+	failures, err := u.testInPlace(ctx)
+	if failures != "" {
+		u.result.Reason += "; what runs in its place fails its tests: " + failures
 	}
-	if failing := result.without(u.history.Tolerated); result.Status == Fatal || len(failing) > 0 {
-		u.result.Broken, u.result.Log, u.result.Failing, u.result.NewlyFailing = true, result.Log, result.Failures, failing
-		u.result.Reason += fmt.Sprintf("; what runs in its place fails its tests: %.400s", strings.Join(result.Failures, "; "))
+	return err
+}
+
+// countRollback counts the rollback of a new release once, however often a recovery takes that rollback up.
+// A kill counts, since the release may have caused it. A run that was asked to stop does not.
+func (u *update) countRollback(ctx context.Context, askedToStop bool) {
+	a := u.record.Attempt
+	skip := a.Counted || askedToStop || !u.changed || u.purpose != toRelease
+	a.Counted = true
+	if skip {
+		return
 	}
-	return u.history.Save()
+	if u.target.Session == nil { // a recovery: only the checkout can tell what was tried
+		if tried := u.history.Pending; tried == nil || u.checkout == nil || !u.checkout.SameAs(tried.Files) {
+			return
+		}
+		u.target = u.checkoutRelease()
+	}
+	u.reject(ctx)
 }
 
 // reject counts a rollback. The fingerprint is taken afterwards, so files that the scripts leave in their folder do not count.
@@ -122,6 +159,6 @@ func (u *update) reject(ctx context.Context) {
 	if u.incomplete { // another try would add to the damage
 		count = max(count, tries)
 	}
-	u.record.Rejected = &rejection{Release: u.fingerprint(ctx, u.target, false), Count: count, Reason: u.result.Reason}
+	u.record.Rejected = &rejection{Release: u.fingerprint(ctx, u.target, false), Count: count, Reason: u.result.Reason, New: true}
 	u.result.NowHeld = u.record.Rejected.holds()
 }

@@ -34,7 +34,6 @@ func Members(root site.Root, s site.Site) (map[string][]module.Module, error) {
 // ReconcileEach adds module-manager's reconcile of each module to a chain.
 func ReconcileEach(ctx context.Context, env local.Env, chain *control.Chain, modules []module.Module) {
 	for _, m := range modules {
-
 		if reason := m.Dormant(); reason != "" {
 			chain.Note(m.Name, 0, "skipped: "+reason)
 		} else {

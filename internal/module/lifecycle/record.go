@@ -47,6 +47,21 @@ type attempt struct {
 	// OnPurpose marks the owner's rollback. Rejected is the hold from before that.
 	OnPurpose bool       `json:"onPurpose,omitempty"`
 	Rejected  *rejection `json:"rejected,omitempty"`
+	// ConfigOnly marks a reconcile.
+	ConfigOnly bool `json:"configOnly,omitempty"`
+	// Counted says that it has been decided whether this attempt counts towards a hold.
+	Counted bool `json:"counted,omitempty"`
+}
+
+// purpose is what the attempt was to lead to.
+func (a *attempt) purpose() purpose {
+	switch {
+	case a.OnPurpose:
+		return toGeneration
+	case a.ConfigOnly:
+		return toConfig
+	}
+	return toRelease
 }
 
 // A stage is how far an update has come.

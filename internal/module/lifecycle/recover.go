@@ -149,7 +149,7 @@ func (u *update) recall(now module.Module) error {
 		killed.Config, killed.Merged = before.Raw, now.Raw
 	}
 	u.before.Module, u.result.Version, u.result.Previous = before, before.Version(), before.Version()
-	u.rollbackTarget, u.changed = killed.RollbackTarget, true
+	u.purpose, u.rollbackTarget, u.changed = killed.purpose(), killed.RollbackTarget, true
 	if killed.Since.IsZero() {
 		u.rollbackTarget = slices.Clone(u.record.Wired)
 	}

@@ -75,7 +75,7 @@ func (u *update) abandon(ctx context.Context, cause error) error {
 
 // rollBack brings the current generation back, and tests it.
 func (u *update) rollBack(ctx context.Context, cause error) error {
-	interrupted := ctx.Err() != nil || errors.Is(cause, errInterrupted)
+	askedToStop := ctx.Err() != nil
 	ctx = context.WithoutCancel(ctx)
 	if !u.isGated() { // nothing is new, and no snapshot was taken
 		u.result.Broken = true
@@ -98,9 +98,7 @@ func (u *update) rollBack(ctx context.Context, cause error) error {
 	} else {
 		err = fmt.Errorf("after the rollback: %w", err)
 	}
-	if u.changed && u.purpose == toRelease && !interrupted {
-		u.reject(ctx)
-	}
+	u.countRollback(ctx, askedToStop)
 	if !finished {
 		return errors.Join(err, u.saveRecord()) // the attempt stays on record, and a recovery goes on with it
 	}

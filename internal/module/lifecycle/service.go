@@ -71,10 +71,10 @@ func (t subject) resolveAll(dependencies []module.Dependency) []service {
 	return services
 }
 
-var guestVerbs = []component.ServiceVerb{component.Snapshot, component.Stop, component.Plan}
+var guestVerbs = []component.ServiceVerb{component.Snapshot, component.Stop, component.Start, component.Plan}
 
 // providerOf finds what does a verb for a service, or returns nil. Scripts win over a component, so that an existing site
-// behaves as before. Only what such scripts never did for a guest (snapshot, stop and plan) may still come from a component.
+// behaves as before. Only what such scripts never did for a guest (guestVerbs) may still come from a component.
 func (t subject) providerOf(s service, verb component.ServiceVerb) provider.Provider {
 	if s.scripts != "" {
 		scripts := provider.Scripts{Service: string(s.Dependency), Module: s.module.Name, Dir: s.scripts}

@@ -25,7 +25,7 @@ func (t subject) detail(request history.Request) json.RawMessage {
 
 // step has podman-controller do its part of a step. For a module without a topology, nothing runs.
 func (u *update) step(ctx context.Context, request history.Request) (reply history.Reply, ran bool, err error) {
-	if !slices.Contains(u.record.Wired, topology.Service) {
+	if !u.hasContainers() {
 		return reply, false, nil
 	}
 	asked := component.ServiceRequest{Verb: component.Generation, Detail: u.detail(request)}
@@ -45,7 +45,7 @@ func (u *update) prepare(ctx context.Context) error {
 		return nil
 	}
 	reply, ran, err := u.step(ctx, history.Request{
-		Action: history.Prepare, Follow: u.purpose == toRelease, Changed: u.changed, Before: u.before.place.Files, Back: u.back,
+		Action: history.Prepare, Follow: u.followsTags, Changed: u.changed, Before: u.before.place.Files, Back: u.back,
 	})
 	u.prepared, u.changed = ran, u.changed || reply.Changed
 	return err

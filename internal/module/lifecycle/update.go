@@ -46,6 +46,8 @@ type update struct {
 	back   *history.Choice
 	// changed says that the release, the config or an image is new. prepared says that podman-controller has begun an attempt.
 	changed, prepared bool
+	// followsTags says that the update takes images whose tag has moved.
+	followsTags bool
 	// committed says that the pointer has moved to the next generation.
 	committed bool
 	// incomplete says that a rollback could not bring all the data back.
@@ -106,16 +108,20 @@ func (s *Session) work(name string, do func(*update) error) runlog.ModuleResult 
 
 // controlPlane gates on the smoke test. Building is the refresh's work, and no repository's scripts run for it.
 func (u *update) controlPlane(ctx context.Context) error {
-	checks := slices.DeleteFunc(u.TestControlPlane(ctx, gate), func(c component.CheckResult) bool { return c.Status != component.Failed })
-	if len(checks) > 0 {
-		var text strings.Builder
-		checks.Text(&text)
-		return fmt.Errorf("the smoke test failed: %s", strings.Join(strings.Fields(text.String()), " "))
-	}
-	if !files.Exists(u.env.Config.Path(module.File(u.Name))) {
-		return nil
+	if err := u.smokeTest(ctx); err != nil || !files.Exists(u.env.Config.Path(module.File(u.Name))) {
+		return err
 	}
 	return u.stamp(ctx)
+}
+
+func (u *update) smokeTest(ctx context.Context) error {
+	checks := slices.DeleteFunc(u.TestControlPlane(ctx, gate), func(c component.CheckResult) bool { return c.Status != component.Failed })
+	if len(checks) == 0 {
+		return nil
+	}
+	var text strings.Builder
+	checks.Text(&text)
+	return fmt.Errorf("the smoke test failed: %s", strings.Join(strings.Fields(text.String()), " "))
 }
 
 func (u *update) toRelease(ctx context.Context) error {
@@ -132,6 +138,11 @@ func (u *update) toRelease(ctx context.Context) error {
 			return fmt.Errorf("its files cannot be read: %w", err)
 		}
 	}
+	held, err := u.holdsImages()
+	if err != nil {
+		return err
+	}
+	u.followsTags = !held
 	u.aim(upgrade.Merged, upgrade.Release.Raw, u.checkout.Files, u.store.InCheckout(u.checkout.Files))
 	if u.isHeld(ctx) {
 		return u.leaveHeld(ctx)
@@ -163,6 +174,10 @@ func (u *update) open(ctx context.Context) (proceed bool, err error) {
 	}
 	if !m.Managed() { // a pin binds only the sweep, which leaves the module out of its plan
 		u.result.Action, u.result.Reason, u.result.Version = runlog.Skipped, m.Dormant(), m.Version()
+		return false, nil
+	}
+	if why := module.WhyStopped(u.env.Config, m.Name); why != "" {
+		u.result.Action, u.result.Reason, u.result.Version = runlog.Skipped, why, m.Version()
 		return false, nil
 	}
 	if m, err = u.afterRecovery(ctx, m); err != nil {

@@ -44,10 +44,11 @@ func (g gatherer) modules(ctx context.Context) (surveys []*moduleSurvey, unread 
 	}
 	session := lifecycle.Open(ctx, g.env, g.site, "", lifecycle.Options{})
 	defer session.Close()
+	stops := module.StopReasons(g.env.Config, modules)
 	var previews errgroup.Group
 	previews.SetLimit(servicesAtOnce)
 	for _, m := range modules {
-		survey := &moduleSurvey{name: m.Name, skipped: m.Dormant(), held: lifecycle.IsHeld(g.env.Config, m.Name)}
+		survey := &moduleSurvey{name: m.Name, skipped: cmp.Or(m.Dormant(), stops[m.Name]), held: lifecycle.IsHeld(g.env.Config, m.Name)}
 		if pin := cmp.Or(pins.Modules[m.Name], pins.Site); pin != nil && m.Managed() {
 			survey.skipped = pin.String()
 		}

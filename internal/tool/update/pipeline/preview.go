@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"mothership/internal/files"
+	"mothership/internal/module"
 	"mothership/internal/module/lifecycle"
 	"mothership/internal/site"
 	"mothership/internal/site/local"
@@ -121,6 +122,9 @@ func (p *Preview) addRepositories(ctx context.Context, env local.Env, s site.Sit
 func previewPull(ctx context.Context, env local.Env, r site.Repository, noPull bool) (RepositoryPreview, repo.Incoming) {
 	if hold, _ := repo.ReadHold(env.Config, r.Name); hold.Active(time.Now()) {
 		return RepositoryPreview{Name: r.Name, Note: hold.String()}, repo.Incoming{}
+	}
+	if pin, _ := module.SitePin(env.Config, time.Now()); pin != nil { // the sweep's plan reports pins that cannot be read
+		return RepositoryPreview{Name: r.Name, Note: "the site is " + pin.String()}, repo.Incoming{}
 	}
 	if noPull {
 		return RepositoryPreview{Name: r.Name, Note: "not pulled"}, repo.Incoming{}

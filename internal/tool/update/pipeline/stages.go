@@ -6,7 +6,9 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"time"
 
+	"mothership/internal/module"
 	"mothership/internal/site"
 	"mothership/internal/site/local"
 	"mothership/internal/site/repo"
@@ -33,6 +35,13 @@ func Pull(ctx context.Context, env local.Env, s site.Site, chosen []site.Reposit
 // Refresh pulls, links and builds, and adds what happened to the result. A failed build is no error: it is stale.
 func Refresh(ctx context.Context, env local.Env, s site.Site, result *runlog.Result) (err error) {
 	result.ControlPlane = runlog.RefreshFailed
+	pin, err := module.SitePin(env.Config, time.Now())
+	if err != nil {
+		return err
+	}
+	if pin != nil {
+		return leavePinned(env, s, pin, result)
+	}
 	skip := os.Getenv(runlog.NoPullVariable) == "1" || result.Request != nil && result.Request.NoGitPull
 	if result.Repositories, err = Pull(ctx, env, s, s.Repositories, skip); err != nil {
 		return err
@@ -50,6 +59,22 @@ func Refresh(ctx context.Context, env local.Env, s site.Site, result *runlog.Res
 	if slices.ContainsFunc(result.Components, func(c runlog.ComponentResult) bool { return c.Action == runlog.BuildFailed }) {
 		result.ControlPlane = runlog.Stale
 	}
+	return nil
+}
+
+// leavePinned is the refresh of a pinned site: it pulls and builds nothing.
+func leavePinned(env local.Env, s site.Site, pin *module.Pin, result *runlog.Result) error {
+	env.Log.Infof("nothing is pulled or built: the site is %s", pin)
+	for _, r := range s.Repositories {
+		result.Repositories = append(result.Repositories, runlog.RepositoryResult{Name: r.Name, Action: runlog.PullHeld, Reason: "the site is " + pin.String()})
+	}
+	if err := Verify(env, s); err != nil {
+		return err
+	}
+	if err := pull.Link(env, s); err != nil {
+		return err
+	}
+	result.ControlPlane = runlog.NotRefreshed
 	return nil
 }
 
@@ -94,6 +119,14 @@ func (r *Run) Rebuild(ctx context.Context) error {
 	s, err := r.enter(runlog.Rebuild)
 	if err != nil {
 		return err
+	}
+	pin, err := module.SitePin(r.env.Config, time.Now())
+	if err != nil {
+		return err
+	}
+	if pin != nil {
+		r.Result.Rebuild = &runlog.RebuildResult{Action: runlog.RebuildSkipped, Reason: "the site is " + pin.String()}
+		return r.mark("rebuilt", "")
 	}
 	result, err := rebuild.Run(ctx, r.env, s, rebuild.Options{
 		ControlPlane: r.Result.ControlPlane, Force: r.Result.Request != nil && r.Result.Request.Force,

@@ -2,7 +2,9 @@
 package sweep
 
 import (
+	"cmp"
 	"fmt"
+	"time"
 
 	"mothership/internal/module"
 	"mothership/internal/site"
@@ -15,7 +17,9 @@ type Plan struct {
 	// Versions holds the deployed version of each step's module. The steps themselves are as their releases make them.
 	Versions map[string]string
 	// Outside holds the modules that are skipped or cannot be read.
-	Outside  []runlog.ModuleResult
+	Outside []runlog.ModuleResult
+	// Tested holds the positions in Outside of the modules that are still tested, because their pin has an end.
+	Tested   []int
 	Warnings []string
 }
 
@@ -26,13 +30,23 @@ func NewPlan(root site.Root, s site.Site, read func(path string) ([]byte, error)
 	if err != nil {
 		return Plan{}, err
 	}
+	pins, err := module.ReadPins(root, modules, time.Now())
+	if err != nil {
+		return Plan{}, err
+	}
 	plan := Plan{Versions: map[string]string{}}
+	stopped := module.StopReasons(root, modules)
 	for _, file := range unreadable {
 		plan.Outside = append(plan.Outside, runlog.ModuleResult{Module: file.Name, Action: runlog.Failed, Reason: "its file cannot be read: " + file.Err.Error()})
 	}
 	var active []module.Module
 	for _, m := range modules {
-		if reason := m.Dormant(); reason != "" {
+		reason := cmp.Or(m.Dormant(), stopped[m.Name])
+		if reason == "" && pins.Of(m.Name) != nil {
+			reason = pinReason(pins, m.Name)
+			plan.Tested = append(plan.Tested, len(plan.Outside))
+		}
+		if reason != "" {
 			plan.Outside = append(plan.Outside, runlog.ModuleResult{Module: m.Name, Action: runlog.Skipped, Reason: reason, Version: m.Version()})
 			continue
 		}
@@ -49,4 +63,11 @@ func NewPlan(root site.Root, s site.Site, read func(path string) ([]byte, error)
 		plan.Warnings = append(plan.Warnings, fmt.Sprintf("dependency cycle: %s; these modules go last, one at a time", cycle))
 	}
 	return plan, nil
+}
+
+func pinReason(pins module.Pins, name string) string {
+	if own := pins.Modules[name]; own != nil {
+		return "it is " + own.String()
+	}
+	return "the site is " + pins.Site.String()
 }

@@ -43,12 +43,36 @@ func Run(ctx context.Context, env local.Env, s site.Site, options Options, resul
 	session := lifecycle.Open(ctx, env, s, result.ID, permits)
 	defer session.Close()
 	watch := newWatch(ctx, env.Settings.Update.Probes)
-	result.Modules = append(updateModules(ctx, env, session, plan, watch, options.Jobs), plan.Outside...)
+	result.Modules = updateModules(ctx, env, session, plan, watch, options.Jobs)
+	noteUnchangedControlPlane(result)
+	testPinned(ctx, session, plan, watch, options.Jobs)
+	result.Modules = append(result.Modules, plan.Outside...)
 	if result.Outage = watch.conclude(result.Modules); result.Outage == nil && ctx.Err() == nil {
 		reportNetwork(ctx, env, result)
 		rebootNodes(ctx, env, session, s, plan, result)
 	}
 	return context.Cause(ctx)
+}
+
+// testPinned tests the modules that a pin with an end leaves out, so that a broken service is still seen.
+func testPinned(ctx context.Context, session *lifecycle.Session, plan Plan, watch *watch, jobs int) {
+	dag.Each(len(plan.Tested), jobs, func(i int) {
+		pinned := &plan.Outside[plan.Tested[i]]
+		if ctx.Err() == nil && watch.outage == nil { // no update runs any more, so nothing writes it
+			*pinned = session.Check(ctx, pinned.Module, pinned.Reason)
+		}
+	})
+}
+
+// noteUnchangedControlPlane marks the built-in module as unchanged, if the run has built and switched nothing.
+func noteUnchangedControlPlane(result *runlog.Result) {
+	built := slices.ContainsFunc(result.Components, func(c runlog.ComponentResult) bool { return c.Action == runlog.Built })
+	switched := result.Rebuild != nil && result.Rebuild.Action == runlog.RebuildSwitched
+	for i, m := range result.Modules {
+		if m.Module == module.ControlPlane && m.Action == runlog.Updated {
+			result.Modules[i].NoChange = !built && !switched
+		}
+	}
 }
 
 // updateComponents runs every component's update verb. A failure makes the control plane stale.
@@ -104,7 +128,7 @@ func updateModules(ctx context.Context, env local.Env, session *lifecycle.Sessio
 				blocker[i] = name
 			}
 		}
-		env.Log.For(name).Infof("%s", results[i].Action)
+		env.Log.For(name).Infof("%s", results[i].Outcome())
 	})
 	return results
 }
