@@ -79,7 +79,7 @@ func TestAVariableThatFeedsAPasswordIsASecret(t *testing.T) {
 	s := newSecretShop(t)
 	s.publishVariables()
 	s.Run("site-manager", "repository", "add", s.Path("up"), "--name", "modules")
-	s.says(0, "module-manager add shop --set variables.a=marker-a --set variables.b=marker-b --set variables.licence=marker-c --set variables.colour=blue")
+	s.says(0, "module-manager add shop --var a=marker-a --var b=marker-b --set variables.licence=marker-c --var colour=blue")
 	s.says(0, "module-manager secret list shop", "a given @-web b given @-web key generated @-web licence given @-web")
 	s.says(0, "module-manager show shop", "blue")
 	s.gets("$DB_PASSWORD $URL $(cat /etc/key)", "marker-a postgres://u:marker-b@db/d marker-c")
@@ -88,7 +88,7 @@ func TestAVariableThatFeedsAPasswordIsASecret(t *testing.T) {
 	s.night(0, "no change")
 	check()
 
-	s.says(0, "module-manager modify shop --set variables.b=marker-b2")
+	s.says(0, "module-manager modify shop --var b=marker-b2")
 	s.has("b", "marker-b2")
 	s.gets("$URL", "postgres://u:marker-b2@db/d")
 
@@ -183,4 +183,17 @@ func TestTheSecretsOfTheLastReleaseAreMovedOut(t *testing.T) {
 	old.watch()
 	s.heals("url", "POST /containers/@-url/kill")
 	s.night(0)
+}
+
+func TestTheNightMovesThePasswordOfAPinnedModuleToo(t *testing.T) {
+	s := newSecretShop(t)
+	s.publishVariables()
+	s.installShop()
+	s.says(0, "module-manager pin shop")
+	s.Write("config/shop.json", s.Run("jq", `.variables = {a: "marker-by-hand"}`, "config/shop.json").Stdout)
+	check := s.untouched("web")
+	s.night(0)
+	check()
+	s.has("a", "marker-by-hand")
+	s.hidesAll("marker-")
 }

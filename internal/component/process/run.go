@@ -20,6 +20,7 @@ import (
 	"mothership/internal/component"
 	"mothership/internal/component/program"
 	"mothership/internal/site/local"
+	"mothership/internal/site/mask"
 )
 
 // A Call is one run of a component.
@@ -75,7 +76,7 @@ func Run(ctx context.Context, env local.Env, call Call) error {
 	err := cmd.Run()
 	var exit *exec.ExitError
 	if errors.As(err, &exit) {
-		return &ExitError{Name: filepath.Base(call.Path), Status: exit.ExitCode(), Said: strings.TrimSpace(said.String())}
+		return &ExitError{Name: filepath.Base(call.Path), Status: exit.ExitCode(), Said: mask.For(env).Text(strings.TrimSpace(said.String()))}
 	}
 	return err
 }

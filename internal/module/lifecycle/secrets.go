@@ -102,6 +102,32 @@ func (s *Session) withoutSecrets(ctx context.Context, m module.Module) (module.M
 	return module.Read(root, m.Name)
 }
 
+// MoveSecretsOf moves the secrets out of the JSON of the modules that a sweep passes by, such as those that are pinned.
+func (s *Session) MoveSecretsOf(ctx context.Context, passed []runlog.ModuleResult) {
+	for _, result := range passed {
+		if err := s.moveSecretsOf(ctx, result.Module); err != nil && result.Action == runlog.Skipped {
+			s.env.Log.For(result.Module).Warnf("%s", err)
+		}
+	}
+}
+
+func (s *Session) moveSecretsOf(ctx context.Context, name string) error {
+	m, err := module.Read(s.env.Config, name)
+	if err != nil || !m.Fields.Has(topology.VariablesField) {
+		return err
+	}
+	lock, err := Lock(ctx, s.env.Config, name)
+	if err != nil {
+		return err
+	}
+	defer lock.Release()
+	if m, err = module.Read(s.env.Config, name); err != nil || HasAttempt(s.env.Config, name) {
+		return err
+	}
+	_, err = s.withoutSecrets(ctx, m)
+	return err
+}
+
 // protectBackups keeps other users from reading a module's file in the copies of the config that migrations have made.
 func protectBackups(root site.Root, name string) error {
 	err := filepath.WalkDir(root.Path(site.MigrationsDir, "backup"), func(path string, entry fs.DirEntry, err error) error {

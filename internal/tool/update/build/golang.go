@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"mothership/internal/files/narhash"
+	"mothership/internal/site/mask"
 	"mothership/internal/site/settings"
 )
 
@@ -53,7 +54,7 @@ func (t *goTree) run(ctx context.Context, verb string, args ...string) ([]byte, 
 	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	out, err := cmd.Output()
 	if lines := slices.DeleteFunc(strings.Split(strings.TrimSpace(said.String()), "\n"), isChatter); err != nil && len(lines) > 0 {
-		err = fmt.Errorf("go %s failed: %.800s", verb, strings.Join(lines, "; "))
+		err = fmt.Errorf("go %s failed: %.800s", verb, mask.Logins(strings.Join(lines, "; ")))
 	}
 	return out, err
 }

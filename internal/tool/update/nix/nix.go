@@ -12,6 +12,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"mothership/internal/site/mask"
 )
 
 // limit bounds one command, which may build a whole system.
@@ -47,7 +49,7 @@ func (s Shell) Run(ctx context.Context, program string, args ...string) (Output,
 	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
 	err := cmd.Run()
 	if err != nil {
-		err = fmt.Errorf("%s failed (%w): %s", filepath.Base(program), err, lastWords(stderr.String()))
+		err = fmt.Errorf("%s failed (%w): %s", filepath.Base(program), err, lastWords(mask.Logins(stderr.String())))
 	}
 	return Output{stdout.String(), stderr.String()}, err
 }

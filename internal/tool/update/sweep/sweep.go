@@ -42,6 +42,7 @@ func Run(ctx context.Context, env local.Env, s site.Site, options Options, resul
 	}
 	session := lifecycle.Open(ctx, env, s, result.ID, permits)
 	defer session.Close()
+	session.MoveSecretsOf(ctx, plan.Outside)
 	watch := newWatch(ctx, env.Settings.Update.Probes)
 	result.Modules = updateModules(ctx, env, session, plan, watch, options.Jobs)
 	noteUnchangedControlPlane(result)
