@@ -46,13 +46,13 @@ func moduleVariables(m module.Module) *jsondoc.Object {
 	return variables
 }
 
-var variableUse = regexp.MustCompile(`\$\{\s*var\.([^\s}]+)`)
+var variableUse = regexp.MustCompile(`\$\{\s*var\.([^\s}:]+)`)
 
 // VariablesUsedIn lists the variables that a module may set for the topology in a folder. known is false if it has no readable one.
 func VariablesUsedIn(dir string) (names []string, known bool) {
-	text, err := files.ReadText(filepath.Join(dir, "topology.yaml"))
+	text, err := files.ReadText(moduleFile(dir))
 	for _, match := range variableUse.FindAllSubmatch(text, -1) {
-		if name := string(match[1]); name != "instance" {
+		if name := string(match[1]); name != instanceVariable {
 			names = append(names, name)
 		}
 	}
