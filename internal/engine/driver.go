@@ -26,6 +26,8 @@ type Diff struct {
 	Changes []Change
 	// Fault is the reason, such as "volume-missing", under which a manual step is an alarm.
 	Fault string
+	// Consent is that fault's Consent.
+	Consent string
 	// Warnings tell of what is wrong and needs no step. Deferred tells of changes that wait for a permission.
 	Warnings, Deferred []string
 }

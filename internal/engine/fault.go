@@ -18,6 +18,8 @@ const (
 type Fault struct {
 	Class  Class  `json:"class"`
 	Reason string `json:"reason"`
+	// Consent is the option with which the owner lets the step go ahead, where that depends on more than the reason.
+	Consent string `json:"consent,omitempty"`
 	// Final marks a transient fault that is not worth another try within the same apply.
 	Final bool  `json:"-"`
 	Err   error `json:"-"`

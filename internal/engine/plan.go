@@ -114,7 +114,7 @@ func (p *Plan[S]) compare(node Node, live *Object[S], adopt bool) Work[S] {
 	p.warnings = append(p.warnings, diff.Warnings...)
 	p.deferred = append(p.deferred, diff.Deferred...)
 	if diff.Fault != "" {
-		work.Fault = &Fault{Class: Permanent, Reason: diff.Fault}
+		work.Fault = &Fault{Class: Permanent, Reason: diff.Fault, Consent: diff.Consent}
 	}
 	return work
 }

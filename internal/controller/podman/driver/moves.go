@@ -133,8 +133,15 @@ func (d *Driver) settleMove(at, from, to string) error {
 	case to != "":
 		now, way = to+" would take its place", "if that has the data, run "+d.Remedy("--adopt", true)
 	}
-	return engine.PermanentFault(DataMoved, fmt.Errorf("its data at %s is in %s, and %s: %s, or do without it with %s",
-		at, history.Place{Source: from}, now, way, d.Remedy("--start-empty", true)))
+	fault := &engine.Fault{Class: engine.Permanent, Reason: DataMoved}
+	fault.Err = fmt.Errorf("its data at %s is in %s, and %s: %s, or do without it with %s",
+		at, history.Place{Source: from}, now, way, d.Remedy("--start-empty", true))
+	if fresh || stale {
+		fault.Consent = "--carry-data"
+	} else if to != "" {
+		fault.Consent = "--adopt"
+	}
+	return fault
 }
 
 // FreshVolumes lists the volumes that the containers of this graph will use, and that do not exist yet. It follows Pin.

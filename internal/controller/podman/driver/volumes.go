@@ -69,7 +69,10 @@ func (d *Driver) guardData(name string, spec *topology.Container) (refusal engin
 		}
 	}
 	if err := d.checkData(name, spec, d.images.byID(spec.ImageID)); err != nil {
-		return engine.Alarm(engine.FaultOf(err).Reason, "%s", err), true
+		fault := engine.FaultOf(err)
+		refusal = engine.Alarm(fault.Reason, "%s", err)
+		refusal.Consent = fault.Consent
+		return refusal, true
 	}
 	return refusal, false
 }
