@@ -23,13 +23,18 @@ const routeLimit = 30 * time.Second
 // A Notice is one message.
 type Notice struct {
 	// Headline becomes the subject, between the site's name and the host's.
-	Headline string
-	Body     string
-	Urgent   bool
+	Headline string `json:"headline"`
+	Body     string `json:"body"`
+	Urgent   bool   `json:"urgent,omitempty"`
 }
 
 // ErrNoRoute means that nothing says where notices go.
 var ErrNoRoute = errors.New("no notice was sent: set email in site.json, or a webhook in the settings")
+
+// HasRoute reports whether anything says where notices go.
+func HasRoute(env local.Env) bool {
+	return env.Settings.Notify.Webhook != "" || recipient(env).Email != ""
+}
 
 // Send delivers a notice on every route that is configured, and lists those that took it.
 func Send(ctx context.Context, env local.Env, n Notice) (routes []string, err error) {
@@ -43,7 +48,7 @@ func Send(ctx context.Context, env local.Env, n Notice) (routes []string, err er
 			err = errors.Join(err, fmt.Errorf("%s: %w", route, problem))
 		}
 	}
-	if s.Email != "" {
+	if wantsMail(env.Settings.Notify, s) {
 		try("mail to "+s.Email, sendMail(ctx, env.Settings.Notify, s, subject, n.Body))
 	}
 	if env.Settings.Notify.Webhook != "" {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"mime"
 	"net/http"
 	"net/url"
@@ -33,7 +34,7 @@ func post(ctx context.Context, config settings.Notify, subject string, n Notice)
 	}
 	body := n.Body
 	if len(body) > maxPost {
-		body = strings.ToValidUTF8(body[:maxPost], "") + "\n[cut short: see 'update-tappaas status']\n"
+		body = strings.ToValidUTF8(body[:maxPost], "") + "\n[cut short: see 'mothership status']\n"
 	}
 	return request(ctx, http.MethodPost, config.Webhook, header, body)
 }
@@ -75,6 +76,8 @@ func request(ctx context.Context, method, address string, header http.Header, bo
 			return refusal
 		case reply.StatusCode >= http.StatusMultipleChoices:
 			return engine.PermanentFault("refused", refusal)
+		case method == http.MethodGet && isUnknownCheck(reply.Body):
+			return engine.PermanentFault("refused", fmt.Errorf("%s does not know this check: correct notify.heartbeat in the settings", req.URL.Host))
 		}
 		return nil
 	})
@@ -83,4 +86,10 @@ func request(ctx context.Context, method, address string, header http.Header, bo
 		return withURL.Err // the URL is a secret: whoever has it can post
 	}
 	return err
+}
+
+// isUnknownCheck recognises the reply of healthchecks.io to a wrong id, which has status 200.
+func isUnknownCheck(body io.Reader) bool {
+	text, _ := io.ReadAll(io.LimitReader(body, 100))
+	return strings.TrimSpace(string(text)) == "OK (not found)"
 }

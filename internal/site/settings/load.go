@@ -52,7 +52,9 @@ func defaults() Settings {
 		},
 		Podman: Podman{
 			Resync: Duration{5 * time.Minute}, ProbeInterval: Duration{30 * time.Second}, Settle: Duration{15 * time.Second},
+			AnswerTimeout: Duration{10 * time.Second},
 		},
+		Notify: Notify{Grace: Duration{2 * time.Minute}},
 		Portal: defaultPortal(),
 	}
 }
@@ -142,6 +144,7 @@ func (s *Settings) check(path string) (found finding.List) {
 	}
 	for key, d := range map[string]Duration{
 		"update.script_timeout": s.Update.ScriptTimeout, "podman.resync": s.Podman.Resync, "podman.probe_interval": s.Podman.ProbeInterval,
+		"podman.answer_timeout": s.Podman.AnswerTimeout,
 	} {
 		if d.Duration <= 0 {
 			found.Errorf(path, key, "must be longer than 0")

@@ -52,6 +52,7 @@ type Notify struct {
 	Webhook          string   `toml:"webhook"`
 	WebhookTokenFile string   `toml:"webhook_token_file"`
 	Heartbeat        string   `toml:"heartbeat"`
+	Grace            Duration `toml:"grace"`
 }
 
 // Podman says where Podman listens, and how its containers are watched.
@@ -60,6 +61,7 @@ type Podman struct {
 	Resync        Duration `toml:"resync"`
 	ProbeInterval Duration `toml:"probe_interval"`
 	Settle        Duration `toml:"settle"`
+	AnswerTimeout Duration `toml:"answer_timeout"`
 }
 
 // A Device is an outside system that is reached over HTTPS. docs/devices.md explains each key.
