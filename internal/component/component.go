@@ -97,6 +97,12 @@ type Absent string
 
 func (a Absent) Error() string { return string(a) }
 
+// Unconfigured is the Absent of a whole system, by its name.
+type Unconfigured string
+
+func (u Unconfigured) Error() string { return "the settings name no " + string(u) }
+func (u Unconfigured) Unwrap() error { return Absent(u.Error()) }
+
 // ResultOf is the result of a check that ended with err.
 func ResultOf(owner, check string, err error) CheckResult {
 	result := CheckResult{Component: owner, Check: check, Status: Passed}

@@ -44,6 +44,8 @@ type ServiceReply struct {
 	Verdict Verdict `json:"verdict"`
 	// Message is a sentence for a person: what was done, or the error.
 	Message string `json:"message,omitempty"`
+	// Unconfigured says that the verdict is absent since the settings do not name the service's system.
+	Unconfigured bool `json:"unconfigured,omitempty"`
 	// Failures names what failed, in words that stay the same from run to run.
 	Failures []string      `json:"failures,omitempty"`
 	Fault    *engine.Fault `json:"fault,omitempty"`
@@ -80,7 +82,7 @@ func (r *ServiceReply) Conclude(verb ServiceVerb, err error) {
 	}
 	switch {
 	case errors.As(err, new(Absent)):
-		r.Verdict = VerdictAbsent
+		r.Verdict, r.Unconfigured = VerdictAbsent, errors.As(err, new(Unconfigured))
 	case err != nil:
 		r.Verdict, r.Fault = VerdictFailed, engine.FaultOf(err)
 	case unfinished && verb == Plan:

@@ -53,7 +53,8 @@ func SitePin(root site.Root, now time.Time) (*Pin, error) {
 	return pins.Site, err
 }
 
-func pinsFile(root site.Root) string { return root.State("pins.json") }
+// PinsFile is where the pins are recorded.
+func PinsFile(root site.Root) string { return root.State("pins.json") }
 
 // ReadPins returns the site's pin and the pins of the given modules. A pin that has ended is left out. It reads one small file.
 // With an error, it still returns the pins that the modules' own files hold.
@@ -78,7 +79,7 @@ func ReadPins(root site.Root, modules []Module, now time.Time) (Pins, error) {
 
 func storedPins(root site.Root, now time.Time) (Pins, error) {
 	var pins Pins
-	if _, err := files.ReadJSON(pinsFile(root), &pins); err != nil {
+	if _, err := files.ReadJSON(PinsFile(root), &pins); err != nil {
 		return Pins{}, fmt.Errorf("cannot read the pins: %w; delete that file, and pin again what should be pinned", err)
 	}
 	ended := func(_ string, pin *Pin) bool { return pin == nil || !pin.Until.IsZero() && !now.Before(pin.Until) }
@@ -111,7 +112,7 @@ func StorePin(ctx context.Context, root site.Root, name string, pin *Pin) error 
 		pins.Modules[name] = pin
 	}
 	if pins.Site == nil && len(pins.Modules) == 0 {
-		return files.Remove(pinsFile(root))
+		return files.Remove(PinsFile(root))
 	}
-	return files.WriteJSON(pinsFile(root), pins, files.Public)
+	return files.WriteJSON(PinsFile(root), pins, files.Public)
 }

@@ -16,7 +16,7 @@ func TestAModuleDriftsIsArchivedAndComesBack(t *testing.T) {
 
 	f.Run("module-manager", "modify", "shop", "--set", "variables.tag=2", "--no-update")
 	harness.Contains(t, f.Expect(2, "module-manager", "drift", "shop").Stdout, "TAG")
-	harness.Contains(t, f.Expect(1, "tappaas-cicd", "status").Stdout, "Drifted")
+	harness.Contains(t, f.Expect(1, "tappaas-cicd", "status").Stdout, "not applied yet")
 	f.Run("module-manager", "reconcile", "shop", "--apply")
 	f.awaitPage(address, "2")
 

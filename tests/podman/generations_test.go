@@ -201,7 +201,7 @@ func TestARenamedVolumeIsRefusedUntilItsDataIsCarried(t *testing.T) {
 	s.release(2, "", dies)
 	s.ship(2)
 	for range 3 {
-		s.night(1, "would start empty", "Next: module-manager update shop --carry-data", "It was not touched")
+		s.night(1, "would start empty", "Next: mothership module update shop --carry-data", "It was not touched")
 	}
 	s.says(2, "module-manager update shop --carry-data")
 	s.is(1, "one", 1)
@@ -296,7 +296,7 @@ func TestLostOrOlderStateIsNotActedOn(t *testing.T) {
 	s.Run("cp", "-a", "backup/.state/topologies", "config/.state")
 	s.awaitMail("record-outdated")
 	s.Run("rm", "-r", "config/.state/topologies", "config/.state/secrets", "config/.state/generations")
-	s.awaitMail("They are not healed")
+	s.awaitMail("Its containers are not healed")
 	s.night(1)
 	check()
 
@@ -314,7 +314,7 @@ func TestAPausedTopologyIsLeftAloneByTheNight(t *testing.T) {
 	if s.night(0, "skipped", "container-manager resume @"); s.inspect("web").State.Running {
 		t.Fatal("the night started it")
 	}
-	s.says(1, "tappaas-cicd status", "topology @: paused")
+	s.says(1, "tappaas-cicd status", "shop is paused")
 	s.manager(0, "resume @")
 	s.night(0, "1 -> 2")
 	s.call("POST /containers/@-web/pause")

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+	"time"
 
 	"mothership/internal/site/runlog"
 	"mothership/internal/workload/history"
@@ -291,7 +292,7 @@ func (m *model) restartWatcher(int) {
 	if m.watcher != nil {
 		m.stopWatcher(0)
 	}
-	m.watcherIsStuck, m.mailedBeforeWatcher = false, len(m.Read("mail"))
+	m.watcherIsStuck, m.watcherStarted = false, time.Now()
 	m.watcher = m.watch()
 }
 

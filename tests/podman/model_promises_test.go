@@ -77,12 +77,12 @@ func (m *model) patience() time.Duration {
 	return 30 * time.Second
 }
 
-// watcherHasRecovered excuses a watcher that something hinders, once it has told the owner. It then waits a minute between tries.
+// watcherHasRecovered excuses a watcher that something hinders, once its failure is on record. It then waits a minute between tries.
 func (m *model) watcherHasRecovered(reality) error {
 	if m.watcher == nil {
 		return nil
 	}
-	told := strings.Contains(m.Read("mail")[max(m.mailed, m.mailedBeforeWatcher):], m.own("update of @ INTERRUPTED"))
+	told := lifecycle.ReadState(m.root(), module.Module{Name: "shop"}).At.After(m.watcherStarted)
 	unfinished := !m.isAtRest()
 	if module.IsBusy(m.root(), "shop") || unfinished && !m.watcherIsStuck && (!told || !m.isHindered()) {
 		return errors.New("the watcher has not ended the interrupted update")

@@ -14,6 +14,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"pgregory.net/rapid"
 
@@ -27,9 +28,9 @@ type model struct {
 	*fixture
 	wire    *tripwire
 	watcher *os.Process
-	// watcherIsStuck says that it has failed to end an update. mailedBeforeWatcher is the mail's length at its start.
-	watcherIsStuck      bool
-	mailedBeforeWatcher int
+	// watcherIsStuck says that it has failed to end an update.
+	watcherIsStuck bool
+	watcherStarted time.Time
 
 	// releases are all that were published. Release 1 is the first.
 	releases []release

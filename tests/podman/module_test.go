@@ -33,15 +33,15 @@ func TestAReleaseThatDiesSoonIsRolledBackHeldAndFixed(t *testing.T) {
 	check := f.untouched("steady")
 
 	f.release("2", web("2"), app("steady", ""))
-	for night := 1; night <= 2; night++ {
+	for range 2 {
 		harness.Contains(t, f.Expect(1, "update-tappaas", "run").Stdout, "rolled back to version 1", f.own("@-web: it ended with status 1"))
-		if f.awaitPage(address, "1"); f.mails() != night {
+		if f.awaitPage(address, "1"); f.mails() != 1 {
 			t.Fatal(f.Read("mail"))
 		}
 	}
 	held := f.untouched("web")
 	harness.Contains(t, f.Run("update-tappaas", "run").Stdout, "1 held")
-	if held(); f.mails() != 2 {
+	if held(); f.mails() != 1 {
 		t.Fatal(f.Read("mail"))
 	}
 

@@ -107,7 +107,7 @@ func TestOneNoticeForACrashLoopAndOneForItsEnd(t *testing.T) {
 		f.heals("a", "POST /containers/@-a/kill")
 	}
 	f.awaitMail("@-a: crash")
-	f.awaitMail("@-a is well again")
+	f.awaitMail("topology @ recovered")
 	if w := f.status("a"); f.mails() != 2 || w.Fault.Count != 3 || !w.Fault.Recovered {
 		t.Errorf("%+v\n%s", w.Fault, f.Read("mail"))
 	}

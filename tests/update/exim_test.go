@@ -73,7 +73,7 @@ func TestNoticeThroughExim(t *testing.T) {
 			s.Deploy("db", `"provides": ["a", "b"]`, map[string]string{"services/a/update-service.sh": fails, "services/b/update-service.sh": fails})
 			s.Deploy("shop", `"dependsOn": ["db:a", "db:b"]`, map[string]string{"update.sh": fails})
 			harness.Contains(t, s.Expect(1, "update-tappaas", "sweep").Stderr, "notice sent: mail to owner@example.org")
-			if !harness.Within(20*time.Second, func() bool { return strings.Contains(s.Read("inbox"), "The whole result") }) {
+			if !harness.Within(20*time.Second, func() bool { return strings.Contains(s.Read("inbox"), "The whole site") }) {
 				t.Fatalf("the notice is not delivered:\n%s%s", s.Read("spool/mainlog"), s.Read("inbox"))
 			}
 			subject, body := readMail(t, s.Read("inbox"))

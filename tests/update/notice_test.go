@@ -98,7 +98,7 @@ func TestNoticeBySMTPAndWebhookWithHeartbeat(t *testing.T) {
 	s.Write("src/shop/update.sh", "true")
 	s.Run("update-tappaas", "run")
 	expect(mails, "update recovered")
-	expect(calls, "GET /beat", "POST /topic")
+	expect(calls, "POST /topic", "GET /beat")
 	s.Run("update-tappaas", "run")
 	expect(mails)
 	expect(calls, "GET /beat")

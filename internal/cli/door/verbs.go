@@ -21,8 +21,8 @@ type Verb struct {
 var Verbs = []Verb{
 	{"init", "site-manager", "add", "Set up a new site"},
 	{"doctor", "tappaas-cicd", "doctor", "Check this machine, and say how to fix what fails"},
-	{"status", "tappaas-cicd", "status", "Show the modules and the open problems"},
-	{"ack", "tappaas-cicd", "ack", "Accept a known problem for a while"},
+	{"status", "health-manager", "status", "Show the modules and the open problems"},
+	{"ack", "health-manager", "ack", "Accept a known problem for a while"},
 	{"plan", "site-manager", "plan", "Show what would change, and change nothing"},
 	{"portal", "addon-manager", "link", "Print a link that signs you in to the portal"},
 	{"search", "module-manager", "search", "Find a module to install"},

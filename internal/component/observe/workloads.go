@@ -29,6 +29,9 @@ const (
 	Blocked   = "blocked" // it is not running, and waits for something that it needs
 )
 
+// KindRecord is the kind of the one workload that stands for a topology whose record cannot be read.
+const KindRecord = "record"
+
 // A Workload is a container. A volume is listed too while it has a fault.
 type Workload struct {
 	// Topology is "" for a container that is not ours.
@@ -52,6 +55,12 @@ type Workload struct {
 	Address string `json:"address,omitempty"`
 	// Published maps a TCP port of the container to the host:port at which this machine reaches it.
 	Published map[uint16]string `json:"published,omitempty"`
+	// Alarm is 0 unless it has a permanent fault, or keeps failing. It rises with each threshold of its faultPolicy.
+	Alarm int `json:"alarm,omitempty"`
+	// Output has its last lines from before its latest failure, until it has recovered.
+	Output []string `json:"output,omitempty"`
+	// File is the file that its topology was applied from. It is set with an alarm, whose remedy may need it.
+	File string `json:"file,omitempty"`
 	// History lists its last faults, oldest first.
 	History []Incident `json:"history,omitempty"`
 }
@@ -114,7 +123,7 @@ func (l WorkloadList) Text(w io.Writer) {
 			state += " (healing paused)"
 		}
 		if f := workload.Fault; f != nil {
-			fault = fmt.Sprintf("%s (%s, %dx, %s): %s", f.Reason, f.Class, f.Count, f.At.Local().Format(time.DateTime), f.Message)
+			fault = fmt.Sprintf("%s (%s, %dx, %s): %s", f.Reason, f.Class, f.Count, site.ShowTime(f.At), f.Message)
 			if f.Recovered {
 				fault = "recovered from " + fault
 			}

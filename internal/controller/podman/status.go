@@ -9,6 +9,7 @@ import (
 	"mothership/internal/controller/podman/store"
 	"mothership/internal/controller/podman/view"
 	"mothership/internal/site/local"
+	"mothership/internal/workload/topology"
 )
 
 func status(ctx context.Context, call *cli.Call) (err error) {
@@ -39,15 +40,15 @@ func workloadsOf(ctx context.Context, env local.Env, name string) (observe.Workl
 
 // allWorkloads needs no Podman while there is no topology, unless it is to list foreign containers too.
 func allWorkloads(ctx context.Context, env local.Env, foreign bool) (observe.WorkloadList, error) {
-	records, err := store.All(env.Config)
-	if err != nil || len(records) == 0 && !foreign {
+	applied, err := topology.Applied(env.Config)
+	if err != nil || len(applied) == 0 && !foreign {
 		return observe.WorkloadList{}, err
 	}
 	client, err := api.Connect(ctx, env.Settings.Podman)
 	if err != nil {
 		return nil, err
 	}
-	v, err := view.Read(ctx, env.Config, client, records)
+	v, err := view.Read(ctx, env.Config, client)
 	if err == nil && foreign {
 		v.Complete(ctx, client, nil)
 	}

@@ -46,7 +46,7 @@ func Component() cli.Component {
 
 func open(env local.Env, options driver.Options) (*driver.Driver, error) {
 	if env.Settings.Proxmox.URL == "" {
-		return nil, component.Absent("the settings name no Proxmox")
+		return nil, component.Unconfigured("Proxmox")
 	}
 	return driver.New(env, options)
 }

@@ -1,4 +1,4 @@
-// Package health is health-manager: it sets what runs beside what the config says. It owns no file, and reads only through cluster.
+// Package health is health-manager: it sets what runs beside what the config says. It owns only the acknowledgements.
 package health
 
 import (
@@ -21,6 +21,7 @@ func Component() cli.Component {
 	return cli.Component{
 		Name: "health-manager", Summary: "Compare guests and containers with the config, and check the site's health",
 		Commands: []*cli.Command{
+			statusCommand(), ackCommand(),
 			{Name: "list", Summary: "List what runs", Commands: []*cli.Command{{
 				Name: "vm", Summary: "List the guests and containers, and the modules that lack theirs", Example: "health-manager list vm", Run: list,
 				Flags: []cli.Flag{cli.Bool("diff", "show the fields in which release, config and guest differ")},

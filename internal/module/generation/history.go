@@ -26,6 +26,8 @@ type History struct {
 	Pending *Generation `json:"pending,omitempty"`
 	// Tolerated lists the tests that have never been seen to pass. It is nil until the tests have run once.
 	Tolerated []string `json:"tolerated"`
+	// Installed says that this history goes back to the module's installation.
+	Installed bool `json:"installed,omitempty"`
 	// Snapshot is the name of the providers' latest snapshot.
 	Snapshot string `json:"snapshot,omitempty"`
 

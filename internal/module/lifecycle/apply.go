@@ -10,6 +10,7 @@ import (
 
 	"mothership/internal/component"
 	"mothership/internal/engine"
+	"mothership/internal/module"
 	"mothership/internal/module/hook"
 	"mothership/internal/module/provider"
 	"mothership/internal/site/runlog"
@@ -78,6 +79,8 @@ func (u *update) converge(ctx context.Context) error {
 			return errors.New(strings.Join(failures, "; "))
 		case !isTopology && outcome.Ran && outcome.Err == nil:
 			applied = append(applied, s)
+		case !isTopology && u.lacksSystem(s, outcome):
+			u.noteMissing(s, outcome)
 		case !outcome.Ran && s.module.Name == "" && u.Requires(s.Dependency):
 			u.env.Log.For(u.Name).Warnf("%s is skipped: nothing here provides it", s.Dependency)
 		}
@@ -98,6 +101,18 @@ func (u *update) convergeScript() string {
 		return "install.sh"
 	}
 	return "update.sh"
+}
+
+// lacksSystem reports whether a component has skipped a required service, since the settings name no system for it.
+func (u *update) lacksSystem(s service, outcome provider.Outcome) bool {
+	return outcome.Unconfigured && u.Requires(s.Dependency)
+}
+
+func (u *update) noteMissing(s service, outcome provider.Outcome) {
+	if u.missing == nil {
+		u.missing = map[module.Dependency]string{}
+	}
+	u.missing[s.Dependency] = outcome.Skipped
 }
 
 // awaitReady polls ready.sh, quickly at first and then every five seconds. The test that follows has the last word.

@@ -55,6 +55,7 @@ func (u *update) safeguard(ctx context.Context) error {
 	}
 	if u.baseline.Status == Fatal && !u.mayRepair() && !u.mendsTheTest(ctx, services) {
 		u.result.Fatal, u.result.Broken, u.result.Log = true, ctx.Err() == nil, u.baseline.Log
+		u.onlyTestsFail = u.tested != nil
 		return fmt.Errorf("it was not updated, since before the update %w (--force updates it anyway)", u.baseline.worst)
 	}
 	return nil

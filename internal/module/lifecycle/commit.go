@@ -55,7 +55,12 @@ func (u *update) keep(ctx context.Context, after TestResult) error {
 			u.env.Log.For(u.Name).Warnf("updateTime is not recorded: %s", err)
 		}
 	}
-	return errors.Join(u.finishCommit(ctx), u.reportFailing(after))
+	if u.isGated() {
+		u.tested = &after
+	}
+	unfinished, failing := u.finishCommit(ctx), u.reportFailing(after)
+	u.onlyTestsFail = unfinished == nil && failing != nil
+	return errors.Join(unfinished, failing)
 }
 
 // refreshFolder copies a working folder again if the scripts have written into it, so that the next night finds no change.

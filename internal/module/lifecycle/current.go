@@ -173,5 +173,9 @@ func (u *update) testCurrent(ctx context.Context) TestResult {
 	} else if _, err := u.store.PlaceOf(u.current.Files, u.checkout); err != nil { // a script may have left a new file
 		u.env.Log.For(u.Name).Warnf("%s", err)
 	}
-	return tested.test(ctx, u.wired(), gate)
+	result := tested.test(ctx, u.wired(), gate)
+	if ctx.Err() == nil && result.refusal == nil {
+		u.tested = &result
+	}
+	return result
 }

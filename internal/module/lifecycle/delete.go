@@ -122,7 +122,7 @@ func (s *Session) Remove(ctx context.Context, m module.Module) (kept string, err
 		return "", err
 	}
 	return kept, errors.Join(s.store.Forget(m.Name), record{}.save(root, m.Name),
-		module.StoreStop(root, m.Name, nil), module.StorePin(ctx, root, m.Name, nil))
+		module.StoreStop(root, m.Name, nil), module.StorePin(ctx, root, m.Name, nil), files.Remove(outcomeFile(root, m.Name)))
 }
 
 // keepCopy saves a config that is about to be removed or replaced, and returns the copy's path.

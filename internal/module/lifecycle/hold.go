@@ -47,6 +47,11 @@ type fingerprint struct {
 	imagesRun bool
 }
 
+// identity is the same text for the same release.
+func (f fingerprint) identity() string {
+	return fmt.Sprintf("%.8x", sha256.Sum256(fmt.Append(nil, f.Files, f.Shared, f.Services)))
+}
+
 // sameAs gives a provider that cannot tell today the benefit of the doubt, so that a registry's outage lifts no hold.
 func (f fingerprint) sameAs(earlier fingerprint) bool {
 	for name, value := range f.Services {

@@ -150,7 +150,8 @@ func (u *update) install(ctx context.Context, release module.Module) (err error)
 	if err := cmp.Or(u.note(u.own(ctx, hook.Script{Name: "install.sh"})), u.refreshFolder(ctx)); err != nil {
 		return err
 	}
-	u.history.Generations, u.history.Tolerated = nil, nil
+	u.history.Generations, u.history.Tolerated, u.history.Installed = nil, nil, true
+	u.editOutcome(u.Name, func(o *Outcome) { *o = Outcome{At: o.At} })
 
 	if _, _, err := u.step(ctx, history.Request{Action: history.Commit, Number: u.next.Number, Keep: []int{u.next.Number}}); err != nil {
 		return err

@@ -196,7 +196,7 @@ func (u *update) recoverLate(ctx context.Context, pending generation.Generation)
 	if err = cmp.Or(err, kept); err == nil {
 		return nil
 	}
-	u.result.Broken, u.record.Unsettled = true, true
+	u.result.Broken, u.record.Unsettled, u.onlyTestsFail = true, true, false
 	u.result.Data = []string{fmt.Sprintf("It has served for too long to be rewound unasked. To go back: module-manager rollback %s", u.Name)}
 	return errors.Join(fmt.Errorf("%w, and cannot be finished: %w", errInterrupted, err), u.saveRecord())
 }

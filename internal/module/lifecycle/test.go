@@ -12,6 +12,7 @@ import (
 	"mothership/internal/module"
 	"mothership/internal/module/hook"
 	"mothership/internal/module/provider"
+	"mothership/internal/workload/topology"
 )
 
 // The statuses of a test. Any other status of a script is fatal too.
@@ -37,6 +38,8 @@ type TestResult struct {
 	worst error
 	// refusal is the error of a component that could not be asked.
 	refusal error
+	// containersDown says that the cause is one which the status observes for itself.
+	containersDown bool
 }
 
 // Text prints the failures and the verdict.
@@ -99,13 +102,21 @@ func (s *Session) Test(ctx context.Context, m module.Module, slice component.Sli
 	if !t.has(".") {
 		return TestResult{}, fmt.Errorf("module %q: its folder %s is missing", m.Name, place.Dir)
 	}
-	return t.test(ctx, t.resolveAll(m.Dependencies()), slice), nil
+	result := t.test(ctx, t.resolveAll(m.Dependencies()), slice)
+	if ctx.Err() == nil && !module.IsBusy(s.env.Config, m.Name) && (result.Status == Passed || !slice.Deep) {
+		s.noteTest(m.Name, result)
+	}
+	return result, nil
 }
 
 func (t subject) test(ctx context.Context, services []service, slice component.Slice) TestResult {
 	result := TestResult{Module: t.Name, Failures: []string{}}
 	for _, s := range services {
-		result.add(t.serveTest(ctx, s, slice))
+		outcome := t.serveTest(ctx, s, slice)
+		result.add(outcome)
+		if s.Dependency == topology.Service && s.scripts == "" && outcome.Status != Passed {
+			result.containersDown = true
+		}
 	}
 	result.add(t.own(ctx, hook.Script{Name: "test.sh", Env: slice.Environ()}))
 	return result

@@ -54,6 +54,11 @@ type update struct {
 	incomplete bool
 
 	baseline TestResult
+	// tested is the latest test of the generation that runs. onlyTestsFail says that the update fails for that test alone.
+	tested        *TestResult
+	onlyTestsFail bool
+	// missing has the required services whose system the site lacks.
+	missing map[module.Dependency]string
 	// snapshot is the providers' snapshot that this update, and no earlier one, can go back to.
 	snapshot snapshot
 	// rollbackTarget lists the services that a rollback leaves set up.
@@ -96,6 +101,8 @@ func (s *Session) work(name string, do func(*update) error) runlog.ModuleResult 
 			u.result.Action = runlog.Failed
 		}
 	}
+	u.keepScriptOutput()
+	u.noteOutcome()
 	for _, lock := range u.locks {
 		lock.Release()
 	}

@@ -7,6 +7,7 @@ import (
 
 	"mothership/internal/component"
 	"mothership/internal/module"
+	"mothership/internal/site/settings"
 	"mothership/internal/workload/topology"
 )
 
@@ -70,6 +71,9 @@ func (u *update) rewireTo(ctx context.Context, target module.Module, wanted []mo
 			return err
 		case err != nil:
 			u.env.Log.For(u.Name).Warnf("%s", err)
+		case u.lacksSystem(s, outcome) && u.record.Installing && u.result.Module == "":
+			return fmt.Errorf("it needs %s, and %s: set that system up in %s, or take the service out of dependsOn",
+				s.Dependency, outcome.Skipped, settings.Path())
 		case outcome.Ran || target.Requires(s.Dependency):
 			u.record.forget(s.Dependency)
 			u.record.Wired = append(u.record.Wired, s.Dependency)

@@ -55,7 +55,7 @@ func (c Component) Serve(ctx context.Context, run RunFunc, request component.Ser
 		return outcome
 	}
 	if reply.Verdict == component.VerdictAbsent {
-		return Outcome{Name: name, Skipped: reply.Message}
+		return Outcome{Name: name, Skipped: reply.Message, Unconfigured: reply.Unconfigured}
 	}
 	maskReply(&reply, output)
 	outcome.Status, outcome.Failures, outcome.Fault = reply.Verdict.Status(), reply.Failures, reply.Fault

@@ -30,6 +30,8 @@ type Outcome struct {
 	Ran  bool
 	// Skipped says why a component did nothing.
 	Skipped string
+	// Unconfigured says that the reason is a system which the settings do not name.
+	Unconfigured bool
 	// Refused says that a component is of another release, and so has neither done nor tested anything.
 	Refused bool
 	Status  int

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"io"
 	"strings"
+
+	"mothership/internal/site/problem"
 )
 
 // RebuildAction is what became of the host's system.
@@ -63,14 +65,15 @@ func (r RebuildResult) Text(w io.Writer) {
 	}
 }
 
-// now says what runs after a rebuild that stopped the run, and what to do.
-func (r RebuildResult) now() (now, next string) {
+// describe says what runs after a rebuild that stopped the run, and what to do.
+func (r RebuildResult) describe(p *problem.Problem) {
+	p.Now = "The host's system is unchanged, and no module was touched."
 	switch r.Action {
 	case RebuildRolledBack:
-		return "The host runs its previous system again, and no module was touched. Later runs update the modules, and hold this system until it changes.",
-			"site-manager update   # after a fix; with --force to try the same system again"
+		p.Now = "The host runs its previous system again, and no module was touched. Later runs update the modules, and hold this system until it changes."
+		p.First = "Publish a fix, or wait for one. To try the same system again, add --force."
 	case RebuildStranded:
-		return "The host may be between two systems, and NOT working. No module was touched.", "sudo /nix/var/nix/profiles/system/bin/switch-to-configuration switch"
+		p.Now, p.First = "The host may be between two systems, and NOT working. No module was touched.", ""
+		p.Next = "sudo /nix/var/nix/profiles/system/bin/switch-to-configuration switch && " + p.Next
 	}
-	return "The host's system is unchanged, and no module was touched.", "site-manager update"
 }

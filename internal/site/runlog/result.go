@@ -179,6 +179,9 @@ type Interruption struct {
 	StartTime string `json:"start_time"`
 }
 
+// Started is the time at which the run began.
+func (i Interruption) Started() time.Time { return (&Result{StartTime: i.StartTime}).Started() }
+
 // Result is last-update-result.json, and one entry of the history. docs/formats.md explains the fields.
 type Result struct {
 	ID        string   `json:"id"`
@@ -208,14 +211,16 @@ type Result struct {
 	Reboot          RebootOutcome `json:"reboot"`
 	ControlPlane    ControlPlane  `json:"control_plane"`
 
-	Outage         *Outage            `json:"shared_dependency_down,omitempty"`
-	InterruptedRun *Interruption      `json:"interrupted_run,omitempty"`
-	Warnings       []string           `json:"warnings,omitempty"`
-	Repositories   []RepositoryResult `json:"repositories,omitempty"`
-	Components     []ComponentResult  `json:"components,omitempty"`
-	Migrations     []string           `json:"migrations,omitempty"`
-	Rebuild        *RebuildResult     `json:"rebuild,omitempty"`
-	Modules        []ModuleResult     `json:"modules"`
+	Outage         *Outage       `json:"shared_dependency_down,omitempty"`
+	InterruptedRun *Interruption `json:"interrupted_run,omitempty"`
+	Warnings       []string      `json:"warnings,omitempty"`
+	// NetworkDrift says how the network differed from the zones, or why it could not be compared.
+	NetworkDrift string             `json:"network_drift,omitempty"`
+	Repositories []RepositoryResult `json:"repositories,omitempty"`
+	Components   []ComponentResult  `json:"components,omitempty"`
+	Migrations   []string           `json:"migrations,omitempty"`
+	Rebuild      *RebuildResult     `json:"rebuild,omitempty"`
+	Modules      []ModuleResult     `json:"modules"`
 }
 
 // Conclude fills in the end time, the totals and the verdict.

@@ -20,18 +20,25 @@ type Status struct {
 }
 
 // ReadStatus compares the last run with the site's schedule.
-func ReadStatus(root site.Root, s site.Site, now time.Time) (status Status, err error) {
-	if status.Last, err = Last(root); err != nil {
-		return status, err
+func ReadStatus(root site.Root, s site.Site, now time.Time) (Status, error) {
+	last, err := Last(root)
+	if err != nil {
+		return Status{}, err
 	}
+	return StatusOf(last, root, s, now)
+}
+
+// StatusOf is ReadStatus for a given last run, which may be nil.
+func StatusOf(last *Result, root site.Root, s site.Site, now time.Time) (Status, error) {
+	status := Status{Last: last}
 	schedule, found := site.ParseSchedule(root.Path(site.SiteFile), s.Doc)
 	if err := found.Err(); err != nil {
 		return status, err
 	}
 	if next := schedule.Next(now); !next.IsZero() {
 		status.Next = &next
-		if status.Last != nil && !status.Last.Started().IsZero() {
-			status.Overdue = schedule.Next(status.Last.Started()).Add(lateness).Before(now)
+		if last != nil && !last.Started().IsZero() {
+			status.Overdue = schedule.Next(last.Started()).Add(lateness).Before(now)
 		}
 	}
 	return status, nil
@@ -42,7 +49,7 @@ func (s Status) Text(w io.Writer) {
 	if s.Last == nil {
 		fmt.Fprintln(w, "No update has run yet.")
 	} else {
-		fmt.Fprintf(w, "Last run: %s\n", s.Last.StartTime)
+		fmt.Fprintf(w, "Last run: %s\n", ShowTime(s.Last.StartTime))
 		s.Last.Text(w)
 	}
 	if s.Overdue {
@@ -51,6 +58,6 @@ func (s Status) Text(w io.Writer) {
 	if s.Next == nil {
 		fmt.Fprintln(w, "Next run: none is scheduled")
 	} else {
-		fmt.Fprintln(w, "Next run:", s.Next.Format("Monday 2006-01-02 15:04"))
+		fmt.Fprintln(w, "Next run:", s.Next.Format("Monday"), site.ShowTime(*s.Next))
 	}
 }

@@ -4,9 +4,10 @@ import (
 	"cmp"
 	"fmt"
 	"io"
-	"maps"
-	"slices"
 	"strings"
+	"time"
+
+	"mothership/internal/site"
 )
 
 // Outcome is the module's action as people read it: an update that changed nothing is "no change".
@@ -36,7 +37,9 @@ func (m ModuleResult) Text(w io.Writer) {
 	if m.IsFailure() {
 		fmt.Fprintln(w, m.Now())
 	}
-	m.printOutput(w)
+	for _, line := range m.lastLines() {
+		fmt.Fprintln(w, " ", line)
+	}
 	if m.Log != "" {
 		fmt.Fprintln(w, "Log:", m.Log)
 	}
@@ -98,25 +101,18 @@ func (r *Result) Text(w io.Writer) {
 		fmt.Fprintln(w, "warning:", warning)
 	}
 	if earlier := r.InterruptedRun; earlier != nil {
-		fmt.Fprintf(w, "The run of %s was interrupted at stage %s; this run took over.\n", earlier.StartTime, earlier.Stage)
+		fmt.Fprintf(w, "The run of %s was interrupted at stage %s; this run took over.\n", ShowTime(earlier.StartTime), earlier.Stage)
 	}
 	r.WriteProblems(w)
 	fmt.Fprintln(w, "Update", r.Verdict())
 }
 
-// WriteProblems prints what failed, what runs now and the next command, for each problem.
+// WriteProblems prints each problem in full.
 func (r *Result) WriteProblems(w io.Writer) {
-	modules := map[string]ModuleResult{}
-	for _, m := range r.Modules {
-		modules[m.Module] = m
-	}
 	problems := r.Problems()
 	for _, p := range problems {
-		fmt.Fprintf(w, "\n%s\n  Now:  %s\n  Next: %s\n", p.What, p.Now, p.Next)
-		if log := modules[p.Subject].Log; log != "" {
-			fmt.Fprintf(w, "  Log:  %s\n", log)
-		}
-		modules[p.Subject].printOutput(w)
+		fmt.Fprintln(w)
+		p.Write(w)
 	}
 	if len(problems) > 0 {
 		fmt.Fprintln(w)
@@ -135,13 +131,11 @@ func (r RepositoryResult) String() string {
 	return fmt.Sprintf("%s: %s: %s", r.Name, r.Action, r.Reason)
 }
 
-// printOutput shows the end of what the failed containers printed.
-func (m ModuleResult) printOutput(w io.Writer) {
-	const most = 5
-	for _, name := range slices.Sorted(maps.Keys(m.Output)) {
-		lines := m.Output[name]
-		for _, line := range lines[max(len(lines)-most, 0):] {
-			fmt.Fprintf(w, "  %s | %s\n", name, line)
-		}
+// ShowTime adds the zone to a time of a result, which is stored in the host's zone.
+func ShowTime(stored string) string {
+	at, err := time.ParseInLocation(time.DateTime, stored, time.Local)
+	if err != nil {
+		return stored
 	}
+	return site.ShowTime(at)
 }

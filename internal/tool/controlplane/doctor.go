@@ -25,6 +25,7 @@ import (
 	"mothership/internal/site/repo"
 	"mothership/internal/site/runlog"
 	"mothership/internal/site/settings"
+	"mothership/internal/status"
 	"mothership/internal/workload/topology"
 )
 
@@ -170,28 +171,24 @@ func (e *exam) disk() error {
 }
 
 func (e *exam) timer(ctx context.Context) error {
-	status, err := runlog.ReadStatus(e.env.Config, e.site, time.Now())
+	runs, err := runlog.ReadStatus(e.env.Config, e.site, time.Now())
 	switch {
 	case err != nil:
 		return err
-	case status.Next == nil:
+	case runs.Next == nil:
 		return component.Absent("no update is scheduled")
-	case !files.Exists("/run/systemd/system"):
+	case !status.HasSystemd():
 		const remedy = "this machine has no systemd: have cron or the like start 'update-tappaas run'"
-		if status.Overdue {
+		if runs.Overdue {
 			return errors.New("a run is overdue, and " + remedy)
 		}
 		return component.Absent(remedy)
-	case !timerIsActive(ctx):
+	case !status.TimerIsActive(ctx):
 		return errors.New("update-tappaas.timer is not active: run 'sudo update-tappaas schedule --apply'")
-	case status.Overdue:
+	case runs.Overdue:
 		return errors.New("a scheduled run left no result: see 'journalctl -u update-tappaas', and run 'site-manager update'")
 	}
 	return nil
-}
-
-func timerIsActive(ctx context.Context) bool {
-	return exec.CommandContext(ctx, "systemctl", "is-active", "--quiet", "update-tappaas.timer").Run() == nil
 }
 
 // migrations finds those that a module repository ships, and that neither this release nor the site's ledger has.

@@ -3,32 +3,38 @@ package update
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"strings"
-	"time"
 
 	"mothership/internal/cli"
 	"mothership/internal/cli/table"
 	"mothership/internal/site/notice"
+	"mothership/internal/site/problem"
 	"mothership/internal/site/runlog"
+	"mothership/internal/status"
 	"mothership/internal/tool/update/notify"
 	"mothership/internal/tool/update/pipeline"
 )
 
 func statusCommand() *cli.Command {
 	return &cli.Command{
-		Name: "status", Summary: "Show the last run, the next one, and whether updates are overdue", Example: "update-tappaas status",
-		Run: func(_ context.Context, call *cli.Call) error {
-			s, err := call.Env.Config.Site()
-			if err != nil {
+		Name: "status", Summary: "Show the last run in full, the next run, and the site's open problems", Example: "update-tappaas status",
+		Run: func(ctx context.Context, call *cli.Call) error {
+			if _, err := call.Env.Config.Site(); err != nil {
 				return err
 			}
-			status, err := runlog.ReadStatus(call.Env.Config, s, time.Now())
-			if err != nil {
-				return err
-			}
-			return call.Print(status)
+			now := status.Now(ctx, call.Env)
+			shown := struct {
+				runlog.Status
+				OK       bool              `json:"ok"`
+				Problems []problem.Problem `json:"problems"`
+			}{now.Runs, now.OK, now.Problems}
+			return call.PrintAs(shown, func(w io.Writer) {
+				now.Runs.Text(w)
+				fmt.Fprintf(w, "The site now: %s; see 'mothership status'\n", now.Verdict())
+			})
 		},
 	}
 }
@@ -44,7 +50,7 @@ func historyCommand() *cli.Command {
 			}
 			return call.PrintAs(runs, func(w io.Writer) {
 				for _, run := range runs {
-					table.Row(w, run.StartTime, run.Verdict())
+					table.Row(w, runlog.ShowTime(run.StartTime), run.Verdict())
 				}
 				if len(runs) == 0 {
 					fmt.Fprintln(w, "No update has run yet.")
@@ -56,9 +62,9 @@ func historyCommand() *cli.Command {
 
 func notifyCommand() *cli.Command {
 	return &cli.Command{
-		Name: "notify", Summary: "Send the notice of the last run, unless it has gone out; a run that was killed is recorded first",
+		Name: "notify", Summary: "Send the notices that are due; a run that was killed is recorded first",
 		Example: "update-tappaas notify\nupdate-tappaas notify --test",
-		Flags:   []cli.Flag{cli.Bool("test", "send a trial notice on every route")}, Tolerant: true,
+		Flags:   []cli.Flag{cli.Bool("test", "send a trial notice on every route, and a heartbeat")}, Tolerant: true,
 		Run: func(ctx context.Context, call *cli.Call) error {
 			if call.SettingsErr != nil {
 				call.Env.Log.Warnf("%s", call.SettingsErr)
@@ -68,22 +74,29 @@ func notifyCommand() *cli.Command {
 			}
 			return withRun(ctx, call, func(run *pipeline.Run) error {
 				run.ReportInterrupted(ctx)
-				last, err := runlog.Last(call.Env.Config)
-				var outcome string
-				if last != nil {
-					outcome, err = notify.Run(ctx, call.Env, last)
-				}
+				outcome, err := notify.Due(ctx, call.Env)
 				if err != nil {
 					return err
 				}
-				return call.Printf("%s", cmp.Or(outcome, "no notice is due"))
+				return call.Printf("%s", outcome)
 			})
 		},
 	}
 }
 
 func trialNotice(ctx context.Context, call *cli.Call) error {
-	routes, err := notice.Send(ctx, call.Env, notice.Notice{Headline: "trial notice", Body: "This is a trial. Notices of failed updates will reach you the same way.\n"})
+	trial := notice.Notice{Headline: "trial notice", Body: "This is a trial. Notices of faults will reach you the same way.\n"}
+	routes, err := notice.Send(ctx, call.Env, trial)
+	if config := call.Env.Settings.Notify; config.Heartbeat != "" {
+		if problem := notice.Heartbeat(ctx, config); problem != nil {
+			err = errors.Join(err, fmt.Errorf("heartbeat: %w", problem))
+		} else {
+			routes = append(routes, "heartbeat")
+		}
+	}
+	if err != nil && len(routes) > 0 {
+		err = fmt.Errorf("%w\nIt was sent by: %s", err, strings.Join(routes, ", "))
+	}
 	if err != nil {
 		return err
 	}

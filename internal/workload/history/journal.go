@@ -77,14 +77,15 @@ type Image struct {
 
 func folder(root site.Root) string { return root.State("generations", "topologies") }
 
-func fileOf(root site.Root, name string) string { return filepath.Join(folder(root), name+".json") }
+// File is the path of a topology's journal.
+func File(root site.Root, name string) string { return filepath.Join(folder(root), name+".json") }
 
 // Read returns a topology's journal, which is empty if it has none.
 func Read(root site.Root, name string) (*Journal, error) {
 	if err := site.CheckName("topology", name); err != nil {
 		return nil, err
 	}
-	j := &Journal{Version: version, Name: name, Images: map[string]*Image{}, file: files.StateFile{Path: fileOf(root, name)}}
+	j := &Journal{Version: version, Name: name, Images: map[string]*Image{}, file: files.StateFile{Path: File(root, name)}}
 	if err := j.file.Load(j); err != nil {
 		return nil, err
 	}
@@ -94,11 +95,20 @@ func Read(root site.Root, name string) (*Journal, error) {
 	return j, nil
 }
 
-// All reads every journal. With an error it still returns those that it could read.
-func All(root site.Root) (journals []*Journal, err error) {
+// Names lists the topologies that have a journal.
+func Names(root site.Root) (names []string, err error) {
 	paths, err := files.Matching(folder(root), "*.json")
 	for _, path := range paths {
-		j, problem := Read(root, strings.TrimSuffix(filepath.Base(path), ".json"))
+		names = append(names, strings.TrimSuffix(filepath.Base(path), ".json"))
+	}
+	return names, err
+}
+
+// All reads every journal. With an error it still returns those that it could read.
+func All(root site.Root) (journals []*Journal, err error) {
+	names, err := Names(root)
+	for _, name := range names {
+		j, problem := Read(root, name)
 		if problem == nil {
 			journals = append(journals, j)
 		}
@@ -200,7 +210,7 @@ func Newest(numbers []int, current, left, keep int) []int {
 
 // Delete removes a topology's journal.
 func Delete(root site.Root, name string) error {
-	return files.Remove(fileOf(root, name))
+	return files.Remove(File(root, name))
 }
 
 // Binds lists the paths of the host that the generations mount.

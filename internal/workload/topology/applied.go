@@ -21,3 +21,6 @@ func Applied(root site.Root) (names []string, err error) {
 	}
 	return names, err
 }
+
+// LockName names the lock that keeps applies and healing of one topology apart.
+func LockName(name string) string { return "topology-" + name }

@@ -26,7 +26,7 @@ func New(d settings.Device) (Client, error) {
 	case err != nil:
 		return Client{}, err
 	case login.URL == "":
-		return Client{}, component.Absent("the settings name no Authentik")
+		return Client{}, component.Unconfigured("Authentik")
 	case login.Token == "":
 		return Client{}, https.Missing("authentik", login.File, "token")
 	}

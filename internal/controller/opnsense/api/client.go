@@ -22,7 +22,7 @@ type Client struct{ http *https.Client }
 // New returns a client for the firewall in the settings.
 func New(d settings.Device) (Client, error) {
 	if d.URL == "" {
-		return Client{}, component.Absent("the settings name no OPNsense")
+		return Client{}, component.Unconfigured("OPNsense")
 	}
 	path := https.CredentialsFile(d, ".opnsense-credentials.txt")
 	login, err := https.ReadCredentials(path, "key", "secret")

@@ -121,7 +121,7 @@ func (d *Driver) Plan(ctx context.Context) (*Plan, error) {
 	return p, err
 }
 
-func (d *Driver) Locks(engine.Graph) []string { return []string{store.LockName(d.Record.Name)} }
+func (d *Driver) Locks(engine.Graph) []string { return []string{topology.LockName(d.Record.Name)} }
 
 func (d *Driver) Kinds() []string {
 	return []string{topology.KindNetwork, topology.KindVolume, topology.KindContainer}

@@ -66,6 +66,9 @@ func Pass(ctx context.Context, t *driver.Topology, request Request) (Result, err
 		return Result{}, err
 	}
 	p := &pass{Driver: d, request: request, now: time.Now(), unhealthy: map[string]bool{}}
+	for _, state := range t.Record.Faults {
+		state.PullTimesBack(p.now)
+	}
 	plan.Block(func(w driver.Work) string { return p.whyWait(ctx, w) })
 	for key, state := range t.Record.Faults {
 		if !p.unhealthy[key] {
@@ -106,6 +109,17 @@ func (p *pass) noteFault(ctx context.Context, w driver.Work) {
 	}
 	if cause := p.cause(ctx, w); cause != nil {
 		p.Record.Fail(w.Kind, w.Name, engine.FaultOf(cause), cause.Error(), p.now)
+		p.keepOutput(ctx, w.Name)
+	}
+}
+
+// keepOutput keeps a container's last lines for the notice. A first failure needs none unless it lasts, and its repair comes first.
+func (p *pass) keepOutput(ctx context.Context, name string) {
+	state, id := p.Record.FaultState(topology.KindContainer, name), p.Record.Containers[name].ID
+	if spec := p.Specs[name]; spec != nil && id != "" && state.Fault != nil && (state.Fault.Count > 1 || state.Alarm(spec.NoticeAt) > 0) {
+		if lines := p.Output(ctx, id, spec); lines != nil {
+			state.Output = lines
+		}
 	}
 }
 
@@ -136,6 +150,7 @@ func (p *pass) apply(ctx context.Context, plan *driver.Plan) error {
 			p.Record.FaultState(step.Kind, step.Name).MarkUp(time.Now())
 		case step.Status == engine.Failed && ctx.Err() == nil && step.Action != engine.Delete:
 			p.Record.Fail(step.Kind, step.Name, step.Fault, step.Error, time.Now())
+			p.keepOutput(ctx, step.Name)
 		}
 	}
 	anyDown := slices.ContainsFunc(slices.Collect(maps.Values(p.Record.Faults)), func(state *store.FaultState) bool { return state.Down })

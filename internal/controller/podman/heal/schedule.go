@@ -19,7 +19,7 @@ func schedule(r *store.Record, steps []engine.Step, observed time.Time, settle t
 		if at, pending := state.RecoversAt(settle); pending && at.After(observed) {
 			due(at)
 		} else if pending {
-			state.Fault.Recovered = true
+			state.Fault.Recovered, state.Output = true, nil
 		}
 		// An overdue retry is blocked by a dependency, so wake up when that dependency is due.
 		if at, ever := state.RetryAt(); ever && at.After(observed) {

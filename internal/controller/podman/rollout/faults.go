@@ -8,7 +8,7 @@ import (
 	"mothership/internal/engine"
 )
 
-// recordFaults records the faults of an operator's or an update's apply. Whoever ran it has been told, so no notice is due.
+// recordFaults records the faults of an operator's or an update's apply.
 // An apply that succeeds gives what it repaired a fresh start.
 func recordFaults(r *store.Record, result engine.Result, now time.Time) {
 	stepped := map[string]bool{}
@@ -26,7 +26,7 @@ func recordFaults(r *store.Record, result engine.Result, now time.Time) {
 	}
 	for key, state := range r.Faults {
 		if f := state.Fault; f != nil && (stepped[key] || state.Down || f.Class == engine.Permanent) {
-			*state = store.FaultState{History: state.History, Mailed: state.Mailed}
+			*state = store.FaultState{History: state.History}
 		}
 	}
 }
@@ -36,8 +36,9 @@ func recordFault(r *store.Record, step engine.Step, rolledBack bool, now time.Ti
 		return // the fault of the container that is there matters more
 	}
 	state := r.Fail(step.Kind, step.Name, step.Fault, step.Problem(), now)
-	state.Reported = state.Fault.Count
+	state.Output = step.Output
 	if rolledBack && !step.HasFault(driver.VolumeMissing) {
+		state.Undone = true
 		state.MarkUp(now) // the fault was the new spec's, and must not keep the old spec from being healed
 		return
 	}

@@ -25,7 +25,7 @@ func Purge(ctx context.Context, env local.Env, client *api.Client, name string) 
 	}
 	var locks []string
 	for _, r := range users {
-		locks = append(locks, store.LockName(r.Name))
+		locks = append(locks, topology.LockName(r.Name))
 	}
 	lock, err := engine.TakeLock(ctx, env.Config, env.Log, locks...)
 	if err != nil {

@@ -28,9 +28,10 @@ type FaultState struct {
 	// Observed marks a permanent fault that a plan shows, so that it ends when a plan no longer does.
 	Observed bool `json:"observed,omitempty"`
 	Relapses int  `json:"relapses,omitempty"`
-	// Reported is the count at which the fault was last reported, and Mailed that this was by a notice.
-	Reported int  `json:"reported,omitempty"`
-	Mailed   bool `json:"mailed,omitempty"`
+	// Undone says that the fault was that of a change which has been rolled back.
+	Undone bool `json:"undone,omitempty"`
+	// Output has the last lines of the container that failed.
+	Output []string `json:"output,omitempty"`
 }
 
 // FaultKey names an object among the faults.
@@ -53,12 +54,13 @@ func (r *Record) Fail(kind, name string, fault *engine.Fault, message string, no
 	case t.Fault != nil && !t.Fault.Recovered:
 		count += t.Fault.Count
 	case t.Fault != nil && now.Sub(t.UpSince) < relapseWithin:
-		t.Relapses, t.Reported = t.Relapses+1, 0
+		t.Relapses++
 	default:
-		t.Relapses, t.Reported = 0, 0
+		t.Relapses = 0
 	}
 	incident := observe.Incident{Class: fault.Class, Reason: fault.Reason, Message: fmt.Sprintf("%.500s", strings.Join(strings.Fields(message), " ")), At: now}
 	t.Fault, t.Down, t.Observed = &observe.Fault{Incident: incident, Count: count}, true, false
+	t.Undone = false
 	t.History = append(slices.Clone(t.History[max(0, len(t.History)+1-keptIncidents):]), incident)
 	return t
 }
@@ -87,4 +89,36 @@ func (t *FaultState) RecoversAt(settle time.Duration) (at time.Time, pending boo
 		return time.Time{}, false
 	}
 	return t.UpSince.Add(min(max(settle, 50*time.Millisecond)<<min(t.Relapses, 16), max(settle, longestProbation))), true
+}
+
+// defaultThreshold is the number of failures in a row at which the owner is told, where no faultPolicy says otherwise.
+const defaultThreshold = 3
+
+// Alarm counts the thresholds that the failures in a row have reached. A permanent fault counts at once, since nothing tries again.
+func (t *FaultState) Alarm(thresholds []int) (reached int) {
+	if t.Fault == nil || t.Fault.Recovered || t.Undone {
+		return 0
+	}
+	if thresholds == nil {
+		thresholds = []int{defaultThreshold}
+	}
+	for _, threshold := range thresholds {
+		if threshold <= t.Fault.Count {
+			reached++
+		}
+	}
+	if t.Down && t.Fault.Class == engine.Permanent {
+		return max(reached, 1)
+	}
+	return reached
+}
+
+// PullTimesBack makes up for a clock that was set back. A time in the future would stall the retries until then.
+func (t *FaultState) PullTimesBack(now time.Time) {
+	if t.Fault != nil && t.Fault.At.After(now) {
+		t.Fault.At = now
+	}
+	if t.UpSince.After(now) {
+		t.UpSince = now
+	}
 }

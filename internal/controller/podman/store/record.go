@@ -69,7 +69,7 @@ func Read(root site.Root, name string) (*Record, error) {
 		Containers: map[string]Container{}, Volumes: map[string]Volume{}, AdoptedNetworks: map[string]bool{}, Faults: map[string]*FaultState{},
 	}
 	if err := r.file.Load(r); err != nil {
-		return nil, err
+		return nil, fmt.Errorf("the record of topology %q cannot be read (%w): make it anew with 'mothership podman repair %[1]s'", name, err)
 	}
 	if r.Version > version {
 		return nil, fmt.Errorf("%s was written by a later release", r.file.Path)
@@ -87,16 +87,26 @@ func ReadApplied(root site.Root, name string) (*Record, error) {
 }
 
 // All reads every record. With an error it still returns those that it could read.
-func All(root site.Root) (records []*Record, err error) {
+func All(root site.Root) ([]*Record, error) {
+	records, unreadable, err := Readable(root)
+	for _, name := range slices.Sorted(maps.Keys(unreadable)) {
+		err = errors.Join(err, unreadable[name])
+	}
+	return records, err
+}
+
+// Readable is All with the error of each record apart, by its topology's name.
+func Readable(root site.Root) (records []*Record, unreadable map[string]error, err error) {
 	names, err := topology.Applied(root)
+	unreadable = map[string]error{}
 	for _, name := range names {
 		if r, problem := Read(root, name); problem == nil {
 			records = append(records, r)
 		} else {
-			err = errors.Join(err, problem)
+			unreadable[name] = problem
 		}
 	}
-	return records, err
+	return records, unreadable, err
 }
 
 // Exists reports whether the record is on disk.
@@ -153,15 +163,12 @@ func (r *Record) Save() error { return r.file.Save(r) }
 // Delete removes the record.
 func (r *Record) Delete() error { return files.Remove(r.file.Path) }
 
-// LockName names the lock that keeps applies and healing of one topology apart.
-func LockName(topology string) string { return "topology-" + topology }
-
 // Lock waits until no apply and no healing works on a topology.
 func Lock(ctx context.Context, env local.Env, name string) (*engine.Lock, error) {
 	if err := site.CheckName("topology", name); err != nil {
 		return nil, err
 	}
-	return engine.TakeLock(ctx, env.Config, env.Log.For(name), LockName(name))
+	return engine.TakeLock(ctx, env.Config, env.Log.For(name), topology.LockName(name))
 }
 
 // Edit changes the record of an applied topology.

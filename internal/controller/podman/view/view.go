@@ -7,6 +7,8 @@ import (
 	"slices"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"mothership/internal/component/observe"
 	"mothership/internal/controller/podman/api"
 	"mothership/internal/controller/podman/driver"
@@ -25,13 +27,28 @@ type View struct {
 	Containers map[string]api.Container
 }
 
-// Read asks Podman once for every container, whatever the number of topologies.
-func Read(ctx context.Context, root site.Root, client *api.Client, records []*store.Record) (View, error) {
-	list, err := client.Containers(ctx)
-	if err != nil {
+// Read shows every topology. It asks Podman once for every container, whatever the number of topologies.
+// A record that cannot be read is a workload of its own, so that it hides no other topology.
+func Read(ctx context.Context, root site.Root, client *api.Client) (View, error) {
+	var list []api.Container
+	var asking errgroup.Group
+	asking.Go(func() (err error) {
+		list, err = client.Containers(ctx)
+		return err
+	})
+	records, unreadable, err := store.Readable(root)
+	if err = cmp.Or(asking.Wait(), err); err != nil {
 		return View{}, err
 	}
-	return join(ctx, root, client, list, records...)
+	v, err := join(ctx, root, client, list, records...)
+	for name, problem := range unreadable {
+		incident := observe.Incident{Class: engine.Permanent, Reason: engine.FaultUnreadable, Message: problem.Error(), At: time.Now()}
+		v.Workloads = append(v.Workloads, observe.Workload{
+			Topology: name, Name: name, Kind: observe.KindRecord, State: observe.Unknown, Fault: &observe.Fault{Incident: incident, Count: 1},
+		})
+	}
+	v.sort()
+	return v, err
 }
 
 // ReadOne asks only for the containers of one topology.
@@ -95,12 +112,13 @@ func (v *View) add(r *store.Record, key store.Key, client *api.Client, volumes m
 		state := r.FaultState(node.Kind, node.Name)
 		w := observe.Workload{
 			Topology: r.Name, Name: node.Name, Kind: node.Kind, Module: r.Module, Platform: platform, Paused: r.Paused, Stopped: r.Stopped,
-			State: observe.Missing, Fault: state.Fault, History: state.History,
+			State: observe.Missing, Fault: state.Fault, History: state.History, Alarm: state.Alarm(nil), Output: state.Output,
 		}
 		spec := specs[node.Name]
 		if node.Kind != topology.KindContainer {
 			_, known := r.Volumes[node.Name]
 			if vanished := node.Kind == topology.KindVolume && known && volumes[node.Name] == nil; vanished && !state.Down {
+				w.Alarm = 1
 				w.Fault = &observe.Fault{Count: 1, Incident: observe.Incident{
 					Class: engine.Permanent, Reason: driver.VolumeMissing, Message: driver.Vanished(r, node.Name), At: time.Now(),
 				}}
@@ -109,6 +127,7 @@ func (v *View) add(r *store.Record, key store.Key, client *api.Client, volumes m
 			}
 		} else {
 			w.Image, w.Labels, w.Published = spec.Image, spec.Labels, published(client, spec)
+			w.Alarm = state.Alarm(spec.NoticeAt)
 			if c, exists := v.Containers[node.Name]; exists && key.ContainerOwner(c) == r.Name {
 				w.State = c.State
 			}
@@ -118,6 +137,9 @@ func (v *View) add(r *store.Record, key store.Key, client *api.Client, volumes m
 			w.State = observe.Unhealthy
 		case w.State != observe.Running && r.Stopped == nil && slices.ContainsFunc(needs[i], func(need int) bool { return down[need] }):
 			w.State = observe.Blocked
+		}
+		if w.Alarm > 0 && r.Module == "" {
+			w.File = r.Graph.Labels[topology.LabelFile]
 		}
 		down[i], v.Workloads = w.State != observe.Running, append(v.Workloads, w)
 	}

@@ -3,14 +3,13 @@ package watch
 import (
 	"context"
 	"net/http"
-	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"mothership/internal/component/observe"
-	"mothership/internal/site/runlog"
+	"mothership/internal/site/outbox"
 )
 
 func gauge(name, help string, labels ...string) *prometheus.Desc {
@@ -18,6 +17,8 @@ func gauge(name, help string, labels ...string) *prometheus.Desc {
 }
 
 var (
+	siteOK        = gauge("ok", "Whether no fault is open.")
+	openProblem   = gauge("problem", "An open problem.", "subject", "kind", "level")
 	podmanUp      = gauge("podman_up", "Whether Podman answers.")
 	workloadUp    = gauge("workload_up", "Whether a workload runs and passes its probe.", "topology", "kind", "name")
 	workloadFault = gauge("workload_failures", "Failures in a row of a workload that has not recovered.", "topology", "kind", "name", "class", "reason")
@@ -40,20 +41,33 @@ func (s *server) Collect(out chan<- prometheus.Metric) {
 	set := func(metric *prometheus.Desc, value float64, labels ...string) {
 		out <- prometheus.MustNewConstMetric(metric, prometheus.GaugeValue, value, labels...)
 	}
-	truth := map[bool]float64{true: 1}
-	ctx, cancel := context.WithTimeout(context.Background(), 10*time.Second)
+	ctx := context.Background()
+	now := s.status(ctx, outbox.Read(s.env.Config))
+	set(siteOK, truth(now.OK))
+	for _, p := range now.Problems {
+		set(openProblem, 1, p.Subject, string(p.Kind), string(p.Level))
+	}
+	if last := now.Runs.Last; last != nil {
+		set(updateOK, truth(last.OK))
+		set(updateTime, float64(last.Started().Unix()))
+		set(updateOverdue, truth(now.Runs.Overdue))
+	}
+
+	ctx, cancel := context.WithTimeout(ctx, s.env.Settings.Podman.AnswerTimeout.Duration)
 	defer cancel()
 	v, _, err := s.view(ctx)
-	set(podmanUp, truth[err == nil])
+	set(podmanUp, truth(err == nil))
 	for _, w := range v.Workloads {
-		if set(workloadUp, truth[w.State == observe.Running], w.Topology, w.Kind, w.Name); w.Fault != nil && !w.Fault.Recovered {
+		set(workloadUp, truth(w.State == observe.Running), w.Topology, w.Kind, w.Name)
+		if w.Fault != nil && !w.Fault.Recovered {
 			set(workloadFault, float64(w.Fault.Count), w.Topology, w.Kind, w.Name, string(w.Fault.Class), w.Fault.Reason)
 		}
 	}
-	site, _ := s.env.Config.Site() // without one, the default schedule applies
-	if status, _ := runlog.ReadStatus(s.env.Config, site, time.Now()); status.Last != nil {
-		set(updateOK, truth[status.Last.OK])
-		set(updateTime, float64(status.Last.Started().Unix()))
-		set(updateOverdue, truth[status.Overdue])
+}
+
+func truth(holds bool) float64 {
+	if holds {
+		return 1
 	}
+	return 0
 }

@@ -12,9 +12,9 @@ import (
 
 	"mothership/internal/component/observe"
 	"mothership/internal/controller/podman/api"
-	"mothership/internal/controller/podman/store"
 	"mothership/internal/controller/podman/view"
 	"mothership/internal/files"
+	"mothership/internal/site/outbox"
 )
 
 // serve opens the read-only socket. It answers GET alone, and no request reaches Podman but to list and inspect.
@@ -33,6 +33,7 @@ func (w *watcher) serve() (stop func(), err error) {
 	s := &server{watcher: w}
 	routes := http.NewServeMux()
 	routes.HandleFunc("GET /workloads", s.serveWorkloads)
+	routes.HandleFunc("GET /status", s.serveStatus)
 	routes.Handle("GET /metrics", s.metrics())
 	httpServer := &http.Server{Handler: routes, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: time.Minute}
 	go func() { _ = httpServer.Serve(listener) }()
@@ -46,17 +47,20 @@ type server struct {
 	addresses view.Addresses
 }
 
-func (s *server) view(ctx context.Context) (view.View, *api.Client, error) {
-	client := s.client.Load()
-	if client == nil {
-		return view.View{}, nil, errors.New("no answer from Podman")
+// view connects anew while Podman has never answered, so that the error says why.
+func (w *watcher) view(ctx context.Context) (v view.View, client *api.Client, err error) {
+	if client = w.client.Load(); client == nil {
+		if client, err = api.Connect(ctx, w.env.Settings.Podman); err != nil {
+			return v, nil, err
+		}
 	}
-	records, err := store.All(s.env.Config)
-	if err != nil {
-		return view.View{}, nil, err
-	}
-	v, err := view.Read(ctx, s.env.Config, client.Apart(), records)
+	v, err = view.Read(ctx, w.env.Config, client.Apart())
 	return v, client, err
+}
+
+func (s *server) serveStatus(w http.ResponseWriter, r *http.Request) {
+	w.Header().Set("Content-Type", "application/json")
+	_ = json.NewEncoder(w).Encode(s.status(r.Context(), outbox.Read(s.env.Config)))
 }
 
 func (s *server) serveWorkloads(w http.ResponseWriter, r *http.Request) {

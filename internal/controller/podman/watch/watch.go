@@ -7,7 +7,6 @@ package watch
 import (
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"slices"
 	"sync"
@@ -16,6 +15,7 @@ import (
 
 	"github.com/coreos/go-systemd/v22/daemon"
 
+	"mothership/internal/component/observe"
 	"mothership/internal/controller/podman/api"
 	"mothership/internal/controller/podman/store"
 	"mothership/internal/engine"
@@ -33,27 +33,46 @@ type watcher struct {
 	client atomic.Pointer[api.Client] // nil until Podman has answered once
 	group  sync.WaitGroup
 
+	started time.Time
+	// starting counts the topologies whose first pass is under way, or has had work to do.
+	starting atomic.Int32
+	poked    chan struct{}
+
+	inventory struct {
+		sync.Mutex
+		observe.Inventory
+		err error
+		at  time.Time
+	}
+
 	mu      sync.Mutex
 	workers map[string]*worker
+	// vanished marks the topologies whose record has gone.
+	vanished map[string]bool
+	// events are notices of what is already over, on their way to the outbox.
+	events []notice.Notice
 }
 
 // Run watches until ctx ends.
 func Run(ctx context.Context, env local.Env) error {
-	lock, err := files.TryLock(env.Config.LockFile("watch"), files.Exclusive)
-	if errors.Is(err, files.ErrLocked) {
-		return errors.New("another watcher is running for this site")
-	} else if err != nil {
+	// The wait is only for a status, which holds the lock for an instant.
+	waiting, cancel := context.WithTimeoutCause(ctx, time.Second, errors.New("another watcher is running for this site"))
+	lock, err := files.WaitLock(waiting, env.Config.LockFile("watch"), files.Exclusive)
+	cancel()
+	if err != nil {
 		return err
 	}
 	defer lock.Release()
-	w := &watcher{env: env, workers: map[string]*worker{}}
+	w := &watcher{env: env, started: time.Now(), poked: make(chan struct{}, 1), workers: map[string]*worker{}, vanished: map[string]bool{}}
 	defer w.group.Wait()
 	if stop, err := w.serve(); err != nil {
 		env.Log.Warnf("workloads and metrics are not served: %s; set run_dir in the settings to a folder that this user can write", err)
 	} else {
 		defer stop()
 	}
+	w.scan(ctx)
 	w.group.Go(func() { w.followEvents(ctx) })
+	w.group.Go(func() { w.report(ctx) })
 	env.Log.Infof("watching %s", api.Address(env.Settings.Podman))
 	_, _ = daemon.SdNotify(false, daemon.SdNotifyReady) // there may be no systemd to tell
 	interval := scanInterval
@@ -89,6 +108,7 @@ func (w *watcher) scan(ctx context.Context) {
 		if info, err := os.Stat(topology.RecordFile(w.env.Config, name)); err == nil && !info.ModTime().Equal(w.workers[name].modified) {
 			w.workers[name].modified = info.ModTime()
 			w.workers[name].wake()
+			w.poke()
 		}
 		w.workers[name].wakeForUpdate()
 	}
@@ -96,7 +116,8 @@ func (w *watcher) scan(ctx context.Context) {
 		if !applied[name] {
 			worker.stop()
 			delete(w.workers, name)
-			w.group.Go(func() { w.reportLost(ctx, name) })
+			w.vanished[name] = true
+			w.poke()
 		}
 	}
 }
@@ -125,23 +146,17 @@ func (w *watcher) handle(event api.Event) {
 	}
 }
 
-// outageNotice is how long Podman may be away, as when it is updated, before the owner is told.
-const outageNotice = 2 * time.Minute
-
 func (w *watcher) followEvents(ctx context.Context) {
-	var downSince time.Time
-	told := false
+	warned := false
 	for failures := 1; ctx.Err() == nil; failures++ {
 		var opened time.Time
 		client, err := api.Connect(ctx, w.env.Settings.Podman)
 		if err == nil {
 			w.client.Store(client)
 			err = client.Events(ctx, func() {
-				if opened, downSince = time.Now(), (time.Time{}); told {
-					told = false
-					w.send(ctx, notice.Notice{Headline: "Podman recovered", Body: "Podman answers again, and the containers are looked after.\n"})
-				}
+				opened, warned = time.Now(), false
 				w.wake("") // whatever happened in the gap
+				w.poke()
 			}, w.handle)
 		}
 		if ctx.Err() != nil {
@@ -150,35 +165,12 @@ func (w *watcher) followEvents(ctx context.Context) {
 		if !opened.IsZero() && time.Since(opened) > time.Second {
 			failures = 1
 		}
-		if downSince.IsZero() {
-			downSince = time.Now()
+		if !warned {
+			warned = true
 			w.env.Log.Warnf("%s; connecting again", err)
-		}
-		if applied, _ := topology.Applied(w.env.Config); !told && len(applied) > 0 && time.Since(downSince) > outageNotice {
-			told = true
-			w.send(ctx, notice.Notice{Headline: "Podman FAILED", Urgent: true, Body: fmt.Sprintf("%s\n  Now:  Containers that run go on running, and none is healed.\n", err)})
+			w.poke()
 		}
 		// Asking a local socket costs nothing, and nothing is healed meanwhile, so the pause stays short.
 		_ = engine.Sleep(ctx, min(engine.Backoff(failures), 8*time.Second)) // the loop ends with ctx
 	}
-}
-
-// send delivers a notice without holding up the healing, and keeps trying for some minutes.
-func (w *watcher) send(ctx context.Context, n notice.Notice) {
-	w.group.Go(func() {
-		var routes []string
-		var err error
-		_ = engine.Retry(ctx, 12, nil, func() error {
-			if routes, err = notice.Send(ctx, w.env, n); len(routes) > 0 || errors.Is(err, notice.ErrNoRoute) {
-				return nil
-			}
-			return err
-		})
-		if len(routes) > 0 {
-			w.env.Log.Infof("notice sent: %s", n.Headline)
-		}
-		if err != nil {
-			w.env.Log.Warnf("notice %q: %s", n.Headline, err)
-		}
-	})
 }

@@ -30,9 +30,10 @@ type worker struct {
 
 	failures    int // passes running that could not look
 	inFluxSince time.Time
-	// recoverAt is when an interrupted change may next be taken up. toldOfFailure says that the owner knows that this fails.
-	recoverAt     time.Time
-	toldOfFailure bool
+	// recoverAt is when an interrupted change may next be taken up.
+	recoverAt time.Time
+	// passed says that the first pass is over.
+	passed bool
 
 	probing  sync.Mutex
 	probes   map[string]*probe.Probe
@@ -42,6 +43,7 @@ type worker struct {
 func (w *watcher) startWorker(ctx context.Context, name string) *worker {
 	k := &worker{watcher: w, name: name, wanted: make(chan struct{}, 1)}
 	ctx, k.stop = context.WithCancel(ctx)
+	w.starting.Add(1)
 	w.group.Go(func() { k.heal(ctx) })
 	w.group.Go(func() { k.probe(ctx) })
 	return k
@@ -67,6 +69,7 @@ func (k *worker) heal(ctx context.Context) {
 		}
 		wait := resync
 		next, err := k.pass(ctx)
+		k.endFirstPass(false)
 		switch {
 		case err != nil && ctx.Err() == nil:
 			if k.failures++; k.failures == 1 {
@@ -123,12 +126,9 @@ func (k *worker) pass(ctx context.Context) (next time.Time, err error) {
 			k.env.Log.For(k.name).Warnf("%s: %s", step.Name, step.Error)
 		}
 	}
-	notices := dueNotices(t.Record)
+	k.endFirstPass(len(healed.Steps) > 0)
 	if err := errors.Join(err, t.Record.Save()); err != nil {
-		return next, err // unsent, they are due again at the next pass
-	}
-	for _, n := range notices {
-		k.send(ctx, n)
+		return next, err
 	}
 	if !healed.InFlux {
 		k.inFluxSince = time.Time{}
@@ -138,6 +138,17 @@ func (k *worker) pass(ctx context.Context) (next time.Time, err error) {
 		k.inFluxSince = time.Now()
 	}
 	return time.Now().Add(20*time.Millisecond + time.Since(k.inFluxSince)/4), nil
+}
+
+// endFirstPass takes a topology that needed nothing out of the count of those that are starting.
+func (k *worker) endFirstPass(hadWork bool) {
+	if k.passed || k.client.Load() == nil {
+		return
+	}
+	k.passed = true
+	if !hadWork {
+		k.starting.Add(-1)
+	}
 }
 
 // swapProbes says what to probe from now on, and takes the suspects that probing has found.

@@ -1,13 +1,11 @@
-// Package notify decides what the owner hears of a run: one notice if it failed, one when that is over, and otherwise nothing.
+// Package notify ends a run for the owner: it hands the site's problems to the outbox, and sends the heartbeat if the site is ok.
 package notify
 
 import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"os"
-	"slices"
 	"strings"
 	"time"
 
@@ -15,115 +13,80 @@ import (
 	"mothership/internal/site"
 	"mothership/internal/site/local"
 	"mothership/internal/site/notice"
+	"mothership/internal/site/outbox"
 	"mothership/internal/site/runlog"
+	"mothership/internal/status"
 )
 
-// told is what the owner has heard so far.
-type told struct {
-	// Run is the last run that has had its notice, or needed none.
-	Run string `json:"run"`
-	// Open holds the problems that have not been reported as over, by subject.
-	Open map[string]string `json:"open"`
-	// Tests holds the failing tests of those problems, by subject.
-	Tests map[string][]string `json:"tests,omitempty"`
-	// Reboot says that the owner knows of the reboot that is due.
-	Reboot bool `json:"reboot,omitempty"`
-}
-
-// Run tells the owner of a run, unless that was done before. It says what it did.
-func Run(ctx context.Context, env local.Env, result *runlog.Result) (string, error) {
-	path, id := env.Config.State("told.json"), result.ID+" "+result.EndTime
-	state := told{Open: map[string]string{}, Tests: map[string][]string{}}
-	if _, err := files.ReadJSON(path, &state); err != nil {
-		env.Log.Warnf("earlier notices are forgotten: %s", err)
-	}
-	if state.Run == id {
-		return "", nil
-	}
-	if result.OK {
+// Run reports a run that has just ended. Its result need not be on disk.
+func Run(ctx context.Context, env local.Env, result *runlog.Result) error {
+	ok, outcome, err := tell(ctx, env, result)
+	if ok {
 		if err := notice.Heartbeat(ctx, env.Settings.Notify); err != nil {
 			env.Log.Warnf("the heartbeat failed: %s", err)
 		}
 	}
-	message, due := state.next(env, result)
-	var outcome string
-	var err error
-	if due {
-		var routes []string
-		if routes, err = notice.Send(ctx, env, message); len(routes) > 0 {
-			outcome = "notice sent: " + strings.Join(routes, ", ")
-		} else if errors.Is(err, notice.ErrNoRoute) {
-			outcome, err = err.Error(), nil
-		}
-		if message.Urgent {
-			err = errors.Join(err, logFailure(env.Config, result, outcome, err))
-		}
+	if result.OK {
+		return err
 	}
-	// A notice that no route took is still due: `update-tappaas notify` tries again, and so does a later recovery.
-	if !due || outcome != "" {
-		state.Run = id
-	} else if !message.Urgent {
-		return "", err
+	if !notice.HasRoute(env) {
+		env.Log.Infof("%s", outcome)
 	}
-	return outcome, errors.Join(err, files.WriteJSON(path, state, files.Public))
+	return errors.Join(err, logFailure(env.Config, result, outcome))
 }
 
-// next notes the run's problems as open or over, and returns the notice that this calls for.
-func (t *told) next(env local.Env, result *runlog.Result) (message notice.Notice, due bool) {
-	var body strings.Builder
-	if problems := result.Problems(); len(problems) > 0 {
-		for _, problem := range problems {
-			t.Open[problem.Subject], t.Tests[problem.Subject] = problem.What, append([]string{}, problem.Tests...)
-		}
-		fmt.Fprintf(&body, "The update of %s %s.\n", result.StartTime, result.Verdict())
-		if systemd := os.Getenv("MONITOR_SERVICE_RESULT"); systemd != "" {
-			fmt.Fprintf(&body, "systemd's result: %s\n", systemd)
-		}
-		result.WriteProblems(&body)
-		for _, m := range result.Modules {
-			if m.Action == runlog.NotAttempted && result.Outage == nil {
-				fmt.Fprintf(&body, "Not attempted: %s: %s\n", m.Module, m.Reason)
-			}
-		}
-		fmt.Fprintf(&body, "The whole result: update-tappaas status, or %s\n", env.Config.Path(site.ResultFile))
-		return notice.Notice{Headline: "update sweep FAILED", Body: body.String(), Urgent: true}, true
-	}
-	if !result.OK {
-		return message, false
-	}
-	fmt.Fprintf(&body, "The update of %s went well: %s.\n\nNo longer a problem:\n", result.StartTime, result.Totals())
-	for _, subject := range slices.Sorted(maps.Keys(t.Open)) {
-		if !result.Persists(subject, t.Tests[subject]) {
-			fmt.Fprintf(&body, "- %s\n", t.Open[subject])
-			delete(t.Open, subject)
-			delete(t.Tests, subject)
-			due = true
-		}
-	}
-	if !due {
-		return t.reboot(result)
-	}
-	return notice.Notice{Headline: "update recovered", Body: body.String()}, true
+// Due sends the notices that are due, and says what became of them.
+func Due(ctx context.Context, env local.Env) (outcome string, err error) {
+	_, outcome, err = tell(ctx, env, nil)
+	return outcome, err
 }
 
-// reboot tells once of a reboot that is due.
-func (t *told) reboot(result *runlog.Result) (message notice.Notice, due bool) {
-	if result.Rebuild == nil || result.Rebuild.System == "" {
-		return message, false
+func tell(ctx context.Context, env local.Env, result *runlog.Result) (ok bool, outcome string, err error) {
+	box := outbox.Open(env)
+	box.Sync(ctx, func(before outbox.Summary) outbox.Report {
+		now := status.Read(ctx, env, status.Sources{Before: before, Ended: result})
+		ok = now.OK
+		report := now.Report()
+		report.Intro = intro(result)
+		return report
+	})
+	routes, err := box.Deliver(ctx)
+	switch {
+	case !notice.HasRoute(env):
+		return ok, notice.ErrNoRoute.Error(), nil
+	case errors.Is(err, outbox.ErrNotTaken):
+		return ok, strings.Join(strings.Fields(err.Error()), " "), err
+	case len(routes) == 0:
+		return ok, "no notice is due", nil
+	case err != nil: // one route is enough
+		env.Log.Warnf("%s", err)
 	}
-	due, t.Reboot = result.Rebuild.RebootRequired && !t.Reboot, result.Rebuild.RebootRequired
-	var body strings.Builder
-	fmt.Fprintf(&body, "The update of %s went well.\n\n", result.StartTime)
-	result.Rebuild.Text(&body)
-	fmt.Fprintln(&body, "  Next: sudo systemctl reboot   # when it suits you")
-	return notice.Notice{Headline: "reboot required", Body: body.String()}, due
+	return ok, "notice sent: " + strings.Join(routes, ", "), nil
+}
+
+func intro(result *runlog.Result) string {
+	if result == nil {
+		return ""
+	}
+	var text strings.Builder
+	verdict := result.Verdict()
+	if result.OK {
+		verdict = "went well: " + result.Totals()
+	}
+	fmt.Fprintf(&text, "The update of %s %s.\n", runlog.ShowTime(result.StartTime), verdict)
+	if systemd := os.Getenv("MONITOR_SERVICE_RESULT"); systemd != "" {
+		fmt.Fprintf(&text, "systemd's result: %s\n", systemd)
+	}
+	for _, m := range result.Modules {
+		if m.Action == runlog.NotAttempted && result.Outage == nil {
+			fmt.Fprintf(&text, "Not attempted: %s: %s\n", m.Module, m.Reason)
+		}
+	}
+	return text.String()
 }
 
 // logFailure keeps a line for each failed run, so that there is a trace even if no notice got out.
-func logFailure(root site.Root, result *runlog.Result, outcome string, sendErr error) error {
-	if outcome == "" {
-		outcome = "notice NOT sent: " + strings.Join(strings.Fields(sendErr.Error()), " ")
-	}
+func logFailure(root site.Root, result *runlog.Result, outcome string) error {
 	f, err := files.Open(root.Path(site.FailuresFile), os.O_WRONLY|os.O_APPEND, files.Public)
 	if err != nil {
 		return err

@@ -56,7 +56,7 @@ func (r *Run) HandOver(ctx context.Context, stdout io.Writer, args ...string) (s
 	cmd.Stdout, cmd.Stderr, cmd.ExtraFiles = stdout, r.env.Log.Writer(), []*os.File{r.lock.File}
 	cmd.Env = append(cmd.Env, lockVariable+"=1")
 	runErr := cmd.Run()
-	unfinished, err := files.ReadJSON(journalFile(r.env.Config), &r.journal)
+	unfinished, err := files.ReadJSON(runlog.JournalFile(r.env.Config), &r.Journal)
 	switch {
 	case err != nil:
 		return 0, false, err

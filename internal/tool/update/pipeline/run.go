@@ -23,32 +23,15 @@ import (
 	"mothership/internal/tool/update/schedule"
 )
 
-// A journal is on disk from the start of a run until its result is. It carries the run from one process to the next,
-// which may be of another release, so its fields are only ever added to.
-type journal struct {
-	Result runlog.Result `json:"result"`
-	Stage  runlog.Stage  `json:"stage"`
-	// Waiting says that a step ended well and the next has not begun.
-	Waiting bool `json:"waiting"`
-	// Invocation and RuntimeDir identify the run of the unit, if this is one.
-	Invocation string `json:"invocation,omitempty"`
-	RuntimeDir string `json:"runtimeDir,omitempty"`
-	Timer      bool   `json:"timer,omitempty"`
-	// OffSchedule says that the timer fired outside the schedule's hours, so that no step does anything.
-	OffSchedule bool `json:"offSchedule,omitempty"`
-}
-
 // A Run holds the lock that keeps runs apart, until it is closed.
 type Run struct {
-	journal
+	runlog.Journal
 	env  local.Env
 	lock files.Lock
 	// settingsErr fails the first stage, so that faulty settings are reported like any other fault.
 	settingsErr error
 	handedOver  bool
 }
-
-func journalFile(root site.Root) string { return root.State("run.json") }
 
 // Open takes the lock. Begin or Continue comes next.
 func Open(ctx context.Context, env local.Env, settingsErr error) (*Run, error) {
@@ -63,12 +46,11 @@ func Open(ctx context.Context, env local.Env, settingsErr error) (*Run, error) {
 			return nil, err
 		}
 	}
-	if _, err := files.ReadJSON(journalFile(env.Config), &r.journal); err != nil {
+	if _, err := files.ReadJSON(runlog.JournalFile(env.Config), &r.Journal); err != nil {
 		env.Log.Warnf("the record of the last run is lost: %s", err)
-		r.journal = journal{}
+		r.Journal = runlog.Journal{}
 	}
-	// The unit holds no lock between its steps, but systemd keeps its runtime folder until it ends.
-	if r.Invocation != "" && r.Invocation != invocation() && r.Invocation == markedInvocation(r.RuntimeDir) {
+	if r.Invocation != invocation() && r.UnitIsAlive() {
 		r.Close()
 		return nil, runlog.ErrRunning
 	}
@@ -86,11 +68,6 @@ func invocation() string {
 	return os.Getenv("INVOCATION_ID")
 }
 
-func markedInvocation(runtimeDir string) string {
-	id, _ := os.ReadFile(filepath.Join(runtimeDir, "invocation"))
-	return string(id)
-}
-
 // mark leaves a file in the unit's runtime folder, where existing sites' tools look for them.
 func (r *Run) mark(name, content string) error {
 	if r.RuntimeDir == "" {
@@ -103,7 +80,7 @@ func (r *Run) mark(name, content string) error {
 func (r *Run) Begin(ctx context.Context, request *runlog.Request) {
 	interrupted := r.ReportInterrupted(ctx)
 	now := time.Now()
-	r.journal = journal{
+	r.Journal = runlog.Journal{
 		Result: runlog.Result{
 			ID: runlog.NewID(now), StartTime: now.Format(time.DateTime), Path: "legacy", Reboot: runlog.RebootOK,
 			ControlPlane: runlog.NotRefreshed, InterruptedRun: interrupted,
@@ -131,8 +108,8 @@ func (r *Run) Continue() bool {
 
 // ReportInterrupted records and reports an earlier run that never ended.
 func (r *Run) ReportInterrupted(ctx context.Context) *runlog.Interruption {
-	if r.Result.ID == "" || r.OffSchedule || r.Waiting && r.Invocation == "" {
-		return nil // none, or steps run by hand that nobody went on with
+	if !r.IsBegun() {
+		return nil
 	}
 	if last, _ := runlog.Last(r.env.Config); last != nil && last.ID == r.Result.ID {
 		r.Result = *last // it was killed while reporting
@@ -157,7 +134,7 @@ func (r *Run) enter(stage runlog.Stage) (site.Site, error) {
 }
 
 func (r *Run) save() error {
-	if err := files.WriteJSON(journalFile(r.env.Config), r.journal, files.Public); err != nil {
+	if err := files.WriteJSON(runlog.JournalFile(r.env.Config), r.Journal, files.Public); err != nil {
 		return err
 	}
 	return files.Write(r.env.Config.Path(site.StageFile), []byte(r.Stage+"\n"), files.Public)
@@ -188,19 +165,16 @@ func (r *Run) Finish(ctx context.Context, cause error) *runlog.Result {
 	return &r.Result
 }
 
+// report forgets the run only after its notice is in the outbox.
 func (r *Run) report(ctx context.Context) {
-	outcome, err := notify.Run(context.WithoutCancel(ctx), r.env, &r.Result)
-	if outcome != "" {
-		r.env.Log.Infof("%s", outcome)
-	}
-	if err = errors.Join(err, r.Forget()); err != nil {
+	if err := errors.Join(notify.Run(context.WithoutCancel(ctx), r.env, &r.Result), r.Forget()); err != nil {
 		r.env.Log.Warnf("reporting the run: %s", err)
 	}
 }
 
 // Forget removes the traces of a run under way.
 func (r *Run) Forget() error {
-	return errors.Join(files.Remove(r.env.Config.Path(site.StageFile)), files.Remove(journalFile(r.env.Config)))
+	return errors.Join(files.Remove(r.env.Config.Path(site.StageFile)), files.Remove(runlog.JournalFile(r.env.Config)))
 }
 
 func (r *Run) rememberAddress(s site.Site) {

@@ -1,0 +1,91 @@
+package podman
+
+import (
+	"context"
+	"os"
+
+	"mothership/internal/cli"
+	"mothership/internal/controller/podman/api"
+	"mothership/internal/controller/podman/store"
+	"mothership/internal/files"
+	"mothership/internal/site/local"
+	"mothership/internal/workload/history"
+	"mothership/internal/workload/topology"
+)
+
+func repairCommand() *cli.Command {
+	return &cli.Command{
+		Name: "repair", Args: "NAME", Summary: "Make a topology's damaged or lost record anew, from its current generation",
+		Example: program + " repair guestbook", Run: repair,
+	}
+}
+
+// repair changes no container. The damaged file is kept beside the new record.
+func repair(ctx context.Context, call *cli.Call) error {
+	env, name := call.Env, call.Arg(0)
+	lock, err := store.Lock(ctx, env, name)
+	if err != nil {
+		return err
+	}
+	defer lock.Release()
+	if r, err := store.Read(env.Config, name); err == nil && r.Exists() {
+		return call.Printf("the record of %s is in order", name)
+	}
+	journal, err := history.Read(env.Config, name)
+	if err != nil {
+		return err
+	}
+	path, current := topology.RecordFile(env.Config, name), journal.Generation(journal.Current)
+	if !files.Exists(path) && (current == nil || journal.Removed != nil) {
+		return store.NotApplied(env.Config, name)
+	}
+	volumes, err := liveVolumes(ctx, env)
+	if err != nil {
+		return err
+	}
+	if err := os.Rename(path, path+".damaged"); err != nil && files.Exists(path) {
+		return err
+	}
+	if current == nil {
+		return call.Printf("%s has no generation to go by, so it is not healed until you apply its file again, or update its module", name)
+	}
+	r, err := store.Read(env.Config, name)
+	if err != nil {
+		return err
+	}
+	rebuildRecord(r, journal.Module, current, volumes)
+	if err := r.Save(); err != nil {
+		return err
+	}
+	return call.Printf("the record of %s is that of generation %d again; if you had stopped or paused it, do that again", name, current.Number)
+}
+
+func liveVolumes(ctx context.Context, env local.Env) (map[string]*api.Volume, error) {
+	client, err := api.Connect(ctx, env.Settings.Podman)
+	if err != nil {
+		return nil, err
+	}
+	return client.Volumes(ctx)
+}
+
+// rebuildRecord counts every volume of the generation as one that has held data, so that none starts empty.
+func rebuildRecord(r *store.Record, module string, g *history.Generation, volumes map[string]*api.Volume) {
+	r.Module, r.Graph, r.Proven = module, g.Graph, true
+	note := func(name string) {
+		r.Volumes[name] = store.Volume{}
+		if live := volumes[name]; live != nil {
+			r.Volumes[name] = store.Volume{Created: live.CreatedAt}
+		}
+	}
+	for _, node := range g.Graph.Nodes {
+		if node.Kind == topology.KindVolume {
+			note(node.Name)
+		}
+	}
+	for name, carried := range g.Carried {
+		r.Containers[name] = store.Container{Carried: carried}
+		for _, volume := range carried {
+			note(volume)
+		}
+	}
+}

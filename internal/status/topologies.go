@@ -1,0 +1,66 @@
+package status
+
+import (
+	"cmp"
+	"fmt"
+
+	"mothership/internal/engine/dag"
+	"mothership/internal/files"
+	"mothership/internal/site/problem"
+	"mothership/internal/workload/history"
+	"mothership/internal/workload/topology"
+)
+
+func (s *survey) readJournals() (journals []*history.Journal) {
+	root := s.env.Config
+	names, _ := history.Names(root) // a folder that cannot be listed is a config root that cannot be read
+	read, errs := make([]*history.Journal, len(names)), make([]error, len(names))
+	dag.Each(len(names), readers, func(i int) { read[i], errs[i] = history.Read(root, names[i]) })
+	for i, j := range read {
+		s.unreadableRecord(names[i], history.File(root, names[i]), errs[i])
+		if errs[i] == nil {
+			journals = append(journals, j)
+		}
+	}
+	s.Kept = history.UsageOf(journals)
+	return journals
+}
+
+// checkJournals finds the applies of files that never ended, and the records that have gone.
+func (s *survey) checkJournals(journals []*history.Journal) {
+	root := s.env.Config
+	for _, j := range journals {
+		lost := j.Current > 0 && j.Removed == nil && !files.Exists(topology.RecordFile(root, j.Name))
+		switch {
+		case !lost && (j.Attempt == nil || j.Module != ""):
+		case isLocked(root.LockFile(topology.LockName(j.Name))):
+			s.busy[cmp.Or(j.Module, j.Name)] = true
+		case lost:
+			s.add(s.lostRecord(j.Name, topology.RecordFile(root, j.Name)+" is gone", ""))
+		default:
+			s.add(problem.Problem{
+				Subject: j.Name, Kind: problem.UpdateFailed, Level: problem.Fault, What: j.Name + ": its apply was interrupted, and has not been ended.",
+				Now:      "The watcher tries each minute to go back to what ran before, with its data.",
+				Next:     problem.Command("container", "apply", cmp.Or(j.CurrentGraph().Labels[topology.LabelFile], "FILE")),
+				Tracking: problem.Tracking{Source: problem.FromModules, Title: "topology " + j.Name, MayPass: true},
+			})
+		}
+	}
+	if s.Watcher == nil {
+		return
+	}
+	for _, name := range s.Watcher.Orphans {
+		p := s.lostRecord(name, topology.RecordFile(root, name)+" is gone, and its containers are still there", problem.FromWatcher)
+		p.First, p.Next = fmt.Sprintf("Put %s back from a backup. It holds the key of the generated secrets.", root.State()), again
+		s.add(p)
+	}
+}
+
+func (s *survey) lostRecord(name, what string, source problem.Source) problem.Problem {
+	s.lost[name] = true
+	return problem.Problem{
+		Subject: name, Kind: problem.Unreadable, Level: problem.Fault, What: name + ": " + what,
+		Now: "Its containers are not healed. No data was touched.", Next: problem.Command("podman", "repair", name),
+		Tracking: problem.Tracking{Source: source, Title: "topology " + name},
+	}
+}
