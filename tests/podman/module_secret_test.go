@@ -66,6 +66,9 @@ func (s secretShop) hidesAll(marker string) {
 			}
 		}
 	}
+	if out := s.Try("mothership", "plan", "--json"); strings.Contains(out.String(), marker) || out.Stdout == "" {
+		s.T.Errorf("plan: %s", out)
+	}
 	for _, file := range strings.Fields(s.Try("grep", "-rlF", marker, "config", "mail").Stdout) {
 		info, err := os.Stat(s.Path(file))
 		harness.Must(s.T, err)

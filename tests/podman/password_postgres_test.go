@@ -9,6 +9,15 @@ import (
 
 // newPostgresShop installs a shop with a real PostgreSQL. Its update.sh fails while the file "bad" exists, and waits while "wait" does.
 func newPostgresShop(t *testing.T, dataVolume, password string) secretShop {
+	s := publishPostgresShop(t, dataVolume, password)
+	s.installShop()
+	s.makeOrders()
+	return s
+}
+
+func (s secretShop) makeOrders() { s.inside("web", "psql -qc 'CREATE TABLE orders AS SELECT 7 AS id'") }
+
+func publishPostgresShop(t *testing.T, dataVolume, password string) secretShop {
 	needsReal(t)
 	s := newSecretShop(t)
 	_, major := postgres()
@@ -17,8 +26,6 @@ func newPostgresShop(t *testing.T, dataVolume, password string) secretShop {
 	s.Write("up/shop/update.sh", "#!/bin/sh\n[ ! -e \"$WORK/wait\" ] || { mv \"$WORK/wait\" \"$WORK/waiting\"; sleep 600; }\n[ ! -e \"$WORK/bad\" ]\n")
 	s.fixture.release("1", dataVolume, strings.Replace(database(image), "{generate: pw}", password, 1),
 		app("web", image+`command: [sh, -c, "trap exit INT; sleep 86400 & wait"], env: {PGHOST: @-db, PGUSER: u, PGDATABASE: d, PGPASSWORD: `+password+"}", "db"))
-	s.installShop()
-	s.inside("web", "psql -qc 'CREATE TABLE orders AS SELECT 7 AS id'")
 	return s
 }
 
@@ -107,4 +114,24 @@ func TestAPasswordThatPostgreSQLRefusesChangesNowhere(t *testing.T) {
 	s.inside("db", `sed -i '/^local/s/trust$/reject/' $PGDATA/pg_hba.conf`)
 	s.set(2, "pw", "never-arrives", "psql cannot change the password", "keeps its earlier value")
 	s.opensOnlyWith(first, "never-arrives")
+}
+
+func TestAPasswordOfTheLastReleaseIsRotatedAndGoesBack(t *testing.T) {
+	s := publishPostgresShop(t, volume, `"${var.pw}"`)
+	old := shopModule{&ledger{fixture: s.released()}}
+	s.Run("site-manager", "repository", "add", s.Path("up"), "--name", "modules")
+	old.says(0, "module-manager add shop --set variables.pw=marker-old")
+	s.makeOrders()
+	s.says(0, "module-manager secret rotate shop pw")
+	rotated := s.value("pw")
+	s.opensOnlyWith(rotated, "marker-old")
+	s.hidesAll("marker-")
+
+	s.says(0, "module-manager rollback shop --yes")
+	s.opensOnlyWith("marker-old", rotated)
+
+	// The host is rolled back after a change of the password.
+	s.set(0, "pw", "the-newest")
+	old.night(0)
+	s.opensOnlyWith("the-newest", "marker-old")
 }
