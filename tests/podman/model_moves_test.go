@@ -124,6 +124,11 @@ func (m *model) night(variant int) {
 		m.nights = 0
 		return
 	}
+	if result.Action == runlog.Held && strings.Contains(result.Reason, "interrupted") { // kills hold even a good release
+		m.check()
+		m.command("module-manager update shop --force")
+		return
+	}
 	if m.nights++; m.nights >= 2 {
 		m.check()
 		m.runRemedy(result.Reason, variant)

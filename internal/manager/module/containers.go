@@ -31,7 +31,7 @@ func logsCommand() *cli.Command {
 func execCommand() *cli.Command {
 	return &cli.Command{
 		Name: topologycmd.Exec, Args: "MODULE [CONTAINER] -- COMMAND...", Summary: "Run a command in a container of a module",
-		Example: "module-manager exec shop shop-db -- ls /", Complete: installedNames, Flags: []cli.Flag{environmentFlag()},
+		Example: "module-manager exec shop -- ls /", Complete: installedNames, Flags: []cli.Flag{environmentFlag()},
 		Run: func(_ context.Context, call *cli.Call) error {
 			target, command, err := topologycmd.ExecArgs(call)
 			if err != nil {

@@ -24,21 +24,21 @@ func foundationFlag() cli.Flag {
 func stopCommand() *cli.Command {
 	return &cli.Command{
 		Name: "stop", Args: "MODULE", Summary: "Stop a module, and keep it stopped through nights and reboots until 'start'",
-		Example: "module-manager stop website", Complete: installedNames, Flags: append(powerFlags(), foundationFlag()), Run: stop,
+		Example: "module-manager stop shop", Complete: installedNames, Flags: append(powerFlags(), foundationFlag()), Run: stop,
 	}
 }
 
 func startCommand() *cli.Command {
 	return &cli.Command{
 		Name: "start", Args: "MODULE", Summary: "Start a stopped module, and heal and update it again",
-		Example: "module-manager start website", Complete: installedNames, Flags: powerFlags(), Run: start,
+		Example: "module-manager start shop", Complete: installedNames, Flags: powerFlags(), Run: start,
 	}
 }
 
 func restartCommand() *cli.Command {
 	return &cli.Command{
 		Name: "restart", Args: "MODULE [CONTAINER...]", Summary: "Restart a module, or some of its containers",
-		Example: "module-manager restart website", Complete: installedNames, Flags: append(powerFlags(), foundationFlag()), Run: restart,
+		Example: "module-manager restart shop", Complete: installedNames, Flags: append(powerFlags(), foundationFlag()), Run: restart,
 	}
 }
 
