@@ -76,7 +76,7 @@ func TestSetTakesFieldsAndVariables(t *testing.T) {
 	t.Parallel()
 	s := harness.NewSite(t, "")
 	s.Write("shop.json", `{"version": "1", "dependsOn": []}`)
-	s.Write("topology.yaml", "image: shop:${var.tag}\ntitle: ${var.title}")
+	s.Write("topology.yaml", "image: shop:${var.tag}\ntitle: ${var.title:-Shop}")
 	s.Run("mothership", "add", "shop", "--var", "tag=1.10")
 	s.Run("mothership", "set", "shop", "description=Books", "--var", "title=a=b, c")
 	harness.Contains(t, s.Read("config/shop.json"), `"tag": "1.10"`, `"title": "a=b, c"`, `"description": "Books"`)
