@@ -133,6 +133,9 @@ func (m manual) complete(words, named []string) (lines []string, problems error)
 		}
 		return lines, problems
 	}
+	if m.leadsToVerb(words[0]) { // it names its binary, and must not pass for a verb of the mothership command
+		named = nil
+	}
 	for _, binary := range candidates(named) {
 		if verb, has := m.find(append([]string{binary}, words...)); has &&
 			!slices.ContainsFunc(words, func(word string) bool { return strings.HasPrefix(word, "--") && !verb.Takes(word) }) {
