@@ -32,6 +32,8 @@ type Command struct {
 	Commands []*Command
 	// Complete offers values for the arguments.
 	Complete func(env local.Env) []string
+	// CompleteAfter offers values for the arguments after the first, in place of Complete.
+	CompleteAfter func(env local.Env, first string) []string
 	// Tolerant commands run even if the settings are faulty, in order to report that.
 	Tolerant bool
 	Hidden   bool
@@ -115,10 +117,18 @@ func (c *Command) checkArgs(cmd *urfave.Command) error {
 func (c *Command) complete(ctx context.Context, cmd *urfave.Command) {
 	if typed := os.Args[len(os.Args)-2]; strings.HasPrefix(typed, "-") {
 		urfave.DefaultCompleteWithFlags(ctx, cmd)
-	} else if call, err := newCall(cmd); err == nil {
-		for _, value := range c.Complete(call.Env) {
-			fmt.Fprintln(call.Stdout, value)
-		}
+		return
+	}
+	call, err := newCall(cmd)
+	if err != nil {
+		return
+	}
+	values := c.Complete(call.Env)
+	if c.CompleteAfter != nil && cmd.Args().Present() {
+		values = c.CompleteAfter(call.Env, call.Arg(0))
+	}
+	for _, value := range values {
+		fmt.Fprintln(call.Stdout, value)
 	}
 }
 

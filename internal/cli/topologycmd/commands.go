@@ -3,8 +3,12 @@ package topologycmd
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 
 	"mothership/internal/cli"
+	"mothership/internal/engine"
+	"mothership/internal/files"
 	"mothership/internal/site/local"
 	"mothership/internal/workload/topology"
 )
@@ -60,6 +64,9 @@ func Operations(program string) []*cli.Command {
 				return names
 			}
 		}
+		if command.Name == Logs || command.Name == Restart {
+			command.CompleteAfter = ContainerNames
+		}
 	}
 	return commands
 }
@@ -84,4 +91,21 @@ func ImportCommand(program string) *cli.Command {
 			cli.Strings("drop", "do without a `KEY` that protects a container and cannot be carried over"),
 		},
 	}
+}
+
+// ContainerNames completes the containers of an applied topology, which is given by its own name or by its module's.
+func ContainerNames(env local.Env, name string) []string {
+	names, _ := topology.Applied(env.Config) // what cannot be read is not offered
+	for _, applied := range names {
+		var record struct {
+			Module string       `json:"module"`
+			Graph  engine.Graph `json:"graph"`
+		}
+		_, _ = files.ReadJSON(topology.RecordFile(env.Config, applied), &record)
+		if applied == name || record.Module == name {
+			specs, _ := topology.SpecsOf[*topology.Container](record.Graph, topology.KindContainer)
+			return slices.Sorted(maps.Keys(specs))
+		}
+	}
+	return nil
 }
