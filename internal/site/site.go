@@ -43,7 +43,7 @@ func (r Root) Site() (Site, error) {
 	path := r.Path(SiteFile)
 	doc, err := jsondoc.Read(path)
 	if errors.Is(err, fs.ErrNotExist) {
-		return Site{}, fmt.Errorf("%w: %s does not exist; create it with 'site-manager add', or point --config-dir or TAPPAAS_CONFIG at your site", ErrNoSite, path)
+		return Site{}, fmt.Errorf("%w: %s does not exist; create it with 'mothership init', or point --config-dir or TAPPAAS_CONFIG at your site", ErrNoSite, path)
 	}
 	if err != nil {
 		return Site{}, err

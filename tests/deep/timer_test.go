@@ -18,7 +18,7 @@ func (m machine) schedule(json, next string) {
 
 func TestTimer(t *testing.T) {
 	m := boot(t)
-	harness.Contains(t, firstBoot, "There is no site yet", "site-manager add")
+	harness.Contains(t, firstBoot, "There is no site yet", "mothership init")
 	lastStart := func() string {
 		return m.sh("systemctl show --value -p InactiveExitTimestampMonotonic update-tappaas.service")
 	}

@@ -78,7 +78,7 @@ func (u *UpdateUnit) Run(ctx context.Context, request *runlog.Request) (*runlog.
 		return nil, errors.Join(fmt.Errorf("start %s, which only tappaas and root may: %w", updateUnit, err), files.Remove(requestFile))
 	}
 	if err := u.wait(ctx); err != nil {
-		return nil, fmt.Errorf("no longer following the update, which goes on (%w): see 'update-tappaas status' later", err)
+		return nil, fmt.Errorf("no longer following the update, which goes on (%w): see 'mothership status' later", err)
 	}
 	result, err := runlog.Last(u.env.Config)
 	if err == nil && (result == nil || before != nil && result.ID == before.ID) {

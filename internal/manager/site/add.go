@@ -54,7 +54,7 @@ func add(ctx context.Context, call *cli.Call) error {
 	case call.String("name") == "":
 		return cli.Usagef("name the site with --name")
 	case existed && !call.Bool("force"):
-		return fmt.Errorf("%s exists: change it with 'site-manager modify', or pass --force", path)
+		return fmt.Errorf("%s exists: change it with 'mothership site modify', or pass --force", path)
 	}
 	// Config that is older than its site.json still needs its migrations.
 	modules, _, err := module.List(env.Config)
@@ -90,7 +90,7 @@ func add(ctx context.Context, call *cli.Call) error {
 			return fmt.Errorf("the site is set up, but still needs 'update-tappaas migrate --baseline': %w", err)
 		}
 	}
-	return call.Printf("site %s is set up in %s; next: 'tappaas-cicd doctor' and 'module-manager search'", s.Name, env.Config.Dir)
+	return call.Printf("site %s is set up in %s; next: 'mothership doctor' and 'mothership search'", s.Name, env.Config.Dir)
 }
 
 func newSite(call *cli.Call) *jsondoc.Object {

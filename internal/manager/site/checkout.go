@@ -92,7 +92,7 @@ func addRepository(ctx context.Context, call *cli.Call) error {
 func vacant(env local.Env, doc *jsondoc.Object, r site.Repository) error {
 	for _, entry := range doc.Objects("repositories") {
 		if other := env.Config.Repository(entry); other.Name == r.Name || other.Path == r.Path {
-			return fmt.Errorf("site.json already lists %q, in %s: give another --name to 'site-manager repository add'", other.Name, other.Path)
+			return fmt.Errorf("site.json already lists %q, in %s: give another --name to 'mothership site repository add'", other.Name, other.Path)
 		}
 	}
 	return nil

@@ -51,7 +51,7 @@ func serve(ctx context.Context, env local.Env) error {
 	server := &http.Server{Handler: handler(env, guard), ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10}
 	// Streams never end by themselves, and every write is atomic, so there is nothing to wait for.
 	context.AfterFunc(ctx, func() { _ = server.Close() })
-	env.Log.Infof("serving %s; 'addon-manager token --link' prints a link that signs in", settings.Origin())
+	env.Log.Infof("serving %s; 'mothership portal' prints a link that signs in", settings.Origin())
 	_, _ = daemon.SdNotify(false, daemon.SdNotifyReady) // there may be no systemd to tell
 	if err := server.Serve(listener); ctx.Err() == nil {
 		return err

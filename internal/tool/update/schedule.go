@@ -66,7 +66,7 @@ func runSchedule(ctx context.Context, call *cli.Call) error {
 func renderSchedule(ctx context.Context, call *cli.Call) error {
 	s, err := call.Env.Config.Site()
 	if errors.Is(err, site.ErrNoSite) && call.Bool("apply") {
-		return call.Printf("There is no site yet, so no update is scheduled. As user tappaas, run 'site-manager add', which writes %s. The timer then follows.",
+		return call.Printf("There is no site yet, so no update is scheduled. As user tappaas, run 'mothership init', which writes %s. The timer then follows.",
 			call.Env.Config.Path(site.SiteFile))
 	}
 	if s.Doc == nil { // a fault elsewhere in the file must not stop the runs that would report it

@@ -45,7 +45,7 @@ func Run(ctx context.Context, env local.Env, s site.Site, options Options) (runl
 	case options.ControlPlane == runlog.Stale:
 		r.result.Reason = "the control plane is stale, so the system would not build"
 	case !r.machine.maySwitch():
-		r.result.Reason = "only root can switch the system: 'site-manager update' starts the unit, which does"
+		r.result.Reason = "only root can switch the system: 'mothership update' starts the unit, which does"
 	default:
 		r.result.Action = runlog.RebuildFailed
 		err := r.run(ctx, options)
@@ -80,7 +80,7 @@ func (r *rebuild) run(ctx context.Context, options Options) (err error) {
 	case err != nil:
 	case built == r.state.Held && built != r.machine.running() && !options.Force:
 		r.result.Action = runlog.RebuildHeld
-		r.result.Reason = "this system was left before, and is not tried again until it changes, or with 'site-manager update --force'"
+		r.result.Reason = "this system was left before, and is not tried again until it changes, or with 'mothership update --force'"
 		return nil
 	case built == r.machine.running() && built == r.machine.resolve(profile) && r.state.Trial == nil:
 		r.result.Action = runlog.RebuildCurrent
