@@ -9,6 +9,8 @@ demo=${DEMO_DIR:-$project/.demo}
 
 say() { printf '\n== %s\n' "$*"; }
 run() { printf '$ %s\n' "$*"; "$@"; }
+# previews runs a plan, which ends with 2 when it has found changes.
+previews() { run "$@" || [[ $? == 2 ]]; }
 fails() { if run "$@"; then echo "demo: that should have failed" >&2; exit 1; fi; }
 
 # publish REPOSITORY MESSAGE commits and pushes, as a module's maintainer would.
@@ -76,17 +78,17 @@ cp -R "$project"/{go.mod,go.sum,go.tags,cmd,internal,migrations} upstream/mother
 cp -RP "$here/modules" upstream/modules
 publish mothership "Mothership, as in this folder"
 publish modules "First release"
-run site-manager repository add "file://$demo/remotes/mothership.git"
-run site-manager repository add "file://$demo/remotes/modules.git"
+run mothership site repository add "file://$demo/remotes/mothership.git"
+run mothership site repository add "file://$demo/remotes/modules.git"
 run update-tappaas migrate --baseline
 run update-tappaas refresh
 hash -r
-for module in webroot website notes; do run module-manager add "$module"; done
+for module in webroot website notes; do run mothership add "$module"; done
 socket=$(podman-controller socket)
 if [[ $socket == unix://* ]] && CGO_ENABLED=0 go build -C "$project" -trimpath -buildvcs=false -o "$demo/app" ./examples/demo/app &&
   ./app import "${socket#unix://}" localhost/mothership-demo:1 2>/dev/null; then
-  run module-manager add worker
-  containers=$'\n  module-manager rollback worker\n  container-manager status\n  podman-controller watch                    # then kill the container\n  container-manager remove worker --force    # when you are done'
+  run mothership add worker
+  containers=$'\n  mothership rollback worker\n  container-manager status\n  podman-controller watch                    # then kill the container\n  container-manager remove worker --force    # when you are done'
 else
   echo "No Podman answers at $socket, so the module with a container and data is left out."
 fi
@@ -97,25 +99,25 @@ say "Night 1: a good release, with a migration"
 cp -R "$here/control-plane/." upstream/mothership
 publish mothership "State how many snapshots are kept"
 release good "website 1.1: show the opening hours"
-run site-manager update --dry-run
-run site-manager update
+previews mothership plan
+run mothership update
 page
 
 say "Night 2: a bad release is rolled back, and the owner is told"
 release bad "website 2.0: longer opening hours"
-fails site-manager update
+fails mothership update
 page
 run cat mailbox
 if [[ -n ${containers:-} ]]; then
   echo "That release of the worker deleted its orders before it failed. They are back:"
   run container-manager logs worker | tee orders.log
   grep -q 'orders found: .*order-taken-by-1.0.*order-taken-by-1.1' orders.log
-  run module-manager history worker
+  run mothership history worker
 fi
 
 say "Night 3: the fix"
 release fix "website 2.1: mend the title"
-run site-manager update
+run mothership update
 page
 run grep ^Subject: mailbox
 run update-tappaas history
@@ -125,11 +127,11 @@ cat <<TEXT
 The site is in $demo. To try more:
 
   source "$demo/env"
-  module-manager list
-  update-tappaas status
+  mothership status
+  mothership plan
   tappaas-cicd test
-  site-manager repository hold modules --reason "just looking"${containers:-}
+  mothership site repository hold modules --reason "just looking"${containers:-}
 
 To publish a release of your own, edit, commit and push in $demo/upstream/modules,
-then run 'site-manager update'.
+then run 'mothership update'.
 TEXT

@@ -1,10 +1,12 @@
 package contract
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"testing"
 
+	"mothership/internal/cli/door"
 	"mothership/tests/harness"
 )
 
@@ -18,6 +20,11 @@ the verbs that all components share.
 
 func TestReferenceIsCurrent(t *testing.T) {
 	s, want := harness.NewSite(t, ""), referenceHead
+	want += "\n## mothership\n\nEach everyday verb is a component's verb, with the same arguments and options. Any other verb follows its component's name,\n" +
+		"which needs no suffix: `mothership network reconcile`.\n\n| Verb | Runs |\n|---|---|\n"
+	for _, verb := range door.Verbs {
+		want += fmt.Sprintf("| `%s` | [%s %s](#%[2]s) |\n", verb.Name, verb.Component, verb.Command)
+	}
 	for _, name := range components(t) {
 		want += s.Run(name, "reference").Stdout
 	}
