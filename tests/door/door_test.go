@@ -30,7 +30,7 @@ func TestEveryVerbSpeaksOfItselfAsTyped(t *testing.T) {
 	s := harness.NewSite(t, "")
 	for _, verb := range door.Verbs {
 		out := s.Try("mothership", verb.Name, "--help")
-		if strings.Contains(out.Stderr, "No help topic") {
+		if verb.Name == "ack" && out.Status != 0 {
 			continue
 		}
 		if !strings.Contains(out.Stdout, "\n     mothership "+verb.Name) || strings.Contains(out.Stdout, verb.Component+" "+verb.Command) {

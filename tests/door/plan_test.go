@@ -35,6 +35,7 @@ func TestPlanOfAWholeSite(t *testing.T) {
 	sh := func(script string) string { return s.Run("bash", "-ec", script).Stdout }
 	sh("identity-manager reconcile --apply")
 	harness.Contains(t, sh("mothership container logs shop --generate-shell-completion"), "shop-db\n")
+	harness.Contains(t, sh("mothership logs shop --generate-shell-completion"), "storefront\n")
 	harness.Contains(t, s.Run("mothership", "plan").Stdout, "Nothing would change.")
 	harness.Contains(t, outline(t, s, 0), "control-plane=in-sync\nmodules=in-sync\ncontainers=in-sync\nnetwork=in-sync\nguests=in-sync\npeople=in-sync")
 

@@ -65,7 +65,7 @@ func Operations(program string) []*cli.Command {
 			}
 		}
 		if command.Name == Logs || command.Name == Restart {
-			command.CompleteAfter = ContainerNames
+			command.CompleteAfter = containersOf
 		}
 	}
 	return commands
@@ -93,19 +93,30 @@ func ImportCommand(program string) *cli.Command {
 	}
 }
 
-// ContainerNames completes the containers of an applied topology, which is given by its own name or by its module's.
-func ContainerNames(env local.Env, name string) []string {
-	names, _ := topology.Applied(env.Config) // what cannot be read is not offered
-	for _, applied := range names {
-		var record struct {
-			Module string       `json:"module"`
-			Graph  engine.Graph `json:"graph"`
-		}
-		_, _ = files.ReadJSON(topology.RecordFile(env.Config, applied), &record)
-		if applied == name || record.Module == name {
-			specs, _ := topology.SpecsOf[*topology.Container](record.Graph, topology.KindContainer)
-			return slices.Sorted(maps.Keys(specs))
+// containersOf completes the containers of a topology.
+func containersOf(env local.Env, name string) []string {
+	_, containers := readApplied(env, name)
+	return containers
+}
+
+// ContainersOfModule completes the containers of a module's topology.
+func ContainersOfModule(env local.Env, module string) []string {
+	names, _ := topology.Applied(env.Config)
+	for _, name := range names {
+		if owner, containers := readApplied(env, name); owner == module {
+			return containers
 		}
 	}
 	return nil
+}
+
+// readApplied reads a topology's record for completion, which offers nothing of a record that it cannot read.
+func readApplied(env local.Env, name string) (module string, containers []string) {
+	var record struct {
+		Module string       `json:"module"`
+		Graph  engine.Graph `json:"graph"`
+	}
+	_, _ = files.ReadJSON(topology.RecordFile(env.Config, name), &record)
+	specs, _ := topology.SpecsOf[*topology.Container](record.Graph, topology.KindContainer)
+	return record.Module, slices.Sorted(maps.Keys(specs))
 }

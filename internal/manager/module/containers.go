@@ -17,6 +17,7 @@ func logsCommand() *cli.Command {
 	return &cli.Command{
 		Name: topologycmd.Logs, Args: "MODULE [CONTAINER...]", Summary: "Show what a module's containers printed",
 		Example: "module-manager logs shop --tail 20", Complete: installedNames, Flags: append(topologycmd.LogFlags(), environmentFlag()),
+		CompleteAfter: topologycmd.ContainersOfModule,
 		Run: func(_ context.Context, call *cli.Call) error {
 			name, err := withContainers(call)
 			if err != nil {
@@ -32,6 +33,7 @@ func execCommand() *cli.Command {
 	return &cli.Command{
 		Name: topologycmd.Exec, Args: "MODULE [CONTAINER] -- COMMAND...", Summary: "Run a command in a container of a module",
 		Example: "module-manager exec shop -- ls /", Complete: installedNames, Flags: []cli.Flag{environmentFlag()},
+		CompleteAfter: topologycmd.ContainersOfModule,
 		Run: func(_ context.Context, call *cli.Call) error {
 			target, command, err := topologycmd.ExecArgs(call)
 			if err != nil {

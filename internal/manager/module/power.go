@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"mothership/internal/cli"
+	"mothership/internal/cli/topologycmd"
 	"mothership/internal/files/finding"
 	"mothership/internal/module"
 	"mothership/internal/module/lifecycle"
@@ -39,6 +40,7 @@ func restartCommand() *cli.Command {
 	return &cli.Command{
 		Name: "restart", Args: "MODULE [CONTAINER...]", Summary: "Restart a module, or some of its containers",
 		Example: "module-manager restart shop", Complete: installedNames, Flags: append(powerFlags(), foundationFlag()), Run: restart,
+		CompleteAfter: topologycmd.ContainersOfModule,
 	}
 }
 
