@@ -128,8 +128,9 @@ func (c *checkout) remoteTips() (tips []*object.Commit) {
 }
 
 func (c *checkout) notForward(s source, orphan *object.Commit) error {
-	return withRemedy(modifyCommand(c.Name)+" --force", "%s is at commit %s, which branch %s of %s does not contain: its history was rewritten, or the commit is local. "+
-		"To follow the remote and keep that commit on a side branch, run",
+	return withRemedy(modifyCommand(c.Name)+" --force",
+		"%s is at commit %s, which branch %s of %s does not contain: its history was rewritten, or the commit is local. "+
+			"To follow the remote and keep that commit on a side branch, run",
 		c.Path, Short(orphan.Hash.String()), s.branch, Redact(s.address))
 }
 

@@ -49,7 +49,7 @@ func Gather(ctx context.Context, env local.Env, s site.Site, timeout time.Durati
 	parts := slices.Concat(g.repositories(run), []Area{unread, containers, network, guests, people})
 	releases := run.byModule()
 	for _, m := range modules {
-		parts = append(parts, m.parts(releases[m.name], stopped[m.name])...)
+		parts = append(parts, m.parts(releases[m.Name], stopped[m.Name])...)
 	}
 	return merge(parts)
 }

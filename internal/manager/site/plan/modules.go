@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"runtime"
+	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -22,7 +24,7 @@ var areaOfComponent = map[string]AreaName{podmanController: Containers, "opnsens
 
 // A moduleSurvey is what was found of one module.
 type moduleSurvey struct {
-	name    string
+	module.Module
 	outlook lifecycle.Outlook
 	err     error
 	// skipped says why an update leaves the module out. held says that its last release was rolled back and is held.
@@ -45,31 +47,45 @@ func (g gatherer) modules(ctx context.Context) (surveys []*moduleSurvey, unread 
 	session := lifecycle.Open(ctx, g.env, g.site, "", lifecycle.Options{})
 	defer session.Close()
 	stops := module.StopReasons(g.env.Config, modules)
-	var previews errgroup.Group
-	previews.SetLimit(servicesAtOnce)
 	for _, m := range modules {
-		survey := &moduleSurvey{name: m.Name, skipped: cmp.Or(m.Dormant(), stops[m.Name]), held: lifecycle.IsHeld(g.env.Config, m.Name)}
+		survey := &moduleSurvey{Module: m, skipped: cmp.Or(m.Dormant(), stops[m.Name])}
 		if pin := cmp.Or(pins.Modules[m.Name], pins.Site); pin != nil && m.Managed() {
 			survey.skipped = pin.String()
 		}
 		surveys = append(surveys, survey)
-		if !m.Managed() || m.Name == module.ControlPlane {
+	}
+	// Modules with many services go first, so that the others are read while those wait for devices.
+	mostServicesFirst := func(a, b *moduleSurvey) int { return len(b.Dependencies()) - len(a.Dependencies()) }
+	var reads, previews errgroup.Group
+	reads.SetLimit(runtime.GOMAXPROCS(0))
+	previews.SetLimit(servicesAtOnce)
+	for _, survey := range slices.SortedStableFunc(slices.Values(surveys), mostServicesFirst) {
+		reads.Go(func() error {
+			g.survey(ctx, session, survey, &previews)
+			return nil
+		})
+	}
+	_, _ = reads.Wait(), previews.Wait() // each part has its own errors
+	return surveys, unread
+}
+
+// survey reads one module, and starts the previews of its services.
+func (g gatherer) survey(ctx context.Context, session *lifecycle.Session, m *moduleSurvey, previews *errgroup.Group) {
+	if !m.Managed() || m.Name == module.ControlPlane {
+		return
+	}
+	m.held = lifecycle.IsHeld(g.env.Config, m.Name)
+	m.outlook, m.err = session.Outlook(m.Module)
+	m.services = make([]Area, len(m.outlook.Services))
+	for i, service := range m.outlook.Services {
+		if service.Component == proxmoxController { // one preview covers all guests
 			continue
 		}
-		survey.outlook, survey.err = session.Outlook(m)
-		survey.services = make([]Area, len(survey.outlook.Services))
-		for i, service := range survey.outlook.Services {
-			if service.Component == proxmoxController { // one preview covers all guests
-				continue
-			}
-			previews.Go(func() error {
-				survey.services[i] = g.service(ctx, m.Name, service)
-				return nil
-			})
-		}
+		previews.Go(func() error {
+			m.services[i] = g.service(ctx, m.Name, service)
+			return nil
+		})
 	}
-	_ = previews.Wait() // each part has its own errors
-	return surveys, unread
 }
 
 func (g gatherer) service(ctx context.Context, name string, service lifecycle.ServicePreview) Area {
@@ -101,22 +117,22 @@ func serviceStep(name string, service module.Dependency, action engine.Action, t
 // parts has the module's own steps, then those of its services. The containers of a module that the owner has stopped stay down.
 func (m *moduleSurvey) parts(release releasePreview, stopped bool) []Area {
 	if m.err != nil {
-		return []Area{failed(Modules, m.name, m.err)}
+		return []Area{failed(Modules, m.Name, m.err)}
 	}
 	own := Area{Name: Modules}
 	changes := m.changes(release)
 	switch {
 	case m.skipped != "":
-		own.Notes = []string{about(m.name, "not updated: "+m.skipped)}
+		own.Notes = []string{about(m.Name, "not updated: "+m.skipped)}
 	case stopped:
-		own.Notes = []string{about(m.name, "not updated while it is stopped")}
+		own.Notes = []string{about(m.Name, "not updated while it is stopped")}
 	case m.held && !release.Incoming:
-		own.Notes = []string{about(m.name, "a release is held: an update tries it again only if it has changed")}
+		own.Notes = []string{about(m.Name, "a release is held: an update tries it again only if it has changed")}
 	case changes != nil: // nobody knows what a release's scripts and images will do
-		own.Steps = []Step{assess("", engine.NewStep(engine.Key{Kind: "module", Name: m.name}, engine.Update, changes...))}
+		own.Steps = []Step{assess("", engine.NewStep(engine.Key{Kind: "module", Name: m.Name}, engine.Update, changes...))}
 	}
 	for _, service := range m.outlook.Leftovers {
-		own.Steps = append(own.Steps, serviceStep(m.name, service, engine.Delete, "it is no longer a dependency, and is still set up"))
+		own.Steps = append(own.Steps, serviceStep(m.Name, service, engine.Delete, "it is no longer a dependency, and is still set up"))
 	}
 	parts := []Area{own}
 	for _, part := range m.services {
