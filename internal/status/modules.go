@@ -174,6 +174,7 @@ func (s *survey) checkUpdate(m module.Module, state lifecycle.State, fault func(
 	if state.Failed != nil {
 		p = state.Failed.Problem()
 		p.Since, p.Revision = state.At, state.Release
+		p.MayPass = s.runKilled // it then shares the run's notice
 	}
 	broken := state.Failed != nil && state.Failed.Broken
 	switch {

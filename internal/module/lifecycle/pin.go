@@ -30,6 +30,7 @@ func (s *Session) Check(ctx context.Context, name, reason string) runlog.ModuleR
 		}
 		failures, err := u.testInPlace(ctx)
 		if failures != "" {
+			u.onlyTestsFail = err == nil
 			err = errors.Join(fmt.Errorf("it fails its tests: %s", failures), err)
 		}
 		return err

@@ -83,6 +83,7 @@ func (u *update) rollBack(ctx context.Context, cause error) error {
 		return errors.Join(cause, err, u.closeAttempt())
 	}
 	u.result.Action, u.result.Fatal, u.result.Reason = runlog.RolledBack, true, cause.Error()
+	u.result.Interrupted = errors.Is(cause, errInterrupted)
 	u.env.Log.For(u.Name).Infof("rolling back: %s", cause)
 	if err := u.enter(reverting); err != nil { // a full disk must not keep the release running
 		u.env.Log.For(u.Name).Warnf("%s", err)

@@ -3,6 +3,7 @@ package lifecycle
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -94,6 +95,7 @@ func (s *Session) work(name string, do func(*update) error) runlog.ModuleResult 
 	u := &update{subject: subject{Session: s}, result: runlog.ModuleResult{Module: name, Action: runlog.Updated}}
 	u.Name = name
 	if err := do(u); err != nil {
+		u.result.Interrupted = u.result.Interrupted || errors.Is(err, errInterrupted)
 		if u.result.Reason != "" {
 			u.result.Reason += "; "
 		}

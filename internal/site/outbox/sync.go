@@ -42,19 +42,17 @@ func (o *Outbox) Sync(ctx context.Context, observe func(before Summary) Report) 
 		}
 		now := time.Now()
 		found := news{closed: c.close(report)}
-		hasRoute := notice.HasRoute(o.env)
+		var untold []entry
 		for _, p := range report.Problems {
-			e := c.note(p, now)
-			at := e.Seen.Add(report.Grace)
-			switch {
-			case !hasRoute || !e.isNews() || report.Later != nil && report.Later(p):
-			case p.MayPass && at.After(now):
-				due = slices.MinFunc([]time.Time{at, cmp.Or(due, at)}, time.Time.Compare)
-			default:
-				found.opened = append(found.opened, p)
-				e.markTold()
+			if e := c.note(p, now); e.isNews() && !report.isLater(p) {
+				untold = append(untold, e)
 			}
-			c.Open[p.Key()] = e
+		}
+		if notice.HasRoute(o.env) {
+			found.opened, due = c.tell(untold, now.Add(-report.Grace))
+		}
+		if !due.IsZero() {
+			due = due.Add(report.Grace)
 		}
 		for _, n := range found.notices(report, o.env.Settings.Portal.URL) {
 			c.Queue = append(c.Queue, letter{n, now})
@@ -62,6 +60,28 @@ func (o *Outbox) Sync(ctx context.Context, observe func(before Summary) Report) 
 	})
 	return due
 }
+
+func (r Report) isLater(p problem.Problem) bool { return r.Later != nil && r.Later(p) }
+
+// tell marks as told what cannot pass by itself, or was seen before a time. What has the same title has the same cause, and goes along.
+// It returns when the oldest of the rest was seen, or zero.
+func (c *content) tell(untold []entry, seenBefore time.Time) (opened []problem.Problem, oldest time.Time) {
+	ripe := map[string]bool{}
+	for _, e := range untold {
+		ripe[e.title()] = ripe[e.title()] || !e.Tracking.MayPass || !e.Seen.After(seenBefore)
+	}
+	for _, e := range untold {
+		if ripe[e.title()] {
+			e.markTold()
+			c.Open[e.problem().Key()], opened = e, append(opened, e.problem())
+		} else if oldest.IsZero() || e.Seen.Before(oldest) {
+			oldest = e.Seen
+		}
+	}
+	return opened, oldest
+}
+
+func (e entry) title() string { return cmp.Or(e.Tracking.Title, e.Problem.Subject) }
 
 // close forgets the problems that are over, and returns the faults among them that the owner has heard of.
 func (c *content) close(report Report) (closed []entry) {
@@ -71,7 +91,7 @@ func (c *content) close(report Report) (closed []entry) {
 	}
 	for _, key := range slices.Sorted(maps.Keys(c.Open)) {
 		e := c.Open[key]
-		if open[key] || report.Later != nil && report.Later(e.problem()) {
+		if open[key] || report.isLater(e.problem()) {
 			continue
 		}
 		delete(c.Open, key)
@@ -82,7 +102,7 @@ func (c *content) close(report Report) (closed []entry) {
 	return closed
 }
 
-// note returns a problem's entry, brought up to date.
+// note brings a problem's entry up to date.
 func (c *content) note(p problem.Problem, now time.Time) entry {
 	e := c.Open[p.Key()]
 	if e.Seen.IsZero() || e.Seen.After(now) { // the clock may have been set back
@@ -92,6 +112,7 @@ func (c *content) note(p problem.Problem, now time.Time) entry {
 	if e.Told != nil && !p.IsFault() {
 		e.Told.IsFault = false
 	}
+	c.Open[p.Key()] = e
 	return e
 }
 
@@ -104,7 +125,7 @@ func (e entry) problem() problem.Problem {
 func (e *entry) markTold() {
 	wasFault := e.Told != nil && e.Told.WasFault
 	e.Told = &told{
-		What: e.Problem.What, Title: cmp.Or(e.Tracking.Title, e.Problem.Subject), Revision: e.Tracking.Revision,
+		What: e.Problem.What, Title: e.title(), Revision: e.Tracking.Revision,
 		IsFault: e.Problem.IsFault(), WasFault: wasFault || e.Problem.IsFault(),
 	}
 	if wasFault {

@@ -115,6 +115,7 @@ func (m ModuleResult) Problem() problem.Problem {
 		p.Next = problem.Command("module", "update", m.Module, remedy.Option)
 	case m.NowHeld || m.Action == Held:
 		p.First = "Publish a fixed release, or wait for one. To try the same release again, add --force."
+	case m.Interrupted:
 	case m.Action == RolledBack && p.First == "":
 		p.First = "Publish a fixed release, or wait for one. A release that is rolled back twice is held."
 	case p.First == "":

@@ -64,6 +64,8 @@ type ModuleResult struct {
 	DataRestored bool     `json:"data_restored,omitempty"`
 	// Output has the last lines of the containers of a release that was rolled back.
 	Output map[string][]string `json:"output,omitempty"`
+	// Interrupted says that it failed because its process was killed or stopped.
+	Interrupted bool `json:"interrupted,omitempty"`
 	// Fatal makes `module-manager update` exit 2, not 1.
 	Fatal bool `json:"fatal,omitempty"`
 	// Broken says that the module is left not working, so its dependants are not attempted.

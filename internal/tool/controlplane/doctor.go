@@ -21,10 +21,10 @@ import (
 	"mothership/internal/files"
 	"mothership/internal/site"
 	"mothership/internal/site/local"
+	"mothership/internal/site/mask"
 	"mothership/internal/site/notice"
 	"mothership/internal/site/repo"
 	"mothership/internal/site/runlog"
-	"mothership/internal/site/settings"
 	"mothership/internal/status"
 	"mothership/internal/workload/topology"
 )
@@ -112,13 +112,7 @@ func (e *exam) credentials() {
 	config := e.env.Settings
 	paths := []string{config.Notify.SMTPPasswordFile, config.Notify.WebhookTokenFile}
 	paths = slices.AppendSeq(paths, maps.Values(config.Git.TokenFiles))
-	for _, device := range []settings.Device{config.OPNsense, config.Proxmox, config.Authentik, config.UniFi, config.RouterOS} {
-		paths = append(paths, device.CredentialsFile)
-	}
-	for _, pattern := range []string{".*-credentials.txt", ".mikrotik-credentials/*.txt", ".wlan-secrets.txt"} {
-		usual, _ := filepath.Glob(filepath.Join(settings.Home(), pattern))
-		paths = append(paths, usual...)
-	}
+	paths = append(paths, mask.CredentialsFiles(config)...)
 	slices.Sort(paths)
 	for _, path := range slices.Compact(paths) {
 		if path != "" {
