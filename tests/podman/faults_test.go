@@ -27,6 +27,8 @@ import (
 	"golang.org/x/sys/unix"
 
 	"mothership/internal/controller/podman/api"
+	"mothership/internal/engine"
+	"mothership/internal/files"
 	"mothership/tests/harness"
 )
 
@@ -43,6 +45,9 @@ type tripwire struct {
 	// sparesOwnGroup lets the calls of the test's own process group pass, such as a watcher's.
 	sparesOwnGroup atomic.Bool
 }
+
+// While the site has frozenFile, Podman takes connections behind a tripwire and answers none, as after a SIGSTOP.
+const frozenFile = "frozen"
 
 func (f *fixture) tripwire(trip func()) *tripwire {
 	w := &tripwire{trip: trip}
@@ -62,6 +67,9 @@ func (f *fixture) tripwire(trip func()) *tripwire {
 		abortIfDown()
 	}
 	server := &http.Server{ConnContext: withCallerGroup, Handler: http.HandlerFunc(func(out http.ResponseWriter, r *http.Request) {
+		for files.Exists(f.Path(frozenFile)) && engine.Sleep(r.Context(), 20*time.Millisecond) == nil {
+			continue
+		}
 		if w.sparesOwnGroup.Load() && r.Context().Value(callerGroup{}) == unix.Getpgrp() {
 			proxy.ServeHTTP(out, r)
 			return

@@ -51,6 +51,11 @@ var moves = []move{
 	{"fill the disk", 2, (*model).fillDisk, func(m *model) bool { return !m.diskFull && realSocket == "" }},
 	{"free the disk", 6, (*model).freeDisk, func(m *model) bool { return m.diskFull }},
 	{"restart the watcher", 2, (*model).restartWatcher, nil},
+	{"cut the mail", 3, (*model).cutMail, func(m *model) bool { return !m.mailDown }},
+	{"restore the mail", 4, (*model).restoreMail, func(m *model) bool { return m.mailDown }},
+	{"freeze Podman", 2, (*model).freezePodman, (*model).isAtRest},
+	{"break a service", 6, (*model).breakCanary, func(m *model) bool { return m.canary == sound }},
+	{"mend the service", 8, (*model).mendCanary, func(m *model) bool { return m.canary == brokenSeen }},
 	{"stop the watcher", 2, (*model).stopWatcher, func(m *model) bool { return m.watcher != nil }},
 }
 
@@ -71,6 +76,7 @@ func killed(do func(*model, int)) func(*model, int) {
 // command runs a command of the owner's or the timer's. Its status is -1 if it was killed.
 func (m *model) command(line string) harness.Output {
 	words := strings.Fields(m.own(line))
+	m.unsure = m.unsure || words[0] != "container-manager" || m.journal().Attempt != nil
 	var stdout, stderr strings.Builder
 	cmd := m.Command(words[0], words[1:]...)
 	cmd.Stdout, cmd.Stderr = &stdout, &stderr
@@ -120,6 +126,7 @@ func (m *model) night(variant int) {
 	}
 	result := run.Modules[i]
 	m.checkResult(result)
+	m.noteNight(result)
 	if result.Action == runlog.Updated || m.latest().fault != "" || m.heldByOwner || m.diskFull {
 		m.nights = 0
 		return
@@ -135,7 +142,7 @@ func (m *model) night(variant int) {
 	}
 }
 
-var printedCommand = regexp.MustCompile(`'((?:module|container)-manager [^']+)'`)
+var printedCommand = regexp.MustCompile(`'((?:module-manager|container-manager|mothership) [^']+)'`)
 
 // runRemedy does what the night has advised. The owner keeps the data where a command offers that, or has a backup.
 func (m *model) runRemedy(advice string, variant int) {
@@ -162,7 +169,7 @@ func (m *model) runRemedy(advice string, variant int) {
 			m.visible = []rows{m.backups[lost[1]]}
 		}
 	case lost != nil:
-		remedy = offered[1]
+		remedy = offered[slices.IndexFunc(offered, func(command string) bool { return strings.HasSuffix(command, "--start-empty") })]
 	case strings.HasSuffix(remedy, "--adopt") && m.restored[m.latest().volume]: // it is the owner's, with the rows of its backup
 		m.visible = []rows{readRows(m.volumeFolders()[m.latest().volume])}
 	}

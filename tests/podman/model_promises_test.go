@@ -32,6 +32,8 @@ var promises = []struct {
 }{
 	{(*model).watcherHasRecovered, false},
 	{(*model).statusIsTrue, false},
+	{(*model).okMeansHealthy, false},
+	{(*model).eachFaultIsToldOnce, false},
 	{(*model).noRowIsGone, false},
 	{(*model).editIsKept, false},
 	{(*model).appRuns, true},
@@ -72,7 +74,7 @@ func (m *model) check() {
 // patience is short where nothing acts but the test.
 func (m *model) patience() time.Duration {
 	if m.watcher == nil {
-		return 2 * time.Second
+		return 5 * time.Second
 	}
 	return 30 * time.Second
 }
@@ -159,7 +161,7 @@ func (m *model) versionIsTrue(now reality) error {
 
 // appSeesItsRows excuses only a restore that found no room, and said so.
 func (m *model) appSeesItsRows(now reality) error {
-	if !now.running || m.mayStayDamaged && strings.Contains(m.said+m.Read("mail")[m.mailed:], "NOT restored") {
+	if !now.running || m.mayStayDamaged && strings.Contains(m.said+m.Read("mail")[m.mailed:]+m.Read("config/.state/outbox.json"), "NOT restored") {
 		return nil
 	}
 	seen := readRows(now.folder)

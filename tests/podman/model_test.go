@@ -26,6 +26,7 @@ var storyFlag = flag.String("story", "", "the one story that TestRandomStories p
 // A model is a site with the module shop, and what its owner may expect of it.
 type model struct {
 	*fixture
+	outlook
 	wire    *tripwire
 	watcher *os.Process
 	// watcherIsStuck says that it has failed to end an update.
@@ -61,7 +62,7 @@ type model struct {
 
 func newModel(t testing.TB) *model {
 	m := &model{
-		fixture: newSerialFixture(t, `settle = "0s"`), greeting: "hello",
+		fixture: newSerialFixture(t, "settle = '0s'\nprobe_interval = '1s'\nanswer_timeout = '2s'"+flakyMail), greeting: "hello",
 		written: rows{}, visible: []rows{{}}, backups: map[string]rows{}, restored: map[string]bool{},
 	}
 	t.Cleanup(func() {
@@ -74,6 +75,7 @@ func newModel(t testing.TB) *model {
 	m.wire = m.tripwire(nil)
 	m.wire.sparesOwnGroup.Store(true)
 	m.installShop()
+	m.installCanary()
 	t.Cleanup(func() { m.Try("module-manager", "delete", "shop", "--remove", "--yes") })
 	m.write(0)
 	return m
@@ -82,6 +84,7 @@ func newModel(t testing.TB) *model {
 // step makes a move, and checks the promises.
 func (m *model) step(chosen move, variant int) {
 	m.story = append(m.story, fmt.Sprint(chosen.name, " ", variant))
+	m.delivered = false
 	chosen.do(m, variant)
 	m.check()
 }
@@ -89,6 +92,7 @@ func (m *model) step(chosen move, variant int) {
 // finish shows that no story is a dead end: with room on the disk, a good release gets in.
 func (m *model) finish() {
 	m.story = append(m.story, "the end")
+	m.restoreMail(0)
 	if m.diskFull {
 		m.freeDisk(0)
 	}
