@@ -30,9 +30,6 @@ func TestEveryVerbSpeaksOfItselfAsTyped(t *testing.T) {
 	s := harness.NewSite(t, "")
 	for _, verb := range door.Verbs {
 		out := s.Try("mothership", verb.Name, "--help")
-		if verb.Name == "ack" && out.Status != 0 {
-			continue
-		}
 		if !strings.Contains(out.Stdout, "\n     mothership "+verb.Name) || strings.Contains(out.Stdout, verb.Component+" "+verb.Command) {
 			t.Errorf("the help of %s: %s", verb.Name, out)
 		}
