@@ -28,7 +28,7 @@ func TestAModulesAddonFollowsItsUpdatesAndRollbacks(t *testing.T) {
 	release(at("shop"), "exit 1")
 	harness.Contains(t, p.Expect(1, "update-tappaas", "run").Stdout, "snapshot of portal:addon")
 	p.Want(200, "GET /addons/shop", `"version":"1"`)
-	p.Want(200, "GET /site", `"action":"rolled-back"`, `"next":"module-manager update shop"`)
+	p.Want(200, "GET /site", `"action":"rolled-back"`, `"next":"mothership update shop"`)
 
 	release(at("store"), "")
 	p.Write("config/addons/other.json", "{")

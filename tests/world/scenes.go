@@ -55,6 +55,7 @@ var scenes = []scene{
 		sh -c 'id=$$(container-manager history shop --json | jq -r ".[0].data.id")
 		sed -i "s/$$id/20270102-020000/g" config/.state/generations/topologies/shop.json
 		for store in podman-volumes/mothership-snapshots-shop-*; do mv "$$store/_data/$$id" "$$store/_data/20270102-020000"; done'`},
+	{example: `health-manager ack (\w+)`, prepare: "mkdir -p config/.state/modules; echo { >config/.state/modules/$1.json"},
 	{example: `[a-z-]+ resume`, prepare: "container-manager pause shop"},
 	{example: `identity-manager .* zaentrum-admin`, prepare: "identity-manager portal https://portal.example.org"},
 

@@ -16,7 +16,7 @@ import (
 func repairCommand() *cli.Command {
 	return &cli.Command{
 		Name: "repair", Args: "NAME", Summary: "Make a topology's damaged or lost record anew, from its current generation",
-		Example: program + " repair guestbook", Run: repair,
+		Example: program + " repair shop", Run: repair,
 	}
 }
 

@@ -123,6 +123,9 @@ func (u *update) noteVerdict(o *Outcome) {
 		if u.record.Rejected != nil && result.Action == runlog.RolledBack {
 			o.Release = u.record.Rejected.Release.identity()
 		}
+		if result.Interrupted { // that the release fails by itself too is then news
+			o.Release += " interrupted"
+		}
 	case failed || result.Action == runlog.Skipped || o.Failed == nil:
 	case u.purpose == toRelease && result.Action != runlog.Held && !u.onlyTestsFail || u.committed && u.purpose != toConfig:
 		o.Failed, o.Release = nil, ""

@@ -37,7 +37,7 @@ func (s *Session) Outlook(m module.Module) (Outlook, error) {
 	}
 	outlook := Outlook{NewConfig: !sameConfig(m, u.current.Config)}
 	if u.current.Files.Known() {
-		outlook.NewRelease = u.checkout != nil && !u.checkout.Files.SameAs(u.current.Files)
+		outlook.NewRelease = u.checkout != nil && !u.checkout.SameAs(u.current.Files)
 	} else {
 		u.place = generation.Place{}
 	}
