@@ -21,7 +21,7 @@ func EngineCommands(controller string, converge func(ctx context.Context, env lo
 			},
 		}
 	}
-	return []*Command{verb("plan", "Compare the graph on standard input with what exists"), verb("apply", "Reach the graph on standard input")}
+	return []*Command{verb("plan", "Compare the graph on standard input with what exists"), verb("apply", "Apply the graph on standard input")}
 }
 
 // Converged prints a plan or the result of an apply, and ends the command with the code that it calls for.

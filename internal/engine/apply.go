@@ -67,7 +67,7 @@ func (p *Plan[S]) application(options Options) *application[S] {
 	return &application[S]{Plan: p, Options: options, slots: make(chan struct{}, cmp.Or(options.Jobs, 8))}
 }
 
-const personNeeded = "it needs a person"
+const personNeeded = "it needs a manual step"
 
 type application[S any] struct {
 	*Plan[S]

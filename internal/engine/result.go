@@ -184,7 +184,7 @@ func (r Result) Text(w io.Writer) {
 	case r.RolledBack && r.DataLeft:
 		fmt.Fprintf(w, "%s: %d failed, %d blocked, %d undone: not all of its data is back\n", r.Graph, count[Failed], count[Blocked], count[Done])
 	case r.RolledBack:
-		fmt.Fprintf(w, "%s: %d failed, %d blocked, %d undone: it is as it was before\n", r.Graph, count[Failed], count[Blocked], count[Done])
+		fmt.Fprintf(w, "%s: %d failed, %d blocked, %d undone: the earlier state is back\n", r.Graph, count[Failed], count[Blocked], count[Done])
 	default:
 		fmt.Fprintf(w, "%s: %d done, %d failed, %d blocked\n", r.Graph, count[Done], count[Failed], count[Blocked])
 	}

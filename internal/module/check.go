@@ -48,7 +48,7 @@ func (m Module) checkBlocks(path string) (found finding.List) {
 		block := Dependency(name)
 		alias := Dependency(aliases[block.Provider()] + ":" + block.Service())
 		if declared := m.Dependencies(); !slices.Contains(declared, block) && !slices.Contains(declared, alias) && !jsondoc.IsComment(name) {
-			found.Errorf(path, "config."+name, "is no dependency of the module: add it to dependsOn, or move these fields")
+			found.Errorf(path, "config."+name, "is not a dependency of the module: add it to dependsOn, or move these fields")
 		}
 		for key, value := range m.Doc.Object("config").Object(name).All() {
 			for _, other := range holders(m.Doc, key) {

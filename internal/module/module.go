@@ -41,7 +41,7 @@ func OrigFile(name string) string { return File(name) + ".orig" }
 // CheckName refuses a name that would lead outside the config root, or onto a file with another meaning.
 func CheckName(name string) error {
 	if site.IsReserved(File(name)) {
-		return fmt.Errorf("%q cannot be the name of a module: %s has a meaning of its own", name, File(name))
+		return fmt.Errorf("%q cannot be the name of a module: %s is a reserved file", name, File(name))
 	}
 	return site.CheckName("module", name)
 }

@@ -23,7 +23,7 @@ import (
 func ReadZones(path string) (*jsondoc.Object, error) {
 	doc, err := jsondoc.Read(path)
 	if errors.Is(err, fs.ErrNotExist) {
-		err = fmt.Errorf("there is no %s: make one with 'network-manager init'", path)
+		err = fmt.Errorf("there is no %s: make one with 'mothership network init'", path)
 	}
 	return doc, err
 }
@@ -89,7 +89,7 @@ func Lock(ctx context.Context, root site.Root) (files.Lock, error) {
 // CutsOff is an error if applying the zones would leave a module without its own.
 func (n *Network) CutsOff() error {
 	if err := CheckModules(n.Root, n.Modules, n.Zones).Err(); err != nil {
-		return fmt.Errorf("a module would be cut off, so this takes 'network-manager reconcile --force': %w", err)
+		return fmt.Errorf("a module would be cut off, so this needs 'mothership network reconcile --force': %w", err)
 	}
 	return nil
 }
@@ -100,7 +100,7 @@ func CheckModules(root site.Root, modules []module.Module, all zones.Zones) (fou
 		for _, field := range []string{"zone0", "zone1"} {
 			name := m.Fields.String(field)
 			if z, _ := all.Find(name); name != "" && !z.Live() && !m.Archived() {
-				found.Errorf(root.Path(module.File(m.Name)), field, "there is no live zone %q: enable it, or move the module", name)
+				found.Errorf(root.Path(module.File(m.Name)), field, "there is not a live zone %q: enable it, or move the module", name)
 			}
 		}
 	}

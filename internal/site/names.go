@@ -23,7 +23,7 @@ var reserved = []string{
 	"cert-refids.json", "configuration.json",
 }
 
-// IsReserved reports whether a file at the top of the config root has a meaning of its own, and so is never a module.
+// IsReserved reports whether a file at the top of the config root is a reserved file, and so is never a module.
 func IsReserved(file string) bool { return matchesAny(reserved, file) }
 
 // IsBackupPeer reports whether a file at the top of the config root is named as backup peers are.

@@ -152,10 +152,10 @@ func (s *survey) checkModule(m module.Module, state lifecycle.State) {
 func failingTests(p problem.Problem, m module.Module, tests *lifecycle.FailingTests) problem.Problem {
 	p.What += fmt.Sprintf("%.400s", strings.Join(tests.Failures, "; "))
 	p.Now = fmt.Sprintf("It runs %s, and is NOT working as it should. No data was rolled back.", versionOf(m))
-	p.First, p.Next = "Mend what the test names, or publish a fixed release and update.", problem.Command("module", "test", m.Name, "--runtime-only")
+	p.First, p.Next = "Fix what the test names, or publish a fixed release and update.", problem.Command("module", "test", m.Name, "--runtime-only")
 	p.Output, p.Log, p.Title = tests.Output, tests.Log, runlog.Title
 	if tests.Inherited {
-		p.Level, p.Now = problem.Advice, "These tests have failed for as long as the module has had generations."
+		p.Level, p.Now = problem.Advice, "These tests already failed when this release first tested the module."
 	}
 	return p
 }
@@ -169,12 +169,11 @@ func versionOf(m module.Module) string {
 
 // checkUpdate makes one problem of a failed update, and of the hold or the pin that follows it.
 func (s *survey) checkUpdate(m module.Module, state lifecycle.State, fault func(problem.Kind, string) problem.Problem) {
-	p := fault(problem.UpdateFailed, "its update was interrupted, and has not been ended.")
+	p := fault(problem.UpdateFailed, "its update was interrupted, and is not recovered yet.")
 	p.Now, p.Title, p.MayPass = "It may be between two releases. Its snapshot is kept.", runlog.Title, true
 	if state.Failed != nil {
 		p = state.Failed.Problem()
 		p.Since, p.Revision = state.At, state.Release
-		p.MayPass = s.runKilled // it then shares the run's notice
 	}
 	broken := state.Failed != nil && state.Failed.Broken
 	switch {

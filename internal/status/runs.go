@@ -32,7 +32,6 @@ func (s *survey) checkRuns(ctx context.Context) {
 		s.Running = run
 	default:
 		p := run.Problem("its process was killed, or the machine went down")
-		s.runKilled = true
 		p.MayPass = true // the failure unit is on its way, and knows more
 		s.add(p)
 	}

@@ -102,8 +102,6 @@ type survey struct {
 	// unseen marks the sources that could not be read, and busy the subjects that a command is working on.
 	unseen map[problem.Source]bool
 	busy   map[string]bool
-	// runKilled says that a run has died, and that nothing has recorded it yet.
-	runKilled bool
 	// lost marks the topologies whose record is gone or cannot be read.
 	lost map[string]bool
 	// runtime is what was seen of each module's containers or guest.

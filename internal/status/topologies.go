@@ -39,7 +39,7 @@ func (s *survey) checkJournals(journals []*history.Journal) {
 			s.add(s.lostRecord(j.Name, topology.RecordFile(root, j.Name)+" is gone", ""))
 		default:
 			s.add(problem.Problem{
-				Subject: j.Name, Kind: problem.UpdateFailed, Level: problem.Fault, What: j.Name + ": its apply was interrupted, and has not been ended.",
+				Subject: j.Name, Kind: problem.UpdateFailed, Level: problem.Fault, What: j.Name + ": its apply was interrupted, and is not recovered yet.",
 				Now:      "The watcher tries each minute to go back to what ran before, with its data.",
 				Next:     problem.Command("container", "apply", cmp.Or(j.CurrentGraph().Labels[topology.LabelFile], "FILE")),
 				Tracking: problem.Tracking{Source: problem.FromModules, Title: "topology " + j.Name, MayPass: true},

@@ -123,7 +123,7 @@ func TestNobodyIsLockedOutOrDeletedByAccident(t *testing.T) {
 	harness.Must(t, os.RemoveAll(f.Path("config/identities/users")))
 	f.manager(1, "reconcile --apply", `no user "owner"`)
 	harness.Must(t, os.RemoveAll(f.Path("config/identities")))
-	f.manager(0, "reconcile --apply", "declares nobody")
+	f.manager(0, "reconcile --apply", "declares no user")
 	if writes := f.writes(); len(writes) > 0 {
 		t.Error(writes)
 	}

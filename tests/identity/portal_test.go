@@ -54,7 +54,7 @@ func TestSigningInToThePortal(t *testing.T) {
 func TestThePortalIsNotRegisteredWithoutPeopleOrAuthentik(t *testing.T) {
 	t.Parallel()
 	f := fixture{Site: harness.NewSite(t, "")}
-	f.manager(1, "portal https://portal.example.org", "identity-manager bootstrap")
+	f.manager(1, "portal https://portal.example.org", "mothership identity bootstrap")
 	f.manager(0, "bootstrap --org office --user owner --email owner@example.org")
 	f.manager(1, "portal https://portal.example.org", "the settings name no Authentik")
 }

@@ -130,7 +130,7 @@ func TestAFailedApplyPutsThePreviousContainersBack(t *testing.T) {
 	// The tag moves to an image that dies, so only the old image's id leads back.
 	f.importImage("localhost/@:1", "ENV DIE_AFTER=0.5", "ENV TAG=bad")
 	f.topology(app("api", "env: {DIE_AFTER: 999}, health: {command: [test, -e, /tmp/ready]}"), web, app("extra", "env: {DIE_AFTER: 999}"))
-	f.manager(1, "apply t.yaml --settle 20s", "FAILED: it ended with status 1", "as it was before")
+	f.manager(1, "apply t.yaml --settle 20s", "FAILED: it ended with status 1", "the earlier state is back")
 	f.awaitPage(address, "1")
 	if f.inspect("api").ID != api || f.inspect("web").ID != old || f.inspect("extra").ID != "" || strings.Contains(f.call("GET /containers/json?all=true"), f.own("@-web--")) {
 		t.Error("the containers are not those from before")
@@ -214,7 +214,7 @@ func TestDataIsNeverRecreatedOrRemoved(t *testing.T) {
 	f.manager(2, "plan t.yaml", "manual @-data its driver or options differ")
 	f.manager(1, "apply t.yaml")
 	f.topology(volume, database(`image: "localhost/@-postgres:16"`))
-	f.manager(1, "apply t.yaml", "its data is of PostgreSQL 15")
+	f.manager(1, "apply t.yaml", "its data is from PostgreSQL 15")
 	check()
 
 	f.topology(nodes...)
@@ -232,7 +232,7 @@ func TestDataIsNeverRecreatedOrRemoved(t *testing.T) {
 	if status, _ := f.request("GET", "/volumes/@-data/json", nil); status != http.StatusNotFound {
 		t.Fatal("the volume was made again, empty")
 	}
-	f.manager(0, "purge @-data --yes", "given up")
+	f.manager(0, "purge @-data --yes", "is forgotten")
 	f.awaitRunning("db")
 }
 

@@ -91,7 +91,7 @@ func TestAnotherMajorVersionIsRefusedOnAFolderOfTheHostToo(t *testing.T) {
 	f.importImage("localhost/@:1", "ENV PG_MAJOR=16", "VOLUME /var/lib/postgresql/data")
 	f.Write("data/PG_VERSION", "15\n")
 	f.topology(strings.Replace(database(""), "dataVolume: @-data", "bindMounts: {/var/lib/postgresql/data: "+f.Path("data")+"}", 1))
-	f.manager(1, "apply t.yaml", "its data is of PostgreSQL 15")
+	f.manager(1, "apply t.yaml", "its data is from PostgreSQL 15")
 	f.Write("data/PG_VERSION", "16\n")
 	f.apply()
 }

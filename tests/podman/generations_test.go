@@ -135,7 +135,7 @@ func TestAKilledUpdateThatHasServedIsNeverRewound(t *testing.T) {
 				s.Write("good", "")
 				s.says(0, "module-manager recover shop", "1 -> 2")
 			} else {
-				s.says(1, "module-manager recover shop", "It runs version 2, and is NOT working", "module-manager rollback shop")
+				s.says(1, "module-manager recover shop", "It runs version 2, and is NOT working", "mothership rollback shop")
 			}
 			s.is(2, "one, and a day's work", 2)
 			s.says(0, "module-manager rollback shop --yes")
@@ -222,7 +222,7 @@ func TestALostVolumeIsAcceptedWithAModuleCommand(t *testing.T) {
 	s.says(1, "module-manager add shop", "vanished", "--adopt")
 	s.call(`POST /volumes/create {"Name": "@-data"}`)
 	s.write("from the backup")
-	s.manager(1, "apply modules/shop/topology.yaml --adopt", "module-manager reconcile shop --apply")
+	s.manager(1, "apply modules/shop/topology.yaml --adopt", "mothership module reconcile shop --apply")
 	s.says(1, "module-manager reconcile shop --apply", "--adopt")
 	s.says(0, "module-manager reconcile shop --apply --adopt")
 	s.is(1, "from the backup", 1)
@@ -311,7 +311,7 @@ func TestAPausedTopologyIsLeftAloneByTheNight(t *testing.T) {
 	s.call("POST /containers/@-web/stop")
 	s.release(2, "")
 	s.ship(2)
-	if s.night(0, "skipped", "container-manager resume @"); s.inspect("web").State.Running {
+	if s.night(0, "skipped", "mothership container resume @"); s.inspect("web").State.Running {
 		t.Fatal("the night started it")
 	}
 	s.says(1, "tappaas-cicd status", "shop is paused")
@@ -330,7 +330,7 @@ func TestARollbackOnPurposeShowsHoldsAndIsUndone(t *testing.T) {
 	s.write("one two")
 	s.says(1, "module-manager rollback shop", "Version 2 -> 1", "The data goes back to", "ago: volume @-data", "--yes")
 	s.is(2, "one two", 2)
-	s.manager(1, "rollback @ --yes", "module-manager rollback shop")
+	s.manager(1, "rollback @ --yes", "mothership rollback shop")
 
 	s.says(0, "module-manager rollback shop --yes", "is held", "rollback shop --to 2")
 	s.is(1, "one", 1)

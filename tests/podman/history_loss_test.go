@@ -42,7 +42,7 @@ func TestASharedFolderIsRestoredOnlyOnRequestAndItsSnapshotStays(t *testing.T) {
 	said := l.manager(1, "apply t.yaml --settle 500ms", "Not restored: "+l.Path("shared"))
 	remedy := regexp.MustCompile(`rollback \S+ --from \S+ --only [^']+`).FindString(said)
 	harness.Contains(t, l.Read("shared/rows"), "damaged")
-	l.manager(0, remedy+" --yes", "To undo this: container-manager rollback @ --to 1 --only "+l.Path("shared"))
+	l.manager(0, remedy+" --yes", "To undo this: mothership container rollback @ --to 1 --only "+l.Path("shared"))
 	l.manager(1, "rollback @ --to 1", "The data stays as it is")
 	harness.Contains(t, l.Read("shared/rows"), "one")
 

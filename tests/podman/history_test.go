@@ -111,7 +111,7 @@ func (l *ledger) isAside(rows string) string {
 	if id == "" {
 		l.T.Fatalf("no copy has the rows %q: %v", rows, l.copies())
 	}
-	l.manager(0, "history @", "container-manager discard @ "+id)
+	l.manager(0, "history @", "mothership container discard @ "+id)
 	return id
 }
 
@@ -127,7 +127,7 @@ func TestAFailedApplyBringsTheDataBack(t *testing.T) {
 	said := l.manager(1, "apply t.yaml --settle 500ms", "it ended with status 1", "rows are now damaged", "Its data is as it was at", "volume @-data")
 	l.runs(1, "one", 1)
 	id := l.isAside("damaged")
-	harness.Contains(t, said, l.own("container-manager discard @ "+id))
+	harness.Contains(t, said, l.own("mothership container discard @ "+id))
 	l.manager(0, "logs @ --failed", "@-web | rows are now damaged")
 
 	// The second try goes back to the rows of its own time.
@@ -137,7 +137,7 @@ func TestAFailedApplyBringsTheDataBack(t *testing.T) {
 	l.runs(1, "one two", 1)
 
 	l.manager(1, "discard @ "+id, "--yes")
-	l.manager(1, "discard @ "+l.copies()["one two"]+" --yes", "has set no data")
+	l.manager(1, "discard @ "+l.copies()["one two"]+" --yes", "has no set-aside data")
 	l.manager(0, "discard @ "+l.isAside("damaged")+" --yes", "is deleted")
 	if l.isAside("worse"); l.copies()["damaged"] != "" || strings.Contains(l.manager(0, "history @"), id) {
 		t.Errorf("it is still there: %v", l.copies())
@@ -176,12 +176,12 @@ func TestARollbackBringsTheDataBackAndCanBeUndone(t *testing.T) {
 	l.manager(1, "rollback @", "localhost/@:2", "-> localhost/@:1", "The data goes back to", "ago: volume @-data", "--yes")
 	l.manager(1, "rollback @ --to 7 --yes", "no generation 7, only 1 2")
 	check()
-	l.manager(0, "rollback @ --yes", "To undo this: container-manager rollback @ --to 2")
+	l.manager(0, "rollback @ --yes", "To undo this: mothership container rollback @ --to 2")
 	l.runs(1, "one", 1)
 	l.isAside("one two")
 
 	l.write("one three")
-	l.manager(0, "rollback @ --to 2 --yes", "To undo this: container-manager rollback @ --to 1")
+	l.manager(0, "rollback @ --to 2 --yes", "To undo this: mothership container rollback @ --to 1")
 	l.runs(2, "one two", 2)
 	l.isAside("one three")
 	l.manager(0, "plan t.yaml", "no changes")
@@ -251,7 +251,7 @@ func TestAVolumeThatIsRenamedAfterARemovalIsRefusedToo(t *testing.T) {
 	l.manager(0, "remove @")
 	l.volume = "@-renamed"
 	l.declare(1)
-	l.manager(1, "apply t.yaml", "'container-manager apply "+l.Path("t.yaml")+" --carry-data'")
+	l.manager(1, "apply t.yaml", "'mothership container apply "+l.Path("t.yaml")+" --carry-data'")
 	l.manager(0, "apply t.yaml --carry-data --settle 0s")
 	l.runs(1, "one", 1)
 }

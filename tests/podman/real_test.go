@@ -141,16 +141,16 @@ func TestGuestbookKeepsItsRows(t *testing.T) {
 	visit()
 	f.manager(0, apply+"b", "replace guestbook-db image:")
 	visit()
-	f.manager(1, apply+"next", "its data is of PostgreSQL "+major)
+	f.manager(1, apply+"next", "its data is from PostgreSQL "+major)
 	f.watch()
 	f.call("DELETE /containers/guestbook-db?force=true")
 	visit()
 
 	// The journal outlives the topology. Without that too, the data itself says what wrote it.
 	f.manager(0, "remove guestbook")
-	f.manager(1, apply+"next", "its data is of PostgreSQL "+major)
+	f.manager(1, apply+"next", "its data is from PostgreSQL "+major)
 	f.Run("rm", "config/.state/generations/topologies/guestbook.json")
-	f.manager(1, apply+"next", "its data is of PostgreSQL "+major)
+	f.manager(1, apply+"next", "its data is from PostgreSQL "+major)
 	f.manager(0, "remove guestbook")
 
 	f.Write("guestbook/guestbook.json", fmt.Sprintf(`{"dependsOn": ["podman:topology"], "variables": {"listen": %q, "image": "localhost/pg:a"}}`, address))

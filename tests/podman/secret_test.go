@@ -50,7 +50,7 @@ func TestAMarkerSecretShowsNowhere(t *testing.T) {
 		}
 	}
 	f.topology(nodes[0], nodes[1], strings.Replace(nodes[2], "env: {", "health: {command: ['false'], timeout: 0.1}, env: {", 1))
-	said.WriteString(f.manager(1, "apply t.yaml", "as it was before"))
+	said.WriteString(f.manager(1, "apply t.yaml", "the earlier state is back"))
 
 	// A fault that is mailed, and whose message is about the secret.
 	f.watch()

@@ -53,6 +53,6 @@ func TestAWrongNameIsAnsweredWithTheRightOnes(t *testing.T) {
 	f.topology(app("web", ""))
 	f.apply()
 	f.manager(1, "status topology.yaml", "has been applied, only @")
-	f.manager(1, "logs @ web", "only @-web")
-	f.manager(1, "restart @ web", "only @-web")
+	f.manager(1, "logs @ wbe", "only @-web")
+	f.manager(1, "restart @ wbe", "only @-web")
 }

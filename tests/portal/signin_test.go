@@ -61,7 +61,7 @@ func TestAnOutageIsNoRefusalOfARefreshToken(t *testing.T) {
 func TestTheLocalBearerWorksWhileTheProviderIsDown(t *testing.T) {
 	p, _, idp := startWithProvider(t)
 	idp.Close()
-	p.Want(502, "POST /auth/start", "addon-manager token")
+	p.Want(502, "POST /auth/start", "mothership addon token")
 	p.Want(200, "GET /addons")
 }
 

@@ -110,7 +110,7 @@ func Sign(key jose.JSONWebKey, user, role string, expires time.Time) (string, er
 }
 
 // ErrForeign means that a token does not claim to be a local bearer.
-var ErrForeign = errors.New("it is not a token of 'addon-manager token'")
+var ErrForeign = errors.New("it is not a token of 'mothership addon token'")
 
 // Verify checks a local bearer.
 func Verify(root site.Root, token string) (claims Claims, err error) {

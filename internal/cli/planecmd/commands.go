@@ -26,7 +26,7 @@ func Commands(plane string, converge convergeFunc, own []*cli.Command) []*cli.Co
 func reconcileCommand(plane string, converge convergeFunc) *cli.Command {
 	return &cli.Command{
 		Name: "reconcile", Summary: "Compare this plane alone with the zones; network-manager does all planes, in a safe order",
-		Example: plane + "-controller reconcile --apply", Flags: []cli.Flag{cli.Bool("apply", "do it; without this, only show what would change")},
+		Example: plane + "-controller reconcile --apply", Flags: []cli.Flag{cli.Bool("apply", "make the changes; without this, only show what would change")},
 		Run: func(ctx context.Context, call *cli.Call) error {
 			if call.Bool("apply") {
 				lock, err := network.Lock(ctx, call.Env.Config)

@@ -61,7 +61,7 @@ func (s *Section) edit(ctx context.Context, call *cli.Call, done string, change 
 	if err != nil {
 		return err
 	}
-	return call.Printf("%s %s %s. See what that changes with 'network-manager reconcile'.", done, s.Noun, s.name(call))
+	return call.Printf("%s %s %s. See what that changes with 'mothership network reconcile'.", done, s.Noun, s.name(call))
 }
 
 func (s *Section) set(call *cli.Call, entry *jsondoc.Object) error {

@@ -38,7 +38,7 @@ func Operations(program string) []*cli.Command {
 		},
 		{Name: Exec, Args: "NAME [CONTAINER] -- COMMAND...", Summary: "Run a command in a container of a topology", Example: "shop shop-db -- ls /"},
 		{Name: History, Args: "NAME", Summary: "List a topology's generations, their snapshots, and data that was set aside", Example: "shop"},
-		{Name: Rollback, Args: "NAME", Summary: "Go to an earlier generation, with its data", Example: "shop --to 1", Flags: RollbackFlags()},
+		{Name: Rollback, Args: "NAME", Summary: "Roll back to an earlier generation, with its data", Example: "shop --to 1", Flags: RollbackFlags()},
 		{
 			Name: Discard, Args: "NAME ID", Summary: "Delete data that a rollback has set aside", Example: "shop 20270102-020000",
 			Flags: []cli.Flag{cli.Bool("yes", "do not ask")},
@@ -46,14 +46,14 @@ func Operations(program string) []*cli.Command {
 		{Name: Restart, Args: "NAME [CONTAINER...]", Summary: "Restart a topology's containers, in order", Example: "shop"},
 		{Name: Stop, Args: "NAME", Summary: "Stop a topology's containers, and keep them stopped until 'start'", Example: "shop"},
 		{Name: Start, Args: "NAME", Summary: "Start a stopped topology, and heal it again", Example: "shop"},
-		{Name: Pause, Args: "NAME", Summary: "Stop healing a topology; its containers are left as they are", Example: "shop"},
-		{Name: Resume, Args: "NAME", Summary: "Heal a topology again", Example: "shop"},
+		{Name: Pause, Args: "NAME", Summary: "Pause the healing of a topology, and leave its containers as they are", Example: "shop"},
+		{Name: Resume, Args: "NAME", Summary: "Resume the healing of a topology", Example: "shop"},
 		{
 			Name: Remove, Args: "NAME", Summary: "Remove a topology's containers and networks; its volumes stay", Example: "shop",
-			Flags: []cli.Flag{cli.Bool("force", "also if it belongs to a module, whose next update brings it back")},
+			Flags: []cli.Flag{cli.Bool("force", "remove it even if it belongs to a module, whose next update brings it back")},
 		},
 		{
-			Name: Purge, Args: "VOLUME", Summary: "Delete a volume and its data for good, or give up one that has vanished", Example: "shop-db-data",
+			Name: Purge, Args: "VOLUME", Summary: "Delete a volume and its data permanently, or forget a volume that has vanished", Example: "shop-db-data",
 			Flags: []cli.Flag{cli.Bool("yes", "do not ask")},
 		},
 	}
@@ -73,7 +73,7 @@ func Operations(program string) []*cli.Command {
 
 // PurgeQuestion is asked before a volume is deleted.
 func PurgeQuestion(volume string) string {
-	return fmt.Sprintf("Delete the volume %q and all its data for good?", volume)
+	return fmt.Sprintf("Delete the volume %q and all its data permanently?", volume)
 }
 
 // Importer is the component that does an import.
@@ -88,7 +88,7 @@ func ImportCommand(program string) *cli.Command {
 			cli.String("output", "the new `FILE` (default: topology.yaml beside the first one)"),
 			cli.String("name", "the project's `NAME`, as Compose's -p"), cli.String("env-file", "read variables from `FILE`, and not from .env"),
 			cli.Strings("profile", "also take the services of a `PROFILE`"),
-			cli.Strings("drop", "do without a `KEY` that protects a container and cannot be carried over"),
+			cli.Strings("drop", "leave out a `KEY` that protects a container and cannot be imported"),
 		},
 	}
 }

@@ -15,8 +15,8 @@ const Settle = time.Second
 // ConsentFlags are the answers to a change that would leave data behind.
 func ConsentFlags() []cli.Flag {
 	return []cli.Flag{
-		cli.Bool("carry-data", "copy the data of a volume that is left into the new volume at its path"),
-		cli.Bool("start-empty", "start a path without the data that it had"),
+		cli.Bool("carry-data", "copy the data from the old volume into the new volume at the same path"),
+		cli.Bool("start-empty", "start with an empty volume in place of the earlier data"),
 	}
 }
 
@@ -30,7 +30,7 @@ func RollbackFlags() []cli.Flag {
 	return append([]cli.Flag{
 		cli.Int("to", "go to generation `N` (default: the one before the current)"), cli.Bool("keep-data", "leave the data as it is"),
 		cli.String("from", "restore the copy `ID` that was set aside, in place of the generation's snapshot"),
-		cli.Strings("only", "restore only this volume or folder, as `NAME`; a shared folder is restored only so"), cli.Bool("yes", "do not ask"),
+		cli.Strings("only", "restore only this volume or folder, as `NAME`; a shared folder is restored only if you name it"), cli.Bool("yes", "do not ask"),
 	}, ConsentFlags()...)
 }
 
@@ -64,7 +64,7 @@ func ChooseRollback(call *cli.Call) (choice history.Choice, sentences []string, 
 		return choice, nil, err
 	}
 	if j.Module != "" {
-		return choice, nil, fmt.Errorf("topology %q belongs to module %q, whose config goes back with it: use 'module-manager rollback %[2]s'",
+		return choice, nil, fmt.Errorf("topology %q belongs to module %q, whose config goes back with it: use 'mothership rollback %[2]s'",
 			j.Name, j.Module)
 	}
 	way, err := j.WayBack(choice)
@@ -77,5 +77,5 @@ func ChooseRollback(call *cli.Call) (choice history.Choice, sentences []string, 
 
 // DiscardQuestion is asked before data that was set aside is deleted.
 func DiscardQuestion(name, id string) string {
-	return fmt.Sprintf("Delete the data %s that was set aside for %q, for good?", id, name)
+	return fmt.Sprintf("Delete the data %s that was set aside for %q, permanently?", id, name)
 }

@@ -51,7 +51,7 @@ func checkFile(t *driver.Topology, goal attempt.Goal) error {
 	name, file := t.Record.Name, goal.Graph.Labels[topology.LabelFile]
 	if owner := cmp.Or(t.Record.Module, t.Journal.Module); owner != "" && files.Exists(t.Env.Config.Path(module.File(owner))) {
 		return fmt.Errorf("topology %q belongs to module %q, and needs that module's variables and tests: "+
-			"use 'module-manager reconcile %[2]s --apply', which takes --adopt too", name, owner)
+			"use 'mothership module reconcile %[2]s --apply', which takes --adopt too", name, owner)
 	}
 	applied := t.Record.Graph.Labels[topology.LabelFile]
 	earlier, err := os.Stat(applied)

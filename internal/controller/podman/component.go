@@ -20,11 +20,11 @@ const program = "podman-controller"
 func Component() cli.Component {
 	commands := []*cli.Command{
 		{
-			Name: "watch", Summary: "Keep every applied topology converged, and serve workloads and metrics", Example: program + " watch",
+			Name: "watch", Summary: "Start and heal containers, send notices, and serve the status and metrics", Example: program + " watch",
 			Run: func(ctx context.Context, call *cli.Call) error { return watch.Run(ctx, call.Env) },
 		},
 		{
-			Name: "socket", Summary: "Print where Podman is looked for", Example: program + " socket",
+			Name: "socket", Summary: "Print the address of Podman's socket", Example: program + " socket",
 			Run: func(_ context.Context, call *cli.Call) error {
 				return call.Printf("%s", api.Address(call.Env.Settings.Podman))
 			},

@@ -61,7 +61,7 @@ func runningContainer(ctx context.Context, t *driver.Topology, name string) (id 
 	if err := t.Record.RequireStarted(); err != nil {
 		return "", err
 	}
-	return "", fmt.Errorf("container %q is not running: see why with 'container-manager logs %s %[1]s'", name, t.Record.Name)
+	return "", fmt.Errorf("container %q is not running: see why with 'mothership container logs %s %[1]s'", name, t.Record.Name)
 }
 
 // runCommand gives the command a terminal only if both input and output are one, so that piped data stays as it is.

@@ -78,7 +78,7 @@ func (c moduleCall) open(ctx context.Context, t *driver.Topology) (paused string
 		return stopped.Error(), nil //nolint:nilerr // it is a reason, and no failure
 	}
 	if t.Record.Paused {
-		return fmt.Sprintf("its topology is paused, until you run 'container-manager resume %s'", t.Record.Name), nil
+		return fmt.Sprintf("its topology is paused, until you run 'mothership container resume %s'", t.Record.Name), nil
 	}
 	own, err := t.Own(ctx)
 	if i := slices.IndexFunc(own, func(container api.Container) bool { return container.State == "paused" }); i >= 0 {

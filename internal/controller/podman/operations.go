@@ -62,7 +62,7 @@ func requireNoChange(root site.Root, r *store.Record) error {
 	if a == nil || !a.Changed && !a.Stopped && !a.Guarded || ownScript {
 		return nil
 	}
-	return fmt.Errorf("topology %q is being updated: try again when that has ended. The watcher, or its next update or apply, ends one that was killed", r.Name)
+	return fmt.Errorf("topology %q is being updated: try again when that has ended. If that update was killed, the watcher or the next update recovers it", r.Name)
 }
 
 func stop(ctx context.Context, call *cli.Call) error {
@@ -174,5 +174,5 @@ func purge(ctx context.Context, call *cli.Call) error {
 	case deleted:
 		return call.Printf("volume %s is deleted", name)
 	}
-	return call.Printf("volume %s is given up; the next apply, or the watcher, makes an empty one", name)
+	return call.Printf("volume %s is forgotten; the next apply, or the watcher, makes an empty one", name)
 }

@@ -15,7 +15,7 @@ import (
 
 func repairCommand() *cli.Command {
 	return &cli.Command{
-		Name: "repair", Args: "NAME", Summary: "Make a topology's damaged or lost record anew, from its current generation",
+		Name: "repair", Args: "NAME", Summary: "Rebuild a topology's damaged or lost record from its current generation",
 		Example: program + " repair shop", Run: repair,
 	}
 }
@@ -29,7 +29,7 @@ func repair(ctx context.Context, call *cli.Call) error {
 	}
 	defer lock.Release()
 	if r, err := store.Read(env.Config, name); err == nil && r.Exists() {
-		return call.Printf("the record of %s is in order", name)
+		return call.Printf("the record of %s needs no repair", name)
 	}
 	journal, err := history.Read(env.Config, name)
 	if err != nil {
@@ -47,7 +47,7 @@ func repair(ctx context.Context, call *cli.Call) error {
 		return err
 	}
 	if current == nil {
-		return call.Printf("%s has no generation to go by, so it is not healed until you apply its file again, or update its module", name)
+		return call.Printf("%s has no generation to rebuild the record from, so it is not healed until you apply its file again, or update its module", name)
 	}
 	r, err := store.Read(env.Config, name)
 	if err != nil {
@@ -57,7 +57,7 @@ func repair(ctx context.Context, call *cli.Call) error {
 	if err := r.Save(); err != nil {
 		return err
 	}
-	return call.Printf("the record of %s is that of generation %d again; if you had stopped or paused it, do that again", name, current.Number)
+	return call.Printf("rebuilt the record of %s from generation %d; if you had stopped or paused the topology, do that again", name, current.Number)
 }
 
 func liveVolumes(ctx context.Context, env local.Env) (map[string]*api.Volume, error) {

@@ -87,7 +87,7 @@ func (c moduleCall) graph() (g engine.Graph, err error) {
 		compiled.Name = cmp.Or(name, compiled.Name)
 		return compiled, found.Err()
 	case c.detail.Files.Dir == "" && name == "":
-		return g, fmt.Errorf("the files of its release are unknown: run 'module-manager update %s'", c.Module)
+		return g, fmt.Errorf("the files of its release are unknown: run 'mothership update %s'", c.Module)
 	case c.detail.Files.Dir == "":
 		record, err := store.Read(c.env.Config, name)
 		if err != nil {
@@ -196,7 +196,7 @@ func (c moduleCall) update(ctx context.Context) (component.ServiceReply, error) 
 		return err
 	})
 	if errors.Is(err, attempt.ErrNone) {
-		err = engine.PermanentFault("not-prepared", fmt.Errorf("%w: run 'module-manager update %s', which takes a snapshot first", err, c.Module))
+		err = engine.PermanentFault("not-prepared", fmt.Errorf("%w: run 'mothership update %s', which takes a snapshot first", err, c.Module))
 	}
 	return component.Converged(result, err)
 }

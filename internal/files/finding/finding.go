@@ -85,7 +85,7 @@ func Guarded[D any](check func(D) List, change func(D) error) func(D) error {
 			return err
 		}
 		if err := check(doc).NewErrors(before); err != nil {
-			return fmt.Errorf("nothing was changed, since then: %w", err)
+			return fmt.Errorf("nothing was changed, since the result would be invalid: %w", err)
 		}
 		return nil
 	}

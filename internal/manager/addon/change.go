@@ -30,7 +30,7 @@ func addCommand() *cli.Command {
 
 func refreshCommand() *cli.Command {
 	return &cli.Command{
-		Name: "refresh", Args: "KEY", Summary: "Take the manifest that an addon serves now", Example: "addon-manager refresh example",
+		Name: "refresh", Args: "KEY", Summary: "Update an addon from the manifest that it serves now", Example: "addon-manager refresh example",
 		Flags: []cli.Flag{dryRunFlag()}, Complete: keys,
 		Run: func(ctx context.Context, call *cli.Call) error {
 			r, err := installed(call.Env, call.Arg(0))

@@ -117,7 +117,7 @@ func validateModules(_ context.Context, env local.Env) (all finding.List) {
 
 // requestFlags are those that plan and apply share.
 func requestFlags() []cli.Flag {
-	replace := cli.Bool("replace", "take the place of another file whose topology has the same name")
+	replace := cli.Bool("replace", "replace a topology of the same name that another file declared")
 	return append([]cli.Flag{variableFlag(), adoptFlag(), replace}, topologycmd.ConsentFlags()...)
 }
 
@@ -140,7 +140,7 @@ func request(call *cli.Call) (r engine.Request, err error) {
 
 func planCommand() *cli.Command {
 	return &cli.Command{
-		Name: "plan", Args: "FILE", Summary: "Show what apply would do, and why; exits 2 if that is anything",
+		Name: "plan", Args: "FILE", Summary: "Show what apply would change, and why; exit 2 if there are changes",
 		Example: "container-manager plan shop.yaml", Flags: requestFlags(),
 		Run: func(ctx context.Context, call *cli.Call) error {
 			r, err := request(call)
@@ -154,10 +154,10 @@ func planCommand() *cli.Command {
 
 func applyCommand() *cli.Command {
 	return &cli.Command{
-		Name: "apply", Args: "FILE", Summary: "Bring a topology about; if that fails, the previous containers and their data are put back",
+		Name: "apply", Args: "FILE", Summary: "Apply a topology; if that fails, roll back its containers and their data",
 		Example: "container-manager apply shop.yaml",
 		Flags: append(requestFlags(),
-			cli.Bool("pull", "also take images whose tag has moved"), cli.Bool("no-snapshot", "take no snapshot, so that a failure brings no data back"),
+			cli.Bool("pull", "also take images whose tag has moved"), cli.Bool("no-snapshot", "take no snapshot; the data is then not rolled back on a failure"),
 			cli.Duration("settle", "how long a replaced container must stay up, as a `DURATION` (default: 1s)")),
 		Run: func(ctx context.Context, call *cli.Call) error {
 			r, err := request(call)

@@ -28,7 +28,7 @@ func Component() cli.Component {
 		commands = append(commands, verb)
 	}
 	return cli.Component{
-		Name: "container-manager", Summary: "Declare containers as topologies, and bring them about",
+		Name: "container-manager", Summary: "Validate, plan and apply container topologies",
 		Commands: append(commands, &cli.Command{
 			Name: "schema", Summary: "Print the JSON schema of a topology, for editors", Example: "container-manager schema >topology.schema.json",
 			Run: func(_ context.Context, call *cli.Call) error { return call.PrintJSON(topology.Schema()) },

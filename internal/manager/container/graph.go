@@ -10,7 +10,7 @@ import (
 
 func graphCommand() *cli.Command {
 	return &cli.Command{
-		Name: "graph", Args: "FILE", Summary: "Draw what needs what", Example: "container-manager graph shop.yaml --format mermaid",
+		Name: "graph", Args: "FILE", Summary: "Draw a topology's dependencies", Example: "container-manager graph shop.yaml --format mermaid",
 		Flags: append(cli.DiagramFlags(), variableFlag()),
 		Run: func(_ context.Context, call *cli.Call) error {
 			g, err := compile(call)

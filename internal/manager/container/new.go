@@ -88,5 +88,5 @@ func writeNew(_ context.Context, call *cli.Call) error {
 	if err := files.Write(path, text.Bytes(), files.Public); err != nil {
 		return err
 	}
-	return call.Printf("wrote %s; next: container-manager apply %[1]s", path)
+	return call.Printf("wrote %s; next: mothership container apply %[1]s", path)
 }

@@ -16,7 +16,7 @@ import (
 // Component declares environment-manager.
 func Component() cli.Component {
 	return cli.Component{
-		Name: "environment-manager", Summary: "Own the environments, which give modules an owner, a zone and a domain",
+		Name: "environment-manager", Summary: "Manage the environments, which give modules an owner, a zone and a domain",
 		Commands: cli.WithOptionalNoun("environment", verbs),
 		Validate: func(_ context.Context, env local.Env) finding.List { return validate(env, "") },
 		Checks: []cli.Check{{Name: "lists the environments", Run: func(_ context.Context, env local.Env) error {
@@ -54,13 +54,13 @@ func verbs() []*cli.Command {
 		},
 		{
 			Name: "delete", Args: "NAME", Summary: "Delete an environment; its zone stays", Example: "environment-manager delete lab",
-			Flags: []cli.Flag{cli.Bool("force", "also mgmt, the default, or one that is in use")}, Complete: names, Run: remove,
+			Flags: []cli.Flag{cli.Bool("force", "allow this for mgmt, the default environment, or one that is in use")}, Complete: names, Run: remove,
 		},
 		{
 			Name: "reconcile", Args: "NAME", Summary: "Add an environment's zone if it is missing, and reconcile the network",
 			Example: "environment-manager reconcile lab --deep --apply", Complete: names, Run: reconcile,
 			Flags: []cli.Flag{
-				cli.Bool("apply", "do it; without this, only show what would change"), cli.Bool("deep", "then each of its modules"),
+				cli.Bool("apply", "make the changes; without this, only show what would change"), cli.Bool("deep", "then each of its modules"),
 				cli.Bool("no-network", "leave the network alone, unless the zone is new"),
 			},
 		},

@@ -20,8 +20,8 @@ import (
 
 var settings = []cli.Setting{
 	{Flag: "display", Field: "displayName", Usage: "the `NAME` that people see"},
-	{Flag: "owner", Field: "ownerOrg", Usage: "its `ORGANIZATION` (at first: the site's owner)"},
-	{Flag: "zone", Field: "network.zone", Usage: "its `ZONE` (at first: the one of its name)"},
+	{Flag: "owner", Field: "ownerOrg", Usage: "its `ORGANIZATION` (default for a new one: the site's owner)"},
+	{Flag: "zone", Field: "network.zone", Usage: "its `ZONE` (default for a new environment: the zone of the same name)"},
 	{Flag: "domain", Field: "domains.primary", Usage: "the `DOMAIN` under which its modules are published"},
 	{Flag: "dns-mode", Field: "domains.dnsMode", Usage: "`per-service` or wildcard"},
 }

@@ -31,7 +31,7 @@ func reconcile(ctx context.Context, call *cli.Call) error {
 		return err
 	}
 	if kind := zone.Doc.String("type"); kind != "" && name != environments.Management && !zone.IsType("Service") {
-		return fmt.Errorf("environment %q is in zone %q, of type %s: give it a Service zone with 'environment-manager modify %[1]s --zone'", name, wanted, kind)
+		return fmt.Errorf("environment %q is in zone %q, of type %s: give it a Service zone with 'mothership environment modify %[1]s --zone'", name, wanted, kind)
 	}
 
 	chain := &control.Chain{Apply: call.Bool("apply"), Steps: []control.Link{}}

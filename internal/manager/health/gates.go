@@ -88,7 +88,7 @@ func (v survey) liveness() component.Checks {
 		g.require("node "+node.Name, node.Online, "it is offline")
 	}
 	for _, m := range v.missing() {
-		g.require(m.Name, false, "nothing runs for it; see 'module-manager reconcile %s'", m.Name)
+		g.require(m.Name, false, "nothing runs for it; see 'mothership module reconcile %s'", m.Name)
 	}
 	v.guests(func(m module.Module, guest observe.Guest) {
 		if guest.Status != observe.Unknown && !strings.EqualFold(guest.Name, m.GuestName()) {
@@ -98,7 +98,7 @@ func (v survey) liveness() component.Checks {
 		}
 	})
 	for _, w := range v.workloads {
-		g.require(w.Name, !w.Troubled() || w.Stopped != nil, "%s; see 'container-manager status %s'", w.Trouble(), w.Topology)
+		g.require(w.Name, !w.Troubled() || w.Stopped != nil, "%s; see 'mothership container status %s'", w.Trouble(), w.Topology)
 	}
 	return g.result()
 }
@@ -148,7 +148,7 @@ func (v survey) backups(root site.Root, now time.Time) component.Checks {
 		installed, _ := time.ParseInLocation(module.TimeLayout, m.Doc.String("installTime"), time.Local)
 		switch {
 		case !guest.InBackupJob:
-			g.require(m.Name, false, "no backup job covers guest %d; run 'module-manager reconcile %s --apply'", guest.VMID, m.Name)
+			g.require(m.Name, false, "no backup job covers guest %d; run 'mothership module reconcile %s --apply'", guest.VMID, m.Name)
 		case guest.LastBackup.IsZero():
 			g.require(m.Name, now.Sub(installed) < limit, "it has no backup: look at the backup job's log")
 		default:

@@ -80,7 +80,7 @@ func (l listing) Text(w io.Writer) {
 		table.Row(w, vmid, r.Name, r.Node, r.Type, r.Status, r.Config)
 	}
 	for _, name := range l.Missing {
-		fmt.Fprintf(w, "missing: nothing runs for %s; see 'module-manager reconcile %[1]s'\n", name)
+		fmt.Fprintf(w, "missing: nothing runs for %s; see 'mothership module reconcile %[1]s'\n", name)
 	}
 	for _, warning := range l.Warnings {
 		fmt.Fprintln(w, warning)
@@ -110,7 +110,7 @@ func (v survey) listing() listing {
 	return l
 }
 
-const noProxmox = "no guests are seen: the settings name no Proxmox"
+const noProxmox = "guests are not checked: the settings name no Proxmox"
 
 func list(ctx context.Context, call *cli.Call) error {
 	v, err := takeSurvey(ctx, call.Env, false)

@@ -29,7 +29,7 @@ func bootstrapCommand() *cli.Command {
 					}
 				}
 				if len(d.Entries[identity.User]) > 0 && d.Entries[identity.User][user] == nil {
-					return fmt.Errorf("%s already has users: add one with 'identity-manager user add'", d.Dir)
+					return fmt.Errorf("%s already has users: add one with 'mothership identity user add'", d.Dir)
 				}
 				add(identity.Role, "root", "Root", "description", "Runs the platform")
 				add(identity.Role, "admin", "Administrator", "description", "Administers the apps")

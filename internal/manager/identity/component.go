@@ -35,7 +35,7 @@ func Component() cli.Component {
 	for _, kind := range identity.Kinds {
 		commands = append(commands, entryCommand(kind))
 	}
-	return cli.Component{Name: "identity-manager", Summary: "Own the site's roles, organizations, groups and users", Commands: commands, Validate: validate}
+	return cli.Component{Name: "identity-manager", Summary: "Manage the site's roles, organizations, groups and users", Commands: commands, Validate: validate}
 }
 
 func read(env local.Env) (identity.Directory, finding.List) {
@@ -61,7 +61,7 @@ func reconcile(ctx context.Context, call *cli.Call, apply bool) error {
 		return err
 	}
 	if d.Empty() {
-		return call.Printf("skipped: %s declares nobody; begin with 'identity-manager bootstrap'", d.Dir)
+		return call.Printf("skipped: %s declares no users; begin with 'mothership identity bootstrap'", d.Dir)
 	}
 	env.Config, _ = identity.Locate(env.Config)
 	converge := control.Plan

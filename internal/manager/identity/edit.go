@@ -20,10 +20,10 @@ func edit(ctx context.Context, call *cli.Call, change func(d identity.Directory)
 		return err
 	}
 	if call.Bool("no-reconcile") {
-		return call.Printf("saved; Authentik follows at the next 'identity-manager reconcile --apply'")
+		return call.Printf("saved; Authentik follows at the next 'mothership identity reconcile --apply'")
 	}
 	if err := reconcile(ctx, call, true); err != nil {
-		return errors.Join(err, errors.New("the change is saved, and Authentik has not followed it all: run 'identity-manager reconcile --apply'"))
+		return errors.Join(err, errors.New("the change is saved, and Authentik does not have all of it yet: run 'mothership identity reconcile --apply'"))
 	}
 	return nil
 }
@@ -97,5 +97,5 @@ func save(before, after identity.Directory, tell func(format string, args ...any
 }
 
 func noReconcileFlag() cli.Flag {
-	return cli.Bool("no-reconcile", "change the files, and not yet Authentik")
+	return cli.Bool("no-reconcile", "change only the files; Authentik follows at the next reconcile")
 }

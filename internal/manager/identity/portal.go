@@ -25,7 +25,7 @@ func registerPortal(ctx context.Context, call *cli.Call) error {
 	var admins []string
 	err := write(ctx, call, func(d identity.Directory) error {
 		if d.Empty() {
-			return fmt.Errorf("%s declares nobody who could sign in: begin with 'identity-manager bootstrap'", d.Dir)
+			return fmt.Errorf("%s declares no user who could sign in: begin with 'mothership identity bootstrap'", d.Dir)
 		}
 		admins = declareAdminRole(d, portal.AdminRole)
 		return nil

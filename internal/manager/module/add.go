@@ -129,7 +129,7 @@ func adjust(call *cli.Call, in lifecycle.Installation, fields *jsondoc.Object, r
 	known, _ := c.known(m)
 	for _, override := range call.StringSlice("field") {
 		if key, _, _ := strings.Cut(override, "="); fields.GetPath(key) == nil && !fields.Has(key) && !known.Has(key) {
-			return cli.Usagef("--%s is no option, and no field of %s%s; --set makes a new field", key, in.Release.Name,
+			return cli.Usagef("--%s is neither an option nor a field of %s%s; --set makes a new field", key, in.Release.Name,
 				finding.Suggest(key, append(known.Names(), fields.Keys()...)))
 		}
 	}

@@ -101,7 +101,7 @@ func (c checker) checkPlace(path string, m module.Module) finding.List {
 	for _, field := range []string{"zone0", "zone1"} {
 		name := m.Fields.String(field)
 		if zone, ok := c.Zones.Find(name); ok && !zone.Live() {
-			found.Errorf(path, field, "zone %q is switched off: enable it with 'network-manager enable %[1]s'", name)
+			found.Errorf(path, field, "zone %q is switched off: enable it with 'mothership network enable %[1]s'", name)
 		} else if !ok && name != "NONE" {
 			found = append(found, c.CheckZone(path, field, name)...)
 		}
@@ -113,7 +113,7 @@ func (c checker) checkPlace(path string, m module.Module) finding.List {
 func (c checker) checkNew(path string, m module.Module) finding.List {
 	found := append(c.checkFields(path, m), c.checkPlace(path, m)...)
 	if other := c.sharing(m.Name, m.VMID()); other != "" && m.HasGuest() {
-		found.Errorf(path, "vmid", "%d is that of module %q: give another", m.VMID(), other)
+		found.Errorf(path, "vmid", "module %[2]q has the number %[1]d: choose another number", m.VMID(), other)
 	}
 	return found
 }
@@ -121,7 +121,7 @@ func (c checker) checkNew(path string, m module.Module) finding.List {
 func (c checker) checkInstalled(path string, m module.Module, components func() []control.Installed) finding.List {
 	found := slices.Concat(c.checkFields(path, m), c.checkPlace(path, m), c.checkProviders(path, m, components))
 	if other := c.sharing(m.Name, m.VMID()); other != "" && m.HasGuest() {
-		found.Warnf(path, "vmid", "%d is also that of module %q: give each its own", m.VMID(), other)
+		found.Warnf(path, "vmid", "module %[2]q also has the number %[1]d: give each module its own number", m.VMID(), other)
 	}
 	return found
 }

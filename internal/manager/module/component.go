@@ -42,7 +42,7 @@ func Component() cli.Component {
 func installedNames(env local.Env) []string { return module.Names(env.Config) }
 
 func outputFlags() []cli.Flag {
-	return []cli.Flag{cli.Bool("debug", "ask the scripts for more output"), cli.Bool("silent", "keep the scripts' output to their logs")}
+	return []cli.Flag{cli.Bool("debug", "ask the scripts for more output"), cli.Bool("silent", "write the scripts' output only to their logs")}
 }
 
 // dataFlags are the owner's answers to a change that is refused for the sake of data.

@@ -19,7 +19,7 @@ func deleteCommand() *cli.Command {
 			cli.Bool("archive", "stop it, and keep its config and data; this is the default"),
 			cli.Bool("remove", "run its delete scripts, destroy its guest and drop its config"),
 			cli.Bool("yes", "do not ask before --remove"),
-			cli.Bool("force", "also if others depend on it, it is a foundation module, or removing fails; implies neither --remove nor --yes")),
+			cli.Bool("force", "go on even if others depend on it, it is a foundation module, or a step fails; does not imply --remove or --yes")),
 		Run: func(ctx context.Context, call *cli.Call) error {
 			if call.Bool("archive") && call.Bool("remove") {
 				return cli.Usagef("give only one of --archive and --remove")
@@ -50,7 +50,7 @@ func deleteModule(ctx context.Context, call *cli.Call, session *lifecycle.Sessio
 	if err != nil {
 		return err
 	}
-	done := fmt.Sprintf("archived %s: its config and data are kept, and 'module-manager add %[1]s' brings it back", m.Name)
+	done := fmt.Sprintf("archived %s: its config and data are kept, and 'mothership add %[1]s' brings it back", m.Name)
 	return call.Printf("%s", strings.Join(append([]string{done}, left...), "\n"))
 }
 
@@ -62,14 +62,14 @@ func mayDelete(call *cli.Call, m module.Module) error {
 	case m.Name == module.ControlPlane:
 		return fmt.Errorf("%s is this machine, and cannot be deleted", m.Name)
 	case other != "" && m.HasGuest() && (call.Bool("remove") || c.byName[other].Managed()):
-		return fmt.Errorf("guest %d is also that of module %q: correct vmid in one of them first", m.VMID(), other)
+		return fmt.Errorf("guest %d also belongs to module %q: correct vmid in one of them first", m.VMID(), other)
 	case call.Bool("force"):
 	case dependants != nil:
 		return fmt.Errorf("other modules depend on %q: %s. Delete them first, or pass --force", m.Name, finding.Some(dependants))
 	case c.unreadable != nil:
-		return fmt.Errorf("a module that may depend on %q cannot be read: %w\nMend it, or pass --force", m.Name, c.unreadable[0].Err)
+		return fmt.Errorf("a module that may depend on %q cannot be read: %w\nCorrect that file, or pass --force", m.Name, c.unreadable[0].Err)
 	case m.IsFoundation():
-		return fmt.Errorf("%q is a foundation module: deleting it takes --force", m.Name)
+		return fmt.Errorf("%q is a foundation module: pass --force to delete it", m.Name)
 	}
 	return nil
 }

@@ -11,7 +11,7 @@ import (
 
 func graphCommand() *cli.Command {
 	return &cli.Command{
-		Name: "graph", Args: "[MODULE]", Summary: "Draw what each module, or one, depends on", Example: "module-manager graph --format mermaid",
+		Name: "graph", Args: "[MODULE]", Summary: "Draw the dependencies of all modules, or of one module", Example: "module-manager graph --format mermaid",
 		Flags: cli.DiagramFlags(), Complete: installedNames, Run: graph,
 	}
 }

@@ -34,7 +34,7 @@ func historyCommand() *cli.Command {
 
 func rollbackCommand() *cli.Command {
 	return &cli.Command{
-		Name: "rollback", Args: "MODULE", Summary: "Go to an earlier generation, with its data, and hold the release that is left",
+		Name: "rollback", Args: "MODULE", Summary: "Roll back to an earlier generation with its data, and hold the newer release",
 		Example: "module-manager rollback website --to 1", Complete: installedNames,
 		Flags: slices.Concat(outputFlags(), []cli.Flag{environmentFlag(), cli.Bool("allow-disruption", "permit downtime")}, topologycmd.RollbackFlags()),
 		Run:   rollback,
@@ -61,7 +61,7 @@ func rollback(ctx context.Context, call *cli.Call) error {
 		return call.PrintAs(result, func(w io.Writer) {
 			fmt.Fprintf(w, "%s: generation %d runs: %s\n", m.Name, result.Generation, result.Detail())
 			if result.NowHeld {
-				fmt.Fprintf(w, "The release in its checkout is held, until it changes or you run 'module-manager update %s --force'.\n", m.Name)
+				fmt.Fprintf(w, "The release in its checkout is held, until it changes or you run 'mothership update %s --force'.\n", m.Name)
 			}
 			fmt.Fprintln(w, strings.Join(result.Data, "\n"))
 		})

@@ -20,7 +20,7 @@ func modifyCommand() *cli.Command {
 		Example: "module-manager modify website memory=8192 --unset cores\nmodule-manager modify website --var greeting=Hello",
 		Flags: append(updateFlags(), variableFlag(),
 			cli.Strings("set", "set a field, as `FIELD=VALUE`; dots reach into objects, and a list is JSON or has commas"),
-			cli.Strings("unset", "drop your value of `FIELD`; one that the release has comes back"),
+			cli.Strings("unset", "remove your value of `FIELD`; the release's value then applies"),
 			cli.Bool("no-update", "only write the config; the next update applies it")),
 		Run: modify,
 	}

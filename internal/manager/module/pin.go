@@ -45,7 +45,7 @@ func pin(ctx context.Context, call *cli.Call) (err error) {
 		return pinSite(ctx, call, p)
 	}
 	if call.Arg(0) == module.ControlPlane {
-		return errors.New("the control plane follows its repository: hold that with 'site-manager repository hold', " +
+		return errors.New("the control plane follows its repository: hold that with 'mothership site repository hold', " +
 			"or pin the whole site with 'mothership pin --until 7d'")
 	}
 	return change(ctx, call, func(session *lifecycle.Session, m module.Module) error {

@@ -19,7 +19,7 @@ import (
 func powerFlags() []cli.Flag { return append(outputFlags(), environmentFlag()) }
 
 func foundationFlag() cli.Flag {
-	return cli.Bool("force", "also a foundation module, such as the firewall")
+	return cli.Bool("force", "allow this for a foundation module, such as the firewall")
 }
 
 func stopCommand() *cli.Command {

@@ -20,7 +20,7 @@ import (
 
 func driftCommand() *cli.Command {
 	return &cli.Command{
-		Name: "drift", Args: "MODULE", Summary: "Show where a module's guest and services are not as its config says",
+		Name: "drift", Args: "MODULE", Summary: "Show where a module's guest and services differ from its config",
 		Example: "module-manager drift website", Complete: installedNames, Run: preview,
 		Flags: []cli.Flag{environmentFlag(), cli.String("service", "only `PROVIDER:SERVICE`")},
 	}
@@ -31,12 +31,12 @@ func reconcileCommand() *cli.Command {
 		Name: "reconcile", Args: "MODULE", Summary: "Apply a module's config to the release that runs",
 		Example: "module-manager reconcile website --apply", Complete: installedNames, Run: reconcile,
 		Flags: append(append(outputFlags(), dataFlags()...), environmentFlag(),
-			cli.Bool("apply", "do it; without this, only show the drift"), cli.Bool("allow-disruption", "permit downtime"),
+			cli.Bool("apply", "make the changes; without this, only show the drift"), cli.Bool("allow-disruption", "permit downtime"),
 			cli.Bool("no-services", "leave its services alone")),
 	}
 }
 
-const unmanaged = "%s is left alone, since %s"
+const unmanaged = "%s is skipped, since %s"
 
 func preview(ctx context.Context, call *cli.Call) error {
 	s, m, err := named(call)

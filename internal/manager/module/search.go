@@ -15,7 +15,7 @@ import (
 
 func searchCommand() *cli.Command {
 	return &cli.Command{
-		Name: "search", Aliases: []string{"catalog"}, Args: "[WORD...]", Summary: "List the modules on offer whose entry holds all the words",
+		Name: "search", Aliases: []string{"catalog"}, Args: "[WORD...]", Summary: "Search the catalogs for modules that match all the words",
 		Example: "module-manager search password", Run: search,
 	}
 }

@@ -172,7 +172,7 @@ func applySecret(ctx context.Context, call *cli.Call, name string, entry secret.
 	}
 	switch now, _ := entry.Value(); {
 	case lifecycle.HasAttempt(call.Env.Config, name):
-		call.Env.Log.Warnf("the change of the secret %s has not ended: run 'module-manager recover %s'", entry.Name, name)
+		call.Env.Log.Warnf("the change of the secret %s has not ended: run 'mothership module recover %s'", entry.Name, name)
 	case now != value:
 		call.Env.Log.Warnf("the secret %s keeps its earlier value", entry.Name)
 	case !result.NoChange:

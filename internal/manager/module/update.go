@@ -24,7 +24,7 @@ func updateCommand() *cli.Command {
 func updateFlags() []cli.Flag {
 	return append(append(outputFlags(), dataFlags()...),
 		environmentFlag(),
-		cli.Bool("force", "also if the release is held, or the tests are fatal beforehand; never permits downtime"),
+		cli.Bool("force", "update even if the release is held, or its tests are fatal before the update; never permits downtime"),
 		cli.Bool("allow-disruption", "permit downtime"),
 		cli.Bool("no-snapshot", "skip the snapshot and the test before the update"))
 }

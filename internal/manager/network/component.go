@@ -18,7 +18,7 @@ const program = "network-manager"
 // Component declares network-manager.
 func Component() cli.Component {
 	return cli.Component{
-		Name: program, Summary: "Own the zones, and keep the firewall, nodes, switches and access points to them",
+		Name: program, Summary: "Manage the zones, and apply them to the firewall, nodes, switches and access points",
 		Commands: cli.WithOptionalNoun("zone", verbs),
 		Validate: func(_ context.Context, env local.Env) finding.List {
 			if !files.Exists(env.Config.Path(zones.File)) {
@@ -37,7 +37,7 @@ func verbs() []*cli.Command {
 	file := func(more ...cli.Flag) []cli.Flag {
 		return append(more, cli.String("zones-file", "read this `FILE` in place of the site's zones"))
 	}
-	force := func() cli.Flag { return cli.Bool("force", "although modules are in a zone that is not live") }
+	force := func() cli.Flag { return cli.Bool("force", "go on even if modules are in a zone that is not live") }
 	state := func(name, to, summary string) *cli.Command {
 		return &cli.Command{Name: name, Args: "ZONE", Summary: summary, Example: name + " guest", Flags: []cli.Flag{force()}, Run: setState(to)}
 	}
@@ -66,7 +66,7 @@ func verbs() []*cli.Command {
 		state("disable", "Inactive", "Have a zone removed from the devices"),
 		state("manual", "Manual", "Leave a zone on the devices as it is"),
 		{
-			Name: "bind", Args: "ZONE", Summary: "Have a Client, Guest or IoT zone serve an environment", Example: "bind home --environment family", Run: bind,
+			Name: "bind", Args: "ZONE", Summary: "Bind a Client, Guest or IoT zone to an environment", Example: "bind home --environment family", Run: bind,
 			Flags: []cli.Flag{cli.String("environment", "its `NAME`"), cli.Bool("unbind", "serve none")},
 		},
 		{
@@ -74,12 +74,12 @@ func verbs() []*cli.Command {
 			Flags: []cli.Flag{cli.String("name", "the `NAME` of the services' zone (default: the site's default environment)")},
 		},
 		{
-			Name: "merge", Summary: "Follow a release's zones, except where the site has edited them", Example: "merge --diff", Run: merge,
+			Name: "merge", Summary: "Merge a release's zones, and keep the site's edits", Example: "merge --diff", Run: merge,
 			Flags: []cli.Flag{cli.Bool("diff", "only show what would change"), cli.String("template", "the release's `FILE` (default: that of the first repository with one)")},
 		},
 		{
 			Name: "validate", Args: "[FILE]", Summary: "Check the zones, the modules' zones and the switch files; or one file on its own", Example: "validate --strict",
-			Flags: file(cli.Bool("strict", "count warnings as errors"), cli.Bool("effective", "check the zones with what they serve worked out")), Run: runValidate,
+			Flags: file(cli.Bool("strict", "count warnings as errors"), cli.Bool("effective", "check the zones after resolving which environments they serve")), Run: runValidate,
 		},
 		{
 			Name: "distribute", Summary: "Copy the zones to each node over SSH, for scripts that run there", Example: "distribute --dry-run", Run: distribute,
@@ -88,7 +88,7 @@ func verbs() []*cli.Command {
 		{
 			Name: "reconcile", Summary: "Show one plan for every device, or apply it", Example: "reconcile --apply", Run: reconcile,
 			Flags: []cli.Flag{
-				cli.Bool("apply", "do it; without this, only show what would change"), cli.String("only", "one `PLANE`: "+strings.Join(network.PlaneNames, ", ")),
+				cli.Bool("apply", "make the changes; without this, only show what would change"), cli.String("only", "one `PLANE`: "+strings.Join(network.PlaneNames, ", ")),
 				cli.Bool("adopt", "take over a VLAN on the firewall that has a zone's tag and is not ours"), force(),
 			},
 		},

@@ -19,7 +19,7 @@ import (
 	"mothership/internal/site/zones"
 )
 
-const nextStep = "See what that changes with 'network-manager reconcile'."
+const nextStep = "See what that changes with 'mothership network reconcile'."
 
 // edit changes zones.json, unless that would bring a new error to it or to what refers to it.
 func edit(ctx context.Context, call *cli.Call, change func(doc *jsondoc.Object) error) error {

@@ -119,5 +119,5 @@ func decide(rules []firewall.Rule, packet firewall.Packet, from, to zones.Zone) 
 	case from.Doc != nil && !from.Provisioned():
 		return verdict{Passes: from.Reaches(cmp.Or(to.Name, zones.Internet)), Why: fmt.Sprintf("by the %s of zone %s; but that is Manual, so the rules that were made for it by hand decide", zones.AccessTo, from.Name)}
 	}
-	return verdict{Why: "no rule passes it, and the firewall drops what none does"}
+	return verdict{Why: "no rule allows it, so the firewall drops it"}
 }

@@ -73,7 +73,7 @@ func reconcile(ctx context.Context, call *cli.Call) error {
 		names = []string{only}
 	}
 	if !files.Exists(zonesPath(call)) && !call.IsSet("only") {
-		return call.Printf("skipped: the site has no zones; 'network-manager init' makes them")
+		return call.Printf("skipped: the site has no zones; 'mothership network init' makes them")
 	}
 	if r.Applied {
 		lock, err := network.Lock(ctx, env.Config)
@@ -188,11 +188,11 @@ func (r *report) conclude() int {
 	case r.Agrees:
 		r.Summary = "The devices agree with the zones."
 	case r.Applied:
-		r.Summary = "Not finished: " + behind + ". See to the steps above, and run 'network-manager reconcile --apply' again."
+		r.Summary = "Not finished: " + behind + ". Do the steps above, and run 'mothership network reconcile --apply' again."
 	case failed:
-		r.Summary = "Not as the zones declare, or not readable: " + behind + ". 'network-manager reconcile' shows which."
+		r.Summary = "Not as the zones declare, or not readable: " + behind + ". 'mothership network reconcile' shows which."
 	default:
-		r.Summary = "Not as the zones declare: " + behind + ". 'network-manager reconcile' shows how, and with --apply mends it."
+		r.Summary = "Not as the zones declare: " + behind + ". 'mothership network reconcile' shows how, and with --apply corrects it."
 	}
 	if failed {
 		return cli.ExitFailed

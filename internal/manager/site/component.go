@@ -20,7 +20,7 @@ import (
 // Component declares site-manager.
 func Component() cli.Component {
 	return cli.Component{
-		Name: "site-manager", Summary: "Own site.json: the site, its repositories and its updates",
+		Name: "site-manager", Summary: "Manage site.json: the site, its repositories and its updates",
 		Commands: append(cli.WithOptionalNoun("site", siteVerbs), planCommand(), nodeCommand(), repositoryCommand()),
 		Validate: func(_ context.Context, env local.Env) finding.List {
 			if path := env.Config.Path(site.SiteFile); files.Exists(path) {

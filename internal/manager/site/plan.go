@@ -12,7 +12,7 @@ const defaultPlanTimeout = 2 * time.Minute
 
 func planCommand() *cli.Command {
 	return &cli.Command{
-		Name: "plan", Summary: "Show what an update or a reconcile would change on the whole site; exits 2 if that is anything",
+		Name: "plan", Summary: "Show what an update or a reconcile would change on the whole site; exit 2 if there are changes",
 		Example: "site-manager plan",
 		Flags:   []cli.Flag{cli.Duration("timeout", "how long each system has to answer, as a `DURATION` (default: 2m)")},
 		Run: func(ctx context.Context, call *cli.Call) error {

@@ -12,12 +12,12 @@ import (
 )
 
 func applyFlag() cli.Flag {
-	return cli.Bool("apply", "do it; without this, only show what would change")
+	return cli.Bool("apply", "make the changes; without this, only show what would change")
 }
 
 func reconcileCommand() *cli.Command {
 	return &cli.Command{
-		Name: "reconcile", Summary: "Bring the checkouts and the list of nodes in line", Example: "site-manager reconcile --deep --apply",
+		Name: "reconcile", Summary: "Make the checkouts and the list of nodes match site.json", Example: "site-manager reconcile --deep --apply",
 		Flags: []cli.Flag{applyFlag(), cli.Bool("deep", "then identities, the network, and each environment with its modules")},
 		Run:   linking(reconcile),
 	}

@@ -32,7 +32,7 @@ func repairRepository(ctx context.Context, call *cli.Call) error {
 			fmt.Fprintf(w, "These files differed from the commit, and were replaced: %s.\n", finding.Some(repaired.Replaced))
 		}
 		if repaired.SavedIn != "" {
-			fmt.Fprintf(w, "The old git folder and any replaced files are in %s. Delete it once you miss nothing.\n", repaired.SavedIn)
+			fmt.Fprintf(w, "The old git folder and any replaced files are in %s. Delete it when you have checked that nothing is missing.\n", repaired.SavedIn)
 		}
 	})
 }

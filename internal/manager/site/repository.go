@@ -40,7 +40,7 @@ func repositoryCommand() *cli.Command {
 				Name: "modify", Args: "NAME", Summary: "Follow another address or branch, and pull", Run: linking(exclusively(modifyRepository)),
 				Flags: []cli.Flag{
 					cli.String("url", "the new `ADDRESS`"), cli.String("branch", "the new `BRANCH`"),
-					cli.Bool("force", "follow the remote where that is no fast-forward; commits left behind are kept on a branch"),
+					cli.Bool("force", "follow the remote even if that is not a fast-forward; commits left behind are kept on a branch"),
 				},
 			}, " modules --branch stable"),
 			verb(cli.Command{
@@ -49,10 +49,10 @@ func repositoryCommand() *cli.Command {
 			}, " modules"),
 			verb(cli.Command{
 				Name: "reconcile", Summary: "Clone the repositories whose checkout is missing", Run: linking(inTurn(reconcileRepositories)),
-				Flags: []cli.Flag{cli.Bool("apply", "do it; without this, only show what is missing")},
+				Flags: []cli.Flag{cli.Bool("apply", "make the changes; without this, only show what is missing")},
 			}, " --apply"),
 			verb(cli.Command{
-				Name: "repair", Args: "NAME", Summary: "Clone a damaged checkout afresh, and keep your files", Run: linking(exclusively(repairRepository)),
+				Name: "repair", Args: "NAME", Summary: "Clone a damaged checkout again, and keep your files", Run: linking(exclusively(repairRepository)),
 			}, " modules"),
 			verb(cli.Command{
 				Name: "hold", Args: "NAME", Summary: "Keep a repository from being pulled for a while", Run: holdRepository,
@@ -110,7 +110,7 @@ func listRepositories(_ context.Context, call *cli.Call) error {
 
 func holdRepository(_ context.Context, call *cli.Call) error {
 	if call.String("reason") == "" {
-		return cli.Usagef("say why with --reason: every run shows it")
+		return cli.Usagef("give a reason with --reason; every run shows it")
 	}
 	r, err := named(call)
 	if err != nil {

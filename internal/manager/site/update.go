@@ -33,8 +33,8 @@ func updateCommand() *cli.Command {
 func moduleFlags() []cli.Flag {
 	return []cli.Flag{
 		cli.String("environment", "with MODULE: the instance in environment `NAME`"),
-		cli.Bool("carry-data", "with MODULE: copy the data of a volume that is left into the new volume at its path"),
-		cli.Bool("start-empty", "with MODULE: start a path without the data that it had"),
+		cli.Bool("carry-data", "with MODULE: copy the data from the old volume into the new volume at the same path"),
+		cli.Bool("start-empty", "with MODULE: start with an empty volume in place of the earlier data"),
 		cli.Bool("adopt", "with MODULE: take over volumes, containers and networks that are not ours"),
 		cli.Bool("no-snapshot", "with MODULE: skip the snapshot and the test before the update"),
 	}

@@ -127,7 +127,7 @@ func (h *History) Listing(journal *history.Journal) history.Listing {
 			entry.Data = journal.DataOf(g.Number)
 		}
 		if !g.Files.Known() {
-			entry.Note = "its files are unknown"
+			entry.Note = "the files of its release are unknown"
 		}
 		l.Entries = append(l.Entries, entry)
 	}

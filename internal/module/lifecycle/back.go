@@ -56,7 +56,7 @@ func (s *Session) GoBack(ctx context.Context, name string, choice history.Choice
 			err = errors.Join(err, u.saveRecord())
 		}
 		u.result.NowHeld = u.record.Rejected.holds()
-		u.result.Data = []string{choice.UndoAdvice("module-manager", u.Name, u.current.Number)}
+		u.result.Data = []string{choice.UndoAdvice("mothership", u.Name, u.current.Number)}
 		return err
 	})
 	return result, refusal
@@ -114,7 +114,7 @@ func (u *update) dataSentences(choice history.Choice) (sentences []string, err e
 		return nil, err
 	case journal != nil && journal.DataOf(choice.To) != nil && !choice.KeepData && !slices.Contains(u.record.Wired, topology.Service):
 		return nil, fmt.Errorf("module %q has no containers now: bring them back with --keep-data, then their data with "+
-			"'module-manager rollback %[1]s --to %d'", u.Name, choice.To)
+			"'mothership rollback %[1]s --to %d'", u.Name, choice.To)
 	case journal != nil && journal.Generation(choice.To) != nil:
 		way, err := journal.WayBack(choice)
 		if err != nil {
@@ -128,7 +128,7 @@ func (u *update) dataSentences(choice history.Choice) (sentences []string, err e
 	}
 	for _, s := range u.services {
 		if u.providerOf(s, component.Snapshot) != nil {
-			sentences = append(sentences, fmt.Sprintf("What %s holds stays as it is: see 'module-manager snapshot-vm %s --list'.", s.Dependency, u.Name))
+			sentences = append(sentences, fmt.Sprintf("What %s holds stays as it is: see 'mothership module snapshot-vm %s --list'.", s.Dependency, u.Name))
 		}
 	}
 	return sentences, nil

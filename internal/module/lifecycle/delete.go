@@ -44,7 +44,7 @@ func (s *Session) Archive(ctx context.Context, m module.Module) (left []string, 
 		}
 	}
 	if err = errors.Join(err, u.settle()); err != nil {
-		return nil, fmt.Errorf("module %q is not archived, and may be partly stopped: %w\nTry again, or start it with 'module-manager reconcile %[1]s --apply'", m.Name, err)
+		return nil, fmt.Errorf("module %q is not archived, and may be partly stopped: %w\nTry again, or start it with 'mothership module reconcile %[1]s --apply'", m.Name, err)
 	}
 	_, err = s.Edit(ctx, m.Name, func(fields *jsondoc.Object) error {
 		fields.Set("status", "archived")
@@ -94,7 +94,7 @@ func (s *Session) Revive(ctx context.Context, m module.Module) error {
 		return err
 	}
 	if result := s.Reconcile(ctx, m.Name, true); result.IsFailure() {
-		return fmt.Errorf("module %q is out of the archive, but not up: %s\nFinish with 'module-manager reconcile %[1]s --apply'", m.Name, result.Reason)
+		return fmt.Errorf("module %q is out of the archive, but not up: %s\nFinish with 'mothership module reconcile %[1]s --apply'", m.Name, result.Reason)
 	}
 	return nil
 }

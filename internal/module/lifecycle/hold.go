@@ -129,10 +129,10 @@ func (r *rejection) concernsServices(now fingerprint) bool {
 // leaveHeld tests what runs in the held release's place.
 func (u *update) leaveHeld(ctx context.Context) error {
 	u.result.Action = runlog.Held
-	u.result.Reason = fmt.Sprintf("this release is held (%s); it waits for a change, or for --force", u.record.Rejected.Reason)
+	u.result.Reason = fmt.Sprintf("this release is held (%s); it waits for a new release, or for --force", u.record.Rejected.Reason)
 	failures, err := u.testInPlace(ctx)
 	if failures != "" {
-		u.result.Reason += "; what runs in its place fails its tests: " + failures
+		u.result.Reason += "; the release that runs instead fails its tests: " + failures
 	}
 	return err
 }

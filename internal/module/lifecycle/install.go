@@ -79,7 +79,7 @@ func (s *Session) Install(ctx context.Context, in Installation) (module.Module, 
 	}
 	if !u.record.Installing {
 		if files.Exists(root.Path(module.File(in.Instance))) {
-			return module.Module{}, fmt.Errorf("%s exists: update it with 'module-manager update %s', or name another instance with --instance",
+			return module.Module{}, fmt.Errorf("%s exists: update it with 'mothership update %s', or name another instance with --instance",
 				root.Path(module.File(in.Instance)), in.Instance)
 		}
 		u.record = record{Installing: true, Wired: []module.Dependency{}}
@@ -178,7 +178,7 @@ func (u *update) undoInstall(ctx context.Context, resumed bool) string {
 		}
 	}
 	left := fmt.Sprintf("Its config remains, with the services %v. Run the same command again to finish the installation, "+
-		"or remove it all with 'module-manager delete %s --remove'.", u.record.Wired, u.Name)
+		"or remove it all with 'mothership remove %s --remove'.", u.record.Wired, u.Name)
 	if err != nil {
 		left += fmt.Sprintf(" Cleaning up failed: %s", err)
 	}

@@ -93,7 +93,7 @@ func (s *Session) switchable(ctx context.Context, m module.Module) (*update, err
 		return nil, fmt.Errorf("module %q is archived: bring it back with 'mothership add %[1]s'", m.Name)
 	}
 	if !m.Managed() {
-		return nil, fmt.Errorf("module %q is left alone, since %s", m.Name, m.Dormant())
+		return nil, fmt.Errorf("module %q is skipped, since %s", m.Name, m.Dormant())
 	}
 	m, err := (&update{subject: subject{Session: s, Module: m}}).afterRecovery(ctx, m)
 	if err != nil {

@@ -86,11 +86,11 @@ func (u *update) afterRecovery(ctx context.Context, m module.Module) (module.Mod
 	if r, err := readRecord(u.env.Config, m.Name); err != nil || r.Attempt == nil {
 		return m, err
 	}
-	u.env.Log.For(m.Name).Warnf("its last update was interrupted, and is ended first")
+	u.env.Log.For(m.Name).Warnf("its last update was interrupted: recovering from that first")
 	recovered := u.work(m.Name, func(killed *update) error { return killed.recover(ctx) })
 	if r, err := readRecord(u.env.Config, m.Name); err != nil || r.Attempt != nil {
 		u.result.Broken = true
-		return m, fmt.Errorf("its interrupted update cannot be ended: %s", recovered.Reason)
+		return m, fmt.Errorf("cannot recover from its interrupted update: %s", recovered.Reason)
 	}
 	if recovered.Action == runlog.RolledBack {
 		u.result.Deferred = append(u.result.Deferred, fmt.Sprintf("%s: %s. %s", m.Name, errInterrupted, recovered.Now()))
@@ -109,7 +109,7 @@ func (u *update) recover(ctx context.Context) error {
 	killed, pending := u.record.Attempt, u.history.Pending
 	switch {
 	case killed == nil:
-		u.result.Action, u.result.Reason = runlog.Skipped, "no update of it was interrupted"
+		u.result.Action, u.result.Reason = runlog.Skipped, "it has no interrupted update"
 		_, _, err := u.step(ctx, history.Request{Action: history.Abort})
 		return err
 	case killed.Stage == applying && pending == nil: // the pointer has moved
@@ -161,7 +161,7 @@ func (u *update) recall(now module.Module) error {
 // spareProviders gives up the providers' snapshots. People may have worked for hours, and a provider sets nothing aside.
 func (u *update) spareProviders() {
 	for _, s := range u.snapshot.taken {
-		u.result.Data = append(u.result.Data, fmt.Sprintf("The snapshot %s of %s is too old to be restored unasked.", u.snapshot.name, s.Dependency))
+		u.result.Data = append(u.result.Data, fmt.Sprintf("The snapshot %s of %s is too old to be restored automatically.", u.snapshot.name, s.Dependency))
 	}
 	u.snapshot = snapshot{}
 }
@@ -197,6 +197,6 @@ func (u *update) recoverLate(ctx context.Context, pending generation.Generation)
 		return nil
 	}
 	u.result.Broken, u.record.Unsettled, u.onlyTestsFail = true, true, false
-	u.result.Data = []string{fmt.Sprintf("It has served for too long to be rewound unasked. To go back: module-manager rollback %s", u.Name)}
+	u.result.Data = []string{fmt.Sprintf("It has run for over ten minutes, so it is not rolled back automatically. To go back: mothership rollback %s", u.Name)}
 	return errors.Join(fmt.Errorf("%w, and cannot be finished: %w", errInterrupted, err), u.saveRecord())
 }

@@ -125,10 +125,10 @@ func (u *update) restore(ctx context.Context) (finished bool, err error) {
 
 	data := reverted.Data
 	u.result.DataRestored = len(data.Restored) > 0
-	u.result.Data = append(u.result.Data, data.Sentences("module-manager rollback "+u.Name, u.current.Number)...)
+	u.result.Data = append(u.result.Data, data.Sentences("mothership rollback "+u.Name, u.current.Number)...)
 	u.incomplete = snapshotErr != nil || data.Failure != "" || len(data.Left) > 0
 	if data.Failure != "" {
-		err = errors.Join(err, errors.New("its data is as the release left it"))
+		err = errors.Join(err, errors.New("its data was not restored, and may be damaged"))
 	}
 	return configErr == nil && u.topologyAttempt() == nil, errors.Join(configErr, wiringErr, snapshotErr, err)
 }

@@ -4,10 +4,8 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"mothership/internal/component"
 	"mothership/internal/files"
@@ -23,6 +21,13 @@ func (t subject) detail(request history.Request) json.RawMessage {
 	return detail
 }
 
+// stepNames says what a step does, where its action's own word does not.
+var stepNames = map[history.Action]string{
+	history.Open: "the check of its topology", history.Prepare: "the check of its topology", history.Snapshot: "the snapshot of its data",
+	history.Restore: "restoring its data", history.Revert: "starting its previous containers", history.Commit: "recording its new containers",
+	history.Abort: "undoing the attempt",
+}
+
 // step has podman-controller do its part of a step. For a module without a topology, nothing runs.
 func (u *update) step(ctx context.Context, request history.Request) (reply history.Reply, ran bool, err error) {
 	if !u.hasContainers() {
@@ -33,8 +38,8 @@ func (u *update) step(ctx context.Context, request history.Request) (reply histo
 	if outcome.Detail != nil {
 		err = json.Unmarshal(outcome.Detail, &reply)
 	}
-	if outcome.Err != nil {
-		outcome.Err = errors.New(strings.Replace(outcome.Err.Error(), outcome.Name, topology.Service+" "+string(request.Action), 1))
+	if outcome.Cause != "" {
+		outcome.Err = fmt.Errorf("%s failed: %s", cmp.Or(stepNames[request.Action], "the "+string(request.Action)+" of its containers"), outcome.Cause)
 	}
 	return reply, outcome.Ran, cmp.Or(u.note(outcome), err)
 }

@@ -67,7 +67,8 @@ func (c Component) Serve(ctx context.Context, run RunFunc, request component.Ser
 	if outcome.Status != 0 {
 		causes := append(slices.Clone(reply.Failures[:min(3, len(reply.Failures))]), reply.Message)
 		cause := cmp.Or(strings.Trim(strings.Join(causes, "; "), "; "), "a step was not done")
-		outcome.Err = fmt.Errorf("%s failed: %.600s", name, strings.Join(strings.Fields(cause), " "))
+		outcome.Cause = fmt.Sprintf("%.800s", strings.Join(strings.Fields(cause), " "))
+		outcome.Err = fmt.Errorf("%s failed: %s", name, outcome.Cause)
 	}
 	return outcome
 }
@@ -88,7 +89,7 @@ func (c Component) withoutReply(output hook.Output) error {
 	case 0:
 		return fmt.Errorf("%s gave no reply that can be read", output.Script)
 	case exitUsage:
-		return fmt.Errorf("%s is of another release (%s): bring it up to date with 'update-tappaas refresh'", filepath.Base(c.Path), output.LastLine)
+		return fmt.Errorf("%s is from another release (%s): bring it up to date with 'update-tappaas refresh'", filepath.Base(c.Path), output.LastLine)
 	}
 	return output.Err()
 }

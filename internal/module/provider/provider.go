@@ -32,11 +32,12 @@ type Outcome struct {
 	Skipped string
 	// Unconfigured says that the reason is a system which the settings do not name.
 	Unconfigured bool
-	// Refused says that a component is of another release, and so has neither done nor tested anything.
+	// Refused says that a component is from another release, and so has neither done nor tested anything.
 	Refused bool
 	Status  int
-	// Err says, in one line, how it failed.
-	Err error
+	// Err says, in one line, how it failed. Cause is that line without the name, and comes only from a component's reply.
+	Err   error
+	Cause string
 	// Failures names the checks or steps that failed. Deferred and Warnings go into the run's result.
 	Failures, Deferred, Warnings []string
 	// Log is the path of its log, or "".

@@ -23,7 +23,7 @@ func TestAComponentIsJudgedByItsReplyAlone(t *testing.T) {
 		"an absent system":   {`{"verdict": "absent"}`, hook.Output{Status: 3}, "false 0 [] [] <nil>"},
 		"an unknown verdict": {`{"verdict": "splendid"}`, hook.Output{}, "true 1 [] [] a:b update failed"},
 		"no reply":           {`done`, misleading, "true 125 [] [] x gave no reply"},
-		"another release":    {``, hook.Output{Status: 64}, "true 125 [] [] c is of another release"},
+		"another release":    {``, hook.Output{Status: 64}, "true 125 [] [] c is from another release"},
 	} {
 		run := func(_ context.Context, _ string, script hook.Script) hook.Output {
 			fmt.Fprint(script.Stdout, c.reply)

@@ -120,7 +120,7 @@ func (in Inventory) Check(root site.Root, all zones.Zones) (found finding.List) 
 		for _, port := range Entries(s.Object, "ports") {
 			field, kind := Switches+"."+s.Name+".ports."+port.Name, port.Word("type")
 			if z, _ := all.Find(port.String("zone")); kind == "device" && !z.Live() {
-				found.Warnf(root.Path(ActualFile), field+".zone", "%q is no live zone, so the port is left as it is", port.String("zone"))
+				found.Warnf(root.Path(ActualFile), field+".zone", "%q is not a live zone, so the port is left as it is", port.String("zone"))
 			} else if kind == "device" && !z.IsType("WAN") && all.SharesManagementLink(z) {
 				found.Errorf(root.Path(ActualFile), field+".zone", noVLAN, z.Name, zones.Management)
 			} else if kind != "" && !slices.Contains(append([]string{"wan", "unused", "unknown"}, PortTypes...), kind) {

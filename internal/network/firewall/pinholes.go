@@ -164,7 +164,7 @@ func (p *Pinholes) peer(field, name string) (target string, in []zones.Zone) {
 		zone, err = p.ZoneOf(other)
 	}
 	if !installed || err != nil {
-		p.found.Errorf(module.File(p.m.Name), field, "%q is no live zone and no module in one%s", name, finding.Suggest(name, p.Zones.Names()))
+		p.found.Errorf(module.File(p.m.Name), field, "%q is not a live zone and no module in one%s", name, finding.Suggest(name, p.Zones.Names()))
 		return "", nil
 	}
 	return p.moduleAlias(other), []zones.Zone{zone}

@@ -27,7 +27,7 @@ func (r References) Check(path string, doc *jsondoc.Object) finding.List {
 // CheckZone checks a field that names a zone.
 func (r References) CheckZone(path, field, name string) (found finding.List) {
 	if r.Zones != nil {
-		found.Unknown(path, field, "zone", name, r.Zones.Names(), "name one of zones.json, or add it with 'network-manager add'")
+		found.Unknown(path, field, "zone", name, r.Zones.Names(), "name one of zones.json, or add it with 'mothership network add'")
 	}
 	return found
 }
@@ -35,7 +35,7 @@ func (r References) CheckZone(path, field, name string) (found finding.List) {
 // CheckOrganization checks a field that names an organization.
 func (r References) CheckOrganization(path, field, name string) (found finding.List) {
 	if r.Organizations != nil {
-		found.Unknown(path, field, "organization", name, r.Organizations, "add it with 'identity-manager org add'")
+		found.Unknown(path, field, "organization", name, r.Organizations, "add it with 'mothership identity org add'")
 	}
 	return found
 }
@@ -43,7 +43,7 @@ func (r References) CheckOrganization(path, field, name string) (found finding.L
 // CheckEnvironment checks a field that names an environment. mgmt is always there.
 func (r References) CheckEnvironment(path, field, name string) (found finding.List) {
 	if r.Environments != nil && name != Management {
-		found.Unknown(path, field, "environment", name, r.Environments, "add it with 'environment-manager add'")
+		found.Unknown(path, field, "environment", name, r.Environments, "add it with 'mothership environment add'")
 	}
 	return found
 }

@@ -31,7 +31,7 @@ func Read(root site.Root, name string) (*jsondoc.Object, error) {
 	doc, err := jsondoc.Read(root.Path(File(name)))
 	if errors.Is(err, fs.ErrNotExist) {
 		known, _ := Names(root)
-		err = fmt.Errorf("there is no environment %q%s: add it with 'environment-manager add %[1]s'", name, finding.Suggest(name, known))
+		err = fmt.Errorf("there is no environment %q%s: add it with 'mothership environment add %[1]s'", name, finding.Suggest(name, known))
 	}
 	return doc, err
 }
@@ -100,7 +100,7 @@ func Create(ctx context.Context, root site.Root, doc *jsondoc.Object) error {
 	name := doc.String("name")
 	return root.EditOrCreate(ctx, File(name), func(existing *jsondoc.Object) error {
 		if existing.Len() > 0 {
-			return fmt.Errorf("environment %q exists: change it with 'environment-manager modify %[1]s'", name)
+			return fmt.Errorf("environment %q exists: change it with 'mothership environment modify %[1]s'", name)
 		}
 		*existing = *doc
 		return nil

@@ -17,7 +17,7 @@ func CheckRoute(env local.Env) error {
 	case config.Webhook != "":
 		return nil
 	case to.Email == "":
-		return errors.New("nobody would hear of a failure: set an address with 'mothership site modify --email', or a webhook in the settings")
+		return errors.New("notices have no route: set an address with 'mothership site modify --email', or a webhook in the settings")
 	}
 	if err := site.CheckEmail(to.Email); err != nil {
 		return err

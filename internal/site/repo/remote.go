@@ -181,7 +181,7 @@ func (s source) explain(err error) error {
 		return errors.New("it accepts none of this user's SSH keys: give it the public one from ~/.ssh; a key with a passphrase needs an agent")
 	case Redact(s.address) != s.address:
 		if _, err := url.Parse(s.address); err != nil { // that error quotes a part of the password
-			return errors.New("the address is no valid URL: write special characters of its login as %XX")
+			return errors.New("the address is not a valid URL: write special characters of its login as %XX")
 		}
 		return errors.New(Redact(text))
 	}

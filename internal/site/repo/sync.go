@@ -13,7 +13,7 @@ import (
 
 // SyncOptions loosen or tighten Sync.
 type SyncOptions struct {
-	// Force follows the remote even where that is no fast-forward. The commits left behind are kept on a branch.
+	// Force follows the remote even even if that is not a fast-forward. The commits left behind are kept on a branch.
 	Force bool
 }
 

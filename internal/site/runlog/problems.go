@@ -34,7 +34,7 @@ func (r *Result) OwnProblems() (list []problem.Problem) {
 	for _, c := range r.Components {
 		if c.Action == BuildFailed {
 			p := runFault(c.Name, problem.FromHostStages, fmt.Sprintf("The control plane is stale: %s: %s", c.Name, c.Reason))
-			p.Now, p.First = "Its previous binary, if it had one, is still in use.", "Publish a commit that builds, or wait for one."
+			p.Now, p.First = "The previous binary of that component, if there is one, is still in use.", "Publish a commit that builds, or wait for one."
 			list = append(list, p)
 		}
 	}

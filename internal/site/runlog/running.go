@@ -26,7 +26,7 @@ func (m ModuleResult) running() string {
 	case m.Action == RolledBack:
 		return fmt.Sprintf("It was rolled back to %s (%s), %s.", version, m.restoredParts(), m.verdict())
 	case m.Broken && m.Fatal:
-		return "It was not touched, and by its tests it is NOT working."
+		return "It was not touched. Its tests show that it is NOT working."
 	case m.Broken || len(m.Failing) > 0:
 		return fmt.Sprintf("It runs %s, and is NOT working as it should.", version)
 	}

@@ -42,7 +42,7 @@ func Validate(path string, doc *jsondoc.Object) finding.List {
 		tags[z.VLAN()], ids[id] = z.Name, z.Name
 		z.checkAddresses(path, &found)
 		if other := slices.IndexFunc(subnets[:i], subnets[i].Overlaps); other >= 0 {
-			found.Errorf(path, z.Name+".ip", "overlaps %s of %q, so no rule could tell them apart", subnets[other], all[other].Name)
+			found.Errorf(path, z.Name+".ip", "overlaps %s of %q, so no rule could distinguish them", subnets[other], all[other].Name)
 		}
 		if z.Provisioned() && !z.IsType("WAN") && all.SharesManagementLink(z) {
 			found.Errorf(path, z.Name+".vlantag", "is 0 or missing, so it would take the untagged network of %q: give it a VLAN, or make it Manual", Management)

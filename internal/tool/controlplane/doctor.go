@@ -64,7 +64,7 @@ func doctor(ctx context.Context, call *cli.Call) error {
 		e.add("timer", "runs the update", e.timer(ctx))
 		e.add("migrations", "none is missing", e.migrations(ctx))
 	}
-	e.add("notices", "have a route (try it with 'update-tappaas notify --test')", notice.CheckRoute(env))
+	e.add("notices", "have a route (test it with 'update-tappaas notify --test')", notice.CheckRoute(env))
 	return call.Finish(e.checks, cli.FailedUnless(len(e.checks.Failures()) == 0))
 }
 
@@ -73,7 +73,7 @@ func (e *exam) components(checks component.Checks) {
 	total := len(checks)
 	failed := slices.DeleteFunc(checks, func(c component.CheckResult) bool { return c.Status != component.Failed })
 	if e.checks = append(e.checks, failed...); len(failed) == 0 {
-		e.add("components", fmt.Sprintf("none of %d checks fails, sockets and devices included", total), nil)
+		e.add("components", fmt.Sprintf("none of %d checks fails, including sockets and devices", total), nil)
 	}
 }
 
@@ -138,7 +138,7 @@ func checkSecret(path string) error {
 // reach tries a pull in memory. A held checkout may well be in no state for one, so only its remote is asked.
 func (e *exam) reach(ctx context.Context, r site.Repository) error {
 	if !files.Exists(r.Path) {
-		return fmt.Errorf("%s is missing: run 'site-manager repository reconcile --apply'", r.Path)
+		return fmt.Errorf("%s is missing: run 'mothership site repository reconcile --apply'", r.Path)
 	}
 	if hold, _ := repo.ReadHold(e.env.Config, r.Name); hold.Active(time.Now()) {
 		return repo.Reach(ctx, r)
@@ -147,7 +147,7 @@ func (e *exam) reach(ctx context.Context, r site.Repository) error {
 	defer cancel()
 	_, err := repo.Preview(ctx, r)
 	if errors.As(err, new(repo.FetchError)) {
-		return fmt.Errorf("%w; if its address has changed, run 'site-manager repository modify %s --url'", err, r.Name)
+		return fmt.Errorf("%w; if its address has changed, run 'mothership site repository modify %s --url'", err, r.Name)
 	}
 	return err
 }
@@ -172,7 +172,7 @@ func (e *exam) timer(ctx context.Context) error {
 	case runs.Next == nil:
 		return component.Absent("no update is scheduled")
 	case !status.HasSystemd():
-		const remedy = "this machine has no systemd: have cron or the like start 'update-tappaas run'"
+		const remedy = "this machine has no systemd: have cron or another scheduler start 'update-tappaas run'"
 		if runs.Overdue {
 			return errors.New("a run is overdue, and " + remedy)
 		}
@@ -180,7 +180,7 @@ func (e *exam) timer(ctx context.Context) error {
 	case !status.TimerIsActive(ctx):
 		return errors.New("update-tappaas.timer is not active: run 'sudo update-tappaas schedule --apply'")
 	case runs.Overdue:
-		return errors.New("a scheduled run left no result: see 'journalctl -u update-tappaas', and run 'site-manager update'")
+		return errors.New("a scheduled run left no result: see 'journalctl -u update-tappaas', and run 'mothership update'")
 	}
 	return nil
 }
@@ -214,7 +214,7 @@ func (e *exam) migrations(ctx context.Context) error {
 	}
 	if missing != nil {
 		return fmt.Errorf("%s, which this release lacks, so its modules may expect other config: "+
-			"'site-manager repository hold' it until a release has them, or see docs/from-tappaas.md", strings.Join(missing, ", "))
+			"'mothership site repository hold' it until a release has them, or see docs/from-tappaas.md", strings.Join(missing, ", "))
 	}
 	return nil
 }

@@ -95,7 +95,7 @@ func (i imported) Text(w io.Writer) {
 		fmt.Fprintf(w, "\n%s\n", finding.List(i.Findings))
 	}
 	if !i.valid {
-		fmt.Fprintf(w, "\nThe topology is not valid yet: mend those lines, then run 'container-manager validate %s'.\n", i.File)
+		fmt.Fprintf(w, "\nThe topology is not valid yet: mend those lines, then run 'mothership container validate %s'.\n", i.File)
 	}
 	fmt.Fprint(w, "\nNext, if the project runs, stop it and keep its containers:\n  docker compose stop\n")
 	if len(i.Volumes) > 0 {

@@ -28,7 +28,7 @@ func Component() cli.Component {
 				_, err := runlog.Last(env.Config)
 				return err
 			}},
-			{Name: "the checkout's migrations are well named", Source: true, Run: func(_ context.Context, env local.Env) error {
+			{Name: "the checkout's migrations have valid names", Source: true, Run: func(_ context.Context, env local.Env) error {
 				s, err := env.Config.Site()
 				if errors.Is(err, site.ErrNoSite) {
 					return component.Absent("there is no site yet")

@@ -19,7 +19,7 @@ func migrateCommand() *cli.Command {
 		Name: "migrate", Summary: "Run the config migrations that this site has not had yet",
 		Example: "update-tappaas migrate --list\nupdate-tappaas migrate",
 		Flags: []cli.Flag{
-			cli.Bool("list", "list all migrations and what the ledger says of them"),
+			cli.Bool("list", "list all migrations, and which ones the ledger has as applied"),
 			cli.Bool("check", "ask the pending migrations what they would do, and write nothing"),
 			cli.Bool("baseline", "enter the pending migrations in the ledger without running them"),
 			cli.String("rerun", "run migration `NNNN` again"),

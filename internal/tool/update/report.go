@@ -64,7 +64,7 @@ func notifyCommand() *cli.Command {
 	return &cli.Command{
 		Name: "notify", Summary: "Send the notices that are due; a run that was killed is recorded first",
 		Example: "update-tappaas notify\nupdate-tappaas notify --test",
-		Flags:   []cli.Flag{cli.Bool("test", "send a trial notice on every route, and a heartbeat")}, Tolerant: true,
+		Flags:   []cli.Flag{cli.Bool("test", "send a test notice on every route, and a heartbeat")}, Tolerant: true,
 		Run: func(ctx context.Context, call *cli.Call) error {
 			if call.SettingsErr != nil {
 				call.Env.Log.Warnf("%s", call.SettingsErr)
@@ -85,7 +85,7 @@ func notifyCommand() *cli.Command {
 }
 
 func trialNotice(ctx context.Context, call *cli.Call) error {
-	trial := notice.Notice{Headline: "trial notice", Body: "This is a trial. Notices of faults will reach you the same way.\n"}
+	trial := notice.Notice{Headline: "test notice", Body: "This is a test. Notices of faults will reach you the same way.\n"}
 	routes, err := notice.Send(ctx, call.Env, trial)
 	if config := call.Env.Settings.Notify; config.Heartbeat != "" {
 		if problem := notice.Heartbeat(ctx, config); problem != nil {
@@ -100,5 +100,5 @@ func trialNotice(ctx context.Context, call *cli.Call) error {
 	if err != nil {
 		return err
 	}
-	return call.Printf("trial notice sent: %s", strings.Join(routes, ", "))
+	return call.Printf("test notice sent: %s", strings.Join(routes, ", "))
 }

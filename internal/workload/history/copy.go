@@ -120,7 +120,7 @@ func (r Restoration) Sentences(rollback string, generation int) (lines []string)
 		lines = append(lines, fmt.Sprintf("Its data is as it was at %s (%s).", Time(r.At), List(r.Restored)))
 	}
 	if r.Aside != "" {
-		lines = append(lines, fmt.Sprintf("What was written since is set aside in %s, until you run 'container-manager discard %s %s'.",
+		lines = append(lines, fmt.Sprintf("What was written since is set aside in %s, until you run 'mothership container discard %s %s'.",
 			r.AsidePath, r.Topology, r.Aside))
 	}
 	for _, place := range r.Left {

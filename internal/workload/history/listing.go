@@ -131,17 +131,17 @@ func (j *Journal) CurrentGraph() engine.Graph {
 
 // describe tells what a copy that was set aside holds, and what the owner can do with it.
 func (j *Journal) describe(w io.Writer, c Copy) {
-	origin, rollback := fmt.Sprint("generation ", c.Generation), "container-manager rollback "+j.Name
+	origin, rollback := fmt.Sprint("generation ", c.Generation), "mothership container rollback "+j.Name
 	if c.Generation == 0 {
-		origin = "a release that is gone"
+		origin = "an earlier release"
 	}
 	if j.Module != "" {
-		rollback = "module-manager rollback " + j.Module
+		rollback = "mothership rollback " + j.Module
 	}
 	rollback += " --from " + c.ID
 	if slices.ContainsFunc(c.Places, func(p Place) bool { return p.Care != topology.Own }) {
 		rollback += " --only NAME"
 	}
-	fmt.Fprintf(w, "Set aside in folder %s: %s, as %s left it at %s.\n  To restore it: %s\n  To delete it:  container-manager discard %s %[1]s\n",
+	fmt.Fprintf(w, "Set aside in folder %s: %s, as %s left it at %s.\n  To restore it: %s\n  To delete it:  mothership container discard %s %[1]s\n",
 		c.ID, List(c.Places), origin, Time(c.At), rollback, j.Name)
 }

@@ -60,7 +60,7 @@ func (j *Journal) WayBack(choice Choice) (way Way, err error) {
 	way.Generation, way.Data = j.Generation(number), j.DataOf(number)
 	if choice.From != "" {
 		if way.Data = j.Copy(choice.From); way.Data == nil {
-			return way, fmt.Errorf("topology %q has no copy %s: see 'container-manager history %[1]s'", j.Name, choice.From)
+			return way, fmt.Errorf("topology %q has no copy %s: see 'mothership container history %[1]s'", j.Name, choice.From)
 		}
 	}
 	for _, source := range choice.Only {
@@ -112,7 +112,7 @@ func (w Way) Sentences(current engine.Graph, now time.Time) (lines []string) {
 		fmt.Sprintf("The data goes back to %s, %s ago: %s.", Time(w.Data.At), age, List(w.Places)),
 		"What was written since is set aside, so this can be undone.")
 	for _, place := range w.Left {
-		lines = append(lines, fmt.Sprintf("Stays as it is: %s, since %s.", place, cmp.Or(place.Why, "you did not name it")))
+		lines = append(lines, fmt.Sprintf("Not rolled back: %s, since %s.", place, cmp.Or(place.Why, "you did not name it")))
 	}
 	return lines
 }
@@ -128,7 +128,7 @@ func containerChanges(from, to engine.Graph) (lines []string) {
 		case old.ImageID != spec.ImageID:
 			lines = append(lines, fmt.Sprintf("Container %s: %s (%.12s) -> %s (%.12s).", name, old.Image, old.ImageID, spec.Image, spec.ImageID))
 		case !reflect.DeepEqual(old.Definition, spec.Definition):
-			lines = append(lines, fmt.Sprintf("Container %s gets its settings of that time.", name))
+			lines = append(lines, fmt.Sprintf("Container %s gets its earlier settings back.", name))
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(before)) {

@@ -53,7 +53,7 @@ func (c *compiler) load(path string, overrides *jsondoc.Object) (engine.Graph, f
 		return engine.Graph{}, c.found
 	}
 	if isCompose(root) {
-		root.errorf("this is a Compose file: make a topology of it with 'container-manager import'")
+		root.errorf("this is a Compose file: make a topology of it with 'mothership container import'")
 		return engine.Graph{}, c.found
 	}
 	top := root.fields(topKeys...)
@@ -72,7 +72,7 @@ func (c *compiler) load(path string, overrides *jsondoc.Object) (engine.Graph, f
 	}
 	c.addNodes(top["nodes"].in(variables), "", always)
 	if len(c.templates) == 0 && c.found.Err() == nil {
-		root.errorf("it has no nodes; to take a topology down, use 'container-manager remove'")
+		root.errorf("it has no nodes; to take a topology down, use 'mothership container remove'")
 	}
 	c.applyFaultPolicy(top["faultPolicy"].in(variables))
 	g.Nodes = c.link(top["orderingConstraints"])

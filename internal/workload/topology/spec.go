@@ -36,7 +36,7 @@ type Options struct {
 	Consent
 	// NoSnapshot goes without the snapshot, so that a failure brings no data back.
 	NoSnapshot bool `json:"noSnapshot,omitempty"`
-	// Replace lets the file take the place of another file whose topology has the same name.
+	// Replace lets the file replace a topology of the same name that another file declared.
 	Replace bool `json:"replace,omitempty"`
 }
 

@@ -54,7 +54,7 @@ func (a *application) accessParts() (parts []part, err error) {
 	wanted := a.admitted()
 	for _, name := range wanted {
 		if a.groups[name].PK == "" && name != a.spec.AdminGroup {
-			return nil, fmt.Errorf("the group %q, which may sign in, is not in Authentik%s: declare it, and run 'identity-manager reconcile --apply'",
+			return nil, fmt.Errorf("the group %q, which may sign in, is not in Authentik%s: declare it, and run 'mothership identity reconcile --apply'",
 				name, finding.Suggest(name, slices.Collect(maps.Keys(a.groups))))
 		}
 	}

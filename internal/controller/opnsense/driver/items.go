@@ -68,7 +68,7 @@ func (d *driver) diffItem(node engine.Node, item firewall.Item, live *object) en
 	case want["if"] == notYet:
 		return engine.ByHand("the firewall has no interface %q to carry it", item.On.Bridge)
 	case want["interface"] == notYet && d.graph.Name != firewall.ZonesOwner:
-		return engine.ByHand("the firewall has no interface for %s yet: run 'network-manager reconcile --apply'", cmp.Or(item.On.Zone, item.On.Bridge))
+		return engine.ByHand("the firewall has no interface for %s yet: run 'mothership network reconcile --apply'", cmp.Or(item.On.Zone, item.On.Bridge))
 	}
 	zone := zoneOf(node.Key(), item.Initial[c.description])
 	if live == nil {

@@ -119,9 +119,9 @@ func (d *driver) diffName(name string) engine.Diff {
 	switch {
 	case overridden || covers(r.byOthers, domain):
 	case !r.served[domain]:
-		remedy = "give Dnsmasq's DHCP range for that zone the domain " + domain + ", and run 'network-manager reconcile --apply'"
+		remedy = "give Dnsmasq's DHCP range for that zone the domain " + domain + ", and run 'mothership network reconcile --apply'"
 	case r.dnsmasqPort != "53" && d.unchecked() == "" && !covers(r.forwarded, domain):
-		remedy = "run 'network-manager reconcile --apply'"
+		remedy = "run 'mothership network reconcile --apply'"
 	}
 	if remedy == "" {
 		return engine.Diff{}

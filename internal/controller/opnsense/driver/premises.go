@@ -27,7 +27,7 @@ func (d *driver) diffSubnet(link firewall.Link, declared string) engine.Diff {
 		return engine.Diff{}
 	}
 	text := fmt.Sprintf("the firewall's %s is %s and zone %s is %s, so rules and the proxy's access lists miss that network: "+
-		"run 'network-manager modify %[3]s --set ip=%[2]s', or renumber the interface", live.Description, subnet, link.Zone, declared)
+		"run 'mothership network modify %[3]s --set ip=%[2]s', or renumber the interface", live.Description, subnet, link.Zone, declared)
 	if d.graph.Name != firewall.ZonesOwner {
 		return engine.Diff{Warnings: []string{text}}
 	}

@@ -31,7 +31,7 @@ type Goal struct {
 }
 
 // ErrNone means that no attempt is under way.
-var ErrNone = errors.New("no update of it is under way")
+var ErrNone = errors.New("it has no update under way")
 
 // Begin pulls and checks, and stops nothing. Steps that would fail come back as a result that is not OK; no attempt has begun then.
 func Begin(ctx context.Context, t *driver.Topology, goal Goal) (r *rollout.Rollout, refusal engine.Result, err error) {

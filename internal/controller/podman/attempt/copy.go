@@ -136,7 +136,7 @@ func (c *copying) checkRoom(ctx context.Context) error {
 	}
 	largest := slices.MaxFunc(c.Places, func(a, b history.Place) int { return cmp.Compare(c.sizes[a.Source].Bytes, c.sizes[b.Source].Bytes) })
 	return engine.FinalFault(copier.NoRoom, fmt.Errorf("a snapshot and a rollback need %s on the disk of %s, which has %s free: free %s there "+
-		"('container-manager history %s' lists what is kept), or mark %s (%s) with nosnapshot", human(c.needs()), c.Journal.Store,
+		"('mothership container history %s' lists what is kept), or mark %s (%s) with nosnapshot", human(c.needs()), c.Journal.Store,
 		human(c.free), human(c.needs()-c.free), c.Record.Name, largest, human(c.sizes[largest.Source].Bytes)))
 }
 

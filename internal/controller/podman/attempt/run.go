@@ -130,7 +130,7 @@ func goBack(ctx context.Context, t *driver.Topology, settle time.Duration) (note
 	if data.Failure != "" {
 		err = errors.Join(err, errors.New("the data is not restored"))
 	}
-	return data.Sentences("container-manager rollback "+t.Record.Name, t.Journal.Current), err
+	return data.Sentences("mothership container rollback "+t.Record.Name, t.Journal.Current), err
 }
 
 // Recover ends the attempt of a topology from a file whose apply was killed, and says what it did.
@@ -153,9 +153,9 @@ func Recover(ctx context.Context, t *driver.Topology) (notes []string, err error
 		return undoInterrupted(ctx, t)
 	}
 	if !rollout.Reached(result) {
-		err = fmt.Errorf("it does not come up (%s); go back with 'container-manager rollback %s --to %d'",
+		err = fmt.Errorf("it does not come up (%s); go back with 'mothership container rollback %s --to %d'",
 			strings.Join(result.Problems(), "; "), j.Name, a.From.Number)
-		return []string{"An apply was interrupted, and has served for too long to be undone."}, errors.Join(err, end(ctx, t))
+		return []string{"An apply was interrupted, and has run for too long to be undone automatically."}, errors.Join(err, end(ctx, t))
 	}
 	return []string{"An apply was interrupted, and is finished."}, commitNewest(ctx, t, cmp.Or(a.Number, j.Next()), a.From.Number)
 }

@@ -133,7 +133,7 @@ func tidyStore(ctx context.Context, t *driver.Topology) error {
 func Discard(ctx context.Context, t *driver.Topology, id string) error {
 	j := t.Journal
 	if c := j.Copy(id); c == nil || !c.Aside {
-		return fmt.Errorf("topology %q has set no data %s aside: see 'container-manager history %[1]s'", j.Name, id)
+		return fmt.Errorf("topology %q has no set-aside data named %s: see 'mothership container history %[1]s'", j.Name, id)
 	}
 	if j.Attempt != nil {
 		return fmt.Errorf("an update of topology %q is under way: wait for it to end", j.Name)

@@ -27,7 +27,7 @@ func TestDiffOfAContainer(t *testing.T) {
 		"replace [env.A: removed]":          func(s scene) { delete(s.hashes["web"], "env.A") },
 		"replace [user: added]":             func(s scene) { s.hashes["web"]["user"] = "1" },
 		"replace [networks: [other] -> []]": func(s scene) { s.live.Networks = []string{"other"} },
-		"replace [it was made anew":         func(s scene) { s.live.ID = "another" },
+		"replace [it was recreated":         func(s scene) { s.live.ID = "another" },
 		"manual [volume data has vanished":  func(s scene) { s.Specs["web"].DataVolume, s.Record.Volumes["data"] = "data", store.Volume{} },
 	} {
 		record := &store.Record{Name: "t", Containers: map[string]store.Container{"web": {ID: "id"}}, Volumes: map[string]store.Volume{}}

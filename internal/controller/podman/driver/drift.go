@@ -56,7 +56,7 @@ func (d *Driver) drift(name string, spec *topology.Container, live *object) []en
 		return []engine.Change{engine.Describe(engine.Interrupts, "%s", text)}
 	}
 	if live.Owner != d.Record.Name {
-		return because("it is made anew from the topology")
+		return because("it is recreated from the topology")
 	}
 	var have map[string]string
 	_ = json.Unmarshal([]byte(c.Labels[store.LabelSpec]), &have) // without the label, every field counts as added
@@ -68,7 +68,7 @@ func (d *Driver) drift(name string, spec *topology.Container, live *object) []en
 	case !slices.Equal(networks, spec.Networks):
 		return []engine.Change{engine.Set(engine.Interrupts, "networks", networks, spec.Networks)}
 	case recorded != "" && recorded != c.ID: // its labels were copied, and say nothing of how it was made
-		return because("it was made anew by someone else, or by an apply that was cut short")
+		return because("it was recreated by someone else, or by an apply that was cut short")
 	case c.State == "removing" || c.State == "unknown":
 		return because("state: " + c.State)
 	}

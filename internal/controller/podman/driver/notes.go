@@ -26,7 +26,7 @@ func (d *Driver) Notes() (notes []string) {
 		notes = append(notes, fmt.Sprintf("a rollback does not restore %s by itself: if only this app writes there, mount it as %[1]s:snapshot", folder))
 	}
 	for _, name := range d.volumesLeft() {
-		notes = append(notes, fmt.Sprintf("volume %s is kept, with its data; 'container-manager purge %[1]s' deletes it", name))
+		notes = append(notes, fmt.Sprintf("volume %s is kept, with its data; 'mothership container purge %[1]s' deletes it", name))
 	}
 	return notes
 }
@@ -49,5 +49,5 @@ func (d *Driver) volumesLeft() (names []string) {
 
 // PausedNote tells that a topology is paused.
 func PausedNote(name string) string {
-	return fmt.Sprintf("%s is paused: nothing heals it, or starts it after a reboot, until 'container-manager resume %[1]s'", name)
+	return fmt.Sprintf("%s is paused: nothing heals it, or starts it after a reboot, until 'mothership container resume %[1]s'", name)
 }

@@ -103,7 +103,7 @@ func (d *Driver) writtenByOthers() (map[string]string, error) {
 // whyUntouched says why a source gets no snapshot, or returns "".
 func (d *Driver) whyUntouched(ctx context.Context, source string, others map[string]string) (string, error) {
 	if d.markOf(source) == topology.Untouched {
-		return "it is marked to have no snapshot", nil
+		return "it is marked as needing no snapshot", nil
 	}
 	for _, theirs := range slices.Sorted(maps.Keys(others)) {
 		if topology.Within(source, theirs) || topology.Within(theirs, source) {
@@ -114,7 +114,7 @@ func (d *Driver) whyUntouched(ctx context.Context, source string, others map[str
 		return "", nil
 	}
 	if HostPath(d.volumes[source]) == "" {
-		return "it is no volume on a local disk", nil
+		return "it is not a volume on a local disk", nil
 	}
 	foreign, err := d.foreignWriter(ctx, source)
 	if foreign != "" {

@@ -39,7 +39,7 @@ func refuseMajorChange(data, server int, image string) error {
 	if data == 0 || server == 0 || data == server {
 		return nil
 	}
-	return engine.PermanentFault("postgres-major", fmt.Errorf("its data is of PostgreSQL %d and %s is major version %d, which cannot read it: "+
+	return engine.PermanentFault("postgres-major", fmt.Errorf("its data is from PostgreSQL %d and %s is major version %d, which cannot read it: "+
 		"dump the database, give it a new dataVolume, and restore the dump there", data, image, server))
 }
 

@@ -64,15 +64,15 @@ func (d *Driver) Death(ctx context.Context, id string) error {
 	case data.State.OOMKilled:
 		return engine.FinalFault("oom", errors.New("it ran out of memory"))
 	case data.State.Paused:
-		return engine.FinalFault("stopped", errors.New("it was paused, with 'podman pause' or the like"))
+		return engine.FinalFault("stopped", errors.New("it was paused, for example with 'podman pause'"))
 	case data.State.StoppedByUser && data.State.ExitCode != 137:
-		return engine.FinalFault("stopped", errors.New("it was stopped, with 'podman stop' or the like"))
+		return engine.FinalFault("stopped", errors.New("it was stopped, for example with 'podman stop'"))
 	}
 	which := data.Name
 	if d.KeepsOutput {
 		which = "--failed"
 	}
-	seeLogs := fmt.Sprintf("see 'container-manager logs %s %s'", d.Record.Name, which)
+	seeLogs := fmt.Sprintf("see 'mothership container logs %s %s'", d.Record.Name, which)
 	if data.State.ExitCode == 0 {
 		return engine.FinalFault("stopped", fmt.Errorf("its program finished without an error, but must keep running: check its command, and %s", seeLogs))
 	}
@@ -89,7 +89,7 @@ func (d *Driver) Verify(ctx context.Context, done []Work) map[string]error {
 	if len(changed) == 0 || d.Settle == 0 {
 		return faults
 	}
-	defer d.Env.Log.Start(fmt.Sprintf("see that %d changed stay up for %s", len(changed), d.Settle))()
+	defer d.Env.Log.Start(fmt.Sprintf("wait until %d changed containers have stayed up for %s", len(changed), d.Settle))()
 	err := engine.Poll(ctx, d.Settle, 250*time.Millisecond, func() (bool, error) {
 		maps.Copy(faults, d.deaths(ctx, changed))
 		return len(faults) > 0, nil

@@ -105,7 +105,7 @@ func (t *Topology) checkRuntime(ctx context.Context) error {
 		return nil
 	}
 	return engine.PermanentFault(OtherRuntime, fmt.Errorf("topology %q runs on the Podman at %s, and this is the one at %s: "+
-		"name that one in CONTAINER_HOST or the settings. If it is gone for good, run 'container-manager remove %[1]s --force'",
+		"name that one in CONTAINER_HOST or the settings. If it is gone for good, run 'mothership container remove %[1]s --force'",
 		t.Record.Name, applied, t.Client.Runtime()))
 }
 
@@ -142,7 +142,7 @@ func (d *Driver) Remedy(option string, release bool) string {
 }
 
 func applyCommand(file, option string) string {
-	return fmt.Sprintf("'container-manager apply %s %s'", file, option)
+	return fmt.Sprintf("'mothership container apply %s %s'", file, option)
 }
 
 // Remedy is Topology.Remedy for a record.
@@ -151,11 +151,11 @@ func Remedy(r *store.Record, option string, release bool) string {
 	case r.Module == "":
 		return applyCommand(cmp.Or(r.Graph.Labels[topology.LabelFile], "FILE"), option)
 	case !r.Exists():
-		return fmt.Sprintf("'module-manager add %s %s'", r.Module, option)
+		return fmt.Sprintf("'mothership add %s %s'", r.Module, option)
 	case release:
-		return fmt.Sprintf("'module-manager update %s %s'", r.Module, option)
+		return fmt.Sprintf("'mothership module update %s %s'", r.Module, option)
 	}
-	return fmt.Sprintf("'module-manager reconcile %s --apply %s'", r.Module, option)
+	return fmt.Sprintf("'mothership module reconcile %s --apply %s'", r.Module, option)
 }
 
 // Close releases the lock.

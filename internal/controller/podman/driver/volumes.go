@@ -21,7 +21,7 @@ const VolumeMissing = "volume-missing"
 
 // Vanished is the message of that fault.
 func Vanished(r *store.Record, volume string) string {
-	return fmt.Sprintf("volume %s has vanished with its data: restore it and run %s, look for a snapshot with 'container-manager history %s', "+
+	return fmt.Sprintf("volume %s has vanished with its data: restore it and run %s, look for a snapshot with 'mothership container history %s', "+
 		"or start empty with %s", volume, Remedy(r, "--adopt", false), r.Name, Remedy(r, "--start-empty", false))
 }
 

@@ -92,7 +92,7 @@ func (p *pass) whyWait(ctx context.Context, w driver.Work) string {
 	}
 	p.noteFault(ctx, w)
 	if at, ever := p.Record.FaultState(w.Kind, w.Name).RetryAt(); !ever || at.After(p.now) {
-		return "it is not time to try again"
+		return "the next retry is not due yet"
 	}
 	return ""
 }

@@ -69,7 +69,7 @@ func Read(root site.Root, name string) (*Record, error) {
 		Containers: map[string]Container{}, Volumes: map[string]Volume{}, AdoptedNetworks: map[string]bool{}, Faults: map[string]*FaultState{},
 	}
 	if err := r.file.Load(r); err != nil {
-		return nil, fmt.Errorf("the record of topology %q cannot be read (%w): make it anew with 'mothership podman repair %[1]s'", name, err)
+		return nil, fmt.Errorf("the record of topology %q cannot be read (%w): rebuild it with 'mothership podman repair %[1]s'", name, err)
 	}
 	if r.Version > version {
 		return nil, fmt.Errorf("%s was written by a later release", r.file.Path)
@@ -117,7 +117,7 @@ func (r *Record) StartCommand() string {
 	if r.Module != "" {
 		return "mothership start " + r.Module
 	}
-	return "container-manager start " + r.Name
+	return "mothership container start " + r.Name
 }
 
 // RequireStarted refuses a topology that the owner has stopped.

@@ -176,7 +176,7 @@ func (m *machine) diff(d *Driver) engine.Diff {
 	}
 	diff := engine.UpdateFor(e.changes...)
 	if len(e.deferred) > 0 {
-		wayOut := fmt.Sprintf("permit it with 'module-manager update %s --allow-disruption'", m.Module)
+		wayOut := fmt.Sprintf("permit it with 'mothership update %s --allow-disruption'", m.Module)
 		if isMothership(m.Identity) {
 			wayOut = "the mothership never reboots itself, so make the change in Proxmox"
 		}

@@ -86,7 +86,7 @@ func (d *Driver) obstacle(id guest.Identity) (change engine.Diff, blocked bool) 
 	case !exists && declared && d.Create:
 		return change, false
 	case !exists:
-		return engine.ByHand("guest %d does not exist: restore it from its backup, or start afresh with 'module-manager delete %s --remove' and 'add'",
+		return engine.ByHand("guest %d does not exist: restore it from its backup, or start afresh with 'mothership remove %s --remove' and 'add'",
 			id.VMID, id.Module), true
 	case d.configs[id.VMID] == nil:
 		return engine.ByHand("guest %d is on node %s, which is down", id.VMID, live["node"]), true

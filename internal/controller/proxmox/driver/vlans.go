@@ -78,7 +78,7 @@ func (t *trunk) diff(d *Driver) engine.Diff {
 	}
 	nic := api.Properties(d.configs[t.VMID][t.key()])
 	if nic == "" {
-		return engine.ByHand("it has no %s: run 'module-manager update %s --allow-disruption'", t.key(), t.Module)
+		return engine.ByHand("it has no %s: run 'mothership update %s --allow-disruption'", t.key(), t.Module)
 	}
 	_, added, dropped := adjustTrunks(nic, d.wanted(t.VLANs))
 	return vlanChange(added, dropped)

@@ -58,7 +58,7 @@ func (p *provider) discover(ctx context.Context) (*oidc.Provider, error) {
 	}
 	found, err := oidc.NewProvider(oidc.ClientContext(ctx, p.client), p.settings.Issuer)
 	if err != nil {
-		return nil, addon.Unreachable.Errorf("the sign-in provider cannot be used: %.300w; 'addon-manager token' works without it", err)
+		return nil, addon.Unreachable.Errorf("the sign-in provider cannot be used: %.300w; 'mothership addon token' works without it", err)
 	}
 	p.discovered.Store(found)
 	return found, nil

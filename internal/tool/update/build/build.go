@@ -70,7 +70,7 @@ func All(ctx context.Context, env local.Env, checkout site.Repository) ([]runlog
 	recordFile := env.Config.State(recordName)
 	record := map[string]built{}
 	if _, err := files.ReadJSON(recordFile, &record); err != nil {
-		env.Log.Warnf("everything is built afresh: %s", err)
+		env.Log.Warnf("everything is built again: %s", err)
 	}
 	before := maps.Clone(record)
 	tree, err := builderFor(env, checkout)

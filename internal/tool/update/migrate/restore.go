@@ -132,12 +132,12 @@ func Mend(env local.Env) error {
 			if !isJSON(from) || !files.Exists(to) || isJSON(to) {
 				return nil
 			}
-			env.Log.Warnf("%s was left torn by an interrupted migration, and is restored", to)
+			env.Log.Warnf("%s was left half written by an interrupted migration, and is restored", to)
 			return restorer{}.entry(from, to)
 		})
 	}
 	if err != nil {
-		return fmt.Errorf("mend the interrupted migration from %s: %w", killed.Backup, err)
+		return fmt.Errorf("recover the interrupted migration from %s: %w", killed.Backup, err)
 	}
 	return files.Remove(marker)
 }

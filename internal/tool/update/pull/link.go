@@ -40,7 +40,7 @@ func link(env local.Env, script, path string) error {
 	case current == script:
 		return nil
 	case err != nil && !errors.Is(err, fs.ErrNotExist):
-		env.Log.Warnf("%s is not linked, since %s is a file of its own", script, path)
+		env.Log.Warnf("%s is not linked, since %s is a regular file", script, path)
 		return nil
 	}
 	if err := files.MakeDir(filepath.Dir(path), 0o755); err != nil {

@@ -40,7 +40,7 @@ func All(ctx context.Context, env local.Env, repositories []site.Repository, ski
 
 func one(ctx context.Context, env local.Env, r site.Repository, skip bool) runlog.RepositoryResult {
 	if skip {
-		return runlog.RepositoryResult{Name: r.Name, Action: runlog.PullSkipped, Reason: "no pull was asked for"}
+		return runlog.RepositoryResult{Name: r.Name, Action: runlog.PullSkipped, Reason: "the run was told not to pull"}
 	}
 	hold, err := repo.ReadHold(env.Config, r.Name)
 	if hold.Active(time.Now()) {

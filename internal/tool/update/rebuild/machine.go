@@ -76,7 +76,7 @@ type trial struct {
 // open prepares root's folder, and reads the state. Nix refuses root another user's checkout unless git's config names it.
 func (m machine) open(checkout string) (s state, err error) {
 	if m.running() == "" {
-		return s, fmt.Errorf("%s does not exist, so this is no NixOS host: remove update.flake from the settings", m.path(currentSystem))
+		return s, fmt.Errorf("%s does not exist, so this is not a NixOS host: remove update.flake from the settings", m.path(currentSystem))
 	}
 	if checkout, err = filepath.EvalSymlinks(checkout); err != nil {
 		return s, err

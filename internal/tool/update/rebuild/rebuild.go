@@ -80,7 +80,7 @@ func (r *rebuild) run(ctx context.Context, options Options) (err error) {
 	case err != nil:
 	case built == r.state.Held && built != r.machine.running() && !options.Force:
 		r.result.Action = runlog.RebuildHeld
-		r.result.Reason = "this system was left before, and is not tried again until it changes, or with 'mothership update --force'"
+		r.result.Reason = "this system was rolled back before; it is tried again when it changes, or with 'mothership update --force'"
 		return nil
 	case built == r.machine.running() && built == r.machine.resolve(profile) && r.state.Trial == nil:
 		r.result.Action = runlog.RebuildCurrent
