@@ -10,17 +10,32 @@ let
   sources = import ./sources.nix { inherit lib; };
   buildGo = callPackage ./go.nix { inherit sources; };
 
+  graph = import ./graph.nix { root = ../.; };
+  cache = import ./cache.nix;
+
+  # All that the components import from outside, compiled once. It changes only with go.sum, or with a new import.
+  dependencies = buildGo {
+    pname = "mothership-dependencies";
+    src = graph.moduleSource;
+    buildPhase = cache.fill (lib.fileContents ../go.tags) graph.dependencies;
+    dontInstall = true;
+    dontFixup = true;
+  };
+
   component =
-    name: _:
+    name:
     buildGo {
       pname = name;
+      src = graph.source name;
       subPackages = [ "cmd/${name}" ];
+      # Not preBuild, which the download of the modules would run too.
+      postConfigure = cache.lend dependencies;
       meta = {
         description = "${name}, a component of Mothership";
         mainProgram = name;
       };
     };
-  components = lib.mapAttrs component (lib.filterAttrs (_: type: type == "directory") (builtins.readDir ../cmd));
+  components = lib.genAttrs graph.components component;
 
   tests = {
     unit = buildGo {

@@ -8,7 +8,6 @@ attrs:
 buildGo126Module (
   {
     version = "0";
-    src = sources.component;
     tags = lib.splitString "," (lib.fileContents ../go.tags);
     ldflags = [
       "-s"

@@ -1,4 +1,4 @@
-# The files that each kind of build sees. A doc is in none that a host builds, and a test is in no component's.
+# The files that each kind of build sees, but for a component's, which graph.nix finds. A doc is in none that a host builds.
 { lib }:
 let
   inherit (lib.fileset) fileFilter unions;
@@ -19,7 +19,6 @@ let
   ];
 in
 {
-  component = source ([ module ] ++ code);
   # `go mod vendor` also takes what tests and examples import.
   vendor = source [
     module

@@ -40,9 +40,7 @@ func TestNixModuleAndFlake(t *testing.T) {
 	if needNix(t); os.Getenv("NIXPKGS_LIB") == "" {
 		t.Skip("skipped: NIXPKGS_LIB does not name the lib folder of nixpkgs")
 	}
-	s := harness.NewSite(t, "")
-	t.Cleanup(func() { s.Run("chmod", "-R", "u+w", "store") })
-	s.Run("sh", "-c", `mkdir tree && cd "$PROJECT" && git ls-files -z --cached --others --exclude-standard | xargs -0 cp -P --parents -t "$WORK/tree"`)
+	s := copyOfTree(t)
 	evaluate := func() (e evaluated) {
 		out := s.Run("nix-instantiate", "--eval", "--strict", "--json", "--read-write-mode", "--store", s.Path("store"), "--option", "build-users-group", "",
 			"--argstr", "libPath", os.Getenv("NIXPKGS_LIB"), "--argstr", "project", s.Path("tree"), "tree/tests/packaging/testdata/evaluate.nix")
@@ -83,9 +81,8 @@ func TestNixModuleAndFlake(t *testing.T) {
 	_, hash := vendor(t, s.Path("store"+e.VendorSource))
 	_, whole := vendor(t, s.Path("tree"))
 	equal("the vendor hash of the filtered source", hash, whole)
-	s.Env = append(s.Env, "CGO_ENABLED=0")
 	flags := []string{"-trimpath", "-buildvcs=false", "-tags=" + strings.TrimSpace(s.Read("tree/go.tags"))}
-	s.Run("go", slices.Concat([]string{"-C", "store" + e.Source, "build"}, flags, []string{"./..."})...)
+	s.Run("go", slices.Concat([]string{"-C", "store" + e.Source, "build"}, flags, []string{"-o", os.DevNull, "./cmd/site-manager"})...)
 	s.Run("go", slices.Concat([]string{"-C", "store" + e.DeepSource, "vet"}, flags, []string{"./tests/deep"})...)
 	s.Run("sh", "-c", `cp -r --no-preserve=mode "store$0" build && cd build && mkdir bin && ln -s "$PROJECT/bin/site-manager" bin &&
 		PREFIX=$WORK/out sh modules/host/install.sh && "$WORK/out/bin/site-manager" --help`, e.InstallSource)
