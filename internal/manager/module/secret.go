@@ -36,8 +36,9 @@ func secretCommand() *cli.Command {
 			{
 				// Further arguments are taken only to refuse them without printing them.
 				Name: "set", Args: "MODULE NAME [...]", Summary: "Set a secret from a prompt, standard input or a file, and apply it as an update",
-				Example: "module-manager secret set shop api-key --file api-key.txt",
-				Flags:   changeFlags(cli.String("file", "read the value from `FILE`")), Complete: installedNames, Run: setSecret,
+				Example:  "module-manager secret set shop api-key --file api-key.txt",
+				Flags:    changeFlags(cli.String("file", "read the value from `FILE`"), cli.Bool("new", "add a secret whose name is close to that of another")),
+				Complete: installedNames, Run: setSecret,
 			},
 			{
 				Name: "rotate", Args: "MODULE [NAME]", Summary: "Give a secret a new random value, and apply it as an update",
@@ -145,8 +146,10 @@ func setSecret(ctx context.Context, call *cli.Call) error {
 	entry := secret.Entry{Name: name, Origin: secret.Given, Path: secret.GivenPath(call.Env.Config, m.Name, name)}
 	if i := slices.Index(secretNames(entries), name); i >= 0 {
 		entry = entries[i]
+	} else if similar := finding.Suggest(name, secretNames(entries)); similar != "" && !call.Bool("new") {
+		return cli.Usagef("module %q has no secret %q%s; to add it, pass --new", m.Name, name, similar)
 	} else {
-		call.Env.Log.Warnf("%s is a new secret of %s%s", name, m.Name, finding.Suggest(name, secretNames(entries)))
+		call.Env.Log.Warnf("%s is a new secret of %s", name, m.Name)
 	}
 	value, err := readSecretValue(ctx, call, entry)
 	if err != nil {

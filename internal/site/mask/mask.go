@@ -64,8 +64,8 @@ func newReplacer(values []string) *strings.Replacer {
 
 // spellings returns a value as it is, and as the parts of a URL escape it.
 func spellings(value string) []string {
-	inQuery := url.QueryEscape(value)
-	return []string{value, inQuery, strings.ReplaceAll(inQuery, "+", "%20"), url.PathEscape(value), url.User(value).String()}
+	escaped := url.QueryEscape(value)
+	return []string{value, escaped, strings.ReplaceAll(escaped, "+", "%20"), url.PathEscape(value), url.User(value).String()}
 }
 
 var (
@@ -73,12 +73,17 @@ var (
 	password = regexp.MustCompile(`(://[^/@:\s\[]*:)([^\s"]+)@`)
 	// portAndPath is what password finds in http://host:8080/users/@name.
 	portAndPath = regexp.MustCompile(`^[0-9]{1,5}[/?#]`)
+	// inQuery is a password that a URL has as a parameter.
+	inQuery = regexp.MustCompile(`(?i)([?&][a-z_-]*(?:password|passwd|pwd|secret|token|api_?key)=)[^&\s"']+`)
 	// token is a login without a password. Only over HTTP is that a secret.
 	token = regexp.MustCompile(`(?i)(https?://)[^/@:?#\s"]+@`)
 )
 
 // Logins hides the password or token in each URL of a text.
 func Logins(text string) string {
+	if strings.Contains(text, "?") {
+		text = inQuery.ReplaceAllString(text, "${1}"+Hidden)
+	}
 	if !strings.Contains(text, "@") {
 		return text
 	}

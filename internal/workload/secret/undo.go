@@ -42,8 +42,15 @@ func Try(root site.Root, module, path, value string) error {
 	return Write(root, path, value)
 }
 
-// Keep makes the value of the last Try final.
+// Keep makes the value of the last Try final. The value before it stays among the secrets until the next change,
+// since an app may still accept it, and so output must still be masked for it.
 func Keep(root site.Root, module string) error {
+	var u undo
+	if found, _ := files.ReadJSON(undoFile(root, module), &u); found && u.Content != nil {
+		if err := Write(root, root.State("secrets", ".earlier", module, filepath.Base(u.File)), string(u.Content)); err != nil {
+			return err
+		}
+	}
 	if !files.Exists(undoFile(root, module)) {
 		return nil
 	}
