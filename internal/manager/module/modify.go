@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"mothership/internal/cli"
 	"mothership/internal/files/finding"
@@ -12,6 +13,7 @@ import (
 	"mothership/internal/module/lifecycle"
 	"mothership/internal/site/runlog"
 	"mothership/internal/workload/secret"
+	"mothership/internal/workload/topology"
 )
 
 func modifyCommand() *cli.Command {
@@ -87,11 +89,30 @@ func editFields(ctx context.Context, call *cli.Call, session *lifecycle.Session,
 	}
 	dir, _ := m.Dir(c.site) // without its folder, the names of the variables are not checked
 	return session.Edit(ctx, m.Name, finding.Guarded(check, func(fields *jsondoc.Object) error {
+		if err := requireKnownFields(fields, known, dir, call.Args().Tail()); err != nil {
+			return err
+		}
 		if err := assign(fields, known, assignments(call), call.StringSlice("unset")); err != nil {
 			return err
 		}
 		return assignVariables(fields, dir, call.StringSlice("var"))
 	}))
+}
+
+// requireKnownFields refuses a FIELD=VALUE argument that would make a new field, since that is mostly a slip.
+func requireKnownFields(fields *jsondoc.Object, known module.Known, dir string, pairs []string) error {
+	for _, pair := range pairs {
+		path, _, isPair := strings.Cut(pair, "=")
+		key, _, _ := strings.Cut(path, ".")
+		if !isPair || fields.Has(key) || known.Has(key) {
+			continue
+		}
+		if variables, _ := topology.VariablesUsedIn(dir); slices.Contains(variables, key) {
+			return cli.Usagef("%s is a variable of the module's topology: set it with --var %[1]s=VALUE", key)
+		}
+		return cli.Usagef("the module has no field %q%s; --set makes a new field", key, finding.Suggest(key, append(known.Names(), fields.Keys()...)))
+	}
+	return nil
 }
 
 func putBack(ctx context.Context, call *cli.Call, before module.Module) error {
