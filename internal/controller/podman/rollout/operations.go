@@ -12,6 +12,7 @@ import (
 	"mothership/internal/controller/podman/store"
 	"mothership/internal/engine"
 	"mothership/internal/site"
+	"mothership/internal/workload/topology"
 )
 
 // Preview compares a graph with what exists. It changes nothing, and needs no lock.
@@ -62,6 +63,9 @@ func runRecorded(ctx context.Context, t *driver.Topology, restart []string) (eng
 	}
 	for _, name := range restart {
 		d.Restart[name] = "restart"
+		if fault := t.Record.FaultState(topology.KindContainer, name).Fault; fault != nil && !fault.Recovered {
+			d.Settle, d.SettleAll = failingSettle, true
+		}
 	}
 	plan, err := d.Plan(ctx)
 	if err != nil {
@@ -106,3 +110,6 @@ func Remove(ctx context.Context, t *driver.Topology) (engine.Result, error) {
 	t.Record.Graph = nothing
 	return result, t.Record.Delete()
 }
+
+// failingSettle is how long a restart watches containers that have been failing, before it calls them restarted.
+const failingSettle = 2 * time.Second
