@@ -70,7 +70,7 @@ func nicOf(m module.Module, card int, all zones.Zones, found *finding.List) NIC 
 		zone, known := all.Find(name)
 		if !zone.Live() && (known || name != zones.Management) {
 			others := slices.DeleteFunc(all.Names(), func(other string) bool { return other == name })
-			found.Errorf(module.File(m.Name), fmt.Sprint(key, card), "there is not a live zone %q in %s%s", name, zones.File, finding.Suggest(name, others))
+			found.Errorf(module.File(m.Name), fmt.Sprint(key, card), "there is no live zone %q in %s%s", name, zones.File, finding.Suggest(name, others))
 		}
 		return zone.VLAN()
 	}

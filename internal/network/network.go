@@ -100,7 +100,7 @@ func CheckModules(root site.Root, modules []module.Module, all zones.Zones) (fou
 		for _, field := range []string{"zone0", "zone1"} {
 			name := m.Fields.String(field)
 			if z, _ := all.Find(name); name != "" && !z.Live() && !m.Archived() {
-				found.Errorf(root.Path(module.File(m.Name)), field, "there is not a live zone %q: enable it, or move the module", name)
+				found.Errorf(root.Path(module.File(m.Name)), field, "there is no live zone %q: enable it, or move the module", name)
 			}
 		}
 	}

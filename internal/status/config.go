@@ -24,6 +24,7 @@ func (s *survey) readConfig() {
 	for _, file := range unreadable {
 		s.unreadableConfig(file.Name, "It is not updated. What runs goes on running.", file.Err)
 		s.busy[file.Name] = true
+		s.Modules = append(s.Modules, Module{Name: file.Name, State: Unknown})
 	}
 	for _, m := range modules {
 		if m.Managed() {
@@ -58,6 +59,17 @@ func (s *survey) stopped(subject string, stop *site.Stop, next string) {
 	})
 }
 
+// notStopped is for a stop that did not get to its end.
+func (s *survey) notStopped(subject, running string, source problem.Source, next string) {
+	if module.IsBusy(s.env.Config, subject) {
+		return
+	}
+	s.add(problem.Problem{
+		Subject: subject, Kind: problem.NotStopped, Level: problem.Fault, What: fmt.Sprintf("%s should be stopped, but %s still runs.", subject, running),
+		Now: "It is not updated, tested or healed.", Next: next, Tracking: problem.Tracking{Source: source, MayPass: true},
+	})
+}
+
 func (s *survey) checkRepositories() {
 	for _, r := range s.config.Repositories {
 		subject, release := "repository/"+r.Name, problem.Command("site", "repository", "release", r.Name)
@@ -89,7 +101,8 @@ func (s *survey) unreadableRecord(subject, path string, err error) {
 		s.add(problem.Problem{
 			Subject: subject, Kind: problem.Unreadable, Level: problem.Fault, What: fmt.Sprintf("%s: a record cannot be read: %s", subject, err),
 			Now:   "What runs goes on running, and its data is untouched.",
-			First: "Put the file back from a backup, if you have one. If not, do without what it held:", Next: problem.Shell("mv", path, path+".damaged"),
+			First: "Put the file back from a backup, if you have one. If not, set the file aside, and a new record is started:",
+			Next:  problem.Shell("mv", path, path+".damaged"), Tracking: problem.Tracking{Title: "the record of " + subject},
 		})
 	}
 }

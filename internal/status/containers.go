@@ -106,7 +106,13 @@ func (s *survey) checkTopology(list observe.WorkloadList) {
 			s.Containers++
 		}
 	}
-	if s.runtime[t.Module] == Stopped {
+	if t.Stopped != nil {
+		s.stopped(subject, t.Stopped, operation(t, "start"))
+	}
+	if s.runtime[subject] == Stopped && t.Kind != observe.KindRecord {
+		if i := slices.IndexFunc(list, observe.Workload.Up); i >= 0 {
+			s.notStopped(subject, list[i].Name, problem.FromContainers, operation(t, "stop"))
+		}
 		return
 	}
 	s.runtime[t.Module] = Running
@@ -115,10 +121,7 @@ func (s *survey) checkTopology(list observe.WorkloadList) {
 	case t.Kind == observe.KindRecord:
 		s.add(s.lostRecord(t.Topology, t.Fault.Message, problem.FromContainers))
 		return
-	case t.Stopped != nil:
-		s.stopped(subject, t.Stopped, operation(t, "start"))
-		return
-	case t.Paused:
+	case t.Paused && !s.guarded[t.Topology]:
 		s.add(problem.Problem{
 			Subject: subject, Kind: problem.Paused, Level: problem.Advice, What: subject + " is paused: it is neither healed nor updated.",
 			Next: problem.Command("container", "resume", t.Topology), Tracking: problem.Tracking{Source: problem.FromContainers},

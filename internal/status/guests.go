@@ -37,8 +37,13 @@ func (s *survey) checkGuests(r guestReading) {
 	}
 	comparer, guests := drift.New(s.env.Config, s.config, r.inventory), r.inventory.ByVMID()
 	for _, m := range s.modules {
-		if r.inventory.Configured && m.HasGuest() && m.VMID() != 0 && s.runtime[m.Name] != Stopped {
-			s.checkGuest(m, guests[m.VMID()], comparer)
+		guest := guests[m.VMID()]
+		switch {
+		case !r.inventory.Configured || !m.HasGuest() || m.VMID() == 0:
+		case s.runtime[m.Name] != Stopped:
+			s.checkGuest(m, guest, comparer)
+		case guest.Status == observe.Running:
+			s.notStopped(m.Name, fmt.Sprint("guest ", guest.VMID), problem.FromGuests, problem.Command("stop", m.Name))
 		}
 	}
 }

@@ -49,7 +49,7 @@ func (s *survey) checkModules(states []lifecycle.State) {
 		if !s.busy[m.Name] {
 			s.checkModule(m, state)
 		}
-		s.Modules = append(s.Modules, Module{Name: m.Name, Version: m.Version(), Generation: state.Generation, State: s.stateOf(m, state)})
+		s.Modules = append(s.Modules, Module{Name: m.Name, Version: cmp.Or(state.Version, m.Version()), Generation: state.Generation, State: s.stateOf(m, state)})
 	}
 	if withoutPodman != nil {
 		p := podmanDown("Podman did not answer, so these modules were not updated: " + strings.Join(withoutPodman, ", "))
@@ -133,8 +133,12 @@ func (s *survey) checkModule(m module.Module, state lifecycle.State) {
 		p.Now, p.First, p.MayPass = "Nothing starts or heals it.", "If "+s.env.Config.State()+" was lost, put it back from a backup.", true
 		s.add(p)
 	}
-	if state.Tests != nil && s.runtime[m.Name] != Stopped && (state.Failed == nil || !state.Failed.Broken) {
-		s.add(failingTests(fault(problem.TestsFail, "it fails its tests: "), m, state.Tests))
+	if state.Tests != nil && (state.Failed == nil || !state.Failed.Broken) {
+		p := failingTests(fault(problem.TestsFail, "it fails its tests: "), m, state.Tests)
+		if s.runtime[m.Name] == Stopped {
+			p = dormant(p)
+		}
+		s.add(p)
 	}
 	for _, service := range slices.Sorted(maps.Keys(state.Missing)) {
 		p := fault(problem.SystemMissing, fmt.Sprintf("it needs %s, and %s.", service, state.Missing[service]))
@@ -152,7 +156,7 @@ func (s *survey) checkModule(m module.Module, state lifecycle.State) {
 func failingTests(p problem.Problem, m module.Module, tests *lifecycle.FailingTests) problem.Problem {
 	p.What += fmt.Sprintf("%.400s", strings.Join(tests.Failures, "; "))
 	p.Now = fmt.Sprintf("It runs %s, and is NOT working as it should. No data was rolled back.", versionOf(m))
-	p.First, p.Next = "Fix what the test names, or publish a fixed release and update.", problem.Command("module", "test", m.Name, "--runtime-only")
+	p.First, p.Next = "Find out why the test fails, and fix that. If the release is at fault, update or roll back.", problem.Command("module", "test", m.Name, "--runtime-only")
 	p.Output, p.Log, p.Title = tests.Output, tests.Log, runlog.Title
 	if tests.Inherited {
 		p.Level, p.Now = problem.Advice, "These tests already failed when this release first tested the module."
@@ -186,7 +190,7 @@ func (s *survey) checkUpdate(m module.Module, state lifecycle.State, fault func(
 	case state.Failed == nil:
 		return
 	case s.pins.Site != nil || s.pins.Modules[m.Name] != nil || s.runtime[m.Name] == Stopped: // the owner has dealt with it
-		p.Level = problem.Advice
+		p = dormant(p)
 	}
 	if s.runtime[m.Name] == Failing && state.Failed != nil && problem.RemedyFor(state.Failed.Fault).Option != "" && state.Failed.Fault.Consent == "" {
 		return // the containers' problem has the same cause and the same remedy
@@ -196,15 +200,16 @@ func (s *survey) checkUpdate(m module.Module, state lifecycle.State, fault func(
 
 func held(m module.Module, state lifecycle.State) problem.Problem {
 	p := problem.Problem{
-		Subject: m.Name, Kind: problem.Held, Level: problem.Advice, Since: state.At, What: fmt.Sprintf("%s: its release is held: %s", m.Name, state.Held),
-		Now: fmt.Sprintf("It runs %s.", versionOf(m)), First: "Wait for the next release, which the night installs. To try the held release again:",
-		Next:     problem.Command("update", m.Name, "--force"),
+		Subject: m.Name, Kind: problem.Held, Level: problem.Advice, Since: state.At, What: fmt.Sprintf("%s: its new release is held: %s", m.Name, state.Held),
+		Now: fmt.Sprintf("It runs %s.", versionOf(m)), Next: problem.Command("update", m.Name),
+		First:    "Publish a fixed release, or wait for one. The night installs it by itself. To try the held release again, add --force.",
 		Tracking: problem.Tracking{Source: problem.FromModules, Continues: problem.UpdateFailed, Title: runlog.Title},
 	}
-	// A release that is held at its first rollback has left data that the owner must hear of.
-	if f := state.Failed; f != nil && f.Action == runlog.RolledBack && !state.LeftByOwner {
-		p.What, p.Now, p.Log, p.Output = f.Problem().What, f.Now(), f.Log, f.Problem().Output
-		p.Title, p.Revision, p.Announce = runlog.Title+" FAILED", state.Release, true
+	if state.LeftByOwner {
+		p.First, p.Next = "Wait for the next release. To install the held release after all:", p.Next+" --force"
+	} else if f := state.Failed; f != nil && f.Action == runlog.RolledBack {
+		// A release that is held at its first rollback has had no notice yet.
+		p.Now, p.Log, p.Output, p.Revision, p.Announce = f.Now(), f.Log, f.Problem().Output, state.Release, true
 	}
 	return p
 }

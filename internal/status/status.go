@@ -102,6 +102,8 @@ type survey struct {
 	// unseen marks the sources that could not be read, and busy the subjects that a command is working on.
 	unseen map[problem.Source]bool
 	busy   map[string]bool
+	// guarded marks the topologies that an update has paused for its own sake.
+	guarded map[string]bool
 	// lost marks the topologies whose record is gone or cannot be read.
 	lost map[string]bool
 	// runtime is what was seen of each module's containers or guest.
@@ -112,7 +114,8 @@ type survey struct {
 func Read(ctx context.Context, env local.Env, sources Sources) Status {
 	s := &survey{
 		Status: Status{Modules: []Module{}, Problems: []problem.Problem{}, Waiting: sources.Before.Waiting}, Sources: sources,
-		env: env, now: time.Now(), unseen: map[problem.Source]bool{}, busy: map[string]bool{}, lost: map[string]bool{}, runtime: map[string]State{},
+		env: env, now: time.Now(), unseen: map[problem.Source]bool{}, busy: map[string]bool{},
+		guarded: map[string]bool{}, lost: map[string]bool{}, runtime: map[string]State{},
 	}
 	var containers containerReading
 	var guests guestReading
@@ -149,6 +152,9 @@ func (s *survey) has(key string) bool {
 func (s *survey) conclude() {
 	s.unseen[problem.FromWatcher] = s.Watcher == nil
 	for _, p := range s.Before.Open {
+		if s.runtime[p.Subject] == Stopped && (p.Kind == problem.ContainersDown || p.Kind == problem.GuestDown) {
+			s.add(dormant(p))
+		}
 		if s.unseen[p.Source] || s.lost[p.Topology] || s.busy[p.Subject] && p.Source != "" {
 			s.add(p)
 		}
@@ -166,6 +172,12 @@ func (s *survey) conclude() {
 	}
 	problem.Sort(s.Problems)
 	s.OK = !slices.ContainsFunc(s.Problems, problem.Problem.IsFault)
+}
+
+// dormant is a fault whose module the owner has stopped or pinned. It is not over, and does not count meanwhile.
+func dormant(p problem.Problem) problem.Problem {
+	p.Level, p.Dormant, p.Acked = problem.Advice, true, nil
+	return p
 }
 
 // Report is the status as the outbox takes it.

@@ -51,7 +51,7 @@ func (s Status) Text(w io.Writer) {
 			fmt.Fprint(w, "\nFAULT: ")
 		} else {
 			fmt.Fprint(w, "\nAdvice: ")
-			p = problem.Problem{What: p.What, First: p.First, Next: p.Next, Acked: p.Acked}
+			p = problem.Problem{What: p.What, Now: p.Now, First: p.First, Next: p.Next, Acked: p.Acked}
 		}
 		p.Write(w)
 	}
@@ -63,7 +63,7 @@ func (s Status) Text(w io.Writer) {
 func (s Status) writeRuns(w io.Writer) {
 	last, next := "never", "none is scheduled"
 	if run := s.Runs.Last; run != nil {
-		last = runlog.ShowTime(run.StartTime) + ", " + run.Verdict()
+		last = run.ShownStart() + ", " + run.Verdict()
 	}
 	if s.Runs.Next != nil {
 		next = site.ShowTime(*s.Runs.Next)

@@ -30,6 +30,7 @@ func (s *survey) readJournals() (journals []*history.Journal) {
 func (s *survey) checkJournals(journals []*history.Journal) {
 	root := s.env.Config
 	for _, j := range journals {
+		s.guarded[j.Name] = j.Attempt != nil && j.Attempt.Guarded
 		lost := j.Current > 0 && j.Removed == nil && !files.Exists(topology.RecordFile(root, j.Name))
 		switch {
 		case !lost && (j.Attempt == nil || j.Module != ""):

@@ -69,7 +69,7 @@ func TestAFrozenPodmanIsToldOnce(t *testing.T) {
 func TestANoticeHasTheScriptsLastLinesWithoutSecretsAndALink(t *testing.T) {
 	t.Parallel()
 	s := harness.NewSite(t, "[portal]\nurl = 'https://portal.example.org'")
-	s.Deploy("shop", `"version": "1"`, map[string]string{"update.sh": "echo opening postgres://shop:hunter2hunter2@db/shop; echo no table; exit 1"})
+	s.Deploy("shop", `"version": "1"`, map[string]string{"update.sh": "echo opening postgres://shop:hunter2hunter2@db/shop 'or pg://db?password=hunter2x'; echo no table; exit 1"})
 	out := s.Expect(1, "update-tappaas", "run")
 	harness.Contains(t, s.Read("mail"), "script | opening postgres://shop:", "script | no table", "https://portal.example.org", "Next: mothership update shop")
 	if all := out.Stdout + s.Read("mail") + s.Read("config/last-update-result.json") + s.Try("mothership", "status").Stdout; strings.Contains(all, "hunter2") {
@@ -87,4 +87,18 @@ func TestRetriesGoOnAfterTheClockIsSetBack(t *testing.T) {
 	harness.Contains(t, f.Read(f.own("config/.state/topologies/@.json")), "2999")
 	f.watch()
 	f.awaitRunning("a")
+}
+
+func TestStoppingABrokenModuleNeitherEndsNorRepeatsItsNotice(t *testing.T) {
+	s := newShopModule(t)
+	s.ship(2, "test.sh", `[ ! -e "$WORK/broken" ]`)
+	s.night(0)
+	s.Write("broken", "")
+	s.night(1)
+	for _, line := range []string{"mothership stop shop", "mothership status", "update-tappaas notify", "mothership start shop", "update-tappaas notify"} {
+		s.says(0, line)
+	}
+	s.awaitSubjects("update sweep FAILED")
+	harness.Contains(t, s.Read("mail"), ": shop\nFrom:")
+	s.says(64, "mothership set shop descripton=x", `did you mean "description"`)
 }

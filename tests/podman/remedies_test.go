@@ -160,9 +160,14 @@ var remedyStories = []remedyStory{
 		s.Write("config/shop.json", good+",")
 		return func() { s.Write("config/shop.json", good) }
 	}},
-	{problem.Held, "cause was on this machine", func(s shopModule) func() {
+	{problem.Held, "fix is published", func(s shopModule) func() {
 		s.failTwice()
-		return func() { s.Write("good", "") }
+		return func() { s.ship(3, "update.sh", "true") }
+	}},
+	{problem.NotStopped, "started by hand", func(s shopModule) func() {
+		s.says(0, "mothership stop shop")
+		s.call("POST /containers/@-web/start")
+		return nil
 	}},
 	{problem.Pinned, "module", command("mothership pin shop --until 3d")},
 	{problem.Pinned, "site", command("mothership pin --until 3d")},
@@ -220,8 +225,8 @@ func TestEveryRemedyClosesItsProblem(t *testing.T) {
 			if out.Status != 0 || len(left) > 0 {
 				t.Fatalf("after %s: %s\n%+v", p.Next, out, left)
 			}
-			if !s.inspect("web").State.Running {
-				t.Error("the app is down")
+			if runs := s.inspect("web").State.Running; runs == (story.kind == problem.NotStopped) {
+				t.Errorf("the app runs: %t", runs)
 			}
 		})
 	}

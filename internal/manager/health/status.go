@@ -47,7 +47,7 @@ func acknowledge(ctx context.Context, call *cli.Call) error {
 		if err := problem.StoreAck(ctx, env.Config, subject, nil); err != nil {
 			return err
 		}
-		return call.Printf("the faults of %s count", subject)
+		return call.Printf("%s is no longer acknowledged", subject)
 	}
 	until, err := site.ParseUntil(cmp.Or(call.String("until"), defaultAck), time.Now())
 	if err != nil {

@@ -92,6 +92,9 @@ func pullFor(ctx context.Context, call *cli.Call, name string) error {
 	if _, err := module.Read(call.Env.Config, name); err != nil || skip {
 		return err
 	}
+	if _, alive := runlog.Unfinished(call.Env.Config); alive {
+		return runlog.ErrRunning
+	}
 	status, err := control.Run(ctx, call.Env, io.Discard, "update-tappaas", "pull", name)
 	if err == nil && status != cli.ExitOK {
 		return fmt.Errorf("module %q was not updated, because the pull failed; --no-git-pull updates it from the checkout as it is", name)

@@ -162,6 +162,8 @@ type State struct {
 	Outcome
 	// Generation is the number of the current one, or 0.
 	Generation int
+	// Version is that generation's. It is set only during an update, when the config may name another.
+	Version string
 	// Installing says that it is not fully installed. Attempt says that an update is on record: under way, or killed.
 	Installing, Attempt bool
 	// Held is why its release is held, or "". LeftByOwner says that the owner rolled it back.
@@ -192,6 +194,9 @@ func ReadState(root site.Root, m module.Module) State {
 		state.Unreadable[generation.File(root, m.Name)] = err
 	} else if g := h.Get(h.Current); g != nil {
 		state.Generation, state.Edited = g.Number, !bytes.Equal(m.Raw, g.Config) && !sameConfig(m, g.Config)
+		if state.Attempt {
+			state.Version = g.Version
+		}
 	}
 	return state
 }

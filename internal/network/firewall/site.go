@@ -32,5 +32,5 @@ func (s Site) ZoneOf(m module.Module) (zones.Zone, error) {
 	if z, _ := s.Zones.Find(name); z.Live() {
 		return z, nil
 	}
-	return zones.Zone{}, fmt.Errorf("%s: zone0: there is not a live zone %q in %s", module.File(m.Name), name, zones.File)
+	return zones.Zone{}, fmt.Errorf("%s: zone0: there is no live zone %q in %s", module.File(m.Name), name, zones.File)
 }

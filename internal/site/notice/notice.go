@@ -24,8 +24,10 @@ const routeLimit = 30 * time.Second
 type Notice struct {
 	// Headline becomes the subject, between the site's name and the host's.
 	Headline string `json:"headline"`
-	Body     string `json:"body"`
-	Urgent   bool   `json:"urgent,omitempty"`
+	// About ends the subject. It names the modules, where the headline does not.
+	About  string `json:"about,omitempty"`
+	Body   string `json:"body"`
+	Urgent bool   `json:"urgent,omitempty"`
 }
 
 // ErrNoRoute means that nothing says where notices go.
@@ -40,7 +42,8 @@ func HasRoute(env local.Env) bool {
 func Send(ctx context.Context, env local.Env, n Notice) (routes []string, err error) {
 	s := recipient(env)
 	hostname, _ := os.Hostname()
-	subject := strings.Join(strings.Fields(fmt.Sprintf("[TAPPaaS %s] %s on %s", cmp.Or(s.Name, "site"), n.Headline, hostname)), " ")
+	subject := fmt.Sprintf("[TAPPaaS %s] %s on %s: %s", cmp.Or(s.Name, "site"), n.Headline, hostname, n.About)
+	subject = strings.TrimSuffix(strings.Join(strings.Fields(subject), " "), ":")
 	try := func(route string, problem error) {
 		if problem == nil {
 			routes = append(routes, route)

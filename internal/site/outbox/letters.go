@@ -39,15 +39,21 @@ func (n news) notices(report Report, portal string) (notices []notice.Notice) {
 
 func opening(opened []problem.Problem, replaced []entry, report Report) notice.Notice {
 	var body strings.Builder
-	var faults, advice []string
+	var faults, advice, modules []string
 	body.WriteString(report.Intro)
 	for _, p := range opened {
 		body.WriteString("\n")
 		p.Write(&body)
-		if p.IsFault() {
-			faults = append(faults, cmp.Or(p.Title, p.Subject))
+		title := cmp.Or(p.Title, p.Subject)
+		if p.Source == problem.FromModules && report.RunFailed {
+			modules = append(modules, p.Subject)
+		} else if p.Source == problem.FromModules {
+			title = p.Subject
+		}
+		if p.IsFault() || p.Continues != "" { // a hold follows a failure
+			faults = append(faults, title)
 		} else {
-			advice = append(advice, cmp.Or(p.Title, p.Subject))
+			advice = append(advice, title)
 		}
 	}
 	if len(replaced) > 0 {
@@ -56,7 +62,7 @@ func opening(opened []problem.Problem, replaced []entry, report Report) notice.N
 	for _, e := range replaced {
 		fmt.Fprintf(&body, "- %s\n", e.Told.What)
 	}
-	n := notice.Notice{Headline: headline(advice), Body: strings.TrimPrefix(body.String(), "\n")}
+	n := notice.Notice{Headline: headline(advice), About: headline(modules), Body: strings.TrimPrefix(body.String(), "\n")}
 	if faults != nil {
 		n.Headline, n.Urgent = headline(faults)+" FAILED", true
 	}
@@ -65,10 +71,13 @@ func opening(opened []problem.Problem, replaced []entry, report Report) notice.N
 
 func closing(closed []entry, report Report) notice.Notice {
 	var body strings.Builder
-	var titles []string
+	var titles, modules []string
 	body.WriteString("No longer a problem:\n")
 	for _, e := range closed {
 		titles = append(titles, strings.TrimSuffix(e.Told.Title, " sweep"))
+		if e.Tracking.Source == problem.FromModules {
+			modules = append(modules, e.Problem.Subject)
+		}
 		fmt.Fprintf(&body, "- %s\n", e.Told.What)
 		if runs := report.Runs[e.Problem.Subject]; runs != "" {
 			fmt.Fprintf(&body, "  Now:   %s\n", runs)
@@ -76,12 +85,12 @@ func closing(closed []entry, report Report) notice.Notice {
 	}
 	heading := "\nStill a problem:\n"
 	for _, p := range report.Problems {
-		if p.IsFault() {
+		if p.IsFault() && !p.MayPass {
 			fmt.Fprintf(&body, "%s- %s\n", heading, p.What)
 			heading = ""
 		}
 	}
-	return notice.Notice{Headline: headline(titles) + " recovered", Body: body.String()}
+	return notice.Notice{Headline: headline(titles) + " recovered", About: headline(modules), Body: body.String()}
 }
 
 // headline names a few things, and counts the rest.

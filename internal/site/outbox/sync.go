@@ -5,7 +5,6 @@ import (
 	"context"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"mothership/internal/site/notice"
@@ -21,8 +20,9 @@ type Report struct {
 	Grace time.Duration
 	// Later marks the problems whose notices another caller will send. It may be nil.
 	Later func(problem.Problem) bool
-	// Intro opens a notice.
-	Intro string
+	// Intro opens a notice. RunFailed says that the report is that of a run which has just failed.
+	Intro     string
+	RunFailed bool
 }
 
 // news is what the owner has yet to hear.
@@ -109,7 +109,7 @@ func (c *content) note(p problem.Problem, now time.Time) entry {
 		e.Seen = now
 	}
 	e.Problem, e.Tracking = p, p.Tracking
-	if e.Told != nil && !p.IsFault() {
+	if e.Told != nil && !p.IsFault() && !p.Dormant {
 		e.Told.IsFault = false
 	}
 	c.Open[p.Key()] = e
@@ -127,9 +127,6 @@ func (e *entry) markTold() {
 	e.Told = &told{
 		What: e.Problem.What, Title: e.title(), Revision: e.Tracking.Revision,
 		IsFault: e.Problem.IsFault(), WasFault: wasFault || e.Problem.IsFault(),
-	}
-	if wasFault {
-		e.Told.Title = strings.TrimSuffix(e.Told.Title, " FAILED")
 	}
 }
 

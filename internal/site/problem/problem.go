@@ -30,6 +30,7 @@ type Kind string
 const (
 	ContainersDown Kind = "containers-down"
 	GuestDown      Kind = "guest-down"
+	NotStopped     Kind = "not-stopped"
 	TestsFail      Kind = "tests-fail"
 	UpdateFailed   Kind = "update-failed"
 	NotInstalled   Kind = "not-installed"
@@ -51,7 +52,7 @@ const (
 
 // Kinds lists them all. A test produces each, and runs its remedy.
 var Kinds = []Kind{
-	ContainersDown, GuestDown, TestsFail, UpdateFailed, NotInstalled, SystemMissing, RunFailed, RunOverdue, PodmanDown, ProxmoxDown,
+	ContainersDown, GuestDown, NotStopped, TestsFail, UpdateFailed, NotInstalled, SystemMissing, RunFailed, RunOverdue, PodmanDown, ProxmoxDown,
 	Unreadable, DiskFull, Held, Pinned, Paused, Stopped, Drift, RebootDue, UnitMissing,
 }
 
@@ -104,6 +105,8 @@ type Tracking struct {
 	Revision string `json:"revision,omitempty"`
 	// MayPass marks a fault that often ends by itself. The watcher tells of it only after notify.grace.
 	MayPass bool `json:"mayPass,omitempty"`
+	// Dormant marks a fault that is advice only while the owner has its module stopped or pinned.
+	Dormant bool `json:"dormant,omitempty"`
 	// Announce marks advice that is worth one notice.
 	Announce bool `json:"announce,omitempty"`
 }

@@ -12,8 +12,10 @@ import (
 // keptRuns bounds the history.
 const keptRuns = 100
 
+const idLayout = "20060102-150405.000000"
+
 // NewID names a run, or a command that keeps logs. Ids sort by time.
-func NewID(now time.Time) string { return now.UTC().Format("20060102-150405.000000") }
+func NewID(now time.Time) string { return now.UTC().Format(idLayout) }
 
 // Save writes the result file, and adds the run to the history.
 func Save(root site.Root, r *Result) error {

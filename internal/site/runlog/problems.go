@@ -116,7 +116,7 @@ func (m ModuleResult) Problem() problem.Problem {
 	case m.NowHeld || m.Action == Held:
 		p.First = "Publish a fixed release, or wait for one. To try the same release again, add --force."
 	case m.Interrupted:
-	case m.Action == RolledBack && p.First == "":
+	case m.Action == RolledBack && m.Release != "" && p.First == "":
 		p.First = "Publish a fixed release, or wait for one. A release that is rolled back twice is held."
 	case p.First == "":
 		p.First = "Correct what the message names."

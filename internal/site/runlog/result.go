@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"mothership/internal/engine"
+	"mothership/internal/site"
 )
 
 // Stage names the part of a run that was under way.
@@ -251,6 +252,15 @@ func (r *Result) Conclude(now time.Time) {
 func (r *Result) Started() time.Time {
 	at, _ := time.ParseInLocation(time.DateTime, r.StartTime, time.Local)
 	return at
+}
+
+// ShownStart is the start of the run for people. It goes by the id, which is in UTC, since the reader's zone may not be the host's.
+func (r *Result) ShownStart() string {
+	const farthestZone = 14 * time.Hour
+	if at, err := time.Parse(idLayout, r.ID); err == nil && at.Sub(r.Started()).Abs() <= farthestZone {
+		return site.ShowTime(at)
+	}
+	return ShowTime(r.StartTime)
 }
 
 // MarkStale records that a component is not at the pulled commit, or not in working order.

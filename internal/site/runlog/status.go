@@ -49,7 +49,7 @@ func (s Status) Text(w io.Writer) {
 	if s.Last == nil {
 		fmt.Fprintln(w, "No update has run yet.")
 	} else {
-		fmt.Fprintf(w, "Last run: %s\n", ShowTime(s.Last.StartTime))
+		fmt.Fprintf(w, "Last run: %s\n", s.Last.ShownStart())
 		s.Last.Text(w)
 	}
 	if s.Overdue {

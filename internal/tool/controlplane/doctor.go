@@ -23,6 +23,7 @@ import (
 	"mothership/internal/site/local"
 	"mothership/internal/site/mask"
 	"mothership/internal/site/notice"
+	"mothership/internal/site/outbox"
 	"mothership/internal/site/repo"
 	"mothership/internal/site/runlog"
 	"mothership/internal/status"
@@ -65,6 +66,9 @@ func doctor(ctx context.Context, call *cli.Call) error {
 		e.add("migrations", "none is missing", e.migrations(ctx))
 	}
 	e.add("notices", "have a route (test it with 'update-tappaas notify --test')", notice.CheckRoute(env))
+	if waiting := outbox.Read(env.Config).Waiting; waiting > 0 {
+		e.add("notices", "are delivered", fmt.Errorf("%d wait in the outbox: 'update-tappaas notify' tries again, and shows why it fails", waiting))
+	}
 	return call.Finish(e.checks, cli.FailedUnless(len(e.checks.Failures()) == 0))
 }
 
@@ -101,7 +105,11 @@ func (e *exam) watcher(ctx context.Context) error {
 	if applied, err := topology.Applied(e.env.Config); len(applied) == 0 {
 		return cmp.Or[error](err, component.Absent("no topology needs it"))
 	}
-	if _, err := observe.Watched(ctx, e.env.Settings.RunDir); err != nil {
+	_, err := observe.Watched(ctx, e.env.Settings.RunDir)
+	if os.IsTimeout(errors.Unwrap(err)) {
+		return errors.New("the watcher runs, but waits for Podman: see 'mothership status'")
+	}
+	if err != nil {
 		return fmt.Errorf("%w; nothing heals containers until you run that command, or 'sudo systemctl start podman-controller-watch'", err)
 	}
 	return nil

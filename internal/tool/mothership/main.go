@@ -3,6 +3,7 @@
 package mothership
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -102,11 +103,15 @@ func resolve(word string) (path string, command []string, err error) {
 	return "", nil, usageError(fmt.Sprintf("no command %q%s", word, suggestion(word)))
 }
 
+// synonyms are what other tools call a verb.
+var synonyms = map[string]string{"install": "add", "uninstall": "remove", "upgrade": "update", "list": "status", "ps": "status", "apply": "update"}
+
 // suggestion knows the components' own words too, such as delete for remove.
 func suggestion(word string) string {
+	word = cmp.Or(synonyms[word], word)
 	var names []string
 	for _, verb := range door.Verbs {
-		if verb.Command == word {
+		if verb.Command == word || verb.Name == word {
 			return fmt.Sprintf(" (did you mean %q?)", verb.Name)
 		}
 		names = append(names, verb.Name)

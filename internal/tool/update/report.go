@@ -50,7 +50,7 @@ func historyCommand() *cli.Command {
 			}
 			return call.PrintAs(runs, func(w io.Writer) {
 				for _, run := range runs {
-					table.Row(w, runlog.ShowTime(run.StartTime), run.Verdict())
+					table.Row(w, run.ShownStart(), run.Verdict())
 				}
 				if len(runs) == 0 {
 					fmt.Fprintln(w, "No update has run yet.")

@@ -103,6 +103,9 @@ func (c *Client) unreachable(err error) error {
 		err = request.Err
 	}
 	remedy := "start it with 'systemctl enable --now podman.socket'"
+	if errors.Is(err, context.DeadlineExceeded) {
+		remedy = "restart it with 'systemctl restart podman.socket podman.service'"
+	}
 	if strings.HasPrefix(c.address, "ssh://") {
 		remedy += " there, and name the key as that host's IdentityFile in ~/.ssh/config"
 	}

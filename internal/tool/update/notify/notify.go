@@ -26,6 +26,9 @@ func Run(ctx context.Context, env local.Env, result *runlog.Result) error {
 			env.Log.Warnf("the heartbeat failed: %s", err)
 		}
 	}
+	if result.OK && !ok {
+		env.Log.Warnf("the run itself is ok, but the site has an open fault: see 'mothership status'")
+	}
 	if result.OK {
 		return err
 	}
@@ -47,7 +50,7 @@ func tell(ctx context.Context, env local.Env, result *runlog.Result) (ok bool, o
 		now := status.Read(ctx, env, status.Sources{Before: before, Ended: result})
 		ok = now.OK
 		report := now.Report()
-		report.Intro = intro(result)
+		report.Intro, report.RunFailed = intro(result), result != nil && !result.OK
 		return report
 	})
 	routes, err := box.Deliver(ctx)
@@ -71,7 +74,7 @@ func intro(result *runlog.Result) string {
 	var text strings.Builder
 	verdict := result.Verdict()
 	if result.OK {
-		verdict = "went well: " + result.Totals()
+		verdict = "has ended: " + result.Totals()
 	}
 	fmt.Fprintf(&text, "The update of %s %s.\n", runlog.ShowTime(result.StartTime), verdict)
 	if systemd := os.Getenv("MONITOR_SERVICE_RESULT"); systemd != "" {
