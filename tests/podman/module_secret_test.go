@@ -200,3 +200,17 @@ func TestTheNightMovesThePasswordOfAPinnedModuleToo(t *testing.T) {
 	s.has("a", "marker-by-hand")
 	s.hidesAll("marker-")
 }
+
+func TestARefusedSecretIsMaskedToo(t *testing.T) {
+	s := newSecretShop(t)
+	s.publishVariables()
+	s.Write("up/shop/update.sh", "#!/bin/sh\n[ ! -e \"$WORK/bad\" ] || { echo \"no login with $(mothership secret show shop a)\"; exit 1; }\n")
+	s.Publish("up")
+	s.Run("site-manager", "repository", "add", s.Path("up"), "--name", "modules")
+	s.says(0, "mothership add shop --var a=marker-a --var b=marker-b")
+	s.Write("bad", "")
+	out := s.Try("sh", "-c", "echo marker-refused | mothership secret set shop a --json").Stdout
+	if !strings.Contains(out, "no login with ***") || strings.Contains(out, "marker-refused") {
+		t.Error(out)
+	}
+}

@@ -21,6 +21,11 @@ func undoFile(root site.Root, module string) string {
 	return root.State("secrets", ".undo", module+".json")
 }
 
+// pastFile keeps a value that a secret no longer has, or never got, among the values that are masked.
+func pastFile(root site.Root, module, path string) string {
+	return root.State("secrets", ".past", module, filepath.Base(path))
+}
+
 // Try writes a new value for an update of the module, whose lock the caller holds.
 // The earlier value is on disk first, until Keep or Undo, which another process may call after a kill.
 func Try(root site.Root, module, path, value string) error {
@@ -39,6 +44,9 @@ func Try(root site.Root, module, path, value string) error {
 	if err := Write(root, undoFile(root, module), string(record)); err != nil {
 		return err
 	}
+	if err := Write(root, pastFile(root, module, path)+".tried", value); err != nil {
+		return err
+	}
 	return Write(root, path, value)
 }
 
@@ -47,7 +55,7 @@ func Try(root site.Root, module, path, value string) error {
 func Keep(root site.Root, module string) error {
 	var u undo
 	if found, _ := files.ReadJSON(undoFile(root, module), &u); found && u.Content != nil {
-		if err := Write(root, root.State("secrets", ".earlier", module, filepath.Base(u.File)), string(u.Content)); err != nil {
+		if err := Write(root, pastFile(root, module, u.File), string(u.Content)); err != nil {
 			return err
 		}
 	}
