@@ -8,6 +8,7 @@ import (
 	"mothership/internal/controller/podman/api"
 	"mothership/internal/controller/podman/store"
 	"mothership/internal/files"
+	"mothership/internal/module"
 	"mothership/internal/site/local"
 	"mothership/internal/workload/history"
 	"mothership/internal/workload/topology"
@@ -28,7 +29,7 @@ func repair(ctx context.Context, call *cli.Call) error {
 		return err
 	}
 	defer lock.Release()
-	if r, err := store.Read(env.Config, name); err == nil && r.Exists() {
+	if r, err := store.Read(env.Config, name); err == nil && r.Graph.Name != "" {
 		return call.Printf("the record of %s needs no repair", name)
 	}
 	journal, err := history.Read(env.Config, name)
@@ -54,10 +55,14 @@ func repair(ctx context.Context, call *cli.Call) error {
 		return err
 	}
 	rebuildRecord(r, journal.Module, current, volumes)
+	if r.Module != "" {
+		r.Stopped, _ = module.ReadStop(env.Config, r.Module) // a record that cannot be read still gives a stop
+		r.Paused = r.Stopped != nil
+	}
 	if err := r.Save(); err != nil {
 		return err
 	}
-	return call.Printf("rebuilt the record of %s from generation %d; if you had stopped or paused the topology, do that again", name, current.Number)
+	return call.Printf("rebuilt the record of %s from generation %d; a pause, or the stop of a topology without a module, has ended", name, current.Number)
 }
 
 func liveVolumes(ctx context.Context, env local.Env) (map[string]*api.Volume, error) {
@@ -69,8 +74,8 @@ func liveVolumes(ctx context.Context, env local.Env) (map[string]*api.Volume, er
 }
 
 // rebuildRecord counts every volume of the generation as one that has held data, so that none starts empty.
-func rebuildRecord(r *store.Record, module string, g *history.Generation, volumes map[string]*api.Volume) {
-	r.Module, r.Graph, r.Proven = module, g.Graph, true
+func rebuildRecord(r *store.Record, owner string, g *history.Generation, volumes map[string]*api.Volume) {
+	r.Module, r.Graph, r.Proven = owner, g.Graph, true
 	note := func(name string) {
 		r.Volumes[name] = store.Volume{}
 		if live := volumes[name]; live != nil {

@@ -13,6 +13,7 @@ import (
 	"mothership/internal/module"
 	"mothership/internal/module/lifecycle"
 	"mothership/internal/site/notice"
+	"mothership/internal/site/outbox"
 	"mothership/internal/workload/history"
 )
 
@@ -72,9 +73,8 @@ func (k *worker) recoverApply(ctx context.Context, t *driver.Topology) {
 	if t.Journal.Attempt != nil {
 		k.recoverAt = time.Now().Add(recoverPause)
 	} else if len(notes) > 0 {
-		k.mu.Lock()
-		k.events = append(k.events, notice.Notice{Headline: "update of " + k.name + " INTERRUPTED", Urgent: true, Body: strings.Join(notes, "\n") + "\n"})
-		k.mu.Unlock()
+		told := notice.Notice{Headline: "update of " + k.name + " INTERRUPTED", Urgent: true, Body: strings.Join(notes, "\n") + "\n"}
+		outbox.Open(k.env).Post(context.WithoutCancel(ctx), told)
 	}
 	k.poke()
 }

@@ -40,7 +40,6 @@ func (w *watcher) report(ctx context.Context) {
 	box, interval := outbox.Open(w.env), w.env.Settings.Podman.ProbeInterval.Duration
 	var retryAt time.Time
 	for failures := 0; ctx.Err() == nil; {
-		w.postEvents(ctx, box)
 		due := box.Sync(ctx, func(before outbox.Summary) outbox.Report { return w.observe(ctx, before) })
 		if !retryAt.After(time.Now()) {
 			failures, retryAt = w.deliver(ctx, box, failures)
@@ -72,16 +71,6 @@ func (w *watcher) deliver(ctx context.Context, box *outbox.Outbox, failures int)
 	return failures + 1, time.Now().Add(engine.Backoff(failures + 2))
 }
 
-func (w *watcher) postEvents(ctx context.Context, box *outbox.Outbox) {
-	w.mu.Lock()
-	events := w.events
-	w.events = nil
-	w.mu.Unlock()
-	for _, event := range events {
-		box.Post(ctx, event)
-	}
-}
-
 func (w *watcher) observe(ctx context.Context, before outbox.Summary) outbox.Report {
 	w.scan(ctx) // a record that has just gone must not pass for a topology that was removed
 	now := w.status(ctx, before)
@@ -99,15 +88,21 @@ func (w *watcher) status(ctx context.Context, before outbox.Summary) status.Stat
 		v, _, err := w.view(ctx)
 		return v.Workloads, err
 	}
-	known := &status.Watcher{Workloads: workloads, Guests: w.guests, Orphans: w.orphans(ctx, before), Booting: w.isBooting()}
+	guests := func(ctx context.Context) (observe.Inventory, error) { return w.guests(ctx, before) }
+	known := &status.Watcher{Workloads: workloads, Guests: guests, Orphans: w.orphans(ctx, before), Booting: w.isBooting()}
 	return status.Read(ctx, w.env, status.Sources{Before: before, Watcher: known})
 }
 
-// guests spares Proxmox a request for each look.
-func (w *watcher) guests(ctx context.Context) (observe.Inventory, error) {
+// guests spares Proxmox a request for each look. An answer from before a problem that a run has seen must not close that problem.
+func (w *watcher) guests(ctx context.Context, before outbox.Summary) (observe.Inventory, error) {
 	w.inventory.Lock()
 	defer w.inventory.Unlock()
-	if time.Since(w.inventory.at) > guestsAge {
+	outdated := time.Since(w.inventory.at) > guestsAge
+	for _, p := range before.Open {
+		ofProxmox := p.Source == problem.FromGuests || p.Kind == problem.ProxmoxDown
+		outdated = outdated || ofProxmox && p.Since.After(w.inventory.at)
+	}
+	if outdated {
 		w.inventory.Inventory, w.inventory.err = observe.Proxmox(ctx, w.env, false)
 		w.inventory.at = time.Now()
 	}

@@ -21,7 +21,6 @@ import (
 	"mothership/internal/engine"
 	"mothership/internal/files"
 	"mothership/internal/site/local"
-	"mothership/internal/site/notice"
 	"mothership/internal/workload/topology"
 )
 
@@ -49,8 +48,6 @@ type watcher struct {
 	workers map[string]*worker
 	// vanished marks the topologies whose record has gone.
 	vanished map[string]bool
-	// events are notices of what is already over, on their way to the outbox.
-	events []notice.Notice
 }
 
 // Run watches until ctx ends.
