@@ -98,11 +98,15 @@ func (s *survey) unreadableConfig(subject, now string, err error) {
 // unreadableRecord is for a file that the tools write, and can do without.
 func (s *survey) unreadableRecord(subject, path string, err error) {
 	if err != nil {
-		s.add(problem.Problem{
-			Subject: subject, Kind: problem.Unreadable, Level: problem.Fault, What: fmt.Sprintf("%s: a record cannot be read: %s", subject, err),
-			Now:   "What runs goes on running, and its data is untouched.",
-			First: "Put the file back from a backup, if you have one. If not, set the file aside, and a new record is started:",
-			Next:  problem.Shell("mv", path, path+".damaged"), Tracking: problem.Tracking{Title: "the record of " + subject},
-		})
+		s.add(tornRecord(subject, path, err))
+	}
+}
+
+func tornRecord(subject, path string, err error) problem.Problem {
+	return problem.Problem{
+		Subject: subject, Kind: problem.Unreadable, Level: problem.Fault, What: fmt.Sprintf("%s: a record cannot be read: %s", subject, err),
+		Now:   "What runs goes on running, and its data is untouched.",
+		First: "Put the file back from a backup, if you have one. If not, set the file aside, and a new record is started:",
+		Next:  problem.Shell("mv", path, path+".damaged"), Tracking: problem.Tracking{Title: "the record of " + subject},
 	}
 }

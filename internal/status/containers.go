@@ -176,6 +176,7 @@ func (s *survey) containersDown(subject string, down observe.WorkloadList) probl
 		remedy := problem.RemedyFor(&engine.Fault{Class: cause.Fault.Class, Reason: cause.Fault.Reason})
 		p.First = remedy.First
 		if cause.Fault.Class == engine.Permanent {
+			p.Revision = cause.Fault.Reason
 			p.Now, p.Next, p.MayPass = "It is not tried again by itself. No data was touched.", reapply(cause, remedy.Option), false
 		} else if alarm > 0 && p.First == "" {
 			p.First = "Find the cause in its output: " + operation(cause, "logs")

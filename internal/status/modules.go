@@ -42,7 +42,7 @@ func (s *survey) checkModules(states []lifecycle.State) {
 		if (state.Attempt || state.Installing) && module.IsBusy(s.env.Config, m.Name) {
 			s.busy[m.Name] = true
 		}
-		if f := state.Failed; f != nil && f.Fault != nil && f.Fault.Reason == "socket" && f.Action != runlog.RolledBack {
+		if f := state.Failed; f != nil && f.Fault != nil && f.Fault.Reason == "socket" && f.Action != runlog.RolledBack && !s.isLeftOut(m) {
 			withoutPodman, state.Failed = append(withoutPodman, m.Name), nil
 		}
 		s.checkPin(m)
@@ -183,19 +183,24 @@ func (s *survey) checkUpdate(m module.Module, state lifecycle.State, fault func(
 	switch {
 	case state.Attempt:
 		p.Next = problem.Command("update", m.Name)
-	case broken:
+	case broken && s.runtime[m.Name] != Stopped:
 		p.Revision += " broken"
 	case state.Held != "":
 		p = held(m, state)
 	case state.Failed == nil:
 		return
-	case s.pins.Site != nil || s.pins.Modules[m.Name] != nil || s.runtime[m.Name] == Stopped: // the owner has dealt with it
+	case s.isLeftOut(m):
 		p = dormant(p)
 	}
 	if s.runtime[m.Name] == Failing && state.Failed != nil && problem.RemedyFor(state.Failed.Fault).Option != "" && state.Failed.Fault.Consent == "" {
 		return // the containers' problem has the same cause and the same remedy
 	}
 	s.add(p)
+}
+
+// isLeftOut reports whether the owner keeps updates away from a module.
+func (s *survey) isLeftOut(m module.Module) bool {
+	return s.pins.Of(m.Name) != nil || s.runtime[m.Name] == Stopped
 }
 
 func held(m module.Module, state lifecycle.State) problem.Problem {

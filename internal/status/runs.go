@@ -44,7 +44,8 @@ func (s *survey) checkRuns(ctx context.Context) {
 		s.add(p)
 	}
 	// A run that has skipped some stages, or never reached them, says nothing of their problems.
-	s.unseen[problem.FromHostStages] = last.Rebuild == nil && (last.Stage == "" || last.Stage == runlog.Sweep || last.Result == runlog.Interrupted)
+	onlySwept := last.Rebuild == nil && (last.Stage == "" || last.Stage == runlog.Sweep || last.Result == runlog.Interrupted)
+	s.unseen[problem.FromHostStages] = onlySwept || last.Pinned
 	s.unseen[problem.FromSweep] = last.Stage != "" && last.Stage != runlog.Sweep
 	s.checkHost(last)
 	if last.NetworkDrift != "" {
@@ -87,6 +88,11 @@ func (s *survey) checkSchedule(ctx context.Context) {
 
 func (s *survey) checkHost(last *runlog.Result) {
 	rebuild := last.Rebuild
+	for _, p := range s.Before.Open { // a run that has not looked at the system says nothing of a reboot
+		if p.Kind == problem.RebootDue && (rebuild == nil || rebuild.System == "") && bootTime(s.now).Before(p.Since) {
+			s.add(p)
+		}
+	}
 	if rebuild == nil {
 		return
 	}
@@ -102,7 +108,7 @@ func (s *survey) checkHost(last *runlog.Result) {
 			Subject: "host", Kind: problem.RebootDue, Level: problem.Advice, Since: last.Started(),
 			What:  "A reboot is required: part of the host's new system only starts with the next boot.",
 			First: "Choose a time that suits you.", Next: "sudo systemctl reboot", Output: strings.Split(strings.TrimSpace(table.String(rebuild.Text)), "\n"),
-			Tracking: problem.Tracking{Source: problem.FromHostStages, Title: "reboot required", Announce: true},
+			Tracking: problem.Tracking{Title: "reboot required", Announce: true},
 		})
 	}
 }

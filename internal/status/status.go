@@ -102,6 +102,8 @@ type survey struct {
 	// unseen marks the sources that could not be read, and busy the subjects that a command is working on.
 	unseen map[problem.Source]bool
 	busy   map[string]bool
+	// keys marks the problems that have been added.
+	keys map[string]bool
 	// guarded marks the topologies that an update has paused for its own sake.
 	guarded map[string]bool
 	// lost marks the topologies whose record is gone or cannot be read.
@@ -115,7 +117,7 @@ func Read(ctx context.Context, env local.Env, sources Sources) Status {
 	s := &survey{
 		Status: Status{Modules: []Module{}, Problems: []problem.Problem{}, Waiting: sources.Before.Waiting}, Sources: sources,
 		env: env, now: time.Now(), unseen: map[problem.Source]bool{}, busy: map[string]bool{},
-		guarded: map[string]bool{}, lost: map[string]bool{}, runtime: map[string]State{},
+		keys: map[string]bool{}, guarded: map[string]bool{}, lost: map[string]bool{}, runtime: map[string]State{},
 	}
 	var containers containerReading
 	var guests guestReading
@@ -124,12 +126,13 @@ func Read(ctx context.Context, env local.Env, sources Sources) Status {
 	asking.Go(func() { guests = s.readGuests(ctx) })
 	s.readConfig()
 	records := s.readModules()
-	journals := s.readJournals()
+	journals, torn := s.readJournals()
 	s.checkRuns(ctx)
 	s.checkDisks(journals)
 	asking.Wait()
 
 	s.checkJournals(journals)
+	s.checkTornJournals(torn, containers.list)
 	s.checkContainers(containers)
 	s.checkGuests(guests)
 	s.checkModules(records)
@@ -139,13 +142,10 @@ func Read(ctx context.Context, env local.Env, sources Sources) Status {
 
 // add keeps the first problem of each key.
 func (s *survey) add(p problem.Problem) {
-	if !s.has(p.Key()) {
+	if !s.keys[p.Key()] {
+		s.keys[p.Key()] = true
 		s.Problems = append(s.Problems, p)
 	}
-}
-
-func (s *survey) has(key string) bool {
-	return slices.ContainsFunc(s.Problems, func(p problem.Problem) bool { return p.Key() == key })
 }
 
 // conclude adds what could not be seen this time, dates the problems, and applies the owner's acknowledgements.
@@ -167,6 +167,12 @@ func (s *survey) conclude() {
 			p.Since = before.Since
 		} else if p.Since.IsZero() {
 			p.Since = s.now
+		}
+		if p.Source == problem.FromHostStages && p.Kind == problem.RunFailed { // a pin of the site skips those stages
+			p.Level, p.Dormant = problem.Fault, false
+			if s.pins.Site != nil {
+				p = dormant(p)
+			}
 		}
 		s.Problems[i] = acks.Apply(p).WithText(masker.Text)
 	}

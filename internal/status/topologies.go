@@ -3,7 +3,9 @@ package status
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
+	"mothership/internal/component/observe"
 	"mothership/internal/engine/dag"
 	"mothership/internal/files"
 	"mothership/internal/site/problem"
@@ -11,19 +13,33 @@ import (
 	"mothership/internal/workload/topology"
 )
 
-func (s *survey) readJournals() (journals []*history.Journal) {
+func (s *survey) readJournals() (journals []*history.Journal, torn map[string]error) {
 	root := s.env.Config
+	torn = map[string]error{}
 	names, _ := history.Names(root) // a folder that cannot be listed is a config root that cannot be read
 	read, errs := make([]*history.Journal, len(names)), make([]error, len(names))
 	dag.Each(len(names), readers, func(i int) { read[i], errs[i] = history.Read(root, names[i]) })
 	for i, j := range read {
-		s.unreadableRecord(names[i], history.File(root, names[i]), errs[i])
 		if errs[i] == nil {
 			journals = append(journals, j)
+		} else {
+			torn[names[i]] = errs[i]
 		}
 	}
 	s.Kept = history.UsageOf(journals)
-	return journals
+	return journals, torn
+}
+
+// checkTornJournals has the containers adopted too, since they are newer than an empty journal.
+func (s *survey) checkTornJournals(torn map[string]error, workloads observe.WorkloadList) {
+	for name, err := range torn {
+		p := tornRecord(name, history.File(s.env.Config, name), err)
+		p.First = "Put the file back from a backup, if you have one. If not, go on without it; its snapshots are then no longer offered:"
+		if i := slices.IndexFunc(workloads, func(w observe.Workload) bool { return w.Topology == name }); i >= 0 {
+			p.Next += " && " + reapply(workloads[i], "--adopt")
+		}
+		s.add(p)
+	}
 }
 
 // checkJournals finds the applies of files that never ended, and the records that have gone.

@@ -155,6 +155,10 @@ var remedyStories = []remedyStory{
 		s.Write("config/.state/generations/modules/shop.json", "{")
 		return func() {}
 	}},
+	{problem.Unreadable, "torn journal", func(s shopModule) func() {
+		s.Write(s.own("config/.state/generations/topologies/@.json"), "{")
+		return func() {}
+	}},
 	{problem.Unreadable, "slip in the config", func(s shopModule) func() {
 		good := s.Read("config/shop.json")
 		s.Write("config/shop.json", good+",")
@@ -225,6 +229,9 @@ func TestEveryRemedyClosesItsProblem(t *testing.T) {
 			if out.Status != 0 || len(left) > 0 {
 				t.Fatalf("after %s: %s\n%+v", p.Next, out, left)
 			}
+			if story.kind == problem.Unreadable {
+				s.night(0)
+			}
 			if runs := s.inspect("web").State.Running; runs == (story.kind == problem.NotStopped) {
 				t.Errorf("the app runs: %t", runs)
 			}
@@ -279,5 +286,37 @@ func TestAnAcknowledgedFaultDoesNotCountUntilItsEnd(t *testing.T) {
 	s.editFile("config/.state/acks.json", `"until": "\d{4}`, `"until": "2001`)
 	if p := s.problemOf(problem.UpdateFailed); !p.IsFault() || time.Since(p.Since) > time.Hour {
 		t.Errorf("%+v", p)
+	}
+}
+
+func TestAnAcknowledgementEndsWithItsFault(t *testing.T) {
+	s := newShopModule(t)
+	s.call("POST /containers/@-web/stop")
+	for _, line := range []string{"mothership ack shop", "mothership status", "mothership restart shop", "update-tappaas notify"} {
+		s.says(0, line)
+	}
+	s.call("POST /containers/@-web/stop")
+	s.says(1, "mothership status", "1 fault")
+}
+
+func TestAPinOfTheSiteDoesNotCloseAFailedPull(t *testing.T) {
+	s := newShopModule(t)
+	s.Run("mv", "up", "away")
+	s.night(1)
+	s.says(0, "mothership pin --until 3d")
+	s.night(0)
+	s.says(0, "mothership status", "Advice: The run stopped at stage prepare")
+	s.says(0, "mothership unpin")
+	s.says(1, "mothership status")
+	s.awaitSubjects("update sweep FAILED")
+}
+
+func TestARepairKeepsAModuleStopped(t *testing.T) {
+	s := newShopModule(t)
+	s.says(0, "mothership stop shop")
+	s.Write(s.own("config/.state/topologies/@.json"), "{}")
+	s.says(0, "mothership podman repair @", "rebuilt")
+	if s.status("web").Stopped == nil {
+		t.Error("the watcher would start it")
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"mothership/internal/files"
 	"mothership/internal/files/finding"
 	"mothership/internal/site"
+	"mothership/internal/site/outbox"
 	"mothership/internal/site/problem"
 	"mothership/internal/status"
 )
@@ -53,22 +54,28 @@ func acknowledge(ctx context.Context, call *cli.Call) error {
 	if err != nil {
 		return cli.Usagef("--until: %s", err)
 	}
-	ack := &problem.Ack{Until: until, By: cli.UserName()}
+	// The outbox notes since when each fault is open, which tells it from a later fault. Nothing is sent.
+	var now status.Status
+	outbox.Open(env).Sync(ctx, func(before outbox.Summary) outbox.Report {
+		now = status.Read(ctx, env, status.Sources{Before: before})
+		return outbox.Report{Problems: now.Problems, Later: func(problem.Problem) bool { return true }}
+	})
+	ack := &problem.Ack{Until: until, By: cli.UserName(), At: time.Now(), Revisions: map[string]string{}}
 	var subjects []string
-	for _, p := range status.Now(ctx, env).Problems {
+	for _, p := range now.Problems {
 		if !p.IsFault() && p.Acked == nil {
 			continue
 		}
 		subjects = append(subjects, p.Subject)
 		if p.Subject == subject {
-			ack.Keys = append(ack.Keys, p.Key())
+			ack.Revisions[p.Key()] = p.Revision
 		}
 	}
-	if ack.Keys == nil {
+	if len(ack.Revisions) == 0 {
 		return fmt.Errorf("%q has no open fault%s", subject, finding.Choices(subject, slices.Compact(slices.Sorted(slices.Values(subjects)))))
 	}
 	if err := problem.StoreAck(ctx, env.Config, subject, ack); err != nil {
 		return err
 	}
-	return call.Printf("the open faults of %s do not count until %s; a fault of another kind still does", subject, site.ShowTime(until))
+	return call.Printf("the open faults of %s do not count until %s; a new fault still does", subject, site.ShowTime(until))
 }

@@ -57,11 +57,14 @@ func (s *Session) editOutcome(name string, change func(*Outcome)) {
 }
 
 // failingTests turns a test of what runs into what the status shows.
-func (s *Session) failingTests(result TestResult, h *generation.History) *FailingTests {
+func (s *Session) failingTests(result TestResult, h *generation.History, before *FailingTests) *FailingTests {
 	if len(result.Failures) == 0 {
 		return nil
 	}
 	inherited := h != nil && !h.Installed && result.Status != Fatal && (h.Tolerated == nil || len(result.without(h.Tolerated)) == 0)
+	if before != nil && !before.Inherited && len(result.without(before.Failures)) < len(result.Failures) {
+		inherited = false // it was a fault before the history was lost
+	}
 	return &FailingTests{
 		Failures: result.Failures, Inherited: inherited, Log: result.Log, Output: problem.LastLines("test", s.lastLines(result.Log)),
 	}
@@ -72,7 +75,7 @@ func (s *Session) noteTest(name string, result TestResult) {
 	h, _ := generation.Read(s.env.Config, name) // the status reports a history that cannot be read
 	s.editOutcome(name, func(o *Outcome) {
 		if !result.containersDown {
-			o.Tests = s.failingTests(result, h)
+			o.Tests = s.failingTests(result, h, o.Tests)
 		}
 		if o.Failed != nil && result.Status == Passed {
 			o.mended(false)
@@ -101,7 +104,7 @@ func (u *update) noteOutcome() {
 	}
 	u.editOutcome(u.Name, func(o *Outcome) {
 		if u.tested != nil && !u.tested.containersDown {
-			o.Tests = u.failingTests(*u.tested, u.history)
+			o.Tests = u.failingTests(*u.tested, u.history, o.Tests)
 		}
 		if u.committed && !u.withoutServices {
 			o.Missing = u.missing
@@ -126,7 +129,11 @@ func (u *update) noteVerdict(o *Outcome) {
 		if result.Interrupted { // that the release fails by itself too is then news
 			o.Release += " interrupted"
 		}
-	case failed || result.Action == runlog.Skipped || o.Failed == nil:
+	case failed || o.Failed == nil:
+	case result.Action == runlog.Skipped:
+		if u.tested.Status == Passed {
+			o.mended(false)
+		}
 	case u.purpose == toRelease && result.Action != runlog.Held && !u.onlyTestsFail || u.committed && u.purpose != toConfig:
 		o.Failed, o.Release = nil, ""
 	case !result.Broken:

@@ -20,7 +20,7 @@ func (s *Session) Check(ctx context.Context, name, reason string) runlog.ModuleR
 		if err != nil {
 			return err
 		}
-		defer lock.Release()
+		u.locks = append(u.locks, lock)
 		u.result.Action, u.result.Reason = runlog.Skipped, reason
 		if name == module.ControlPlane {
 			return u.smokeTest(ctx)

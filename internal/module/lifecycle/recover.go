@@ -71,12 +71,11 @@ func (s *Session) Recover(ctx context.Context, name string) runlog.ModuleResult 
 		if err != nil {
 			return err
 		}
-		defer turn.Release()
 		lock, err := module.Lock(ctx, s.env.Config, name)
+		u.locks = append(u.locks, lock, turn)
 		if err != nil {
 			return err
 		}
-		defer lock.Release()
 		return u.recover(ctx)
 	})
 }

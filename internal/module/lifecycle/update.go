@@ -70,7 +70,7 @@ type update struct {
 	withoutServices bool
 	// newSecret writes the value that this update is to apply, or is nil.
 	newSecret func() error
-	// locks are those of the dependants.
+	// locks are the module's own and those of its dependants. They are held until the outcome is on record.
 	locks []files.Lock
 }
 
@@ -78,7 +78,7 @@ type update struct {
 func (s *Session) Update(ctx context.Context, name string) runlog.ModuleResult {
 	return s.work(name, func(u *update) error {
 		lock, err := Lock(ctx, s.env.Config, name)
-		defer lock.Release()
+		u.locks = append(u.locks, lock)
 		switch {
 		case err != nil:
 			return err

@@ -73,6 +73,7 @@ func closing(closed []entry, report Report) notice.Notice {
 	var body strings.Builder
 	var titles, modules []string
 	body.WriteString("No longer a problem:\n")
+	ending := " closed"
 	for _, e := range closed {
 		titles = append(titles, strings.TrimSuffix(e.Told.Title, " sweep"))
 		if e.Tracking.Source == problem.FromModules {
@@ -80,7 +81,12 @@ func closing(closed []entry, report Report) notice.Notice {
 		}
 		fmt.Fprintf(&body, "- %s\n", e.Told.What)
 		if runs := report.Runs[e.Problem.Subject]; runs != "" {
-			fmt.Fprintf(&body, "  Now:   %s\n", runs)
+			fmt.Fprintf(&body, "  Now:  %s\n", runs)
+			ending = " recovered"
+		} else if e.Tracking.Source == problem.FromModules && e.Problem.Kind != problem.PodmanDown {
+			fmt.Fprintf(&body, "  Now:  %s is not among the site's modules.\n", e.Problem.Subject)
+		} else {
+			ending = " recovered"
 		}
 	}
 	heading := "\nStill a problem:\n"
@@ -90,7 +96,7 @@ func closing(closed []entry, report Report) notice.Notice {
 			heading = ""
 		}
 	}
-	return notice.Notice{Headline: headline(titles) + " recovered", About: headline(modules), Body: body.String()}
+	return notice.Notice{Headline: headline(titles) + ending, About: headline(modules), Body: body.String()}
 }
 
 // headline names a few things, and counts the rest.

@@ -3,7 +3,6 @@ package problem
 import (
 	"context"
 	"maps"
-	"slices"
 	"time"
 
 	"mothership/internal/files"
@@ -14,8 +13,9 @@ import (
 type Ack struct {
 	Until time.Time `json:"until"`
 	By    string    `json:"by"`
-	// Keys names the problems that were open. A later one of another kind still counts.
-	Keys []string `json:"keys"`
+	At    time.Time `json:"at"`
+	// Revisions has the revision of each problem that was open, by key. A fault that begins later, or gets worse, still counts.
+	Revisions map[string]string `json:"revisions"`
 }
 
 // String says who acknowledged the fault, and until when.
@@ -63,8 +63,13 @@ func (acks Acks) Apply(p Problem) Problem {
 	if p.Acked != nil {
 		p.Level, p.Acked = Fault, nil
 	}
-	if ack := acks[p.Subject]; ack != nil && p.IsFault() && slices.Contains(ack.Keys, p.Key()) {
+	if ack := acks[p.Subject]; ack != nil && p.IsFault() && ack.covers(p) {
 		p.Level, p.Acked = Advice, ack
 	}
 	return p
+}
+
+func (a *Ack) covers(p Problem) bool {
+	revision, known := a.Revisions[p.Key()]
+	return known && revision == p.Revision && !p.Since.After(a.At)
 }

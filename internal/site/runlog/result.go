@@ -197,6 +197,8 @@ type Result struct {
 	Stage  Stage  `json:"stage,omitempty"`
 	Note   string `json:"note,omitempty"`
 	Result Ending `json:"result,omitempty"`
+	// Pinned says that the site was pinned, so that nothing was pulled or rebuilt.
+	Pinned bool `json:"pinned,omitempty"`
 	// HalfMigrated says that a migration failed, and could not be undone.
 	HalfMigrated bool `json:"half_migrated,omitempty"`
 

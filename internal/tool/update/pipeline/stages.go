@@ -125,6 +125,7 @@ func (r *Run) Rebuild(ctx context.Context) error {
 		return err
 	}
 	if pin != nil {
+		r.Result.Pinned = true
 		r.Result.Rebuild = &runlog.RebuildResult{Action: runlog.RebuildSkipped, Reason: "the site is " + pin.String()}
 		return r.mark("rebuilt", "")
 	}
