@@ -95,3 +95,22 @@ func TestAGeneratedSecretThatIsGoneIsNotMadeAnew(t *testing.T) {
 	f.apply("no changes")
 	check()
 }
+
+func TestAGeneratedSecretInsideAText(t *testing.T) {
+	f := newFixture(t, "")
+	f.topology(app("a", `env: {URL: "pg://u:${secret.pw}@db", PW: {generate: pw}}`))
+	said := f.apply() + f.manager(0, "plan t.yaml", "no changes")
+	password := strings.TrimSpace(f.Read(f.own("config/.state/secrets/@/pw")))
+	inspected := f.call("GET /containers/@-a/json") + f.Read(f.own("config/.state/topologies/@.json"))
+	if len(password) < 16 || strings.Contains(said+inspected, password) {
+		t.Errorf("the secret %q shows in %s", password, said+inspected)
+	}
+	for spec, want := range map[string]string{
+		`command: ["--password=${secret.pw}"]`:   "would be plain text here",
+		`env: {URL: "pg://u:{generate: pw}@db"}`: "write ${secret.pw}",
+		`env: {URL: "${secret.../x}"}`:           "cannot be the name of a secret",
+	} {
+		f.topology(app("a", spec))
+		f.manager(1, "validate t.yaml", want)
+	}
+}

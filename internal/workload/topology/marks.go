@@ -42,6 +42,9 @@ var markPattern = regexp.MustCompile("\x00secret:([^\x00]+)#([0-9a-f]*)\x00")
 
 func mark(file, digest string) string { return "\x00secret:" + file + "#" + digest + "\x00" }
 
+// generated starts the mark of a generated secret, which has a name in place of a file.
+const generated = "generate="
+
 // replaceMarks puts what replace returns in place of each mark.
 func replaceMarks(text string, replace func(part Value) string) string {
 	if !strings.Contains(text, "\x00") {
@@ -49,6 +52,9 @@ func replaceMarks(text string, replace func(part Value) string) string {
 	}
 	return markPattern.ReplaceAllStringFunc(text, func(found string) string {
 		match := markPattern.FindStringSubmatch(found)
+		if name, isGenerated := strings.CutPrefix(match[1], generated); isGenerated {
+			return replace(Value{Generate: name, Digest: match[2], Secret: true})
+		}
 		return replace(Value{File: match[1], Digest: match[2], Secret: true})
 	})
 }
@@ -71,7 +77,12 @@ func (v Value) Fill(content func(part Value) string) string {
 }
 
 // Marked returns the mark that stands for a part, with its digest.
-func (v Value) Marked() string { return mark(v.File, v.Digest) }
+func (v Value) Marked() string {
+	if v.Generate != "" {
+		return mark(generated+v.Generate, v.Digest)
+	}
+	return mark(v.File, v.Digest)
+}
 
 // unmark returns a text for a field that cannot travel as a Podman secret.
 func (v value) unmark(text string) string {
@@ -79,6 +90,10 @@ func (v value) unmark(text string) string {
 		if variable := v.c.traced[part.File]; variable != nil {
 			variable.Used = true
 			return variable.Text
+		}
+		if part.Generate != "" && v.c.traced == nil {
+			v.errorf("${secret.%s} would be plain text here: use it in env or files, or as a database's password", part.Generate)
+			return ""
 		}
 		_, name, ok := GivenSecret(part.File)
 		if !ok {
@@ -111,9 +126,14 @@ const (
 	asFile
 )
 
+var generateInText = regexp.MustCompile(`\{generate: *([A-Za-z0-9_.-]+)\}`)
+
 // content reads a text that may travel as a Podman secret. It does so if a secret lies inside it.
 func (v value) content(as use) Value {
 	text := v.markedText()
+	if found := generateInText.FindStringSubmatch(text); found != nil && as != asFile {
+		v.errorf("{generate: %s} works only as a whole value: inside a text, write ${secret.%[1]s}", found[1])
+	}
 	marked := Value{Text: text, Secret: true}
 	parts := marked.Parts()
 	if len(parts) > 0 && v.c.traced != nil {

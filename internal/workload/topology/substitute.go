@@ -10,6 +10,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"mothership/internal/files/finding"
+	"mothership/internal/site"
 )
 
 // substitute replaces each ${reference} in one pass. $${ stands for ${, and any other $ is itself.
@@ -77,12 +78,15 @@ func (s *scope) text(reference string) (string, error) {
 	name, fallback, hasFallback := strings.Cut(reference, ":-")
 	prefix, _, _ := strings.Cut(name, ".")
 	switch node := s.find(name); {
+	case prefix == "secret":
+		secret := Value{Generate: strings.TrimPrefix(reference, "secret.")}
+		return secret.Marked(), site.CheckName("secret", secret.Generate)
 	case node != nil && node.Kind != yaml.ScalarNode:
 		return "", fmt.Errorf("${%s} is a list or a map, and cannot be part of a text", name)
 	case node != nil && node.ShortTag() != "!!null":
 		return node.Value, nil
 	case !slices.Contains([]string{"var", "each", "module"}, prefix):
-		return "", fmt.Errorf("${%.60s} is no reference: write ${var.%.60[1]s} for a variable, or $${%.60[1]s} for the text itself", name)
+		return "", fmt.Errorf("${%.60s} is not a reference: write ${var.%.60[1]s} for a variable, or $${%.60[1]s} for the text itself", name)
 	case hasFallback:
 		return fallback, nil
 	}
