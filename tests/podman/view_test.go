@@ -56,3 +56,13 @@ func TestAWrongNameIsAnsweredWithTheRightOnes(t *testing.T) {
 	f.manager(1, "logs @ wbe", "only @-web")
 	f.manager(1, "restart @ wbe", "only @-web")
 }
+
+func TestAnOldPodmanIsRefusedAndFoundByTheDoctor(t *testing.T) {
+	needsSimulated(t)
+	f := newFixture(t, "")
+	f.topology(app("web", ""))
+	f.apply()
+	f.sim.SetVersion("4.3.1")
+	f.manager(1, "apply t.yaml", "is version 4.3.1", "4.7 or later")
+	harness.Contains(t, f.Expect(1, "mothership", "doctor").Stdout, "is version 4.3.1")
+}

@@ -37,3 +37,6 @@ func (s Sim) LimitCopier(bytes uint64) {
 	defer s.p.mu.Unlock()
 	s.p.fileLimit = bytes
 }
+
+// SetVersion changes the version that Podman gives. It behaves as before.
+func (s Sim) SetVersion(version string) { s.p.version.Store(&version) }

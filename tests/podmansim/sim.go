@@ -6,6 +6,7 @@
 package podmansim
 
 import (
+	"cmp"
 	"crypto/rand"
 	"encoding/hex"
 	"encoding/json"
@@ -15,6 +16,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -25,6 +27,7 @@ import (
 )
 
 type podman struct {
+	version    atomic.Pointer[string]
 	mu         sync.Mutex
 	containers map[string]*container // by id
 	images     []*image
@@ -53,7 +56,9 @@ func Start(t testing.TB, socket string) Sim {
 		execs: map[string]*execSession{},
 	}
 	routes := http.NewServeMux()
-	routes.HandleFunc("GET /_ping", func(w http.ResponseWriter, _ *http.Request) { w.Header().Set("Libpod-API-Version", "5.8.2") })
+	routes.HandleFunc("GET /_ping", func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Libpod-API-Version", *cmp.Or(p.version.Load(), new("5.8.2")))
+	})
 	routes.HandleFunc("GET /events", p.stream)
 	routes.HandleFunc("POST /containers/{name}/attach", p.attach)
 	routes.HandleFunc("GET /containers/{name}/logs", p.logs)

@@ -20,7 +20,7 @@ func checks() []cli.Check {
 			_, err := store.All(env.Config)
 			return err
 		}},
-		{Name: "Podman answers", Run: func(ctx context.Context, env local.Env) error {
+		{Name: "Podman answers, and is recent enough", Run: func(ctx context.Context, env local.Env) error {
 			_, err := connectIfUsed(ctx, env)
 			return err
 		}},
@@ -28,11 +28,15 @@ func checks() []cli.Check {
 	}
 }
 
-// connectIfUsed takes a Podman that does not answer as absent, as long as no topology needs it.
+// connectIfUsed takes a Podman that does not answer, or is too old, as absent as long as no topology needs it.
 func connectIfUsed(ctx context.Context, env local.Env) (*api.Client, error) {
+	absence := "there is no Podman"
 	client, err := api.Connect(ctx, env.Settings.Podman)
+	if err == nil {
+		err, absence = client.CheckVersion(), "Podman is too old"
+	}
 	if applied, _ := topology.Applied(env.Config); err != nil && len(applied) == 0 {
-		return nil, component.Absent("there is no Podman, and no topology needs one")
+		return nil, component.Absent(absence + ", and no topology needs one")
 	}
 	return client, err
 }

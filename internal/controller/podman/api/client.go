@@ -97,6 +97,18 @@ func Connect(ctx context.Context, s settings.Podman) (*Client, error) {
 	return c, nil
 }
 
+// This is the first Podman that has all that we use, such as reading a secret's value.
+const oldestMajor, oldestMinor = 4, 7
+
+// CheckVersion refuses a Podman that is too old. It would ignore the options that it does not know.
+func (c *Client) CheckVersion() error {
+	if v := bindings.ServiceVersion(c.connection); v.Major < oldestMajor || v.Major == oldestMajor && v.Minor < oldestMinor {
+		return engine.PermanentFault("podman-too-old", fmt.Errorf("the Podman at %s is version %s, and Mothership needs %d.%d or later: upgrade it",
+			c.address, v, oldestMajor, oldestMinor))
+	}
+	return nil
+}
+
 func (c *Client) unreachable(err error) error {
 	var request *url.Error
 	if errors.As(err, &request) {

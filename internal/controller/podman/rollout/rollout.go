@@ -84,6 +84,9 @@ func New(ctx context.Context, t *driver.Topology, g engine.Graph, options Option
 }
 
 func prepare(ctx context.Context, t *driver.Topology, g engine.Graph, options Options) (*Rollout, error) {
+	if err := t.Client.CheckVersion(); err != nil { // what runs is still healed
+		return nil, err
+	}
 	d, err := t.Prepare(ctx, g, driver.Options{
 		Settle: options.Settle, SettleNew: options.SettleNew, SettleAll: options.SettleAll, KeepsOutput: true,
 		GuardMoves: !options.Unguarded, Consent: options.Consent, Refill: options.Refill, Adopt: options.Adopt,
