@@ -164,11 +164,16 @@ func TestGuestbookKeepsItsRows(t *testing.T) {
 
 func TestTheShortRoute(t *testing.T) {
 	needsReal(t)
-	f := newFixture(t, "")
+	f := newFixture(t, `settle = "0s"`)
 	_, major := postgres()
 	f.importPostgres(f.own("localhost/@-pg:1"), major)
-	f.manager(0, "new @ localhost/@-pg:1 orders --database-image localhost/@-pg:1 --env IDLE=1 --output t.yaml")
-	f.apply("4 done")
+	f.manager(0, "new @ localhost/@-pg:1 orders --database-image localhost/@-pg:1 --env IDLE=1")
+	f.Run("mothership", "add", "./"+f.word)
+	t.Cleanup(func() { f.Try("mothership", "remove", f.word, "--remove", "--yes") })
+	byURL := []string{"exec", f.word, "--", "sh", "-c", `env -u PGPASSWORD -u PGHOST psql -Atc 'select current_database()' "$DATABASE_URL"`}
+	harness.Contains(t, f.Run("mothership", byURL...).Stdout, "orders")
+	f.Run("mothership", "secret", "rotate", f.word, "db-password")
+	harness.Contains(t, f.Run("mothership", byURL...).Stdout, "orders")
 	harness.Contains(t, f.cli("exec", f.word, "psql", "-Atc", "select current_database()"), "orders")
 }
 

@@ -23,7 +23,7 @@ import (
 
 func addCommand() *cli.Command {
 	return &cli.Command{
-		Name: "add", Args: "MODULE", Summary: "Install a module from the working folder or a catalog",
+		Name: "add", Args: "MODULE", Summary: "Install a module from a catalog, or from a folder such as ./shop",
 		Example: "module-manager add website\nmodule-manager add website --environment lab --memory 8192", OtherFlags: "field",
 		Flags: append(append(outputFlags(), dataFlags()...),
 			cli.String("environment", "install it in environment `NAME` (default: the site's default)"),
@@ -49,11 +49,15 @@ func add(ctx context.Context, call *cli.Call) error {
 		return err
 	}
 	environment := cmp.Or(call.String("environment"), call.String("variant"))
-	name := cmp.Or(call.String("instance"), module.InstanceName(s, call.Arg(0), environment))
 	in, err := findRelease(call.Env, s, call.Arg(0))
+	asked := call.Arg(0)
+	if isPath(asked) {
+		asked = in.Release.Name
+	}
+	name := cmp.Or(call.String("instance"), module.InstanceName(s, asked, environment))
 	if m, found, _ := module.Find(call.Env.Config, name); found && m.Archived() {
 		// An archived module needs no release, but its name may be given for another module.
-		if dir, _ := m.Dir(s); err != nil || name == call.Arg(0) || !call.IsSet("instance") || sameFile(dir, filepath.Dir(in.Path)) {
+		if dir, _ := m.Dir(s); err != nil || name == asked || !call.IsSet("instance") || sameFile(dir, filepath.Dir(in.Path)) {
 			return revive(ctx, call, name)
 		}
 	}
@@ -158,6 +162,16 @@ func (c checker) nextVMID(m module.Module) int {
 
 // findRelease prefers a release in the working folder, which is how a module is tried before it is published.
 func findRelease(env local.Env, s site.Site, name string) (in lifecycle.Installation, err error) {
+	if isPath(name) {
+		if name, in.Path, err = releaseAt(name); err != nil {
+			return in, err
+		}
+		if sameFile(filepath.Dir(in.Path), env.Config.Dir) {
+			return in, fmt.Errorf("%s is in the config root, which holds the installed modules: give the folder of a release", in.Path)
+		}
+		in.Release, err = module.ReadFile(name, in.Path)
+		return in, err
+	}
 	if err := module.CheckName(name); err != nil {
 		return in, err
 	}
