@@ -3,6 +3,7 @@ package status
 import (
 	"fmt"
 
+	"mothership/internal/files"
 	"mothership/internal/module"
 	"mothership/internal/site"
 	"mothership/internal/site/problem"
@@ -17,7 +18,10 @@ func (s *survey) readConfig() {
 	var err error
 	s.config, err = root.Site()
 	s.Site = s.config.Name
-	s.unreadableConfig(site.SiteFile, "No update runs. What runs goes on running.", err)
+	// A machine that has never had a site may still run topologies from files.
+	if files.Exists(root.Path(site.SiteFile)) || files.Exists(root.Path(site.ResultFile)) {
+		s.unreadableConfig(site.SiteFile, "No update runs. What runs goes on running.", err)
+	}
 
 	modules, unreadable, err := module.List(root)
 	s.unreadableConfig("config root", "No update runs. What runs goes on running.", err)
