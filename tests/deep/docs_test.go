@@ -10,8 +10,6 @@ import (
 func TestCommandsOfTheDocs(t *testing.T) {
 	m := boot(t)
 	m.sh(`systemctl enable --now podman.socket
-		systemctl enable --now update-tappaas-schedule.path update-tappaas-schedule.service podman-controller-watch addon-portal
-		systemctl is-active addon-portal; systemctl stop addon-portal
 		update-tappaas schedule --apply`)
 	harness.Contains(t, m.try("systemctl status update-tappaas-schedule").Stdout, "status=0/SUCCESS")
 }

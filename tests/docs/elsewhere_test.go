@@ -9,8 +9,9 @@ import (
 type tie struct{ file, text string }
 
 const (
-	debian = "tests/deep/debian.sh"
-	host   = "tests/deep/docs_test.go"
+	arrival = "tests/deep/arrival_test.go"
+	debian  = "tests/deep/debian.sh"
+	host    = "tests/deep/docs_test.go"
 )
 
 // tied are the commands that need root, systemd, Podman or the checkout. A tie without a text is to the command itself.
@@ -32,19 +33,19 @@ var tied = map[string]tie{
 	"podman kube play":    {"tests/podman/compose_test.go", `"podman", "kube", "play"`},
 	"docker compose stop": {"tests/podman/compose_test.go", "docker-compose stop"},
 
-	"sudo mothership/install.sh":                     {file: debian},
-	"sudo systemd-sysusers":                          {file: debian},
-	"sudo systemd-tmpfiles --create mothership.conf": {file: debian},
-	"sudo systemctl daemon-reload":                   {file: debian},
-	"sudo systemctl restart podman.socket":           {file: debian},
-	"systemctl enable --now podman.socket":           {file: host},
-	"systemctl status update-tappaas-schedule":       {file: host},
-	"sudo update-tappaas schedule --apply":           {file: host},
-	"sudo update-tappaas repair-ownership":           {file: "tests/deep/portal_test.go"},
-	"sudo update-tappaas self-rebuild":               {file: "tests/deep/update_test.go"},
-	"journalctl TAPPAAS_MODULE=shop":                 {"tests/deep/update_test.go", "journalctl -o cat TAPPAAS_STAGE=sweep TAPPAAS_MODULE=shop"},
+	"tar -xzf mothership-linux-amd64.tar.gz":                                                                  {"tests/packaging/dist_test.go", "tar"},
+	"sudo mothership/install.sh --start":                                                                      {file: debian},
+	"sudo modules/host/install.sh --start":                                                                    {debian, "install.sh --start"},
+	"sudo -iu tappaas mothership init --name home --email me@example.org":                                     {arrival, "range commands[2:]"},
+	"sudo -iu tappaas mothership container new web docker.io/library/nginx:1.29 --port 80=8080 --no-database": {arrival, "range commands[2:]"},
+	"sudo -iu tappaas mothership add ./web":                                                                   {arrival, "range commands[2:]"},
 
-	"sudo systemctl enable --now update-tappaas-schedule.path update-tappaas-schedule.service podman-controller-watch addon-portal": {file: host},
+	"systemctl enable --now podman.socket":     {file: host},
+	"systemctl status update-tappaas-schedule": {file: host},
+	"sudo update-tappaas schedule --apply":     {file: host},
+	"sudo update-tappaas repair-ownership":     {file: "tests/deep/portal_test.go"},
+	"sudo update-tappaas self-rebuild":         {file: "tests/deep/update_test.go"},
+	"journalctl TAPPAAS_MODULE=shop":           {"tests/deep/update_test.go", "journalctl -o cat TAPPAAS_STAGE=sweep TAPPAAS_MODULE=shop"},
 }
 
 // neverRun are the commands that no test can run, each with the reason.

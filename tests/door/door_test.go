@@ -49,7 +49,7 @@ func TestAMistakeNamesTheWayOut(t *testing.T) {
 	for line, want := range map[string]string{
 		"mothership stauts":                         `no command "stauts" (did you mean "status"?)`,
 		"mothership delete shop":                    `did you mean "remove"?`,
-		"mothership netwrok":                        `did you mean "network"?`,
+		"mothership netwrk":                         `did you mean "network"?`,
 		"PATH=$PWD/strangers:$PATH mothership home": `no command "home"`,
 		"mothership remove":                         "usage: mothership remove MODULE",
 		"mothership remove shop --adopt":            "'mothership remove' has no option --adopt (it belongs to: add, set",

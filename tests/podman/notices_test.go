@@ -100,5 +100,5 @@ func TestStoppingABrokenModuleNeitherEndsNorRepeatsItsNotice(t *testing.T) {
 	}
 	s.awaitSubjects("update sweep FAILED")
 	harness.Contains(t, s.Read("mail"), ": shop\nFrom:")
-	s.says(64, "mothership set shop descripton=x", `did you mean "description"`)
+	s.says(64, "mothership set shop descriptin=x", `did you mean "description"`)
 }

@@ -6,8 +6,8 @@
 }:
 let
   inherit (pkgs) lib;
-  # docs_test.go enables units by hand, as other hosts do. On NixOS their folder is read-only.
-  files = lib.remove "docs_test.go" (lib.filter (lib.hasSuffix "_test.go") (lib.attrNames (builtins.readDir ../deep)));
+  # docs_test.go and arrival_test.go follow the steps for other hosts, which enable units by hand. On NixOS their folder is read-only.
+  files = lib.subtractLists [ "docs_test.go" "arrival_test.go" ] (lib.filter (lib.hasSuffix "_test.go") (lib.attrNames (builtins.readDir ../deep)));
   stories = lib.concatMap (
     file: lib.flatten (lib.filter lib.isList (builtins.split "\nfunc Test([A-Za-z]+)" (builtins.readFile ../deep/${file})))
   ) files;
