@@ -136,6 +136,7 @@ func Read(ctx context.Context, env local.Env, sources Sources) Status {
 	s.checkContainers(containers)
 	s.checkGuests(guests)
 	s.checkModules(records)
+	s.checkRoutes(ctx)
 	s.conclude()
 	return s.Status
 }

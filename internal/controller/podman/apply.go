@@ -35,6 +35,9 @@ func serveRequest(ctx context.Context, env local.Env, request engine.Request, ap
 		if err := checkFile(t, goal); err != nil {
 			return err
 		}
+		if goal.Graph, _, err = resolveRoutes(t, "", goal.Graph); err != nil {
+			return err
+		}
 		if !apply {
 			result, err = rollout.Preview(ctx, t, goal.Graph, goal.Options)
 			return err

@@ -117,6 +117,9 @@ func (c moduleCall) withGraph(ctx context.Context, open opener, do func(*driver.
 		if g, err = c.mount(t, g); err != nil {
 			return err
 		}
+		if g, t.Deferred, err = resolveRoutes(t, c.Module, g); err != nil {
+			return err
+		}
 		return do(t, g)
 	})
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -25,7 +26,7 @@ func addCommand() *cli.Command {
 	return &cli.Command{
 		Name: "add", Args: "MODULE", Summary: "Install a module from a catalog, or from a folder such as ./shop",
 		Example: "module-manager add website\nmodule-manager add website --environment lab --memory 8192", OtherFlags: "field",
-		Flags: append(append(outputFlags(), dataFlags()...),
+		Flags: append(slices.Concat(outputFlags(), dataFlags(), routeFlags()),
 			cli.String("environment", "install it in environment `NAME` (default: the site's default)"),
 			cli.String("instance", "call it `NAME`"), cli.String("variant", "the older spelling of --environment `NAME`"),
 			cli.Strings("field", "override a known field, as `FIELD=VALUE`; --FIELD VALUE is the same"),
@@ -101,7 +102,7 @@ func place(in *lifecycle.Installation, s site.Site, environment, instance string
 }
 
 func revive(ctx context.Context, call *cli.Call, name string) error {
-	if call.IsSet("field") || call.IsSet("set") || call.IsSet("var") {
+	if call.IsSet("field") || call.IsSet("set") || call.IsSet("var") || asksForRoute(call) {
 		return fmt.Errorf("module %q is archived, and comes back with the config it had: change that with 'mothership set %[1]s'", name)
 	}
 	return changeInstance(ctx, call, name, func(session *lifecycle.Session, m module.Module) error {
@@ -141,6 +142,9 @@ func adjust(call *cli.Call, in lifecycle.Installation, fields *jsondoc.Object, r
 		return err
 	}
 	if err := assignVariables(fields, filepath.Dir(in.Path), call.StringSlice("var")); err != nil {
+		return err
+	}
+	if err := assignRoute(call, fields, true); err != nil {
 		return err
 	}
 	return c.checkNew(in.Path, m).NewErrors(nil)

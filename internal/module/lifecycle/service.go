@@ -12,6 +12,7 @@ import (
 	"mothership/internal/module/generation"
 	"mothership/internal/module/hook"
 	"mothership/internal/module/provider"
+	"mothership/internal/proxy"
 	"mothership/internal/workload/history"
 	"mothership/internal/workload/topology"
 )
@@ -76,7 +77,7 @@ var guestVerbs = []component.ServiceVerb{component.Snapshot, component.Stop, com
 // providerOf finds what does a verb for a service, or returns nil. Scripts win over a component, so that an existing site
 // behaves as before. Only what such scripts never did for a guest (guestVerbs) may still come from a component.
 func (t subject) providerOf(s service, verb component.ServiceVerb) provider.Provider {
-	if s.scripts != "" {
+	if s.scripts != "" && (s.Service() != "proxy" || !proxy.Needs(t.Module) || !proxy.Serves(t.env, t.Module)) {
 		scripts := provider.Scripts{Service: string(s.Dependency), Module: s.module.Name, Dir: s.scripts}
 		if scripts.Can(verb) {
 			return scripts
@@ -91,7 +92,7 @@ func (t subject) providerOf(s service, verb component.ServiceVerb) provider.Prov
 	for _, name := range t.ProviderNames(s.Dependency) {
 		name += ":" + s.Service()
 		for _, c := range t.components() {
-			if candidate := (provider.Component{Service: name, Path: c.Path, Verbs: c.ServiceVerbs[name]}); candidate.Can(verb) {
+			if candidate := (provider.Component{Service: name, Path: c.Path, Verbs: c.ServiceVerbs[name]}); candidate.Can(verb) && t.mayProvide(c.Name, name) {
 				return candidate
 			}
 		}

@@ -107,6 +107,9 @@ func (t subject) run(ctx context.Context, shipper string, script hook.Script) ho
 	script.Owner, script.Dir = t.Name, cmp.Or(t.place.Dir, t.env.Config.Dir)
 	script.Env = append(append(script.Env, t.options.Env...),
 		component.Switch("TAPPAAS_SCHEDULED_PASS", t.options.ScheduledPass), component.Switch("TAPPAAS_ALLOW_DISRUPTION", t.mayDisrupt()))
+	if shipper != "" {
+		script.Env = append(script.Env, t.proxyEnv()...)
+	}
 	return t.scripts.Run(ctx, script)
 }
 

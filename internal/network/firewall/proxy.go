@@ -2,8 +2,10 @@ package firewall
 
 import (
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"net/netip"
 	"slices"
 	"strings"
 
@@ -57,9 +59,7 @@ func (s Site) proxyNodes(m module.Module) (nodes []engine.Node, err error) {
 		nodes = append(nodes, engine.NewNode(KindSignIn, domain, Item{}))
 	}
 	if address, ok := proxyAddress(s.Zones); ok { // from inside, the name leads to the proxy directly
-		host, rest, _ := strings.Cut(domain, ".")
-		nodes = append(nodes, engine.NewNode(KindOverride, domain, Item{Initial: mark, Fields: Fields{"enabled": "1", "hostname": host, "domain": rest, "rr": "A", "server": address}}))
-		nodes = append(nodes, serviceNode(Unbound))
+		nodes = append(nodes, overrideNode(m.Name, domain, "A", address), serviceNode(Unbound))
 	}
 	if !public {
 		nodes = append(nodes, subnetNodes(s.Zones)...)
@@ -75,8 +75,7 @@ func (s Site) proxyClients(m module.Module) (subnets []string, public bool, err 
 		return nil, false, fmt.Errorf("%s: proxyAllowedZones: must be a list, such as [%q]", module.File(m.Name), text)
 	}
 	for _, z := range s.Zones {
-		byDefault := z.Provisioned() && z.IsType("Service") || slices.Contains([]string{"home", "work", zones.Management}, z.Name)
-		if routed(z) && (slices.Contains(names, z.Name) || len(names) == 0 && byDefault) {
+		if routed(z) && (slices.Contains(names, z.Name) || len(names) == 0 && z.UsesProxyByDefault()) {
 			subnets = append(subnets, z.Subnet().String())
 		}
 	}
@@ -89,4 +88,28 @@ func (s Site) proxyClients(m module.Module) (subnets []string, public bool, err 
 		err = fmt.Errorf("%s: proxyAllowedZones: no live zone may reach it", module.File(m.Name))
 	}
 	return subnets, public, err
+}
+
+func overrideNode(owner, domain, recordType, address string) engine.Node {
+	host, rest, _ := strings.Cut(domain, ".")
+	return engine.NewNode(KindOverride, domain, Item{
+		Initial: Fields{"description": "TAPPaaS: " + owner},
+		Fields:  Fields{"enabled": "1", "hostname": host, "domain": rest, "rr": recordType, "server": address},
+	})
+}
+
+// NamesRequest is the firewall's share of a module that a proxy at another address serves: its names in the DNS, and no more.
+func NamesRequest(owner string, domains []string, address netip.Addr) engine.Request {
+	g, recordType := engine.Graph{Name: Owner(owner, ServiceProxy)}, "A"
+	if address.Is6() {
+		recordType = "AAAA"
+	}
+	for _, domain := range domains {
+		g.Nodes = append(g.Nodes, overrideNode(owner, domain, recordType, address.String()))
+	}
+	if len(domains) > 0 {
+		g.Nodes = append(g.Nodes, serviceNode(Unbound))
+	}
+	options, _ := json.Marshal(Options{Service: ServiceProxy}) // it is plain data
+	return engine.Request{Graph: g, Options: options}
 }

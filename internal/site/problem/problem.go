@@ -41,6 +41,8 @@ const (
 	ProxmoxDown    Kind = "proxmox-down"
 	Unreadable     Kind = "unreadable"
 	DiskFull       Kind = "disk-full"
+	ProxyDown      Kind = "proxy-down"
+	Certificate    Kind = "certificate"
 	Held           Kind = "held"
 	Pinned         Kind = "pinned"
 	Paused         Kind = "paused"
@@ -54,6 +56,7 @@ const (
 var Kinds = []Kind{
 	ContainersDown, GuestDown, NotStopped, TestsFail, UpdateFailed, NotInstalled, SystemMissing, RunFailed, RunOverdue, PodmanDown, ProxmoxDown,
 	Unreadable, DiskFull, Held, Pinned, Paused, Stopped, Drift, RebootDue, UnitMissing,
+	ProxyDown, Certificate,
 }
 
 // A Source is where a problem was seen. While a source cannot be read, its problems stay as they were.

@@ -15,6 +15,7 @@ type Settings struct {
 	Notify    Notify `toml:"notify"`
 	Podman    Podman `toml:"podman"`
 	Portal    Portal `toml:"portal"`
+	Proxy     Proxy  `toml:"proxy"`
 	OPNsense  Device `toml:"opnsense"`
 	Proxmox   Device `toml:"proxmox"`
 	Authentik Device `toml:"authentik"`

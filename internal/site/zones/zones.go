@@ -175,3 +175,8 @@ func (all Zones) VLANs() (tags []int) {
 	slices.Sort(tags)
 	return tags
 }
+
+// UsesProxyByDefault reports whether the zone's clients reach a private app that names no zones.
+func (z Zone) UsesProxyByDefault() bool {
+	return z.Provisioned() && z.IsType("Service") || slices.Contains([]string{"home", "work", Management}, z.Name)
+}

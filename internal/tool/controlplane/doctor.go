@@ -55,6 +55,7 @@ func doctor(ctx context.Context, call *cli.Call) error {
 	}
 	e.tools()
 	e.add("sockets", "watcher", e.watcher(ctx))
+	e.routes(ctx)
 	e.credentials()
 	e.registryLogins()
 	for _, r := range e.site.Repositories {

@@ -50,6 +50,11 @@ type Attempt struct {
 	Restored    bool        `json:"restored,omitempty"`
 }
 
+// MayRewind reports whether a write that is made now could still be undone. It is false for nil.
+func (a *Attempt) MayRewind() bool {
+	return a != nil && (a.HalfWritten || !a.Restored && (a.Stopped || a.Snapshot != ""))
+}
+
 // A Load fills places from a copy.
 type Load struct {
 	// Copy is the id of the copy. "" is the attempt's own snapshot.

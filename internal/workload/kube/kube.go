@@ -70,6 +70,9 @@ func New(g engine.Graph, options Options) (*Export, error) {
 			e.note("volume %s: its driver and options are not carried over", name)
 		}
 	}
+	for _, name := range slices.Sorted(maps.Keys(topology.RoutesOf(g))) {
+		e.note("container %s: its route is not carried over, so give it an Ingress with the same limits of access", name)
+	}
 	for _, node := range g.Nodes {
 		if node.Kind == topology.KindContainer {
 			e.workload(node, containers[node.Name])

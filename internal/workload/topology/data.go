@@ -50,3 +50,6 @@ func (c *compiler) labelCares(g engine.Graph) {
 		}
 	}
 }
+
+// SetCare marks a source in a graph that was not compiled from a file.
+func SetCare(g engine.Graph, source string, care Care) { g.Labels[careLabel+source] = string(care) }

@@ -77,6 +77,7 @@ func (c *compiler) load(path string, overrides *jsondoc.Object) (engine.Graph, f
 	c.applyFaultPolicy(top["faultPolicy"].in(variables))
 	g.Nodes = c.link(top["orderingConstraints"])
 	c.labelCares(g)
+	g = c.labelRoutes(g)
 	return g, c.found
 }
 

@@ -31,6 +31,8 @@ type draft struct {
 	name     string
 	nameAt   value
 	spec     any
+	route    *Route
+	routeAt  value
 	// volumesAt and portsAt place the mistakes that show only among all nodes.
 	volumesAt map[string]value
 	portsAt   map[Port]value

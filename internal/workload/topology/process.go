@@ -70,6 +70,8 @@ func addressFields() []field[Container] {
 			}
 		}},
 		{"networkMode", "host shares the host's network, and none gives it none.", textSchema, readNetworkMode},
+		{"route", "Serve a port through the proxy, with HTTPS. access is private (the default) or public.",
+			record("port*", textSchema, "host", textSchema, "access", textSchema), readRoute},
 	}
 }
 

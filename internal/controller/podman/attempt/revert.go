@@ -200,7 +200,7 @@ func Revert(ctx context.Context, t *driver.Topology, settle time.Duration) (resu
 	if err := unguard(t); err != nil {
 		return result, data, err
 	}
-	options := rollout.Options{Options: topology.Options{Settle: settle}, SettleAll: true, Unguarded: true, LeaveDown: true}
+	options := rollout.Options{Options: topology.Options{Settle: settle}, SettleAll: true, Unguarded: true, LeaveDown: true, Back: true}
 	if result, err = rollout.Apply(ctx, t, a.From.Graph, options); err != nil {
 		return result, data, err
 	}

@@ -117,6 +117,10 @@ func (d *Driver) Plan(ctx context.Context) (*Plan, error) {
 	p, err := engine.NewPlan[api.Container](ctx, d.lock, d, engine.Request{Graph: d.graph, Adopt: d.Adopt})
 	if err == nil {
 		d.outgoing = slices.DeleteFunc(p.Work(), func(w Work) bool { return w.Kind != topology.KindContainer || !w.Destroys() })
+		d.unready = map[string]bool{}
+		for _, w := range p.Work() {
+			d.unready[w.Name] = d.unready[w.Name] || w.Kind == topology.KindContainer && w.Action != engine.Delete
+		}
 	}
 	return p, err
 }
@@ -162,6 +166,9 @@ func (d *Driver) Do(ctx context.Context, w Work) error {
 
 func (d *Driver) delete(ctx context.Context, w Work) error {
 	if w.Kind == topology.KindContainer {
+		if d.Specs[w.Live.State.Labels[store.LabelName]] == nil { // else it is a leftover, beside the container that serves
+			d.holdFor(ctx, w.Live.State)
+		}
 		return d.Client.Remove(ctx, w.Live.State.ID)
 	}
 	// Deletions come after everything else has proved itself, so the replaced containers, which are on the network, can go.

@@ -18,11 +18,20 @@ import (
 
 var errInterrupted = engine.FinalFault("interrupted", errors.New("the apply was stopped"))
 
-// Await waits until a container passes its probe. It asks often at first, since most are ready within moments.
+// Await waits until a container is ready, and then lets the requests pass that have waited for it.
 func (d *Driver) Await(ctx context.Context, w Work) error {
 	if w.Kind != topology.KindContainer {
 		return nil
 	}
+	err := d.awaitProbe(ctx, w)
+	if err == nil && w.Action != "" {
+		d.openReady(ctx, w.Name)
+	}
+	return err
+}
+
+// awaitProbe waits until a container passes its probe. It asks often at first, since most are ready within moments.
+func (d *Driver) awaitProbe(ctx context.Context, w Work) error {
 	spec, id := d.Specs[w.Name], d.currentID(w)
 	check := probe.New(d.Client, id, spec)
 	if check == nil {
@@ -104,7 +113,7 @@ func (d *Driver) Verify(ctx context.Context, done []Work) map[string]error {
 		// On a busy host, the last look may have begun long before the time was up.
 		err := d.Death(ctx, d.currentID(changed[i]))
 		if err == nil {
-			err = d.Await(ctx, changed[i])
+			err = d.awaitProbe(ctx, changed[i])
 		}
 		if err != nil {
 			d.locked(func() { faults[changed[i].ID] = err })

@@ -7,6 +7,7 @@ import (
 
 	"mothership/internal/controller/podman/store"
 	"mothership/internal/engine"
+	"mothership/internal/proxy"
 	"mothership/internal/workload/topology"
 )
 
@@ -87,7 +88,13 @@ func (d *Driver) Differs() bool {
 		}
 		return set
 	}
+	if !slices.EqualFunc(d.routesOf(d.graph), d.routesOf(d.Record.Graph), proxy.Route.Equal) {
+		return true
+	}
 	return !maps.Equal(keys(d.graph), keys(d.Record.Graph)) || !maps.EqualFunc(d.Specs, d.previous, func(now, before *topology.Container) bool {
 		return now.ImageID == before.ImageID && maps.Equal(fieldHashes(d.Key, now.Definition), fieldHashes(d.Key, before.Definition))
 	})
 }
+
+// Graph is the graph of the pass.
+func (d *Driver) Graph() engine.Graph { return d.graph }

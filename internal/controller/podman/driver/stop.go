@@ -63,6 +63,7 @@ func (t *Topology) stopAll(ctx context.Context, containers []api.Container) (err
 		if c.State == "paused" {
 			_ = t.Client.Unpause(ctx, c.ID) // if that matters, Stop says so
 		}
+		t.holdFor(ctx, c)
 		err = errors.Join(err, t.Client.Stop(ctx, c.ID))
 	}
 	return err

@@ -25,6 +25,9 @@ type changes struct {
 	stopping sync.Map // a mutex for each container, by its id
 	// disturbed says that a container was stopped to make way for another.
 	disturbed bool
+	// unready marks the containers that have a step, until they are ready.
+	unready  map[string]bool
+	heldDown sync.Once
 }
 
 // Touched reports whether the pass has made or stopped any container.
@@ -119,6 +122,7 @@ func (d *Driver) revive(ctx context.Context, c api.Container, spec *topology.Con
 	if c.State == "paused" {
 		return d.Client.Unpause(ctx, c.ID)
 	}
+	d.holdFor(ctx, c)
 	if c.Running() || c.State == "stopping" {
 		if err := d.Client.Stop(ctx, c.ID); err != nil {
 			return err
@@ -153,6 +157,11 @@ func (d *Driver) start(ctx context.Context, id string, spec *topology.Container)
 			}
 		}
 	}
+	d.heldDown.Do(func() {
+		if err := d.holdDown(); err != nil {
+			d.Env.Log.For(d.Record.Name).Warnf("cannot make requests wait: %s", err)
+		}
+	})
 	return d.Client.Start(ctx, id)
 }
 
@@ -189,10 +198,11 @@ func (d *Driver) discardOld(ctx context.Context) error {
 // PutBack removes the new containers and gives the old ones their names again. It starts only those that were
 // being adopted, which no graph describes.
 func (d *Driver) PutBack(ctx context.Context) error {
-	removed := d.forEachSwap(func(_ string, s *swap) error {
+	removed := d.forEachSwap(func(name string, s *swap) error {
 		if s.newID == "" {
 			return nil
 		}
+		d.holdForName(ctx, name, true)
 		return d.Client.Remove(ctx, s.newID)
 	})
 	return errors.Join(removed, d.forEachSwap(func(name string, s *swap) error {

@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"sync"
+	"sync/atomic"
 
 	"mothership/internal/controller/podman/api"
 	"mothership/internal/controller/podman/store"
@@ -26,7 +28,12 @@ type Topology struct {
 	Env    local.Env
 	Client *api.Client
 	Key    store.Key
-	lock   *engine.Lock
+	// Deferred tells of routes that are not as the release asks.
+	Deferred []string
+	lock     *engine.Lock
+	// gating lets one step at a time set a gate. drainFailed says that requests have had their time to finish.
+	gating      sync.Mutex
+	drainFailed atomic.Bool
 }
 
 // Open waits for the topology's lock, which is held until Close.
@@ -158,11 +165,15 @@ func Remedy(r *store.Record, option string, release bool) string {
 	return fmt.Sprintf("'mothership module reconcile %s --apply %s'", r.Module, option)
 }
 
-// Close releases the lock.
+// Close sets the gates of the topology's routes, and releases the lock.
 func (t *Topology) Close() {
-	if t.lock != nil {
-		t.lock.Release()
+	if t.lock == nil {
+		return
 	}
+	if err := t.settleGates(); err != nil {
+		t.Env.Log.For(t.Record.Name).Warnf("%s", err)
+	}
+	t.lock.Release()
 }
 
 // Prepare makes the driver for a graph that may replace the recorded one, and reads the graph's secrets.

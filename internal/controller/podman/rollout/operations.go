@@ -23,7 +23,11 @@ func Preview(ctx context.Context, t *driver.Topology, g engine.Graph, options Op
 	}
 	result, err := engine.Preview[api.Container](ctx, r.Driver, engine.Request{Graph: g, Adopt: options.Adopt})
 	result.Notes = r.Driver.Notes()
-	return result, err
+	if err != nil {
+		return result, err
+	}
+	routes, err := t.PlanRoutes(ctx, g)
+	return withRoutes(result, routes), err
 }
 
 // Restart restarts the named containers, or all, each once the containers that it needs are ready.

@@ -10,6 +10,7 @@ import (
 
 	"mothership/internal/controller/podman/driver"
 	"mothership/internal/engine"
+	"mothership/internal/proxy"
 	"mothership/internal/workload/topology"
 )
 
@@ -25,6 +26,8 @@ type Options struct {
 	Unguarded bool
 	// Refill lists volumes that get their data from a copy.
 	Refill []string
+	// Back is for the way back from a failure, which goes on without the proxy. Requests wait until that has the routes.
+	Back bool
 	// LeaveDown does not start the previous containers after a failure, since their data has to come back first.
 	LeaveDown bool
 }
@@ -63,6 +66,7 @@ type Rollout struct {
 	options Options
 	plan    *driver.Plan
 	result  engine.Result
+	routes  engine.Result // what the proxy has done
 	err     error
 }
 
@@ -79,6 +83,7 @@ func New(ctx context.Context, t *driver.Topology, g engine.Graph, options Option
 	if err != nil {
 		return nil, err
 	}
+	r.Deferred = append(r.Deferred, t.Deferred...)
 	r.plan, err = r.Driver.Plan(ctx)
 	return r, err
 }
@@ -108,7 +113,13 @@ func Apply(ctx context.Context, t *driver.Topology, g engine.Graph, options Opti
 
 // Check pulls what is missing, and returns the steps that would fail. It stops nothing.
 func (r *Rollout) Check(ctx context.Context) engine.Result {
-	return r.plan.Check(ctx, engine.Options{Log: r.Env.Log})
+	result := r.plan.Check(ctx, engine.Options{Log: r.Env.Log})
+	routes, err := r.PlanRoutes(ctx, r.Driver.Graph())
+	if err != nil {
+		routes.Steps = []engine.Step{engine.NewStep(engine.Key{Kind: proxy.KindRoute, Name: r.Record.Name}, engine.Manual, engine.Describe(engine.Harmless, "%s", err))}
+	}
+	result.Steps = append(result.Steps, slices.DeleteFunc(routes.Steps, func(step engine.Step) bool { return step.Problem() == "" })...)
+	return result
 }
 
 // Changes reports whether the graph is another than the recorded graph, or takes something over.
@@ -141,6 +152,9 @@ func (r *Rollout) Run(ctx context.Context) (engine.Result, error) {
 			current = finished
 		}
 	}
+	if !r.result.RolledBack && r.err == nil {
+		r.result = withRoutes(r.result, r.routes)
+	}
 	return r.result, r.err
 }
 
@@ -155,6 +169,11 @@ func (r *Rollout) Count() {
 }
 
 func (r *Rollout) apply(ctx context.Context) state {
+	// The routes come first, so that a release never runs behind a route that is more open than its own.
+	if r.routes, r.err = r.ServeRoutes(ctx, r.Driver.Graph()); r.err != nil && !r.options.Back {
+		return finished
+	}
+	r.err = nil
 	if r.Journal.Attempt == nil { // an attempt has counted already
 		r.Count()
 		if r.err = r.Journal.Save(); r.err != nil {
@@ -241,4 +260,11 @@ func (r *Rollout) record(ctx context.Context) {
 	if r.err == nil && r.Driver.UsesSecrets() {
 		r.err = r.TidySecrets(ctx)
 	}
+}
+
+// withRoutes adds the proxy's steps to those of the containers.
+func withRoutes(result, routes engine.Result) engine.Result {
+	result.Steps = append(result.Steps, slices.DeleteFunc(routes.Steps, func(step engine.Step) bool { return step.Kind != proxy.KindRoute })...)
+	result.Notes, result.Warnings = append(result.Notes, routes.Notes...), append(result.Warnings, routes.Warnings...)
+	return result
 }

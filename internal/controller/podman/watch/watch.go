@@ -108,6 +108,7 @@ func (w *watcher) scan(ctx context.Context) {
 			w.poke()
 		}
 		w.workers[name].wakeForUpdate()
+		w.workers[name].wakeForGates()
 	}
 	for name, worker := range w.workers {
 		if !applied[name] {

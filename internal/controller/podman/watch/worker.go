@@ -27,6 +27,7 @@ type worker struct {
 	// module is the topology's module, or "", and moduleChanged the time of that module's record. The watcher's mutex guards both.
 	module        string
 	moduleChanged time.Time
+	gatesChanged  time.Time
 
 	failures    int // passes running that could not look
 	inFluxSince time.Time

@@ -1,0 +1,57 @@
+package module
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"mothership/internal/cli"
+	"mothership/internal/files/jsondoc"
+	"mothership/internal/module"
+	"mothership/internal/proxy"
+	"mothership/internal/site/zones"
+	"mothership/internal/workload/topology"
+)
+
+func routeFlags() []cli.Flag {
+	return []cli.Flag{
+		cli.String("domain", "serve it with HTTPS under the host `NAME`"),
+		cli.String("access", "`WHO` may reach it: private (the site's own networks) or public (the internet)"),
+	}
+}
+
+func asksForRoute(call *cli.Call) bool { return call.IsSet("domain") || call.IsSet("access") }
+
+// assignRoute writes --domain and --access into a module's fields. A new module with containers gets this machine's proxy.
+func assignRoute(call *cli.Call, fields *jsondoc.Object, isNew bool) error {
+	m := module.Module{Doc: fields, Fields: fields}
+	if asksForRoute(call) && !proxy.HasContainers(m) && !proxy.Needs(m) {
+		return fmt.Errorf("--domain and --access are for a module that has containers or depends on %s", proxy.Service)
+	}
+	newlyServed := isNew && proxy.Needs(m) && !fields.Has(proxy.RouteField)
+	if proxy.HasContainers(m) && (newlyServed || asksForRoute(call) && (!proxy.Needs(m) || proxy.Serves(call.Env, m))) {
+		fields.Set(proxy.RouteField, true)
+	}
+	if call.IsSet("domain") {
+		host, err := topology.ParseHost(call.String("domain"))
+		if err != nil {
+			return cli.Usagef("--domain: %s", err)
+		}
+		fields.Set(proxy.DomainField, host)
+	}
+	if !call.IsSet("access") {
+		return nil
+	}
+	allowed := slices.DeleteFunc(append([]any{}, fields.Array(proxy.ZonesField)...), func(zone any) bool { return zone == zones.Internet })
+	switch strings.ToLower(call.String("access")) {
+	case topology.Public:
+		allowed = append(allowed, zones.Internet)
+		fields.Set(proxy.AgreedField, true)
+	case topology.Private:
+		fields.Delete(proxy.AgreedField)
+	default:
+		return cli.Usagef("--access: %q is neither private nor public", call.String("access"))
+	}
+	fields.Set(proxy.ZonesField, allowed)
+	return nil
+}
