@@ -3,6 +3,7 @@ TAGS := $(shell cat go.tags)
 COMPONENTS := $(notdir $(wildcard cmd/*))
 DIST ?= dist
 BENCH ?= .
+CADDY_PREFIX ?= /opt/caddy
 JQ_VERSION := v0.12.20
 
 export CGO_ENABLED := 0
@@ -54,18 +55,19 @@ test-race: released jq
 
 # Needs root. Nothing can be downloaded beside the private Podman, so the tests are compiled first.
 # The stories that run on a rootless one too are those that need no cgroups, and no folder of root's.
-ROOTLESS_TESTS := TestSnapshot|Guestbook|ShortRoute|Healing|AFailedApply|PortsAndVolumes|Pulls$$|AnAppWaits|AReleaseThatDies
+ROOTLESS_TESTS := TestSnapshot|Guestbook|ShortRoute|Healing|AFailedApply|PortsAndVolumes|Pulls$$|AnAppWaits|AReleaseThatDies|OnARootless
 test-podman: build released jq
 	go test $(GOBUILD) -c -o .tools/podman.test ./tests/podman
 	tests/with-podman .tools/podman.test -test.parallel=4 -test.timeout=15m $(TESTFLAGS)
 	TEST_PODMAN_ROOTLESS=1 tests/with-podman .tools/podman.test -test.parallel=4 -test.timeout=8m -test.run='$(ROOTLESS_TESTS)'
 
 # Needs root. The machine is emulated, so it only gets the components that the stories use.
-DEEP_COMPONENTS := $(filter health-manager mothership update-tappaas tappaas-cicd site-manager module-manager container-manager podman-controller addon-%,$(COMPONENTS))
+DEEP_COMPONENTS := $(filter health-manager mothership update-tappaas tappaas-cicd site-manager module-manager container-manager podman-controller proxy-controller addon-%,$(COMPONENTS))
 test-deep: build
 	$(call pack,.tools/deep/mothership,$(DEEP_COMPONENTS))
 	go test $(GOBUILD) -ldflags='-s -w' -c -o .tools/deep/deep.test ./tests/deep
-	cp tests/deep/debian.sh .tools/deep
+	[ -x $(CADDY_PREFIX)/bin/caddy ] || micromamba create -y -q -p $(CADDY_PREFIX) -c conda-forge caddy=2.11
+	cp tests/deep/debian.sh $(CADDY_PREFIX)/bin/caddy .tools/deep
 	tests/with-systemd .tools/deep './debian.sh -test.timeout=19m $(TESTFLAGS)'
 
 # Needs Nix, but not nixpkgs.

@@ -117,6 +117,11 @@ in
       extraConfig = builtins.readFile ./polkit.rules;
     };
 
+    networking.firewall.allowedTCPPorts = lib.mkIf cfg.proxy.openFirewall [
+      (cfg.settings.proxy.http_port or 80)
+      (cfg.settings.proxy.https_port or 443)
+    ];
+
     virtualisation.podman.enable = lib.mkIf cfg.podman.enable true;
     # Containers find each other by asking the host, on the bridge of their network.
     # NixOS refuses such a rule under firewalld, where Podman puts its networks in the trusted zone.

@@ -69,6 +69,13 @@ in
       description = "Whether to serve the addon portal, at `settings.portal.listen`. No port is opened in the firewall.";
     };
 
+    proxy.openFirewall = mkOption {
+      type = types.bool;
+      default = false;
+      example = true;
+      description = "Whether to open the proxy's two TCP ports, 80 and 443 unless `settings.proxy` names others. Until then, no other machine reaches a route.";
+    };
+
     settings = mkOption {
       default = { };
       example = {

@@ -81,6 +81,12 @@ func (g Gate) Visitors(root site.Root) string {
 	return string(text)
 }
 
+// HasAddress reports whether visitors are sent to a container.
+func (g Gate) HasAddress(root site.Root) bool {
+	visitors := g.Visitors(root)
+	return visitors != "" && visitors != Held && visitors != Stopped
+}
+
 // Set gives visitors and scripts an address each, or Held, or Stopped. It writes only what differs.
 func (g Gate) Set(root site.Root, visitors, scripts string) error {
 	open := g.onHost(root, openFolder)

@@ -30,8 +30,11 @@ var tied = map[string]tie{
 	"make test-podman TESTFLAGS=-test.run=Story": {"tests/podman/story_test.go", "func TestStory("},
 	"./build.sh": {"tests/podman/story_test.go", `f.Run(filepath.Join(example, "build.sh"))`},
 	"podman login --authfile ~/.config/containers/auth.json REGISTRY": {"tests/podman/login_test.go", `f.cli("login", "--authfile"`},
-	"podman kube play":    {"tests/podman/compose_test.go", `"podman", "kube", "play"`},
-	"docker compose stop": {"tests/podman/compose_test.go", "docker-compose stop"},
+	"mothership add shop --domain wiki.example.org":                   {file: "tests/podman/proxy_test.go"},
+	"mothership proxy root":                                           {"tests/podman/proxy_fixture_test.go", `"mothership", "proxy", "root"`},
+	"proxy-controller root":                                           {"tests/podman/proxy_fixture_test.go", `"mothership", "proxy", "root"`},
+	"podman kube play":                                                {"tests/podman/compose_test.go", `"podman", "kube", "play"`},
+	"docker compose stop":                                             {"tests/podman/compose_test.go", "docker-compose stop"},
 
 	"tar -xzf mothership-linux-amd64.tar.gz":                                                                  {"tests/packaging/dist_test.go", "tar"},
 	"sudo mothership/install.sh --start":                                                                      {file: debian},

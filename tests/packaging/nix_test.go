@@ -33,6 +33,7 @@ type evaluated struct {
 	Source, VendorSource, InstallSource, DeepSource    string
 	Settings, Disabled                                 map[string]any
 	Units, MovedUnits                                  map[string]string
+	OpenPorts                                          [][]int
 	Refusals, Firewalls                                [][]string
 }
 
@@ -60,6 +61,7 @@ func TestNixModuleAndFlake(t *testing.T) {
 	harness.Contains(t, fmt.Sprint(e.Checks), "vm-timer", "vm-update", "vm-watcher", "example-host")
 	equal("options without a description", e.Undocumented, []string{})
 	equal("units while it is not enabled", len(e.Disabled), 0)
+	equal("the open ports without and with openFirewall", e.OpenPorts, "[[] [80 8443]]")
 	equal("the bridges under iptables, nftables and firewalld", e.Firewalls, "[[podman+] [podman*] []]")
 
 	units, _ := filepath.Glob(s.Path("tree/modules/units/*"))

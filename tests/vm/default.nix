@@ -42,6 +42,7 @@ let
         machine.succeed(
             "HOME=/root PATH=/run/wrappers/bin:/run/current-system/sw/bin TAPPAAS_CONFIG=/var/lib/tappaas/config"
             " TAPPAAS_THROW_AWAY_MACHINE=1 BUSYBOX=${pkgs.pkgsStatic.busybox}/bin/busybox"
+            " CADDY=${pkgs.pkgsStatic.caddy}/bin/caddy"
             " ${mothership.tests.deep}/bin/deep.test -test.v -test.run='^Test${story}$' >&2"
         )
       '';

@@ -60,6 +60,7 @@ var scenes = []scene{
 	{example: `identity-manager .* zaentrum-admin`, prepare: "identity-manager portal https://portal.example.org"},
 
 	{example: `podman-controller (plan|apply)`, prepare: "spy podman-controller container-manager plan shop.yaml"},
+	{example: `proxy-controller (plan|apply)`, prepare: `echo '{"version": 1, "graph": {"name": "shop", "nodes": []}}' >request.json`},
 	{example: `identity-controller (plan|apply)`, prepare: "spy identity-controller identity-manager reconcile"},
 	{example: `(\w+-controller) (plan|apply)`, prepare: "spy $1 network-manager reconcile"},
 }

@@ -101,6 +101,8 @@ type Restoration struct {
 	// Aside is the id of the copy that holds the displaced data, and AsidePath its folder on Podman's host.
 	Aside     string `json:"aside,omitempty"`
 	AsidePath string `json:"asidePath,omitempty"`
+	// OpenUntil is set if the app has a published port, whose clients could not be made to wait. They could write until then.
+	OpenUntil time.Time `json:"openUntil,omitzero"`
 	// Failure says why data that should have come back has not.
 	Failure string `json:"failure,omitempty"`
 	// Kept says that the snapshot can still be restored on request, after a Failure.
@@ -122,6 +124,10 @@ func (r Restoration) Sentences(rollback string, generation int) (lines []string)
 	if r.Aside != "" {
 		lines = append(lines, fmt.Sprintf("What was written since is set aside in %s, until you run 'mothership container discard %s %s'.",
 			r.AsidePath, r.Topology, r.Aside))
+	}
+	if r.Aside != "" && !r.OpenUntil.IsZero() {
+		lines = append(lines, fmt.Sprintf("What clients wrote through a published port between %s and %s is only in that copy.",
+			r.At.Local().Format(time.DateTime), r.OpenUntil.Local().Format(time.DateTime)))
 	}
 	for _, place := range r.Left {
 		line := fmt.Sprintf("Not restored: %s, since %s.", place, place.Why)

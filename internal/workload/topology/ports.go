@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"mothership/internal/engine"
 )
 
 func readPorts(d *draft, s *Container, v value) {
@@ -64,3 +66,16 @@ func parsePortNumber(text string) (uint16, error) {
 }
 
 func (v value) port() uint16 { return uint16(v.number(1, 65535)) }
+
+// Publishes reports whether a container of any of the graphs can be reached at a port of the host.
+func Publishes(graphs ...engine.Graph) bool {
+	for _, g := range graphs {
+		specs, _ := SpecsOf[Container](g, KindContainer) // the graph has been applied
+		for _, spec := range specs {
+			if len(spec.Ports) > 0 || spec.NetworkMode == HostNetwork {
+				return true
+			}
+		}
+	}
+	return false
+}

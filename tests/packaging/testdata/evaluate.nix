@@ -34,6 +34,7 @@ let
       networking = {
         hostName = anything;
         firewall.interfaces = anything;
+        firewall.allowedTCPPorts = lib.mkOption { default = [ ]; };
         proxy.envVars = anything;
         firewall.backend = lib.mkOption { default = "iptables"; };
       };
@@ -65,6 +66,10 @@ builtins.deepSeq [ (builtins.toJSON (removeAttrs example [ "_module" ])) mothers
   units = units example;
   movedUnits = units moved;
   movedFolders = moved.systemd.tmpfiles.rules;
+  openPorts = map (
+    openFirewall:
+    (evaluate { services.tappaas = { enable = true; proxy = { inherit openFirewall; }; settings.proxy.https_port = 8443; }; }).config.networking.firewall.allowedTCPPorts
+  ) [ false true ];
   firewalls = map (
     backend: lib.attrNames (evaluate { services.tappaas.enable = true; networking.firewall = { inherit backend; }; }).config.networking.firewall.interfaces
   ) [ "iptables" "nftables" "firewalld" ];

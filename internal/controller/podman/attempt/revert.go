@@ -48,6 +48,9 @@ func Restore(ctx context.Context, t *driver.Topology, options RestoreOptions) (o
 	if err := stopNew(ctx, t, own, options.StopAll); err != nil {
 		return output, err
 	}
+	if topology.Publishes(a.Graph, a.From.Graph) && a.Restoration.OpenUntil.IsZero() {
+		a.Restoration.OpenUntil = time.Now()
+	}
 	if len(own) > 0 {
 		if err := putBack(ctx, t, own); err != nil {
 			return output, err

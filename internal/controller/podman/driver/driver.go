@@ -63,6 +63,7 @@ type desired struct {
 type observed struct {
 	// containers has the topology's own, and the others where they matter to the plan.
 	containers []api.Container
+	listsAll   bool // containers has the others too
 	volumes    map[string]*api.Volume
 	networks   map[string]api.Network
 	hashes     map[string]map[string]string // the fieldHashes of each spec

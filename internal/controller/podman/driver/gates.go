@@ -157,10 +157,25 @@ func withNeeds(g engine.Graph, container string) []string {
 }
 
 // holdDown shuts the gates of the containers that do not run. Podman may give their addresses to the next container that starts.
-func (d *Driver) holdDown() error {
-	gates := slices.DeleteFunc(proxy.Gates(d.Env.Config, d.Record.Name), func(gate proxy.Gate) bool {
-		return slices.ContainsFunc(d.containers, func(c api.Container) bool { return c.Name() == gate.Container && (c.Running() || c.State == "paused") })
-	})
+func (d *Driver) holdDown(ctx context.Context) error {
+	isUp := map[string]bool{}
+	for _, c := range d.containers {
+		isUp[c.Name()] = c.Running() || c.State == "paused"
+	}
+	gates := slices.DeleteFunc(proxy.Gates(d.Env.Config, d.Record.Name), func(gate proxy.Gate) bool { return isUp[gate.Container] })
+	if !d.listsAll {
+		return d.hold(gates)
+	}
+	// After a reboot or on a new machine, the gate of another topology may have that address too.
+	table, _ := proxy.ReadTable(d.Env.Config) // a damaged table is a problem of its own
+	for _, route := range table.Routes {
+		if route.Owner == d.Record.Name || isUp[route.Container] || !route.Gate().HasAddress(d.Env.Config) {
+			continue
+		}
+		if data, err := d.Client.Inspect(ctx, route.Container); api.IsMissing(err) || err == nil && !data.State.Running && !data.State.Paused {
+			gates = append(gates, route.Gate())
+		}
+	}
 	return d.hold(gates)
 }
 

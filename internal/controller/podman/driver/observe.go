@@ -32,7 +32,8 @@ func (d *Driver) Observe(ctx context.Context, _ engine.Graph) (objects []object,
 	if err := group.Wait(); err != nil {
 		return nil, err
 	}
-	if !d.SharedList && d.othersMatter(networks) {
+	d.listsAll = d.SharedList || d.othersMatter(networks)
+	if d.listsAll && !d.SharedList {
 		if d.containers, err = d.Client.Containers(ctx); err != nil {
 			return nil, err
 		}

@@ -158,7 +158,7 @@ func (d *Driver) start(ctx context.Context, id string, spec *topology.Container)
 		}
 	}
 	d.heldDown.Do(func() {
-		if err := d.holdDown(); err != nil {
+		if err := d.holdDown(ctx); err != nil {
 			d.Env.Log.For(d.Record.Name).Warnf("cannot make requests wait: %s", err)
 		}
 	})
