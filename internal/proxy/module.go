@@ -60,9 +60,12 @@ func Resolve(env local.Env, m module.Module, g, running engine.Graph) (_ engine.
 		return g, nil, nil
 	}
 	r := resolver{env: env, m: m, graph: g, routes: routes}
-	if err := r.resolve(); err != nil {
-		if len(topology.RoutesOf(g)) == 0 && len(topology.RoutesOf(running)) == 0 && !asked {
-			// It was installed when the site had no proxy. Its updates go on, and the service reports what is missing.
+	if err := r.resolve(); err != nil && isFile {
+		return g, nil, err
+	} else if err != nil {
+		optional := Needs(m) && !m.Requires(Service) && m.Fields.String(DomainField) == ""
+		if len(topology.RoutesOf(g)) == 0 && len(topology.RoutesOf(running)) == 0 && (!asked || optional) {
+			// It can do without, or was installed when the site had no proxy. Its updates go on, and the service reports what is missing.
 			return g, []string{err.Error()}, nil
 		}
 		return g, nil, err

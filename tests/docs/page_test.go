@@ -174,6 +174,7 @@ var samples = map[string]map[string]string{
 	"identity-controller service": {"NAME": "identity:identity"},
 	"opnsense-controller service": {"NAME": "network:rules"},
 	"podman-controller service":   {"NAME": "podman:topology"},
+	"proxy-controller service":    {"NAME": "network:proxy"},
 	"proxmox-controller service":  {"NAME": "cluster:vm"},
 }
 

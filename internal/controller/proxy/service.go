@@ -6,6 +6,7 @@ import (
 	"mothership/internal/component"
 	"mothership/internal/controller/proxy/driver"
 	"mothership/internal/engine"
+	"mothership/internal/module"
 	"mothership/internal/proxy"
 	"mothership/internal/site/local"
 	"mothership/internal/workload/history"
@@ -28,6 +29,8 @@ func converge(ctx context.Context, env local.Env, request component.ServiceReque
 	switch {
 	case err != nil:
 		return engine.Result{}, err
+	case len(routes) == 0 && !isNeeded(env, request.Module):
+		return engine.Result{Version: engine.Protocol, Applied: request.Verb.Applies()}, nil
 	case len(routes) == 0:
 		return engine.Result{}, component.Unconfigured("domain for its route: run 'mothership set " + request.Module + " --domain NAME'")
 	case request.Verb == component.Update:
@@ -47,4 +50,9 @@ func routeSteps(steps []engine.Step) (kept []engine.Step) {
 		}
 	}
 	return kept
+}
+
+func isNeeded(env local.Env, name string) bool {
+	m, err := module.Read(env.Config, name)
+	return err != nil || proxy.Needs(m)
 }

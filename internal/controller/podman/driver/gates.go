@@ -117,7 +117,8 @@ func (t *Topology) holdFor(ctx context.Context, c api.Container) {
 func (t *Topology) holdForName(ctx context.Context, name string, running bool) {
 	var gates []proxy.Gate
 	for _, gate := range proxy.Gates(t.Env.Config, t.Record.Name) {
-		if slices.Contains(withNeeds(t.Record.Graph, gate.Container), name) {
+		// A container may write through another without saying so, and nothing written now would outlast a rollback.
+		if t.Journal.Attempt.MayRewind() || slices.Contains(withNeeds(t.Record.Graph, gate.Container), name) {
 			gates = append(gates, gate)
 		}
 	}
