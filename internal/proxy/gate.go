@@ -87,6 +87,15 @@ func (g Gate) HasAddress(root site.Root) bool {
 	return visitors != "" && visitors != Held && visitors != Stopped
 }
 
+// HeldSince reports whether visitors must wait, and since when.
+func (g Gate) HeldSince(root site.Root) (since time.Time, held bool) {
+	info, err := os.Stat(g.onHost(root, visitorsFile))
+	if err != nil {
+		return since, false
+	}
+	return info.ModTime(), g.Visitors(root) == Held
+}
+
 // Set gives visitors and scripts an address each, or Held, or Stopped. It writes only what differs.
 func (g Gate) Set(root site.Root, visitors, scripts string) error {
 	open := g.onHost(root, openFolder)

@@ -100,7 +100,7 @@ func (g *Generation) mounts(volume string) bool {
 
 // Sentences says what the rollback does to containers and data. current is the graph that runs now.
 func (w Way) Sentences(current engine.Graph, now time.Time) (lines []string) {
-	lines = containerChanges(current, w.Generation.Graph)
+	lines = append(containerChanges(current, w.Generation.Graph), openedRoutes(current, w.Generation.Graph)...)
 	if len(w.Places) == 0 && w.Data == nil {
 		return append(lines, "The data stays as it is: that generation has no snapshot.")
 	}
@@ -164,4 +164,19 @@ func (c Choice) UndoAdvice(program, name string, left int) string {
 		advice += " --only " + quote(source)
 	}
 	return advice
+}
+
+// openedRoutes names the routes that let more people in afterwards.
+func openedRoutes(from, to engine.Graph) (lines []string) {
+	before, after := topology.RoutesOf(from), topology.RoutesOf(to)
+	for _, name := range slices.Sorted(maps.Keys(after)) {
+		route := after[name]
+		if route.Public && !before[name].Public {
+			lines = append(lines, fmt.Sprintf("%s becomes PUBLIC again.", route.Host))
+		}
+		if before[name].SignIn && !route.SignIn {
+			lines = append(lines, fmt.Sprintf("%s no longer asks for a sign-in.", route.Host))
+		}
+	}
+	return lines
 }

@@ -58,9 +58,14 @@ func (d *driver) isCurrent(config []byte) bool {
 	if len(d.routes) == 0 && d.live == nil {
 		return saved == nil || bytes.Equal(saved, config)
 	}
+	return bytes.Equal(saved, config) && d.isLoaded(config) && (len(d.routes) == 0 || d.containerIsCurrent())
+}
+
+// isLoaded reports whether Caddy had a config when it was observed.
+func (d *driver) isLoaded(config []byte) bool {
 	var wanted any
 	_ = json.Unmarshal(config, &wanted) // it has just been encoded
-	return bytes.Equal(saved, config) && reflect.DeepEqual(d.live, wanted) && (len(d.routes) == 0 || d.containerIsCurrent())
+	return reflect.DeepEqual(d.live, wanted)
 }
 
 func (d *driver) containerIsCurrent() bool {
@@ -93,8 +98,7 @@ func (d *driver) load(ctx context.Context, after proxy.Table, config []byte) err
 			return errors.Join(err, d.before.Save(root))
 		}
 	}
-	d.awaitGates(ctx)
-	if err := d.admin().Load(ctx, config); err != nil && (!errors.Is(err, proxy.ErrDown) || len(d.changed) > 0) {
+	if err := d.reload(ctx, config); err != nil && (!errors.Is(err, proxy.ErrDown) || len(d.changed) > 0) {
 		return err
 	}
 	if err := files.Write(d.configFile(), config, files.Private); err != nil {
@@ -103,13 +107,20 @@ func (d *driver) load(ctx context.Context, after proxy.Table, config []byte) err
 	return after.Save(root)
 }
 
-// awaitGates lets the updates of other apps end first, for a while: a reload ends the wait of their requests.
-func (d *driver) awaitGates(ctx context.Context) {
-	const longest = 10 * time.Second
+// reload gives Caddy a config, unless it has that one: a new port, for one, changes only a gate.
+// A reload ends the wait of all requests, so the updates of other apps get some time to end first.
+func (d *driver) reload(ctx context.Context, config []byte) error {
+	const longest = 45 * time.Second
+	if d.isLoaded(config) && !d.retry {
+		return nil
+	}
 	others := slices.DeleteFunc(d.before.Sorted(), func(r proxy.Route) bool { return slices.Contains(d.owners, r.Owner) })
-	_ = engine.Poll(ctx, longest, 100*time.Millisecond, func() (bool, error) {
-		return !slices.ContainsFunc(others, func(r proxy.Route) bool { return r.Gate().Visitors(d.env.Config) == proxy.Held }), nil
-	})
+	isUpdating := func(r proxy.Route) bool {
+		since, held := r.Gate().HeldSince(d.env.Config)
+		return held && time.Since(since) < longest // an app that stays down must not hold up the others
+	}
+	_ = engine.Poll(ctx, longest, 100*time.Millisecond, func() (bool, error) { return d.live == nil || !slices.ContainsFunc(others, isUpdating), nil })
+	return d.admin().Load(ctx, config)
 }
 
 // start has podman-controller run Caddy, with the routes that it had. From then on, the watcher heals it.

@@ -38,6 +38,8 @@ type driver struct {
 	// changed has the routes that steps have made or changed, and stepped says that there was any step.
 	changed []proxy.Route
 	stepped bool
+	// retry says that a certificate is missing. After a reload, Caddy tries again at once.
+	retry bool
 }
 
 // Converge plans or applies the routes of one owner.
@@ -148,8 +150,8 @@ func (d *driver) FinalSteps(reached bool) []engine.FinalStep {
 	after := proxy.Table{Routes: d.routes}
 	config := d.site.config(after.Sorted())
 	settled := !d.stepped && len(d.before.Unsettled) == 0 && d.isCurrent(config)
-	retry := d.whole && d.apply && slices.ContainsFunc(after.Sorted(), d.lacksCertificate)
-	if settled && !retry {
+	d.retry = d.whole && d.apply && slices.ContainsFunc(after.Sorted(), d.lacksCertificate)
+	if settled && !d.retry {
 		return nil
 	}
 	return []engine.FinalStep{{

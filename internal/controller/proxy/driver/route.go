@@ -37,14 +37,14 @@ func (s *siteFacts) handler(route proxy.Route) fields {
 	if route.Address != "" {
 		return subroute(append(steps, always(forward(route, route.Address, proxy.Patience)))...)
 	}
-	return subroute(append(steps, always(throughGate(route)))...)
+	return throughGate(route, steps)
 }
 
 func from(ranges []string) fields { return fields{"remote_ip": fields{"ranges": ranges}} }
 
-// throughGate forwards a request to the address in the route's gate.
+// throughGate forwards a request that has passed the steps to the address in the route's gate.
 // Caddy allocates 1 MiB whenever it reads a file, so only the rare requests do that: scripts, streams, and those that must wait.
-func throughGate(route proxy.Route) fields {
+func throughGate(route proxy.Route, steps list) fields {
 	gate := route.Gate()
 	script := fields{"vars": fields{"{http.request.local.host}": list{proxy.ScriptsAddress}}, "remote_ip": fields{"ranges": loopback}}
 	streams := list{fields{"header": fields{"Upgrade": list{"*"}}}, fields{"header": fields{"Accept": list{"text/event-stream"}}}, fields{"method": list{"CONNECT"}}}
@@ -58,12 +58,14 @@ func throughGate(route proxy.Route) fields {
 		always(page(http.StatusBadGateway, "The app stopped while it was working on this request.")),
 	}}
 
-	all := subroute(
+	// With this policy, Caddy takes the entry that it has listed without another look at it.
+	isOpen := fields{"file": fields{"root": gate.OpenFolder(), "try_files": list{"/*"}, "try_policy": "first_exist_fallback"}}
+	all := subroute(append(steps,
 		when(forward(route, gate.ScriptsDial(), proxy.Patience), script),
 		when(forward(route, gate.StreamsDial(), proxy.Patience), streams...),
-		when(direct, fields{"file": fields{"root": gate.OpenFolder(), "try_files": list{"/*"}}}),
+		when(direct, isOpen),
 		always(wait),
-	)
+	)...)
 	all["errors"] = fields{"routes": list{
 		when(retryPage("This app has been stopped."), fields{"vars": fields{gate.VisitorsDial(): list{proxy.Stopped}}}),
 		always(fields{"handler": "error", "status_code": http.StatusServiceUnavailable, "error": "{http.error.message}"}),
