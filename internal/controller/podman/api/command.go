@@ -28,6 +28,11 @@ func (c *Client) RunInside(ctx context.Context, id string, variables []string, c
 	if err := c.change(ctx, limit, func(ctx context.Context) error { return containers.ExecStart(ctx, session, nil) }); err != nil {
 		return 0, err
 	}
+	return c.awaitExec(ctx, session, limit)
+}
+
+// awaitExec waits until a command has ended, and returns its exit status. limit bounds each call to Podman.
+func (c *Client) awaitExec(ctx context.Context, session string, limit time.Duration) (status int, err error) {
 	err = engine.Poll(ctx, engine.NoLimit, 200*time.Millisecond, func() (bool, error) {
 		state, err := ask(ctx, c, limit, func(ctx context.Context) (*define.InspectExecSession, error) {
 			return containers.ExecInspect(ctx, session, nil)

@@ -6,13 +6,9 @@ import (
 	"errors"
 	"io"
 	"syscall"
-	"time"
 
-	"github.com/containers/podman/v5/libpod/define"
 	"github.com/containers/podman/v5/pkg/api/handlers"
 	"github.com/containers/podman/v5/pkg/bindings/containers"
-
-	"mothership/internal/engine"
 )
 
 // An Exec is a command to run in a container.
@@ -51,15 +47,5 @@ func (c *Client) Exec(ctx context.Context, id string, exec Exec) (status int, er
 		return 0, err
 	}
 	// The streams close a moment before Podman knows the status.
-	err = engine.Poll(ctx, engine.NoLimit, time.Second, func() (bool, error) {
-		state, err := ask(ctx, c, callLimit, func(ctx context.Context) (*define.InspectExecSession, error) {
-			return containers.ExecInspect(ctx, session, nil)
-		})
-		if err != nil {
-			return false, err
-		}
-		status = state.ExitCode
-		return !state.Running, nil
-	})
-	return status, err
+	return c.awaitExec(ctx, session, callLimit)
 }
