@@ -93,7 +93,9 @@ func (r *Runner) Close() {
 // Run runs a script to its end.
 func (r *Runner) Run(ctx context.Context, script Script) Output {
 	name := fmt.Sprintf("%04d-%s.log", r.count.Add(1), strings.NewReplacer("/", "-", " ", "-", ":", "-").Replace(script.Name))
-	record := &recorder{output: Output{Script: script.Name}, progress: r.env.Log.For(script.Owner), echo: r.Echo, masker: mask.For(r.env)}
+	record := &recorder{
+		owner: script.Owner, output: Output{Script: script.Name}, progress: r.env.Log.For(script.Owner), echo: r.Echo, masker: mask.For(r.env),
+	}
 	if r.logs != "" {
 		record.path = filepath.Join(r.logs, script.Owner, name)
 	}

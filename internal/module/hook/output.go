@@ -82,6 +82,8 @@ func (a *answer) Write(data []byte) (int, error) {
 
 // A recorder logs a script's output and picks out the lines that mean something, in bounded memory and disk.
 type recorder struct {
+	// owner is the module. The progress log puts its name before each line.
+	owner    string
 	output   Output
 	path     string
 	progress progress.Log
@@ -140,7 +142,7 @@ func (r *recorder) endLine() {
 		return
 	}
 	if r.echo && r.written < maxLog {
-		r.progress.Infof("%s", r.copyOf(line))
+		r.progress.Infof("%s", strings.TrimPrefix(r.copyOf(line), r.owner+": "))
 	}
 	r.output.LastLine = strings.TrimSpace(line)
 	collect := func(list *[]string, mark string) {
