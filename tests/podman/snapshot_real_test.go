@@ -83,7 +83,7 @@ func (d stockedDisk) requireStock() {
 // requireAside requires that what the bad release wrote is where the product says, and returns the command that deletes it.
 func (d disk) requireAside(said string) (discard string) {
 	d.T.Helper()
-	found := regexp.MustCompile(`set aside in (\S+), until you run 'container-manager (.*?)'`).FindStringSubmatch(said)
+	found := regexp.MustCompile(`set aside in (\S+), until you run 'mothership container (.*?)'`).FindStringSubmatch(said)
 	if found == nil {
 		d.T.Fatalf("nothing is set aside: %s", said)
 	}
@@ -185,7 +185,7 @@ func TestSnapshotIsKeptIfTheDamageCannotBeSetAside(t *testing.T) {
 	said := d.failure(apply, "NOT restored", "is full", "free ", d.volumes)
 	harness.Contains(t, d.describe(), "./damaged")
 	d.free()
-	remedy := regexp.MustCompile(`container-manager (rollback \S+ --to \d+)`).FindStringSubmatch(said)
+	remedy := regexp.MustCompile(`mothership container (rollback \S+ --to \d+)`).FindStringSubmatch(said)
 	if remedy == nil {
 		t.Fatal("it names no remedy")
 	}
