@@ -5,6 +5,7 @@ set -euo pipefail
 sed -i 's|/home/tappaas|/var/lib/tappaas|g' mothership/modules/{units/*,host/sysusers.conf,tmpfiles.conf}
 export TAPPAAS_CONFIG=/var/lib/tappaas/config
 echo "TAPPAAS_CONFIG=$TAPPAAS_CONFIG" >>/etc/environment
+echo "export TAPPAAS_CONFIG=$TAPPAAS_CONFIG" >/etc/profile.d/tappaas.sh # sudo does not read that file
 systemctl --global --quiet enable podman.socket
 
 sudo mothership/install.sh --start
