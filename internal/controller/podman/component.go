@@ -37,6 +37,7 @@ func Component() cli.Component {
 			Run: func(context.Context, *cli.Call) error { return copier.Serve(os.Stdin, os.Stdout) },
 		},
 	}
+	commands = append(commands, backupCommands()...)
 	for _, command := range topologycmd.Operations(program) {
 		command.Run = operations[command.Name]
 		if command.Name == topologycmd.Logs || command.Name == topologycmd.Exec {

@@ -13,6 +13,8 @@ import (
 // A Size says what a snapshot of a tree takes.
 type Size struct {
 	Files int64 `json:"files"`
+	// Folders counts those of Files that are folders.
+	Folders int64 `json:"folders"`
 	// Bytes is the room that the tree takes, and Changed the part that the earlier snapshot may lack.
 	Bytes   int64 `json:"bytes"`
 	Changed int64 `json:"changed"`
@@ -36,7 +38,10 @@ func (s *Snapshot) Measure(limit int64) (size Size, err error) {
 	err = each(top, "", s.live.Skip, func(n node, path string, stat *unix.Stat_t) error {
 		size.Files++
 		size.Bytes += stat.Blocks * 512
-		if !s.based.unchanged(keyOf(path), stat) {
+		if kind(stat) == unix.S_IFDIR {
+			size.Folders++
+		}
+		if key := keyOf(path); !s.based.unchanged(key, stat) && !s.standing.unchanged(key, stat) {
 			size.Changed += stat.Blocks * 512
 		}
 		if !tried && kind(stat) == unix.S_IFREG && stat.Size > 0 {

@@ -28,6 +28,8 @@ type Snapshot struct {
 	horizon   horizon
 	// based is the index of the earlier snapshot, and earlier that of the pass before.
 	based, earlier index
+	// standing is the index of the snapshot that this one renews.
+	standing index
 
 	mu    sync.Mutex
 	index index
@@ -71,6 +73,7 @@ func (s *Snapshot) pass(changing bool, progress *Progress) (err error) {
 		if s.horizon, err = newHorizon(s.live.Path); err != nil {
 			return err
 		}
+		s.index = s.standing
 	}
 	s.earlier, s.index = s.index, make(index, len(s.index))
 	top := item{from: root(s.live.Path), to: dataIn(s.dir), base: nowhere, present: true}

@@ -16,6 +16,7 @@ type Settings struct {
 	Podman    Podman `toml:"podman"`
 	Portal    Portal `toml:"portal"`
 	Proxy     Proxy  `toml:"proxy"`
+	Backup    Backup `toml:"backup"`
 	OPNsense  Device `toml:"opnsense"`
 	Proxmox   Device `toml:"proxmox"`
 	Authentik Device `toml:"authentik"`
@@ -63,6 +64,12 @@ type Podman struct {
 	ProbeInterval Duration `toml:"probe_interval"`
 	Settle        Duration `toml:"settle"`
 	AnswerTimeout Duration `toml:"answer_timeout"`
+}
+
+// Backup says which restic reads and writes the containers' data.
+type Backup struct {
+	// Image has restic on its PATH. With "", this machine's restic is used.
+	Image string `toml:"image"`
 }
 
 // A Device is an outside system that is reached over HTTPS. docs/devices.md explains each key.

@@ -36,6 +36,8 @@ type Journal struct {
 	Generations []Generation `json:"generations"` // oldest first
 	Copies      []Copy       `json:"copies"`      // oldest first
 	Attempt     *Attempt     `json:"attempt,omitempty"`
+	// Lease is there while a backup keeps containers from running.
+	Lease *Lease `json:"lease,omitempty"`
 	// Doomed lists the copies that are to be deleted: those that are no longer kept, and one that is not whole yet.
 	// Only these are ever deleted, so an older journal that is put back destroys no newer copy.
 	Doomed []string `json:"doomed,omitempty"`

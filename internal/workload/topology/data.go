@@ -42,6 +42,7 @@ func (d *draft) mark(source string, care Care) {
 
 // labelCares adds the marks to a graph. Of two marks for one source, Untouched wins.
 func (c *compiler) labelCares(g engine.Graph) {
+	c.labelNoBackups(g)
 	for _, d := range c.drafts {
 		for source, care := range d.cares {
 			if source = cmp.Or(source, d.name); !d.excluded && CareOf(g, source) != Untouched {

@@ -21,6 +21,9 @@ func readMounts(d *draft, s *Container, v value) {
 		if slices.Contains(options, OptionNoSnapshot) {
 			d.mark(volume.text(), Untouched)
 		}
+		if slices.Contains(options, OptionNoBackup) {
+			d.noBackup = append(d.noBackup, volume.text())
+		}
 		s.Mounts = append(s.Mounts, Mount{volume.text(), s.freePath(target, text), slices.Contains(options, "ro")})
 		d.volumesAt[volume.text()] = volume
 	}
@@ -32,7 +35,7 @@ func cutOptions(text string) (target string, options []string) {
 	at := strings.LastIndex(text, ":")
 	options = splitOptions(text[at+1:])
 	unknown := func(option string) bool {
-		return !slices.Contains([]string{"ro", "rw", OptionSnapshot, OptionNoSnapshot}, option)
+		return !slices.Contains([]string{"ro", "rw", OptionSnapshot, OptionNoSnapshot, OptionNoBackup}, option)
 	}
 	if at < 0 || slices.ContainsFunc(options, unknown) {
 		return text, nil
@@ -49,7 +52,7 @@ func (s *Container) freePath(at value, text string) string {
 	return target
 }
 
-var bindOptions = strings.Fields("ro rw z Z private rprivate shared rshared slave rslave snapshot nosnapshot")
+var bindOptions = strings.Fields("ro rw z Z private rprivate shared rshared slave rslave snapshot nosnapshot nobackup")
 
 // readBinds takes no relative path: a module's folder changes with its releases, and data must not.
 func readBinds(d *draft, s *Container, v value) {
@@ -64,6 +67,8 @@ func readBinds(d *draft, s *Container, v value) {
 			switch {
 			case !slices.Contains(bindOptions, option):
 				item.errorf("%q after the colon is none of %v", option, bindOptions)
+			case option == OptionNoBackup:
+				d.noBackup = append(d.noBackup, bind.Source)
 			case option == OptionNoSnapshot:
 				d.mark(bind.Source, Untouched)
 			case option == OptionSnapshot && d.cares[bind.Source] == "":

@@ -38,6 +38,7 @@ type draft struct {
 	portsAt   map[Port]value
 	needs     []*draft
 	cares     map[string]Care
+	noBackup  []string
 }
 
 // A condition is what an import's `when` means for the nodes that it brings.

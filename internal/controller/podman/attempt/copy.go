@@ -122,8 +122,15 @@ func (c *copying) needs() int64 {
 	return need
 }
 
-// checkRoom gives up the shared folders before it gives up the update.
+// checkRoom gives up the copy that spares the next backup some time, and then the shared folders, before it gives up the update.
 func (c *copying) checkRoom(ctx context.Context) error {
+	if c.needs() > c.free && slices.Contains(c.ids, history.StandingCopy) {
+		state, err := c.Tidy(ctx, []string{history.StandingCopy, history.TrialCopy})
+		if err != nil {
+			return err
+		}
+		c.free = state.Free
+	}
 	for _, place := range slices.Clone(c.Places) {
 		if place.Care == topology.Shared && c.needs() > c.free {
 			if err := c.leaveOut(ctx, c.mounts[place.Source], "there was no room for its snapshot"); err != nil {

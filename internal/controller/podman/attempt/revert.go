@@ -102,7 +102,7 @@ func newOutput(ctx context.Context, t *driver.Topology) (map[string][]string, er
 func stopNew(ctx context.Context, t *driver.Topology, places []history.Place, all bool) error {
 	a := t.Journal.Attempt
 	now := t.Record.Generation(0)
-	writes, err := writers(places, a.From, now, history.Generation{Graph: a.Graph, Carried: now.Carried})
+	writes, err := Writers(places, a.From, now, history.Generation{Graph: a.Graph, Carried: now.Carried})
 	if err != nil {
 		return err
 	}

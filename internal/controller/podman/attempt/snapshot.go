@@ -69,7 +69,8 @@ func placesOf(ctx context.Context, t *driver.Topology) ([]history.Place, error) 
 	}
 	for target, source := range a.Load.Into {
 		untouched := func(p history.Place) bool { return p.Source == target && p.Care == topology.Untouched }
-		if i := slices.IndexFunc(places, untouched); i >= 0 && a.Load.Copy != "" {
+		// A backup also has what gets no snapshot. What others write to has been left out of its copy.
+		if i := slices.IndexFunc(places, untouched); i >= 0 && a.Load.Copy != "" && a.Load.Copy != history.RestoreCopy {
 			return nil, fmt.Errorf("%s is not overwritten, since %s: name the others with --only, or pass --keep-data", places[i], places[i].Why)
 		}
 		// Whatever is overwritten must be in the snapshot, and so must what is carried over.
@@ -136,7 +137,7 @@ func stopWriters(ctx context.Context, t *driver.Topology, places []history.Place
 	if err := t.Journal.Save(); err != nil {
 		return err
 	}
-	writes, err := writers(places, a.From)
+	writes, err := Writers(places, a.From)
 	if err != nil {
 		return err
 	}
@@ -158,8 +159,8 @@ func stopDependants(ctx context.Context, t *driver.Topology) error {
 	return nil
 }
 
-// writers marks the containers of some generations that can write to any of the places.
-func writers(places []history.Place, generations ...history.Generation) (map[string]bool, error) {
+// Writers marks the containers of some generations that can write to any of the places.
+func Writers(places []history.Place, generations ...history.Generation) (map[string]bool, error) {
 	writes := map[string]bool{}
 	overlaps := func(source string) bool {
 		return slices.ContainsFunc(places, func(p history.Place) bool {

@@ -11,12 +11,13 @@ import (
 	"mothership/internal/controller/podman/copier"
 	"mothership/internal/controller/podman/driver"
 	"mothership/internal/controller/podman/store"
+	"mothership/internal/engine"
 	"mothership/internal/workload/history"
 	"mothership/internal/workload/topology"
 )
 
-// storeName names the volume that holds a topology's copies, and the container that works on it.
-func storeName(t *driver.Topology) string {
+// StoreName names the volume that holds a topology's copies, and the container that works on it.
+func StoreName(t *driver.Topology) string {
 	return fmt.Sprintf("mothership-snapshots-%s-%.8s", t.Record.Name, t.Key.Digest("site"))
 }
 
@@ -27,35 +28,66 @@ type workbench struct {
 	mounts map[string]copier.Mount // by source
 	free   int64
 	// ids are the copies in the store. A journal that was put back from a backup does not know them all.
-	ids []string
+	ids  []string
+	lock *engine.Lock
 }
 
-func (w *workbench) Close() { w.Session.Close() }
+func (w *workbench) Close() {
+	w.Session.Close()
+	w.lock.Release()
+}
 
-// openWorkbench starts the copier, and brings the store and the journal in line. A place that does not exist gets no mount.
+// OpenStore makes the volume of a topology's copies, and waits until no other command works on it. It returns the volume's folder.
+func OpenStore(ctx context.Context, t *driver.Topology) (folder string, lock *engine.Lock, err error) {
+	if lock, err = engine.TakeLock(ctx, t.Env.Config, t.Env.Log, history.StoreLock(t.Record.Name)); err != nil {
+		return "", nil, err
+	}
+	volume, err := t.Client.CreateVolume(ctx, StoreName(t), "", nil, map[string]string{store.LabelSnapshots: t.Record.Name})
+	if err != nil {
+		lock.Release()
+		return "", nil, err
+	}
+	return volume.Mountpoint, lock, nil
+}
+
+// Mounts returns a mount for each place that exists, by its source.
 // all lists every place of the topology, so that one which lies inside another is left out of that.
-func openWorkbench(ctx context.Context, t *driver.Topology, places, all []history.Place, writable bool) (*workbench, error) {
-	volume, err := t.Client.CreateVolume(ctx, storeName(t), "", nil, map[string]string{store.LabelSnapshots: t.Record.Name})
-	if err != nil {
-		return nil, err
-	}
+func Mounts(ctx context.Context, t *driver.Topology, storeFolder string, places, all []history.Place) (map[string]copier.Mount, error) {
 	volumes, err := t.Client.Volumes(ctx)
-	if err != nil {
-		return nil, err
-	}
-	t.Journal.Store = volume.Mountpoint
-	w := &workbench{Topology: t, mounts: map[string]copier.Mount{}}
+	mounts := map[string]copier.Mount{}
 	for _, place := range places {
-		mount := copier.Mount{Place: place, Path: place.Source, Writable: writable}
+		mount := copier.Mount{Place: place, Path: place.Source}
 		if place.IsVolume() && volumes[place.Source] == nil {
 			continue
 		} else if place.IsVolume() {
 			mount.Path = driver.HostPath(volumes[place.Source])
 		}
-		mount.Skip = within(mount.Path, append(sources(all), volume.Mountpoint, t.Env.Config.Dir))
-		w.mounts[place.Source] = mount
+		if mount.Path != "" {
+			mount.Skip = within(mount.Path, append(sources(all), storeFolder, t.Env.Config.Dir))
+		}
+		mounts[place.Source] = mount
 	}
-	if w.Session, err = copier.Start(ctx, t.Env, storeName(t), storeName(t), slices.Collect(maps.Values(w.mounts))); err != nil {
+	return mounts, err
+}
+
+// openWorkbench starts the copier, and brings the store and the journal in line. See Mounts for places and all.
+func openWorkbench(ctx context.Context, t *driver.Topology, places, all []history.Place, writable bool) (*workbench, error) {
+	folder, lock, err := OpenStore(ctx, t)
+	if err != nil {
+		return nil, err
+	}
+	t.Journal.Store = folder
+	w := &workbench{Topology: t, lock: lock}
+	w.mounts, err = Mounts(ctx, t, folder, places, all)
+	for source, mount := range w.mounts {
+		mount.Writable = writable
+		w.mounts[source] = mount
+	}
+	if err == nil {
+		w.Session, err = copier.Start(ctx, t.Env, StoreName(t), StoreName(t), slices.Collect(maps.Values(w.mounts)))
+	}
+	if err != nil {
+		lock.Release()
 		return nil, err
 	}
 	if err := w.tidy(ctx); err != nil {

@@ -25,6 +25,12 @@ const (
 	discard action = "discard" // give up the snapshot of a place
 	flush   action = "flush"   // make what is finished durable
 	restore action = "restore"
+
+	renew    action = "renew" // measure, for a snapshot that takes the place of the one in its folder
+	settle   action = "settle"
+	seal     action = "seal"
+	keepOnly action = "keep-only" // delete all folders of a copy but those that are Kept
+	adopt    action = "adopt"
 )
 
 type request struct {
@@ -37,6 +43,7 @@ type request struct {
 	Base   string
 	Limit  int64
 	Doomed []string
+	Kept   []string
 }
 
 // A reply ends a request if it is Done. The replies before it report progress.

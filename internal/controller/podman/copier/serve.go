@@ -104,6 +104,33 @@ func (s *server) do(r request) (answer reply, err error) {
 			answer.Bytes = mirror.Lacking(from, live)
 		}
 	default:
+		return s.doStanding(r, live, dir)
+	}
+	return answer, err
+}
+
+// doStanding does the actions on the copies that backups use.
+func (s *server) doStanding(r request, live mirror.Tree, dir string) (answer reply, err error) {
+	switch r.Action {
+	case renew:
+		if s.snapshots[r.Folder], err = mirror.Renew(live, dir); err == nil {
+			answer.Size, err = s.snapshots[r.Folder].Measure(0)
+		}
+	case settle:
+		answer.Files, err = s.snapshots[r.Folder].Settle(&s.progress)
+	case seal:
+		err = s.snapshots[r.Folder].Seal()
+		delete(s.snapshots, r.Folder)
+	case keepOnly:
+		entries, _ := os.ReadDir(dir) // the copy need not exist
+		for _, entry := range entries {
+			if !slices.Contains(r.Kept, entry.Name()) {
+				err = errors.Join(err, mirror.Remove(filepath.Join(dir, entry.Name())))
+			}
+		}
+	case adopt:
+		answer.Files, err = mirror.Adopt(filepath.Join(storeDir, Arrivals(r.Copy), r.Folder), dir)
+	default:
 		err = fmt.Errorf("no action %q", r.Action)
 	}
 	return answer, err

@@ -43,15 +43,23 @@ type Session struct {
 
 // Start runs the container, with the copies in the volume store. It ends an earlier container of that name first.
 func Start(ctx context.Context, env local.Env, name, store string, mounts []Mount) (*Session, error) {
+	return start(ctx, env, containerSpec(name, store, mounts))
+}
+
+// start gives a spec without an image the one that is made of this program.
+func start(ctx context.Context, env local.Env, spec *specgen.SpecGenerator) (*Session, error) {
 	client, err := api.Connect(ctx, env.Settings.Podman) // the attachment takes a client of its own
 	if err != nil {
 		return nil, err
 	}
 	var id string
-	err = engine.Retry(ctx, 3, nil, func() error {
-		image, err := ensureImage(ctx, client)
-		if err = cmp.Or(err, client.Remove(ctx, name)); err == nil {
-			id, err = client.Create(ctx, containerSpec(name, image, store, mounts))
+	ownImage := spec.Image == ""
+	err = engine.Retry(ctx, 3, nil, func() (err error) {
+		if ownImage {
+			spec.Image, err = ensureImage(ctx, client)
+		}
+		if err = cmp.Or(err, client.Remove(ctx, spec.Name)); err == nil {
+			id, err = client.Create(ctx, spec)
 		}
 		if err != nil && engine.FaultOf(err).Reason != "socket" {
 			return engine.TransientFault("copier", err) // another site may just have replaced the image
@@ -76,23 +84,38 @@ func Start(ctx context.Context, env local.Env, name, store string, mounts []Moun
 	return s, nil
 }
 
-func containerSpec(name, image, store string, mounts []Mount) *specgen.SpecGenerator {
-	s := specgen.NewSpecGenerator(image, false)
-	s.Name, s.Entrypoint, s.WorkDir, s.User = name, []string{"/" + program, Verb}, "/", "0:0"
+// baseSpec runs a verb of this program, without a network.
+func baseSpec(name, verb string) *specgen.SpecGenerator {
+	s := specgen.NewSpecGenerator("", false)
+	s.Name, s.Entrypoint, s.WorkDir, s.User = name, []string{"/" + program, verb}, "/", "0:0"
 	s.Stdin, s.Remove, s.StopTimeout, s.HTTPProxy = new(true), new(true), new(uint(0)), new(false)
 	s.NetNS = specgen.Namespace{NSMode: specgen.NoNetwork}
 	s.LogConfiguration = &specgen.LogConfig{Driver: "none"}
 	s.SelinuxOpts = []string{"disable"} // the data has other containers' labels
 	s.CapAdd = []string{"CHOWN", "DAC_OVERRIDE", "FOWNER", "FSETID", "SETFCAP", "MKNOD"}
+	return s
+}
+
+func containerSpec(name, store string, mounts []Mount) *specgen.SpecGenerator {
+	s := baseSpec(name, Verb)
 	s.Volumes = []*specgen.NamedVolume{{Name: store, Dest: "/" + storeDir, Options: []string{"nocopy"}}}
 	for _, mount := range mounts {
-		options := []string{"rbind", "ro"}
-		if mount.Writable {
-			options = []string{"rbind"}
-		}
-		s.Mounts = append(s.Mounts, specs.Mount{Type: "bind", Source: mount.Path, Destination: path.Join("/", dataDir, mount.Folder()), Options: options})
+		mount.addTo(s, path.Join("/", dataDir, mount.Folder()))
 	}
 	return s
+}
+
+// addTo mounts the place at a path. A volume without a Path is on another machine, and is mounted by its name.
+func (m Mount) addTo(s *specgen.SpecGenerator, at string) {
+	options := []string{"ro"}
+	if m.Writable {
+		options = nil
+	}
+	if m.Path == "" {
+		s.Volumes = append(s.Volumes, &specgen.NamedVolume{Name: m.Source, Dest: at, Options: append(options, "nocopy")})
+	} else {
+		s.Mounts = append(s.Mounts, specs.Mount{Type: "bind", Source: m.Path, Destination: at, Options: append([]string{"rbind"}, options...)})
+	}
 }
 
 // Close ends the container, which Podman then removes. It does not wait for that, since the app may be down.

@@ -43,7 +43,10 @@ func Open(ctx context.Context, env local.Env, client *api.Client, name string) (
 		return nil, err
 	}
 	t := &Topology{Env: env, Client: client, lock: lock}
-	if err := t.read(ctx, name); err != nil {
+	if err = t.read(ctx, name); err == nil {
+		err = t.EndLease(ctx)
+	}
+	if err != nil {
 		lock.Release()
 		return nil, err
 	}

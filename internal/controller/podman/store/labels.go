@@ -16,6 +16,8 @@ const (
 	LabelSpec = topology.OwnLabelPrefix + "spec"
 	// LabelSnapshots names, on the volume of a topology's copies, that topology. No plan and no purge takes that volume for its own.
 	LabelSnapshots = topology.OwnLabelPrefix + "snapshots"
+	// LabelTrial names, on each part of a trial copy, the site. No topology takes such a part for its own.
+	LabelTrial = topology.OwnLabelPrefix + "trial"
 	// LabelSerial is the journal's serial when the container was made.
 	LabelSerial = topology.OwnLabelPrefix + "serial"
 )

@@ -1,0 +1,157 @@
+// Package backups is Podman's part of backups: it brings restic and a topology's data together, and runs trial copies.
+// What is backed up when, and what is kept, is not decided here.
+package backups
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/docker/go-units"
+
+	"mothership/internal/backup"
+	"mothership/internal/controller/podman/api"
+	"mothership/internal/controller/podman/attempt"
+	"mothership/internal/controller/podman/copier"
+	"mothership/internal/controller/podman/driver"
+	"mothership/internal/controller/podman/store"
+	"mothership/internal/engine"
+	"mothership/internal/site/local"
+	"mothership/internal/workload/history"
+)
+
+// A work is one request on one topology.
+type work struct {
+	*driver.Topology
+	request backup.RuntimeRequest
+	reply   *backup.RuntimeReply
+
+	// storeFolder is the folder of the topology's copies, and copier works on it. Both are set by openStore.
+	storeFolder string
+	storeLock   *engine.Lock
+	copier      *copier.Session
+	mounts      map[string]copier.Mount
+	// free is the room on the store's disk.
+	free int64
+}
+
+// Do answers a request. Its failure is in the reply.
+func Do(ctx context.Context, env local.Env, request backup.RuntimeRequest) (reply backup.RuntimeReply) {
+	reply.Failure = backup.Failed(do(ctx, env, request, &reply))
+	return reply
+}
+
+func do(ctx context.Context, env local.Env, request backup.RuntimeRequest, reply *backup.RuntimeReply) (err error) {
+	client, err := api.Connect(ctx, env.Settings.Podman)
+	switch {
+	case err != nil:
+		return err
+	case !client.Local:
+		return errors.New("backups need Podman on this machine, and it is at " + client.Runtime())
+	case request.Action == backup.CleanUp:
+		return cleanUp(ctx, env, client)
+	case request.Action == backup.Survey:
+		reply.Notes, err = survey(ctx, client, request.Kits)
+		return err
+	}
+	action, known := map[backup.Action]func(*work, context.Context) error{
+		backup.Save: (*work).save, backup.Stage: (*work).stage, backup.Revive: (*work).revive, backup.Prove: (*work).prove, backup.Try: (*work).try,
+	}[request.Action]
+	if !known {
+		return fmt.Errorf("there is no action %q", request.Action)
+	}
+	w := &work{request: request, reply: reply}
+	if w.Topology, err = driver.Open(ctx, env, client, request.Topology); err != nil {
+		return err
+	}
+	defer w.Close()
+	defer w.closeStore()
+	if w.Journal.Attempt != nil {
+		return errors.New("an update or a restore of it was interrupted, and has not been ended: see 'mothership status'")
+	}
+	return action(w, ctx)
+}
+
+func (w *work) notef(format string, args ...any) {
+	w.reply.Notes = append(w.reply.Notes, fmt.Sprintf(format, args...))
+}
+
+// letHeal gives the topology's lock up, for work that takes long and changes neither its containers nor its records.
+func (w *work) letHeal() { w.Close() }
+
+// openStore starts the copier, with some places mounted for reading. It deletes what a killed trial or restore has left.
+func (w *work) openStore(ctx context.Context, places, all []history.Place) (err error) {
+	if w.storeFolder, w.storeLock, err = attempt.OpenStore(ctx, w.Topology); err != nil {
+		return err
+	}
+	if w.mounts, err = attempt.Mounts(ctx, w.Topology, w.storeFolder, places, all); err != nil {
+		return err
+	}
+	name := attempt.StoreName(w.Topology)
+	if w.copier, err = copier.Start(ctx, w.Env, name, name, slices.Collect(maps.Values(w.mounts))); err != nil {
+		return err
+	}
+	return w.delete(ctx, history.TrialCopy, history.RestoreCopy)
+}
+
+// delete removes copies from the store, and notes the room that there is then.
+func (w *work) delete(ctx context.Context, ids ...string) error {
+	state, err := w.copier.Tidy(ctx, ids)
+	w.free = state.Free
+	return err
+}
+
+func (w *work) closeStore() {
+	if w.copier != nil {
+		w.copier.Close()
+	}
+	w.storeLock.Release()
+}
+
+// makeRoom gives the standing copy up if need be. what names the work that needs the room.
+func (w *work) makeRoom(ctx context.Context, need int64, what string) error {
+	if need > w.free {
+		if err := w.delete(ctx, history.StandingCopy); err != nil {
+			return err
+		}
+	}
+	if need > w.free {
+		return noRoom(what, need, w.free, w.storeFolder)
+	}
+	return nil
+}
+
+func noRoom(what string, need, free int64, folder string) error {
+	return engine.FinalFault(copier.NoRoom, fmt.Errorf("%s needs %s on the disk of %s, which has %s free: free %s there",
+		what, human(need), folder, human(free), human(need-free)))
+}
+
+func human(bytes int64) string { return units.HumanSize(float64(bytes)) }
+
+// roomFor is the room that a copy of some places takes, with the file system's own records.
+func roomFor(places []backup.Place) int64 {
+	const margin, perFile = 8 << 20, 600
+	need := backup.Bytes(places) + margin
+	for _, place := range places {
+		need += place.Files * perFile
+	}
+	return need
+}
+
+// cleanUp ends the leases and the trial copies of commands that were killed.
+func cleanUp(ctx context.Context, env local.Env, client *api.Client) error {
+	journals, _ := history.All(env.Config) // the status reports one that cannot be read
+	key, err := store.ReadKey(ctx, env.Config, false)
+	for _, j := range journals {
+		if j.Lease == nil {
+			continue
+		}
+		t, problem := driver.Open(ctx, env, client, j.Name)
+		if err = errors.Join(err, problem); problem == nil {
+			t.Close()
+		}
+	}
+	return errors.Join(err, removeTrial(ctx, client, key))
+}

@@ -1,0 +1,141 @@
+package backups
+
+import (
+	"context"
+	"maps"
+	"os"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/containers/podman/v5/pkg/specgen"
+	"github.com/opencontainers/runtime-spec/specs-go"
+
+	"mothership/internal/backup"
+	"mothership/internal/controller/podman/copier"
+	"mothership/internal/controller/podman/driver"
+	"mothership/internal/files"
+	"mothership/internal/workload/history"
+	"mothership/internal/workload/topology"
+)
+
+const (
+	trialInterface = "eth0"
+	// trialLife ends the containers of a trial that was killed.
+	trialLife = time.Hour
+)
+
+// harmless are the capabilities that a trial copy may add. They are among those that Podman gives every container.
+var harmless = strings.Fields("CHOWN DAC_OVERRIDE FOWNER FSETID KILL NET_BIND_SERVICE SETFCAP SETGID SETPCAP SETUID SYS_CHROOT")
+
+// confined is a container of the graph with all taken away that leads outside the trial. It notes that in the outcome.
+func (t *trial) confined(ctx context.Context, name string, o *outcome) (*specgen.SpecGenerator, error) {
+	image, err := t.driver.ImageOf(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	asked := t.driver.Specs[name]
+	spec := &topology.Container{Image: asked.Image, Postgres: asked.Postgres, Health: asked.Health, Definition: allowed(asked.Definition)}
+	if asked.Privileged || len(spec.CapAdd) < len(asked.CapAdd) || len(asked.Devices) > 0 {
+		o.withheld = append(o.withheld, "its privileges and devices")
+	}
+	s := t.driver.Generator(spec, image, t.carried[name], t.name)
+	s.Name, s.Timeout, s.ImageVolumeMode = t.name(name), uint(trialLife.Seconds()), "ignore"
+	s.NetNS, s.Networks, s.HostAdd = specgen.Namespace{NSMode: specgen.Bridge}, t.networkOf(name), t.hosts()
+	if files.Exists("/proc/sys/net/ipv6") { // the host has a link-local address on every bridge
+		s.Sysctl = map[string]string{"net.ipv6.conf." + trialInterface + ".disable_ipv6": "1"}
+		for key, value := range asked.Sysctls {
+			if !strings.Contains(key, "ipv6") {
+				s.Sysctl[key] = value
+			}
+		}
+	}
+	s.CapDrop = append(slices.Clone(s.CapDrop), "NET_RAW")
+	for i, mount := range s.Mounts {
+		if mount.Type == "bind" {
+			s.Mounts[i] = t.standIn(mount, o)
+		}
+	}
+	return s, t.replaceVolumes(ctx, s)
+}
+
+// allowed copies the fields that cannot lead outside, so a field that is added later is withheld until it is listed here.
+func allowed(d topology.Definition) topology.Definition {
+	return topology.Definition{
+		Command: d.Command, Entrypoint: d.Entrypoint, User: d.User, GroupAdd: d.GroupAdd, WorkingDir: d.WorkingDir, Init: d.Init, Hostname: d.Hostname,
+		Env: d.Env, Files: d.Files, Mounts: d.Mounts, DataVolume: d.DataVolume, Binds: d.Binds, Tmpfs: d.Tmpfs, HealthCommand: d.HealthCommand,
+		Memory: d.Memory, CPUs: d.CPUs, ShmSize: d.ShmSize, PidsLimit: d.PidsLimit, Ulimits: d.Ulimits, ReadOnly: d.ReadOnly,
+		NoNewPrivileges: d.NoNewPrivileges, CapDrop: d.CapDrop,
+		CapAdd: slices.DeleteFunc(slices.Clone(d.CapAdd), func(name string) bool { return !slices.Contains(harmless, name) }),
+	}
+}
+
+// hosts gives each container's names the address of its trial copy.
+func (t *trial) hosts() (entries []string) {
+	for _, name := range slices.Sorted(maps.Keys(t.driver.Specs)) {
+		for _, alias := range append([]string{name}, t.driver.Specs[name].Aliases...) {
+			entries = append(entries, alias+":"+t.addresses[name].String())
+		}
+	}
+	return entries
+}
+
+// copyOf is where the trial's copy has a source, or "". A volume without files is made anew, so that Podman gives it its owner.
+func (t *trial) copyOf(source string) string {
+	var found *backup.Place
+	for i, place := range t.places {
+		if topology.Within(source, place.Source) && (place.Files > 0 || !place.IsVolume()) && (found == nil || len(place.Source) > len(found.Source)) {
+			found = &t.places[i]
+		}
+	}
+	if found == nil {
+		return ""
+	}
+	return path.Join(copier.PathIn(t.storeFolder, history.TrialCopy, found.Place), strings.TrimPrefix(source, found.Source))
+}
+
+// standIn replaces a mount of the host. Only plain files and the files of a release are still read: any other folder may hold a socket.
+func (t *trial) standIn(mount specs.Mount, o *outcome) specs.Mount {
+	readOnly := slices.Contains(mount.Options, "ro")
+	if copied := t.copyOf(mount.Source); copied != "" {
+		return bound(copied, mount.Destination, readOnly)
+	}
+	info, err := os.Stat(mount.Source)
+	isFile := err == nil && !info.IsDir()
+	ofRelease := topology.Within(mount.Source, t.Env.Config.State("generations", "files")) || t.releases != "" && topology.Within(mount.Source, t.releases)
+	if readOnly && (ofRelease || isFile && info.Mode().IsRegular() && !driver.IsSystemPath(mount.Source)) {
+		return specs.Mount{Type: "bind", Source: mount.Source, Destination: mount.Destination, Options: []string{"bind", "ro"}}
+	}
+	o.withheld = append(o.withheld, mount.Source)
+	if isFile {
+		return specs.Mount{Type: "bind", Source: os.DevNull, Destination: mount.Destination, Options: []string{"bind"}}
+	}
+	return specs.Mount{Type: "tmpfs", Source: "tmpfs", Destination: mount.Destination, Options: []string{"mode=1777"}}
+}
+
+func bound(copied, at string, readOnly bool) specs.Mount {
+	mount := specs.Mount{Type: "bind", Source: copied, Destination: at, Options: []string{"bind", "z"}}
+	if readOnly {
+		mount.Options = append(mount.Options, "ro")
+	}
+	return mount
+}
+
+// replaceVolumes mounts the copy of each volume, or else an empty volume of the trial's own.
+func (t *trial) replaceVolumes(ctx context.Context, s *specgen.SpecGenerator) error {
+	volumes := s.Volumes
+	s.Volumes = nil
+	for _, volume := range volumes {
+		if copied := t.copyOf(volume.Name); copied != "" {
+			s.Mounts = append(s.Mounts, bound(copied, volume.Dest, slices.Contains(volume.Options, "ro")))
+			continue
+		}
+		volume.Name = t.name(volume.Name)
+		if _, err := t.Client.CreateVolume(ctx, volume.Name, "", nil, t.labels()); err != nil {
+			return err
+		}
+		s.Volumes = append(s.Volumes, volume)
+	}
+	return nil
+}

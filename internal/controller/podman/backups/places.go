@@ -1,0 +1,108 @@
+package backups
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+
+	"mothership/internal/backup"
+	"mothership/internal/controller/podman/driver"
+	"mothership/internal/engine"
+	"mothership/internal/workload/history"
+	"mothership/internal/workload/topology"
+)
+
+// An inventory is the data of the recorded graph.
+type inventory struct {
+	driver *driver.Driver
+	// all has every place that is written, saved those that a backup takes, and leftOut the others that are mounted.
+	all, saved, leftOut []history.Place
+}
+
+// takeInventory fails if data that a backup would take is missing.
+func (w *work) takeInventory(ctx context.Context) (inv inventory, err error) {
+	if !w.Record.Exists() || !w.Record.Proven {
+		return inv, fmt.Errorf("topology %q has never come up", w.Record.Name)
+	}
+	if inv.driver, err = w.NewDriver(w.Record.Graph); err != nil {
+		return inv, err
+	}
+	if inv.all, err = inv.driver.Places(ctx); err != nil {
+		return inv, err
+	}
+	places := slices.Clone(inv.all)
+	for _, name := range volumesOf(inv.driver.Specs, w.Record.Carried()) { // Places has none that is only read, or that has vanished
+		if !slices.ContainsFunc(places, func(p history.Place) bool { return p.Source == name }) {
+			places = append(places, history.Place{Source: name, Care: topology.Untouched, Why: "its containers only read it"})
+		}
+	}
+	for _, place := range places {
+		if topology.HasNoBackup(w.Record.Graph, place.Source) || slices.Contains(w.request.Exclude, place.Source) {
+			inv.leftOut = append(inv.leftOut, history.Place{Source: place.Source, Why: "it is marked to have no backup"})
+			continue
+		}
+		if err := w.requirePresent(ctx, place); err != nil {
+			return inv, err
+		}
+		inv.saved = append(inv.saved, place)
+	}
+	inv.leftOut = append(inv.leftOut, w.onlyRead(inv.driver.Specs, places)...)
+	return inv, nil
+}
+
+// volumesOf lists the volumes that some containers mount.
+func volumesOf(specs map[string]*topology.Container, carried map[string]map[string]string) (names []string) {
+	for name, spec := range specs {
+		names = slices.AppendSeq(append(names, spec.Volumes()...), maps.Values(carried[name]))
+	}
+	return slices.Compact(slices.Sorted(slices.Values(names)))
+}
+
+// onlyRead lists the paths of the host that the containers only read, and that are no part of a release.
+func (w *work) onlyRead(specs map[string]*topology.Container, written []history.Place) (places []history.Place) {
+	var sources []string
+	for _, spec := range specs {
+		for _, bind := range spec.Binds {
+			covered := slices.ContainsFunc(written, func(p history.Place) bool { return topology.Within(bind.Source, p.Source) })
+			if !covered && !driver.IsSystemPath(bind.Source) && !topology.Within(bind.Source, w.Env.Config.Dir) && !topology.Within(bind.Source, "/etc") {
+				sources = append(sources, bind.Source)
+			}
+		}
+	}
+	for _, source := range slices.Compact(slices.Sorted(slices.Values(sources))) {
+		places = append(places, history.Place{Source: source, Why: "its containers only read it"})
+	}
+	return places
+}
+
+func (w *work) requirePresent(ctx context.Context, place history.Place) error {
+	missing := func(how string) error {
+		return engine.FinalFault(backup.DataMissing, fmt.Errorf("%s %s, so nothing was backed up, and the earlier backups stay", place, how))
+	}
+	if !place.IsVolume() {
+		if _, err := os.Stat(place.Source); os.IsNotExist(err) {
+			return missing("is not on the host")
+		}
+		return nil
+	}
+	volumes, err := w.Client.Volumes(ctx)
+	live, known := volumes[place.Source], w.Record.Volumes[place.Source].Created
+	switch {
+	case err != nil:
+		return err
+	case live == nil:
+		return missing("has vanished")
+	case !known.IsZero() && !known.Equal(live.CreatedAt):
+		return missing("is not the volume that held the data, but a new one of that name")
+	}
+	return nil
+}
+
+func plain(places []backup.Place) (list []history.Place) {
+	for _, place := range places {
+		list = append(list, place.Place)
+	}
+	return list
+}
