@@ -7,11 +7,11 @@ CADDY_PREFIX ?= /opt/caddy
 JQ_VERSION := v0.12.20
 
 export CGO_ENABLED := 0
-export PATH := $(PATH):$(CURDIR)/.tools
+export PATH := $(CURDIR)/.tools/restic/bin:$(PATH):$(CURDIR)/.tools
 # The update run builds with the same flags, so both use one build cache.
 GOBUILD := -trimpath -buildvcs=false -tags=$(TAGS)
 
-.PHONY: build released demo test test-race test-podman test-deep test-nix bench lint install dist vendor-hash clean jq
+.PHONY: build released demo test test-race test-podman test-deep test-nix bench lint install dist vendor-hash clean jq restic
 
 build:
 	go build $(GOBUILD) -ldflags='-s -w' -o bin/ ./cmd/...
@@ -56,7 +56,7 @@ test-race: released jq
 # Needs root. Nothing can be downloaded beside the private Podman, so the tests are compiled first.
 # The stories that run on a rootless one too are those that need no cgroups, and no folder of root's.
 ROOTLESS_TESTS := TestSnapshot|Guestbook|ShortRoute|Healing|AFailedApply|PortsAndVolumes|Pulls$$|AnAppWaits|AReleaseThatDies|OnARootless
-test-podman: build released jq
+test-podman: build released jq restic
 	go test $(GOBUILD) -c -o .tools/podman.test ./tests/podman
 	tests/with-podman .tools/podman.test -test.parallel=4 -test.timeout=15m $(TESTFLAGS)
 	TEST_PODMAN_ROOTLESS=1 tests/with-podman .tools/podman.test -test.parallel=4 -test.timeout=8m -test.run='$(ROOTLESS_TESTS)'
@@ -76,12 +76,14 @@ test-nix: build
 	statix check .
 	TAPPAAS_TEST_NIX=1 go test $(GOBUILD) -count=1 -v -run=TestNix ./tests/packaging
 
-# Debian's restic is older than the one to compare with.
-bench: build jq
-	[ -x .tools/restic/bin/restic ] || micromamba create -y -q -p $(CURDIR)/.tools/restic -c conda-forge restic=0.18
+# Debian's restic is too old. rclone is the tests' S3 and REST server.
+restic:
+	[ -x .tools/restic/bin/rclone ] || micromamba create -y -q -p $(CURDIR)/.tools/restic -c conda-forge restic=0.18 rclone
+
+bench: build jq restic
 	go test $(GOBUILD) -run='^$$' -bench='$(BENCH)' -benchtime=1x -timeout=60m ./tests/bench
 	go test $(GOBUILD) -c -o .tools/podman.test ./tests/podman
-	PATH="$(CURDIR)/.tools/restic/bin:$$PATH" tests/with-podman .tools/podman.test -test.run='^$$' -test.bench='$(BENCH)' -test.benchtime=1x -test.timeout=60m
+	tests/with-podman .tools/podman.test -test.run='^$$' -test.bench='$(BENCH)' -test.benchtime=1x -test.timeout=60m
 
 # The linter's cache keeps paths, so with a shared one a second checkout would miss the exclusions that go by path.
 # The rules in .golangci.new.yml bind the lines that are new or changed since that file was added.

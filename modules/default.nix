@@ -46,6 +46,9 @@ let
       serviceConfig.ReadWritePaths = cfg.writablePaths;
     };
     update-tappaas-failure = service;
+    mothership-backup = service // {
+      restartIfChanged = false;
+    };
     update-tappaas-schedule.wantedBy = [ "multi-user.target" ];
   }
   // lib.optionalAttrs cfg.watcher.enable { podman-controller-watch = daemon; }
@@ -102,6 +105,7 @@ in
         cfg.package
         pkgs.git
         pkgs.jq
+        pkgs.restic
       ];
     };
 

@@ -3,6 +3,7 @@ package backup
 import (
 	"fmt"
 	"maps"
+	"net/url"
 	"slices"
 	"strconv"
 	"strings"
@@ -29,6 +30,9 @@ type Entry struct {
 	Damaged bool `json:"damaged,omitempty"`
 
 	Subject string `json:"-"`
+	// Root is the config root, in a backup of the site. Paths are all that it holds.
+	Root  string   `json:"-"`
+	Paths []string `json:"-"`
 	// Images are those that lie in backups of their own. Earlier is Setup.Earlier, in a backup of the site.
 	Images  []string             `json:"-"`
 	Earlier map[string]time.Time `json:"-"`
@@ -40,6 +44,9 @@ func (e Entry) Short() string { return fmt.Sprintf("%.8s", e.ID) }
 // Tags are the tags of the entry's snapshot.
 func (e Entry) Tags() []string {
 	tags := []string{"mothership:" + e.Subject}
+	if e.Root != "" {
+		tags = append(tags, "root:"+url.QueryEscape(e.Root))
+	}
 	if e.Generation > 0 {
 		tags = append(tags, fmt.Sprint("generation:", e.Generation))
 	}
@@ -61,7 +68,7 @@ type Catalog []Entry
 // NewCatalog reads the snapshots that Mothership made, on any machine.
 func NewCatalog(snapshots []restic.Snapshot) (c Catalog) {
 	for _, s := range snapshots {
-		e := Entry{ID: s.ID, At: s.Time, Bytes: s.Summary.Bytes, Machine: s.Hostname, Earlier: map[string]time.Time{}}
+		e := Entry{ID: s.ID, At: s.Time, Bytes: s.Summary.Bytes, Machine: s.Hostname, Paths: s.Paths, Earlier: map[string]time.Time{}}
 		for _, tag := range s.Tags {
 			e.readTag(tag)
 		}
@@ -78,6 +85,8 @@ func (e *Entry) readTag(tag string) {
 		e.Subject = value
 	case "generation":
 		e.Generation, _ = strconv.Atoi(value)
+	case "root":
+		e.Root, _ = url.QueryUnescape(value)
 	case "version":
 		e.Version = value
 	case "image":

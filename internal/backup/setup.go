@@ -136,5 +136,8 @@ func WorkDir(root site.Root) (string, error) {
 // WorkRoot holds the folders of WorkDir. They are not under /tmp, which a unit has for itself alone.
 func WorkRoot(root site.Root) string { return Dir(root, "work") }
 
-// LockFile is the lock that keeps backups, restores and trials of a site apart.
-func LockFile(root site.Root) string { return root.LockFile("backup") }
+// LockName names the lock that keeps backups, restores and trials of a site apart.
+const LockName = "backup"
+
+// RecoveryFile is there from the start of a recovery until all is back.
+func RecoveryFile(root site.Root) string { return Dir(root, "recovery.json") }

@@ -157,3 +157,11 @@ const (
 	DataMissing = "data-missing"
 	DataEmpty   = "data-empty"
 )
+
+// Err is why the trial failed, or nil.
+func (t Trial) Err() error {
+	if t.Verdict != Fails {
+		return nil
+	}
+	return failureText(t.Why)
+}

@@ -111,3 +111,13 @@ func UserName() string {
 	}
 	return fmt.Sprint("uid ", os.Getuid())
 }
+
+// Ask returns the answer to a question, or "" without a terminal.
+func (c *Call) Ask(question string) string {
+	if f, ok := c.Stdin.(*os.File); !ok || !term.IsTerminal(int(f.Fd())) {
+		return ""
+	}
+	fmt.Fprint(c.Env.Log.Writer(), question, " ")
+	answer, _ := bufio.NewReader(c.Stdin).ReadString('\n')
+	return strings.TrimSpace(answer)
+}

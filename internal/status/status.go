@@ -63,6 +63,8 @@ type Module struct {
 	// URL is where a browser reaches it, and Backup the time of its latest backup. Each is null where there is none.
 	URL    *string    `json:"url"`
 	Backup *time.Time `json:"backup"`
+	// Proven is when a backup of it last came up in a drill, or null.
+	Proven *time.Time `json:"proven"`
 }
 
 // Sources are what a caller knows better than the files.
@@ -131,12 +133,14 @@ func Read(ctx context.Context, env local.Env, sources Sources) Status {
 	s.checkDisks(journals)
 	asking.Wait()
 
+	s.markLeased(journals)
 	s.checkJournals(journals)
 	s.checkTornJournals(torn, containers.list)
 	s.checkContainers(containers)
 	s.checkGuests(guests)
 	s.checkModules(records)
 	s.checkRoutes(ctx)
+	s.checkBackups(ctx, journals)
 	s.conclude()
 	return s.Status
 }

@@ -87,14 +87,14 @@ func (s Status) writeModules(w io.Writer) {
 	}
 	if len(shown) > 0 {
 		fmt.Fprintln(w)
-		table.Row(w, "MODULE", "VERSION", "GENERATION", "STATE")
+		table.Row(w, "MODULE", "VERSION", "GENERATION", "STATE", "BACKUP", "PROVEN")
 	}
 	for _, m := range shown {
 		generation := ""
 		if m.Generation > 0 {
 			generation = fmt.Sprint(m.Generation)
 		}
-		table.Row(w, m.Name, m.Version, generation, string(m.State))
+		table.Row(w, m.Name, m.Version, generation, string(m.State), showDay(m.Backup), showDay(m.Proven))
 	}
 	if more := len(s.Modules) - len(shown); more > 0 {
 		fmt.Fprintf(w, "%d modules are not shown; --json lists all.\n", more)

@@ -16,6 +16,29 @@ const (
 
 // tied are the commands that need root, systemd, Podman or the checkout. A tie without a text is to the command itself.
 var tied = map[string]tie{
+	"backup-manager init /mnt/backup/office": {backups, `"backup", "init"`},
+	"backup-manager sheet":                   {faults, "backup sheet"},
+	"backup-manager run":                     {backups, "backup run"},
+	"backup-manager restore shop --yes":      {backups, "restore shop --yes"},
+	"backup-manager drill":                   {faults, "backup drill"},
+	"backup-manager check":                   {faults, "backup check"},
+	"backup-manager prune":                   {faults, "backup prune"},
+	"module-manager try shop":                {backups, "try shop"},
+	"restic-controller exec -- snapshots":    {faults, `"restic-controller", "exec"`},
+	"backup-manager recover /mnt/backup/office --password-file password.txt": {backups, "recover repo --password-file password.txt"},
+
+	"mothership backup init /mnt/backup/office":                          {backups, `"backup", "init"`},
+	"mothership backup run":                                              {backups, "backup run"},
+	"mothership backup drill shop":                                       {faults, "backup drill"},
+	"mothership try shop":                                                {backups, "try shop"},
+	"mothership restore shop":                                            {backups, "restore shop"},
+	"mothership restore shop --to files --path shop-data/photos":         {backups, "restore shop --to"},
+	"mothership recover /mnt/backup/office --password-file password.txt": {backups, "recover repo --password-file password.txt"},
+
+	"restic -r /mnt/backup/office -p password.txt snapshots":                                                byHand,
+	"restic -r /mnt/backup/office -p password.txt restore latest:/data --tag mothership:shop --target shop": byHand,
+	"restic -r /mnt/backup/office -p password.txt restore latest --tag mothership:@site --target site":      byHand,
+
 	"make demo":         {"tests/update/demo_test.go", `"--assume-old=build", "demo"`},
 	"make build":        {"tests/harness/harness.go", `build("build", "bin")`},
 	"make test-race":    {".ci/run", "\nmake test-race\n"},

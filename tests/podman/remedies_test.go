@@ -210,6 +210,7 @@ func TestEveryRemedyClosesItsProblem(t *testing.T) {
 	t.Parallel()
 	tested := []problem.Kind{problem.DiskFull, problem.UnitMissing} // below
 	tested = append(tested, problem.ProxyDown, problem.Certificate) // in TestTheProxy, since they need Caddy
+	tested = append(tested, backupKinds...)
 	for _, story := range remedyStories {
 		tested = append(tested, story.kind)
 		t.Run(string(story.kind)+"/"+story.name, func(t *testing.T) {

@@ -8,12 +8,12 @@ import (
 	"strings"
 	"time"
 
+	"mothership/internal/backup"
 	"mothership/internal/cli"
 	"mothership/internal/component"
 	"mothership/internal/component/observe"
 	"mothership/internal/module"
 	"mothership/internal/site"
-	"mothership/internal/site/environments"
 )
 
 // A gate collects the failures of one kind of check.
@@ -132,19 +132,18 @@ func (v survey) disks(root site.Root, threshold int) component.Checks {
 
 // backups allows each backup its interval and one day more.
 func (v survey) backups(root site.Root, now time.Time) component.Checks {
-	const day = 24 * time.Hour
 	g := gate{name: "backup-status"}
 	if v.guestsErr != nil {
 		g.check("backups are not known", v.guestsErr)
 	}
+	policies := backup.NewPolicies(root, v.site)
+	g.containerBackups(root, policies, now)
 	v.guests(func(m module.Module, guest observe.Guest) {
-		policy := m.Fields.Object("backup")
-		if !m.Requires("backup:vm") && !guest.InBackupJob || !policy.Bool("enabled", true) {
+		policy := policies.Of(m)
+		if !m.Requires(backup.GuestService) && !guest.InBackupJob || !policy.Enabled {
 			return
 		}
-		environment, _ := environments.Read(root, cmp.Or(m.Environment(), v.site.DefaultEnvironment)) // a site need not have any
-		schedule := cmp.Or(policy.String("schedule"), environment.Object("backup").String("schedule"), v.site.Doc.Object("backup").String("defaultSchedule"))
-		limit := cmp.Or(map[string]time.Duration{"weekly": 7 * day, "monthly": 31 * day}[strings.ToLower(schedule)], day) + day
+		limit := policy.Limit()
 		installed, _ := time.ParseInLocation(module.TimeLayout, m.Doc.String("installTime"), time.Local)
 		switch {
 		case !guest.InBackupJob:
@@ -156,4 +155,18 @@ func (v survey) backups(root site.Root, now time.Time) component.Checks {
 		}
 	})
 	return g.result()
+}
+
+// containerBackups checks the topologies of a site that has set backups up.
+func (g *gate) containerBackups(root site.Root, policies backup.Policies, now time.Time) {
+	setup, _ := backup.ReadSetup(root) // the status reports records that cannot be read
+	state, _ := backup.ReadState(root)
+	subjects, _ := backup.Subjects(root)
+	for _, subject := range subjects {
+		name := subject.Name()
+		if policy := policies.Named(name); setup.Has(backup.Main) && policy.Enabled {
+			last := cmp.Or(state.Subject(name).Newest(), setup.Repositories[backup.Main].Since)
+			g.require(name, now.Sub(last) < policy.Limit(), "it has had no backup since %s; run 'mothership backup run %s'", site.ShowTime(last), name)
+		}
+	}
 }

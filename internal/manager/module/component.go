@@ -27,7 +27,7 @@ func Component() cli.Component {
 				listCommand(), showCommand(), resolveCommand(), searchCommand(), graphCommand(), validateCommand(),
 				addCommand(), updateCommand(), modifyCommand(), pinCommand(), unpinCommand(), deleteCommand(),
 				logsCommand(), execCommand(), stopCommand(), startCommand(), restartCommand(),
-				driftCommand(), reconcileCommand(), testCommand(), snapshotCommand(), historyCommand(), rollbackCommand(), recoverCommand(),
+				driftCommand(), reconcileCommand(), testCommand(), snapshotCommand(), historyCommand(), rollbackCommand(), tryCommand(), recoverCommand(),
 				secretCommand(),
 			}
 		}),

@@ -38,6 +38,7 @@ func addCommand() *cli.Command {
 		Example: "site-manager add --name office --email me@example.org --control-plane https://git.example/mothership.git",
 		Flags: append(cli.SettingFlags(firstSettings),
 			cli.String("domain", "the `DOMAIN` of the default environment"),
+			cli.String("backup", "the `REPOSITORY` that backups go to (default: ask, on a terminal)"),
 			cli.String("primary-node", "the `NAME` of the first Proxmox node"),
 			cli.String("control-plane", "the `URL` of Mothership's own repository"),
 			cli.Strings("upstream-git", "the `URL` of a repository of modules"),
@@ -89,6 +90,9 @@ func add(ctx context.Context, call *cli.Call) error {
 		if err := control.Ask(ctx, env, new(any), "update-tappaas", "migrate", "--baseline"); err != nil {
 			return fmt.Errorf("the site is set up, but still needs 'update-tappaas migrate --baseline': %w", err)
 		}
+	}
+	if err := setUpBackups(ctx, call); err != nil {
+		return err
 	}
 	return call.Printf("site %s is set up in %s; next: 'mothership doctor' and 'mothership search'", s.Name, env.Config.Dir)
 }

@@ -34,10 +34,7 @@ func (s *Session) servingPlace(m module.Module) (generation.Place, error) {
 	return inFolder(dir), err
 }
 
-func (s *Session) readOrig(m module.Module) []byte {
-	orig, _ := files.Read(s.env.Config.Path(module.OrigFile(m.Name))) // a module need not have one
-	return orig
-}
+func (s *Session) readOrig(m module.Module) []byte { return readOrig(s.env.Config, m.Name) }
 
 // isCurrent reports whether a generation is what the config says. It is not after the binaries of the last release
 // have updated the module, or after the owner has put older files back.

@@ -25,6 +25,11 @@ var errInterrupted = errors.New("its update was interrupted")
 
 // Lock is module.Lock, after a recovery that the watcher or the failure unit has begun.
 func Lock(ctx context.Context, root site.Root, name string) (files.Lock, error) {
+	backedUp, err := afterBackup(ctx, root, name)
+	if err != nil {
+		return backedUp, err
+	}
+	defer backedUp.Release()
 	if files.Exists(recordFile(root, name)) {
 		turn, err := files.WaitLock(ctx, recoveryLock(root, name), files.Shared)
 		if err != nil {

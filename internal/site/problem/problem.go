@@ -50,10 +50,16 @@ const (
 	Drift          Kind = "drift"
 	RebootDue      Kind = "reboot-due"
 	UnitMissing    Kind = "unit-missing"
+	NoBackup       Kind = "no-backup"
+	BackupFailed   Kind = "backup-failed"
+	BackupOverdue  Kind = "backup-overdue"
+	BackupDamaged  Kind = "backup-damaged"
+	DrillFailed    Kind = "drill-failed"
 )
 
 // Kinds lists them all. A test produces each, and runs its remedy.
 var Kinds = []Kind{
+	NoBackup, BackupFailed, BackupOverdue, BackupDamaged, DrillFailed,
 	ContainersDown, GuestDown, NotStopped, TestsFail, UpdateFailed, NotInstalled, SystemMissing, RunFailed, RunOverdue, PodmanDown, ProxmoxDown,
 	Unreadable, DiskFull, Held, Pinned, Paused, Stopped, Drift, RebootDue, UnitMissing,
 	ProxyDown, Certificate,

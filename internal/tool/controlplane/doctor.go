@@ -62,6 +62,7 @@ func doctor(ctx context.Context, call *cli.Call) error {
 		e.add("git", r.Name, e.reach(ctx, r))
 	}
 	e.add("disk", "space", e.disk())
+	e.backups()
 	if err == nil {
 		e.add("timer", "runs the update", e.timer(ctx))
 		e.add("migrations", "none is missing", e.migrations(ctx))

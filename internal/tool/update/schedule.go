@@ -8,6 +8,7 @@ import (
 	"io"
 	"time"
 
+	"mothership/internal/backup"
 	"mothership/internal/cli"
 	"mothership/internal/files"
 	"mothership/internal/site"
@@ -72,6 +73,11 @@ func renderSchedule(ctx context.Context, call *cli.Call) error {
 	if s.Doc == nil { // a fault elsewhere in the file must not stop the runs that would report it
 		return err
 	}
+	defer func() { // after the update's timer, which a fault here must not cost
+		if err := scheduleBackups(ctx, call, s); err != nil {
+			call.Env.Log.Warnf("no backup is scheduled: %s", err)
+		}
+	}()
 	planned, found := site.ParseSchedule(call.Env.Config.Path(site.SiteFile), s.Doc)
 	if err := found.Err(); err != nil {
 		return err
@@ -84,14 +90,28 @@ func renderSchedule(ctx context.Context, call *cli.Call) error {
 	case err != nil:
 	case call.IsSet("unit-dir"):
 		result.Changed = new(bool)
-		*result.Changed, err = schedule.Write(call.String("unit-dir"), result.Unit)
+		*result.Changed, err = schedule.Write(call.String("unit-dir"), schedule.Timer, result.Unit)
 	case call.Bool("apply"):
 		defer privilege.Raise()()
 		result.Changed = new(bool)
-		*result.Changed, err = schedule.Apply(ctx, result.Unit)
+		*result.Changed, err = schedule.Apply(ctx, schedule.Timer, result.Unit)
 	}
 	if err != nil {
 		return err
 	}
 	return call.Print(result)
+}
+
+// scheduleBackups sets the timer also for a site without backups, since setting them up does not change site.json.
+func scheduleBackups(ctx context.Context, call *cli.Call, s site.Site) error {
+	text, err := schedule.RenderBackup(backup.Clocks(call.Env.Config, s))
+	switch {
+	case err != nil:
+	case call.IsSet("unit-dir"):
+		_, err = schedule.Write(call.String("unit-dir"), schedule.BackupTimer, text)
+	case call.Bool("apply"):
+		defer privilege.Raise()()
+		_, err = schedule.Apply(ctx, schedule.BackupTimer, text)
+	}
+	return err
 }

@@ -19,7 +19,7 @@ let
     testers.runNixOSTest = lib.id;
     pkgsStatic.busybox = package "busybox" { };
   }
-  // lib.genAttrs [ "git" "gitMinimal" "jq" ] (name: package name { });
+  // lib.genAttrs [ "git" "gitMinimal" "jq" "restic" ] (name: package name { });
 
   flake = (import (root + "/flake.nix")).outputs {
     self = flake;

@@ -13,14 +13,13 @@ import (
 	"mothership/internal/site"
 	"mothership/internal/site/local"
 	"mothership/internal/site/notice"
-	"mothership/internal/site/outbox"
 	"mothership/internal/site/runlog"
 	"mothership/internal/status"
 )
 
 // Run reports a run that has just ended. Its result need not be on disk.
 func Run(ctx context.Context, env local.Env, result *runlog.Result) error {
-	ok, outcome, err := tell(ctx, env, result)
+	ok, outcome, err := status.Tell(ctx, env, result, intro(result))
 	if ok {
 		if err := notice.Heartbeat(ctx, env.Settings.Notify); err != nil {
 			env.Log.Warnf("the heartbeat failed: %s", err)
@@ -40,31 +39,8 @@ func Run(ctx context.Context, env local.Env, result *runlog.Result) error {
 
 // Due sends the notices that are due, and says what became of them.
 func Due(ctx context.Context, env local.Env) (outcome string, err error) {
-	_, outcome, err = tell(ctx, env, nil)
+	_, outcome, err = status.Tell(ctx, env, nil, "")
 	return outcome, err
-}
-
-func tell(ctx context.Context, env local.Env, result *runlog.Result) (ok bool, outcome string, err error) {
-	box := outbox.Open(env)
-	box.Sync(ctx, func(before outbox.Summary) outbox.Report {
-		now := status.Read(ctx, env, status.Sources{Before: before, Ended: result})
-		ok = now.OK
-		report := now.Report()
-		report.Intro, report.RunFailed = intro(result), result != nil && !result.OK
-		return report
-	})
-	routes, err := box.Deliver(ctx)
-	switch {
-	case !notice.HasRoute(env):
-		return ok, notice.ErrNoRoute.Error(), nil
-	case errors.Is(err, outbox.ErrNotTaken):
-		return ok, strings.Join(strings.Fields(err.Error()), " "), err
-	case len(routes) == 0:
-		return ok, "no notice is due", nil
-	case err != nil: // one route is enough
-		env.Log.Warnf("%s", err)
-	}
-	return ok, "notice sent: " + strings.Join(routes, ", "), nil
 }
 
 func intro(result *runlog.Result) string {

@@ -51,18 +51,18 @@ func Render(s site.Schedule, now time.Time) (string, error) {
 }
 
 // Write puts the timer in dir, or removes it if text is "". It reports whether that changed anything.
-func Write(dir, text string) (changed bool, err error) {
-	if changed, err = differs(dir, text); !changed {
+func Write(dir, name, text string) (changed bool, err error) {
+	if changed, err = differs(dir, name, text); !changed {
 		return false, err
 	}
 	if text == "" {
-		return true, files.Remove(filepath.Join(dir, Timer))
+		return true, files.Remove(filepath.Join(dir, name))
 	}
-	return true, files.Write(filepath.Join(dir, Timer), []byte(text), files.Public)
+	return true, files.Write(filepath.Join(dir, name), []byte(text), files.Public)
 }
 
-func differs(dir, text string) (bool, error) {
-	current, err := os.ReadFile(filepath.Join(dir, Timer))
+func differs(dir, name, text string) (bool, error) {
+	current, err := os.ReadFile(filepath.Join(dir, name))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return false, err
 	}
@@ -71,7 +71,7 @@ func differs(dir, text string) (bool, error) {
 
 // Apply makes the running systemd follow the timer. An unchanged timer causes no reload.
 // A changed one is stopped first: on a reload alone, a timer that moved to an hour already past fires at once.
-func Apply(ctx context.Context, text string) (changed bool, err error) {
+func Apply(ctx context.Context, name, text string) (changed bool, err error) {
 	if !files.Exists(RuntimeDir) {
 		return false, errors.New("systemd does not run here: start 'update-tappaas run' from cron, or write the timer with --unit-dir")
 	}
@@ -80,12 +80,12 @@ func Apply(ctx context.Context, text string) (changed bool, err error) {
 		return false, fmt.Errorf("reach systemd: %w", err)
 	}
 	defer systemd.Close()
-	if changed, err = differs(RuntimeDir, text); changed {
-		if files.Exists(filepath.Join(RuntimeDir, Timer)) {
-			err = await(ctx, "stop", systemd.StopUnitContext)
+	if changed, err = differs(RuntimeDir, name, text); changed {
+		if files.Exists(filepath.Join(RuntimeDir, name)) {
+			err = await(ctx, name, "stop", systemd.StopUnitContext)
 		}
 		if err == nil {
-			_, err = Write(RuntimeDir, text)
+			_, err = Write(RuntimeDir, name, text)
 		}
 		if err == nil {
 			err = systemd.ReloadContext(ctx)
@@ -94,18 +94,18 @@ func Apply(ctx context.Context, text string) (changed bool, err error) {
 	if err != nil || text == "" {
 		return changed, err
 	}
-	return changed, await(ctx, "start", systemd.StartUnitContext)
+	return changed, await(ctx, name, "start", systemd.StartUnitContext)
 }
 
-func await(ctx context.Context, verb string, queue func(context.Context, string, string, chan<- string) (int, error)) error {
+func await(ctx context.Context, name, verb string, queue func(context.Context, string, string, chan<- string) (int, error)) error {
 	done := make(chan string, 1)
-	if _, err := queue(ctx, Timer, "replace", done); err != nil {
-		return fmt.Errorf("%s %s: %w", verb, Timer, err)
+	if _, err := queue(ctx, name, "replace", done); err != nil {
+		return fmt.Errorf("%s %s: %w", verb, name, err)
 	}
 	select {
 	case result := <-done:
 		if result != "done" {
-			return fmt.Errorf("%s %s: %s", verb, Timer, result)
+			return fmt.Errorf("%s %s: %s", verb, name, result)
 		}
 		return nil
 	case <-ctx.Done():

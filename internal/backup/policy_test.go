@@ -1,0 +1,39 @@
+package backup
+
+import (
+	"fmt"
+	"slices"
+	"testing"
+	"time"
+)
+
+func TestRetentionKeepsTheLastGoodAndTheProvenBackup(t *testing.T) {
+	now := time.Date(2027, 6, 1, 1, 0, 0, 0, time.UTC)
+	var list []Entry
+	for age := 1000; age >= 300; age-- { // the backups stopped 300 days ago
+		list = append(list, Entry{ID: fmt.Sprint(age), At: now.AddDate(0, 0, -age), Damaged: age == 300})
+	}
+	for retention, want := range map[string][2]int{"0d": {3, 3}, "7d": {10, 10}, "1y": {55, 68}, "soon": {70, 80}} {
+		expired := Policy{Retention: retention}.Expired(list, "900", now)
+		if kept := len(list) - len(expired); kept < want[0] || kept > want[1] {
+			t.Errorf("%s keeps %d", retention, kept)
+		}
+		if slices.ContainsFunc(expired, func(e Entry) bool { return e.ID == "301" || e.ID == "900" }) {
+			t.Errorf("%s removes the last good or the proven backup", retention)
+		}
+	}
+}
+
+func TestARehearsalDoesNotPassForTheSite(t *testing.T) {
+	at := func(day int) time.Time { return time.Date(2027, 1, day, 0, 0, 0, 0, time.UTC) }
+	c := Catalog{
+		{Subject: SiteSubject, Machine: "old", At: at(1)},
+		{Subject: SiteSubject, Machine: "new", At: at(3), Earlier: map[string]time.Time{"old": at(2)}},
+	}
+	if sites := c.Sites(); len(sites) != 1 || sites[0].Machine != "new" {
+		t.Errorf("after a loss: %v", sites)
+	}
+	if sites := append(c, Entry{Subject: SiteSubject, Machine: "old", At: at(4)}).Sites(); len(sites) != 2 {
+		t.Errorf("with the old machine alive: %v", sites)
+	}
+}

@@ -1,0 +1,85 @@
+package podman
+
+import (
+	"os/exec"
+	"regexp"
+	"strings"
+	"testing"
+
+	"mothership/tests/harness"
+)
+
+func needsRestic(t testing.TB) {
+	if _, err := exec.LookPath("restic"); err != nil {
+		t.Skip("skipped: this needs restic")
+	}
+}
+
+// setUpBackups makes a repository, and keeps the password of its sheet in password.txt.
+func (f *fixture) setUpBackups(location string, options ...string) {
+	needsRestic(f.T)
+	sheet := f.Run("mothership", append([]string{"backup", "init", location}, options...)...).Stdout
+	f.Write("password.txt", regexp.MustCompile(`Password: (\S+)`).FindStringSubmatch(sheet)[1])
+}
+
+func (f *fixture) door(status int, line string, parts ...string) {
+	f.T.Helper()
+	harness.Contains(f.T, f.Expect(status, "mothership", strings.Fields(f.own(line))...).String(), parts...)
+}
+
+func TestBackupALostMachineComesBack(t *testing.T) {
+	needsReal(t)
+	f := newFixture(t, `settle = "0s"`)
+	_, major := postgres()
+	f.importPostgres(f.own("localhost/@-pg:1"), major)
+	publish := func(version, more string) {
+		f.release(version, volume, `files: {type: "container:volume", spec: {name: @-files}}`, database(`image: "localhost/@-pg:1"`),
+			app("web", "volumeMounts: {@-files: /files}, health: {http: {port: 8080}}, env: {KEY: {generate: key}, V: "+version+more+"}", "db"))
+	}
+	sql := func(text string) string {
+		return strings.TrimSpace(f.inside("db", `PGPASSWORD=$POSTGRES_PASSWORD psql -qAt -h $(hostname -i) -U u -d d -c "`+text+`"`))
+	}
+	look := func() string {
+		return f.inside("web", "echo $KEY $V; busybox stat -c '%n %u:%g %a %h' /files /files/*; cat /files/a") + sql("SELECT count(*) FROM orders")
+	}
+	publish("1", "")
+	f.installShop()
+	sql("CREATE TABLE orders AS SELECT generate_series(1, 1000) AS id")
+	f.inside("web", "cd /files; echo one >a; busybox ln a b; busybox chown 12:34 a .; busybox chmod 640 a")
+	f.setUpBackups("repo")
+	want, untouched := look(), f.untouched("db", "web")
+	f.door(0, "backup nightly", "shop: backed up", "checked", "is proven")
+
+	publish("2", ", DIE_AFTER: 0")
+	f.Run("update-tappaas", "refresh")
+	f.door(1, "try shop", "would NOT come up")
+	publish("2", "")
+	f.Run("update-tappaas", "refresh")
+	f.door(0, "try shop", "would come up")
+	untouched()
+
+	f.door(0, "update shop")
+	sql("DELETE FROM orders")
+	f.inside("web", "rm /files/*")
+	f.door(1, "backup run", "is empty")
+	f.door(1, "restore shop", "--yes")
+	f.door(0, "restore shop --yes")
+	if got := look(); got != want {
+		t.Fatalf("restored %s, want %s", got, want)
+	}
+	f.door(0, "restore shop --to out --path @-files/a")
+	harness.Contains(t, f.Read(f.own("out/@-files/a")), "one")
+	f.door(0, "backup run")
+	f.door(1, "recover repo --password-file password.txt --yes", "in use")
+
+	f.Run("sh", "-ec", f.own(`rm -rf config up modules; p="podman --url unix://$0"
+		$p rm -f -t 0 @-web @-db; $p volume rm $($p volume ls -q | grep @); $p rmi -f localhost/@:1 localhost/@-pg:1
+		$p secret rm $($p secret ls -q | while read id; do $p secret inspect $id | grep -q '"@"' && echo $id; done)`), f.socket)
+	f.door(1, "recover repo --password-file password.txt", "shop: generation 1", "--yes")
+	f.door(0, "recover repo --password-file password.txt --yes", "shop: is back")
+	if got := look(); got != want {
+		t.Fatalf("recovered %s, want %s", got, want)
+	}
+	f.door(0, "status", "pinned")
+	f.door(0, "backup run")
+}
