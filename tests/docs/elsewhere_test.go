@@ -14,6 +14,13 @@ const (
 	host    = "tests/deep/docs_test.go"
 )
 
+const (
+	backups = "tests/podman/backup_test.go"
+	faults  = "tests/podman/backup_faults_test.go"
+)
+
+var byHand = tie{faults, "docs/backups-by-hand.md"}
+
 // tied are the commands that need root, systemd, Podman or the checkout. A tie without a text is to the command itself.
 var tied = map[string]tie{
 	"backup-manager init /mnt/backup/office": {backups, `"backup", "init"`},

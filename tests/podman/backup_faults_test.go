@@ -1,6 +1,7 @@
 package podman
 
 import (
+	"fmt"
 	"os"
 	"regexp"
 	"strings"
@@ -131,4 +132,33 @@ func TestBackupKilledWhileFrozenLeavesNothingFrozen(t *testing.T) {
 	d.door(0, "backup run", "were stopped for the backup")
 	d.awaitRunning("web")
 	d.door(1, "restore @ --yes", "nothing was changed", "free")
+}
+
+// The units run as a user who can read no volume, and who must own all that restic leaves in the repository.
+func TestBackupAsTheSitesUser(t *testing.T) {
+	f := newBackedUp(t)
+	f.inside("web", "busybox chown -R 12:34 /data; busybox chmod -R go= /data")
+	f.Run("sh", "-ec", `chown -R daemon .; chgrp daemon $0; chmod g+rw $0`, f.socket)
+	said := f.Run("setpriv", "--reuid=daemon", "--regid=daemon", "--clear-groups", "sh", "-ec", f.own(`mothership backup init repo
+		mothership backup nightly; mothership restore @ --yes; mothership restore @ --to out; cat out/@-data/rows; find repo config ! -user daemon`)).Stdout
+	if harness.Contains(t, said, "is proven", "checked"); !strings.HasSuffix(said, "\none\n") {
+		t.Error(said)
+	}
+	harness.Contains(t, f.inside("web", "busybox stat -c '%u:%g %a' /data/rows"), "12:34 600")
+}
+
+func TestBackupTrialCannotReachTheRealApp(t *testing.T) {
+	needsReal(t)
+	f, address := newFixture(t, `settle = "1s"`), freePort(t)
+	_, port, _ := strings.Cut(address, ":")
+	// The worker runs only while it reaches the published port through the host, at the first address of its own network.
+	reach := `while wget -q -O- http://$(busybox hostname -i | busybox sed 's/[0-9]*$/1/'):` + port + ` & sleep 0.5; ! kill $! && wait $!; do :; done`
+	f.topology(volume, app("web", "volumeMounts: {@-data: /data}, health: {tcp: 8080}, ports: {8080: "+port+"}"),
+		app("worker", fmt.Sprintf("stopTimeout: 0s, command: [sh, -c, %q]", reach), "web"))
+	f.apply()
+	untouched := f.untouched("web", "worker")
+	f.setUpBackups("repo")
+	f.door(0, "backup run")
+	f.door(0, "backup drill", "not provable")
+	untouched()
 }

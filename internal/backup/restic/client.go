@@ -180,7 +180,7 @@ func (c Client) once(ctx context.Context, what call) (summary []byte, err error)
 func complaint(line []byte) string {
 	var m message
 	if json.Unmarshal(line, &m) != nil {
-		return strings.TrimSpace(string(line))
+		return strings.TrimSpace(strings.ReplaceAll(string(line), "\x1b[2K", ""))
 	}
 	return strings.Join(strings.Fields(m.Item+" "+m.Error.Message+" "+m.Message), " ")
 }
@@ -203,7 +203,7 @@ func (c Client) fault(verb string, status int, said []string) error {
 	all := strings.Join(said, "; ")
 	reason, what := "restic", fmt.Sprintf("restic %s failed on %s with status %d", verb, c.Location, status)
 	switch {
-	case status == 10:
+	case status == 10 || mentions(all, "bucket does not exist"):
 		return engine.FinalFault(Missing, fmt.Errorf("there is no repository at %s; if it is on a disk, that disk is not mounted", c.Location))
 	case status == 12:
 		return engine.PermanentFault(WrongKey, fmt.Errorf("the password does not open the repository %s", c.Location))
