@@ -31,7 +31,7 @@ var tied = map[string]tie{
 	"backup-manager check":                   {faults, "backup check"},
 	"backup-manager prune":                   {faults, "backup prune"},
 	"module-manager try shop":                {backups, "try shop"},
-	"restic-controller exec -- snapshots":    {faults, `"restic-controller", "exec"`},
+	"restic-controller exec -- snapshots":    {faults, `f.restic("snapshots")`},
 	"backup-manager recover /mnt/backup/office --password-file password.txt": {backups, "recover repo --password-file password.txt"},
 
 	"mothership backup init /mnt/backup/office":                          {backups, `"backup", "init"`},

@@ -111,13 +111,13 @@ func TestBackupOverSFTPAndS3(t *testing.T) {
 
 func TestBackupKilledWhileFrozenLeavesNothingFrozen(t *testing.T) {
 	needsRestic(t)
-	d := newDisk(t, "ext4", "200M")
+	d := newDisk(t, "ext4", "1G")
 	d.topology(volume, app("web", `volumeMounts: {@-data: /data}, command: [sh, -c, "while :; do echo x >>/data/rows; sleep 0.01; done"], stopTimeout: 0s`))
 	d.apply()
 	d.setUpBackups("repo")
 	d.watch()
 	untouched := d.untouched("web")
-	d.Run("sh", "-c", `seq 20000 | (cd $0; xargs touch)`, d.data(""))
+	d.Run("sh", "-c", `seq 10000 | (cd $0; xargs touch)`, d.data(""))
 	run := d.Start("backup-manager", "run")
 	for !d.inspect("web").State.Paused {
 		if strings.Contains(d.Read("backup-manager.log"), "@site") {

@@ -83,3 +83,28 @@ func TestBackupALostMachineComesBack(t *testing.T) {
 	f.door(0, "status", "pinned")
 	f.door(0, "backup run")
 }
+
+func TestBackupARecoveryGoesOnAfterAKill(t *testing.T) {
+	needsReal(t)
+	f := newFixture(t, `settle = "0s"`)
+	f.Write("srv/lost/photo", "lost")
+	f.Write("srv/kept/photo", "old")
+	f.topology(volume, app("web", "volumeMounts: {@-data: /data}, bindMounts: {/lost: "+f.Path("srv/lost")+", /kept: "+f.Path("srv/kept")+"}"))
+	f.apply()
+	f.inside("web", "echo rows >/data/rows")
+	f.setUpBackups("repo")
+	f.door(0, "backup run")
+	f.Write("srv/kept/photo", "newer")
+	f.Run("rm", "-r", "config", "srv/lost", "t.yaml")
+	const line = "recover repo --password-file password.txt --yes"
+	f.door(1, line, "in use on this Podman")
+	f.call("DELETE /volumes/@-data?force=true")
+
+	killed := f.Start("backup-manager", strings.Fields(line)...)
+	harness.Eventually(t, "it restores the data", func() bool { return f.Read(f.own("config/.state/backup/filling/@.json")) != "" })
+	harness.Must(t, killed.Process.Kill())
+	f.door(1, "backup run", "has not ended")
+	f.door(0, line, "is back", "is kept as it is")
+	harness.Contains(t, f.inside("web", "cat /lost/photo /kept/photo /data/rows"), "lostnewerrows")
+	f.manager(0, "plan t.yaml", "no changes")
+}

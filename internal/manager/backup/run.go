@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"os"
 	"path/filepath"
 	"slices"
 	"sync"
@@ -18,6 +19,7 @@ import (
 	"mothership/internal/module"
 	"mothership/internal/module/generation"
 	"mothership/internal/module/lifecycle"
+	"mothership/internal/site"
 	"mothership/internal/site/runlog"
 	"mothership/internal/status"
 	"mothership/internal/workload/history"
@@ -172,13 +174,10 @@ func (s *session) saveSubject(ctx context.Context, subject backup.Subject, polic
 
 // saveSite backs up the config root, the checkouts, the working folders and the files of topologies. It reads no state.
 func (s *session) saveSite(ctx context.Context, roles []backup.Role) backup.RuntimeReply {
-	root := s.env.Config
+	root := site.Root{Dir: resolved(s.env.Config.Dir)}
 	b := restic.Backup{Host: s.setup.Machine, Paths: []string{root.Dir}, Exclude: []string{
 		root.State("locks"), root.State("logs"), backup.WorkRoot(root), backup.Dir(root, "cache"), backup.RecoveryFile(root), runlog.JournalFile(root),
 	}}
-	if resolved, err := filepath.EvalSymlinks(root.Dir); err != nil || resolved != root.Dir {
-		b.Paths[0] += "/." // restic saves a link at the end of a path as a link
-	}
 	sources, data := s.sources()
 	b.Paths, b.Exclude = append(b.Paths, sources...), append(b.Exclude, data...)
 	reply := backup.RuntimeReply{Saved: map[backup.Role]backup.Saved{}}
@@ -211,6 +210,9 @@ func (s *session) sources() (paths, data []string) {
 		}
 	}
 	paths = slices.DeleteFunc(paths, func(path string) bool { return !files.Exists(path) })
+	for _, path := range paths {
+		paths = append(paths, resolved(path))
+	}
 	data = slices.DeleteFunc(data, func(folder string) bool {
 		return slices.ContainsFunc(append(paths, s.env.Config.Dir), func(path string) bool { return topology.Within(path, folder) })
 	})
@@ -218,4 +220,13 @@ func (s *session) sources() (paths, data []string) {
 		data = append(data, repository.Location)
 	}
 	return slices.Compact(slices.Sorted(slices.Values(paths))), data
+}
+
+// resolved follows a path that is a link, of which restic would save only the link.
+func resolved(path string) string {
+	if info, err := os.Lstat(path); err != nil || info.Mode()&os.ModeSymlink == 0 {
+		return path
+	}
+	target, _ := filepath.EvalSymlinks(path) // one that leads nowhere is saved as it is
+	return cmp.Or(target, path)
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"mothership/internal/cli"
 	"mothership/internal/component/control"
@@ -13,7 +14,11 @@ import (
 func setUpBackups(ctx context.Context, call *cli.Call) error {
 	location := call.String("backup")
 	if !call.IsSet("backup") && !call.Bool("force") {
-		location = call.Ask("Where should backups go? Name a folder on another disk, sftp:USER@HOST:/PATH, s3:… or rest:…, or nothing to decide later:")
+		location = call.Ask("Where should backups go? Name a whole path on another disk, sftp:USER@HOST:/PATH, s3:URL or rest:URL, or nothing:")
+		if !strings.HasPrefix(location, "/") && !strings.Contains(location, ":") { // "no" is not the name of a folder
+			call.Env.Log.Infof("no backups are set up; do that later with 'mothership backup init'")
+			return nil
+		}
 	}
 	if location == "" {
 		return nil

@@ -8,10 +8,12 @@ import (
 	"slices"
 	"strings"
 
+	"mothership/internal/backup"
 	"mothership/internal/controller/podman/copier"
 	"mothership/internal/controller/podman/driver"
 	"mothership/internal/controller/podman/store"
 	"mothership/internal/engine"
+	"mothership/internal/files"
 	"mothership/internal/workload/history"
 	"mothership/internal/workload/topology"
 )
@@ -180,5 +182,8 @@ func Discard(ctx context.Context, t *driver.Topology, id string) error {
 // Forget drops all generations of a topology that has been removed. Data that was set aside stays.
 func Forget(ctx context.Context, t *driver.Topology) error {
 	t.Journal.Current = 0
+	if t.Journal.Store != "" && files.Exists(backup.SetupFile(t.Env.Config)) {
+		t.Journal.Drop(history.StandingCopy)
+	}
 	return errors.Join(tidy(ctx, t, nil), t.TidySecrets(ctx))
 }

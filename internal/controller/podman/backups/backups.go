@@ -66,7 +66,7 @@ func do(ctx context.Context, env local.Env, request backup.RuntimeRequest, reply
 	if w.Topology, err = driver.Open(ctx, env, client, request.Topology); err != nil {
 		return err
 	}
-	defer w.Close()
+	defer w.letHeal()
 	defer w.closeStore()
 	if w.Journal.Attempt != nil {
 		return errors.New("an update or a restore of it was interrupted, and has not been ended: see 'mothership status'")
@@ -81,11 +81,22 @@ func (w *work) notef(format string, args ...any) {
 // letHeal gives the topology's lock up, for work that takes long and changes neither its containers nor its records.
 func (w *work) letHeal() { w.Close() }
 
+// lockAgain follows letHeal. It leaves the store first, whose lock comes after the topology's.
+func (w *work) lockAgain(ctx context.Context) error {
+	w.closeStore()
+	t, err := driver.Open(ctx, w.Env, w.Client, w.Record.Name)
+	if err == nil {
+		w.Topology = t
+	}
+	return err
+}
+
 // openStore starts the copier, with some places mounted for reading. It deletes what a killed trial or restore has left.
 func (w *work) openStore(ctx context.Context, places, all []history.Place) (err error) {
 	if w.storeFolder, w.storeLock, err = attempt.OpenStore(ctx, w.Topology); err != nil {
 		return err
 	}
+	w.Journal.Store = w.storeFolder
 	if w.mounts, err = attempt.Mounts(ctx, w.Topology, w.storeFolder, places, all); err != nil {
 		return err
 	}

@@ -96,11 +96,9 @@ func (w *work) try(ctx context.Context) error {
 
 // judgeByCurrent runs today's generation on a fresh copy. If that does not start cut off either, the next one's failure means nothing.
 func (w *work) judgeByCurrent(ctx context.Context, inv inventory, current trial, outcome outcome) (err error) {
-	w.closeStore()
-	if w.Topology, err = driver.Open(ctx, w.Env, w.Client, w.Record.Name); err != nil {
+	if err := w.lockAgain(ctx); err != nil {
 		return err
 	}
-	defer w.Close()
 	if err := w.openStore(ctx, inv.saved, inv.all); err != nil {
 		return err
 	}

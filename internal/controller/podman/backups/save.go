@@ -55,7 +55,9 @@ func (w *work) save(ctx context.Context) error {
 		return err
 	}
 	for _, place := range c.places {
-		if place.Live {
+		if place.Files == 0 {
+			w.notef("%s holds no files.", place.Place)
+		} else if place.Live {
 			w.notef("%s was read while the app ran, since %s.", place.Place, place.Why)
 		}
 	}

@@ -45,11 +45,9 @@ func (w *work) stage(ctx context.Context) (err error) {
 	if err := errors.Join(w.copier.Flush(ctx), w.loadImages(ctx)); err != nil {
 		return err
 	}
-	w.closeStore()
-	if w.Topology, err = driver.Open(ctx, w.Env, w.Client, w.Record.Name); err != nil {
+	if err := w.lockAgain(ctx); err != nil {
 		return err
 	}
-	defer w.Close()
 	if err := w.PutSecrets(ctx, kit.Secrets); err != nil {
 		return err
 	}
