@@ -62,12 +62,12 @@ test-podman: build released jq restic
 	TEST_PODMAN_ROOTLESS=1 tests/with-podman .tools/podman.test -test.parallel=4 -test.timeout=8m -test.run='$(ROOTLESS_TESTS)'
 
 # Needs root. The machine is emulated, so it only gets the components that the stories use.
-DEEP_COMPONENTS := $(filter health-manager mothership update-tappaas tappaas-cicd site-manager module-manager container-manager podman-controller proxy-controller addon-%,$(COMPONENTS))
-test-deep: build
+DEEP_COMPONENTS := $(filter backup-manager restic-controller health-manager mothership update-tappaas tappaas-cicd site-manager module-manager container-manager podman-controller proxy-controller addon-%,$(COMPONENTS))
+test-deep: build restic
 	$(call pack,.tools/deep/mothership,$(DEEP_COMPONENTS))
 	go test $(GOBUILD) -ldflags='-s -w' -c -o .tools/deep/deep.test ./tests/deep
 	[ -x $(CADDY_PREFIX)/bin/caddy ] || micromamba create -y -q -p $(CADDY_PREFIX) -c conda-forge caddy=2.11
-	cp tests/deep/debian.sh $(CADDY_PREFIX)/bin/caddy .tools/deep
+	cp tests/deep/debian.sh .tools/restic/bin/restic $(CADDY_PREFIX)/bin/caddy .tools/deep
 	tests/with-systemd .tools/deep './debian.sh -test.timeout=19m $(TESTFLAGS)'
 
 # Needs Nix, but not nixpkgs.

@@ -8,6 +8,7 @@ echo "TAPPAAS_CONFIG=$TAPPAAS_CONFIG" >>/etc/environment
 echo "export TAPPAAS_CONFIG=$TAPPAAS_CONFIG" >/etc/profile.d/tappaas.sh # sudo does not read that file
 systemctl --global --quiet enable podman.socket
 
+install restic /usr/local/bin
 sudo mothership/install.sh --start
 usermod --append --groups nix-users tappaas
 systemctl is-active --quiet addon-portal

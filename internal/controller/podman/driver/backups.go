@@ -11,7 +11,6 @@ import (
 
 	"mothership/internal/controller/podman/api"
 	"mothership/internal/controller/podman/store"
-	"mothership/internal/engine"
 	"mothership/internal/workload/secret"
 	"mothership/internal/workload/topology"
 )
@@ -142,6 +141,3 @@ func (d *Driver) Generator(spec *topology.Container, image *api.Image, carried m
 	}
 	return s
 }
-
-// Graph is the graph of the pass.
-func (d *Driver) Graph() engine.Graph { return d.graph }
