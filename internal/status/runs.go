@@ -47,6 +47,7 @@ func (s *survey) checkRuns(ctx context.Context) {
 	onlySwept := last.Rebuild == nil && (last.Stage == "" || last.Stage == runlog.Sweep || last.Result == runlog.Interrupted)
 	s.unseen[problem.FromHostStages] = onlySwept || last.Pinned
 	s.unseen[problem.FromSweep] = last.Stage != "" && last.Stage != runlog.Sweep
+	s.keepLaterStages(last.Stage)
 	s.checkHost(last)
 	if last.NetworkDrift != "" {
 		s.add(problem.Problem{
@@ -55,6 +56,17 @@ func (s *survey) checkRuns(ctx context.Context) {
 			Next:     problem.Command("network", "reconcile", "--apply") + " && " + problem.Command("update"),
 			Tracking: problem.Tracking{Source: problem.FromSweep, Title: "network drift", Revision: last.NetworkDrift, Announce: true},
 		})
+	}
+}
+
+// keepLaterStages keeps the problems of the host's stages that come after the one at which a run has stopped.
+func (s *survey) keepLaterStages(stopped runlog.Stage) {
+	for _, p := range s.Before.Open {
+		afterPull := stopped == runlog.Prepare
+		afterMigration := stopped == runlog.Migrate && p.Subject == string(runlog.Rebuild)
+		if p.Source == problem.FromHostStages && (afterPull || afterMigration) {
+			s.add(p)
+		}
 	}
 }
 

@@ -235,10 +235,10 @@ func (m machine) nextBoot() string {
 
 func (m machine) swept() string { return strings.TrimSpace(m.read(home + "/swept")) }
 
-// notice requires that exactly one mail went out, with these parts.
+// notice requires that exactly one notice of a failure went out, with these parts. Another may close the story before.
 func (m machine) notice(parts ...string) {
 	m.Helper()
 	mail := strings.NewReplacer("=\r\n", "", "=\n", "").Replace(m.read(mailbox))
-	m.equal("notices in "+mail, strings.Count(mail, "Subject:"), 1)
+	m.equal("notices in "+mail, strings.Count(mail, " FAILED on "), 1)
 	harness.Contains(m, mail, parts...)
 }
