@@ -16,6 +16,7 @@ import (
 	"testing"
 	"time"
 
+	"mothership/internal/proxy"
 	"mothership/internal/site/problem"
 	"mothership/tests/harness"
 )
@@ -236,6 +237,14 @@ func aKilledUpdateDoesNotHold(r *routed) {
 	harness.Must(r.T, run.Process.Kill())
 	r.gets(inside, wikiURL, "200 1")
 	r.keptAll(writes)
+
+	// An app that does not come back makes a request wait for 30 s, and no longer.
+	r.manager(0, "pause @")
+	r.call("POST /containers/@-web/stop")
+	started := time.Now()
+	if r.gets(inside, wikiURL, "503 This app is being updated"); time.Since(started) < proxy.Patience {
+		r.T.Errorf("it waited only %s", time.Since(started))
+	}
 }
 
 // mend runs the remedy of a problem.
