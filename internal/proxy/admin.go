@@ -30,14 +30,18 @@ var ErrDown = errors.New("the proxy does not run")
 // Admin is Caddy's admin API.
 type Admin struct{ Root site.Root }
 
-// dial goes through the folder's descriptor, since the path of a socket is limited to about 100 bytes.
+// shortPath goes through a folder's descriptor, since the path of a socket is limited to about 100 bytes.
+func shortPath(folder *os.File, name string) string {
+	return fmt.Sprintf("/proc/self/fd/%d/%s", folder.Fd(), name)
+}
+
 func (a Admin) dial(ctx context.Context, _, _ string) (net.Conn, error) {
 	folder, err := os.Open(filepath.Join(Dir(a.Root), SocketFolder))
 	if err != nil {
 		return nil, ErrDown
 	}
 	defer folder.Close()
-	connection, err := new(net.Dialer).DialContext(ctx, "unix", fmt.Sprintf("/proc/self/fd/%d/%s", folder.Fd(), SocketName))
+	connection, err := new(net.Dialer).DialContext(ctx, "unix", shortPath(folder, SocketName))
 	if err != nil {
 		return nil, ErrDown
 	}

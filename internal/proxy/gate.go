@@ -44,9 +44,11 @@ const gateMode = 0o644
 // Patience is how long a request waits at a gate.
 const Patience = 30 * time.Second
 
+const gatesName = "gates"
+
 // GatesDir holds the gates of one topology.
 func GatesDir(root site.Root, topology string) string {
-	return filepath.Join(Dir(root), "gates", topology)
+	return filepath.Join(Dir(root), gatesName, topology)
 }
 
 func (g Gate) onHost(root site.Root, entry string) string {
@@ -54,11 +56,13 @@ func (g Gate) onHost(root site.Root, entry string) string {
 }
 
 func (g Gate) inCaddy(entry string) string {
-	return path.Join(Mount, "gates", g.Topology, g.Container, entry)
+	return path.Join(Mount, gatesName, g.Topology, g.Container, entry)
 }
 
 // OpenFolder is the folder that Caddy lists.
-func (g Gate) OpenFolder() string { return g.inCaddy(openFolder) }
+func (g Gate) OpenFolder() string {
+	return path.Join(Mount, fastLink, g.Topology, g.Container, openFolder)
+}
 
 // OpenDial is Caddy's upstream for the address that it has found in OpenFolder. Caddy counts requests by the text of an upstream.
 // The last placeholder is empty, and only makes that text unique.

@@ -58,7 +58,7 @@ func (d *driver) isCurrent(config []byte) bool {
 	if len(d.routes) == 0 && d.live == nil {
 		return saved == nil || bytes.Equal(saved, config)
 	}
-	return bytes.Equal(saved, config) && d.isLoaded(config) && (len(d.routes) == 0 || d.containerIsCurrent())
+	return bytes.Equal(saved, config) && d.isLoaded(config) && proxy.IsFast(d.env.Config) && (len(d.routes) == 0 || d.containerIsCurrent())
 }
 
 // isLoaded reports whether Caddy had a config when it was observed.
@@ -111,16 +111,19 @@ func (d *driver) load(ctx context.Context, after proxy.Table, config []byte) err
 // A reload ends the wait of all requests, so the updates of other apps get some time to end first.
 func (d *driver) reload(ctx context.Context, config []byte) error {
 	const longest = 45 * time.Second
-	if d.isLoaded(config) && !d.retry {
-		return nil
+	if err := proxy.MakeFast(d.env.Config); err != nil || d.isLoaded(config) && !d.retry {
+		return err
+	}
+	if d.live == nil || len(d.before.Routes) == 0 { // it has no clients yet
+		return d.admin().Load(ctx, config)
 	}
 	others := slices.DeleteFunc(d.before.Sorted(), func(r proxy.Route) bool { return slices.Contains(d.owners, r.Owner) })
 	isUpdating := func(r proxy.Route) bool {
 		since, held := r.Gate().HeldSince(d.env.Config)
 		return held && time.Since(since) < longest // an app that stays down must not hold up the others
 	}
-	_ = engine.Poll(ctx, longest, 100*time.Millisecond, func() (bool, error) { return d.live == nil || !slices.ContainsFunc(others, isUpdating), nil })
-	return d.admin().Load(ctx, config)
+	_ = engine.Poll(ctx, longest, 100*time.Millisecond, func() (bool, error) { return !slices.ContainsFunc(others, isUpdating), nil })
+	return proxy.WhilePaused(ctx, d.env.Config, func() error { return d.admin().Load(ctx, config) })
 }
 
 // start has podman-controller run Caddy, with the routes that it had. From then on, the watcher heals it.

@@ -64,13 +64,24 @@ func throughGate(route proxy.Route, steps list) fields {
 		when(forward(route, gate.ScriptsDial(), proxy.Patience), script),
 		when(forward(route, gate.StreamsDial(), proxy.Patience), streams...),
 		when(direct, isOpen),
-		always(wait),
+		always(afterPause(wait)),
 	)...)
 	all["errors"] = fields{"routes": list{
 		when(retryPage("This app has been stopped."), fields{"vars": fields{gate.VisitorsDial(): list{proxy.Stopped}}}),
 		always(fields{"handler": "error", "status_code": http.StatusServiceUnavailable, "error": "{http.error.message}"}),
 	}}
 	return all
+}
+
+// afterPause sends a request without its body to the pause socket. That always ends in an error, at once unless
+// a reload is under way. The handler then gets the request.
+func afterPause(handler fields) fields {
+	pause := subroute(always(fields{
+		"handler": "reverse_proxy", "upstreams": list{fields{"dial": "unix/" + proxy.PauseSocket}}, "rewrite": fields{"method": "GET", "uri": "/?pause={http.request.uuid}"},
+		"transport": fields{"protocol": "http", "response_header_timeout": "5s"},
+	}))
+	pause["errors"] = fields{"routes": list{always(handler)}}
+	return pause
 }
 
 // forward tries an upstream until it takes the connection. With any patience, Caddy leaves the body open for the next try.
