@@ -125,6 +125,11 @@ func (s *State) Observe(role Role, c Catalog) {
 			s.Subject(e.Subject).Last[role] = e
 		}
 	}
+	for _, subject := range s.Subjects { // a state that was itself in a backup does not know how that night ended
+		if failure := subject.Failures[role]; failure != nil && failure.At.Before(subject.Last[role].At) {
+			delete(subject.Failures, role)
+		}
+	}
 }
 
 // Newest is the time of the subject's latest backup in any repository, or zero.

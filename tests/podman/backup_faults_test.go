@@ -162,3 +162,24 @@ func TestBackupTrialCannotReachTheRealApp(t *testing.T) {
 	f.door(0, "backup drill", "not provable")
 	untouched()
 }
+
+func TestBackupIntoAFullLockedOrWronglyKeyedRepository(t *testing.T) {
+	f := newBackedUp(t)
+	f.Run("sh", "-ec", "mkdir repo; mount -t tmpfs -o size=6m tmpfs repo")
+	t.Cleanup(func() { f.Run("umount", "--lazy", "repo") })
+	f.setUpBackups("repo")
+	f.inside("web", "busybox head -c 9000000 /dev/urandom >/data/large")
+	f.door(1, "backup run", "is full")
+	f.mend(problem.BackupFailed, "mount -o remount,size=60m repo")
+
+	f.Write("config/.state/secrets/.backup/main/password", "another")
+	f.door(1, "backup run", "does not open")
+	f.door(0, "backup init repo --password-file password.txt")
+
+	other := f.Start("restic", "-r", "repo", "-p", "password.txt", "backup", "--stdin-from-command", "sleep", "60")
+	harness.Eventually(t, "it has its lock", func() bool { return f.Run("ls", "repo/locks").Stdout != "" })
+	f.door(1, "backup check", "has locked")
+	harness.Must(t, other.Process.Kill())
+	_ = other.Wait()
+	f.door(0, "backup check")
+}

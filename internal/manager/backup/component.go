@@ -38,7 +38,10 @@ func Component() cli.Component {
 			Flags: flags{cli.Bool("accept-empty", "back up a volume that is empty, although it held files before")},
 		},
 		{Name: "nightly", Summary: "Make the backups that are due, check, prune, drill one module, and send the notices", Run: nightly},
-		{Name: "list", Summary: "List each module's policy and backups", Flags: flags{offsiteFlag(), cli.Bool("disabled-only", "only those without backups")}, Run: show},
+		{
+			Name: "list", Summary: "List each module's policy and backups", Run: show,
+			Flags: flags{offsiteFlag(), cli.Bool("disabled-only", "only those without backups")},
+		},
 		{Name: "show", Args: "MODULE", Summary: "Show a module's policy and backups", Example: "backup-manager show shop", Flags: flags{offsiteFlag()}, Run: show},
 		{Name: "resolve", Args: "MODULE", Summary: "Print a module's policy, and ask no repository", Example: "backup-manager resolve shop", Run: show},
 		{

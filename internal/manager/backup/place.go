@@ -57,6 +57,7 @@ func (r *recovery) prepareConfig(ctx context.Context) error {
 	s, _ := old.SiteIfAny() // only for its name
 	setup.Earlier[setup.Machine], setup.Machine = time.Now(), newMachine(s.Name)
 	state, _ := backup.ReadState(old) // it is made anew
+	state.Repository(role).Failure = nil
 	state.Observe(role, r.repository.all.OfSite(setup.Machine, setup.Earlier))
 	for _, p := range r.parts {
 		for _, place := range cmp.Or(p.kit, new(backup.Kit)).Places {

@@ -54,7 +54,8 @@ func restore(ctx context.Context, s *session, call *cli.Call) error {
 	if err := s.number(kit); err != nil {
 		return err
 	}
-	staged, err := askRuntime(ctx, s.env, backup.RuntimeRequest{Action: backup.Stage, Topology: kit.Topology, Kit: kit, From: repository.source(entry), Only: only})
+	request := backup.RuntimeRequest{Action: backup.Stage, Topology: kit.Topology, Kit: kit, From: repository.source(entry), Only: only}
+	staged, err := askRuntime(ctx, s.env, request)
 	if err == nil && kit.Release != nil {
 		err = s.addRelease(ctx, kit, trees)
 	}

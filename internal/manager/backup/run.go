@@ -97,7 +97,7 @@ func (s *session) backUp(ctx context.Context, c choice, r *report) error {
 		if !policy.Enabled {
 			r.add(line{Subject: subject.Name(), Text: "not backed up, since its backups are switched off"}, nil)
 		} else if len(due) > 0 && ctx.Err() == nil {
-			reply, err := s.saveSubject(ctx, subject, policy, due, c.acceptEmpty)
+			reply, err := s.saveSubject(ctx, subject, due, c.acceptEmpty)
 			s.record(subject.Name(), due, reply, err, r)
 		}
 	}
@@ -124,7 +124,8 @@ func (s *session) record(name string, roles []backup.Role, reply backup.RuntimeR
 		if state.Failures[role] = backup.Failed(err); err == nil {
 			state.Last[role], state.Filled = saved.Entry, reply.Filled
 		}
-		text := fmt.Sprintf("backed up as %s in %s (%s, of which %s new)", saved.Entry.Short(), repository.access.Location, human(saved.Entry.Bytes), human(saved.Added))
+		text := fmt.Sprintf("backed up as %s in %s (%s, of which %s new)",
+			saved.Entry.Short(), repository.access.Location, human(saved.Entry.Bytes), human(saved.Added))
 		r.add(line{Subject: name, Text: text, Backup: saved.Entry.ID, Frozen: reply.Frozen, Stopped: reply.Stopped, Notes: notes}, err)
 		notes = nil
 	}
@@ -143,9 +144,9 @@ func (s *session) target(role backup.Role, name string) backup.Target {
 	return target
 }
 
-func (s *session) saveSubject(ctx context.Context, subject backup.Subject, policy backup.Policy, roles []backup.Role, acceptEmpty bool) (backup.RuntimeReply, error) {
+func (s *session) saveSubject(ctx context.Context, subject backup.Subject, roles []backup.Role, acceptEmpty bool) (backup.RuntimeReply, error) {
 	defer s.env.Log.Start("back up " + subject.Name())()
-	request := backup.RuntimeRequest{Action: backup.Save, Topology: subject.Topology, Exclude: policy.Exclude}
+	request := backup.RuntimeRequest{Action: backup.Save, Topology: subject.Topology, Exclude: s.policies.Named(subject.Name()).Exclude}
 	if !acceptEmpty {
 		request.Filled = s.state.Subject(subject.Name()).Filled
 	}

@@ -50,7 +50,8 @@ func try(ctx context.Context, call *cli.Call) error {
 		return errors.Join(err, reply.Failure.Err())
 	}
 	verdicts := map[backup.Verdict]string{
-		backup.Passed: "would come up on today's data. Its scripts and tests were not run.", backup.Fails: "would NOT come up: ", backup.NotProvable: "is not provable: ",
+		backup.Passed: "would come up on today's data. Its scripts and tests were not run.",
+		backup.Fails:  "would NOT come up: ", backup.NotProvable: "is not provable: ",
 	}
 	err = call.PrintAs(reply.Trial, func(w io.Writer) {
 		fmt.Fprintf(w, "%s: version %s %s%s\n", m.Name, version, verdicts[reply.Trial.Verdict], reply.Trial.Why)
