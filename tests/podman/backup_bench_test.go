@@ -39,8 +39,11 @@ func BenchmarkBackup(b *testing.B) {
 	b.ReportMetric(harness.Ratio(harness.Middle(frozen[1:]), harness.Middle(theirs[1:])), "frozen-x-restic")
 	b.ReportMetric(harness.Ratio(harness.Middle(ours[1:]), harness.Middle(theirs[1:])), "backup-x-restic")
 
+	b.Logf("frozen %s, backup %s, restic %s", frozen, ours, theirs)
+
 	wipe := func() {
-		d.Run("sh", "-ec", d.own(`rm -rf config/.state; p="podman --url unix://$0"; $p rm -f -t 0 @-web; $p volume rm $($p volume ls -q | grep @)`), d.socket)
+		d.Run("sh", "-ec", d.own(`rm -rf config/.state; p="podman --url unix://$0"; $p rm -f -t 0 @-web
+			$p network rm @-default; $p volume rm $($p volume ls -q | grep @)`), d.socket)
 		harness.Must(b, mirror.Sync(d.volumes))
 	}
 	wipe()
