@@ -88,7 +88,8 @@ func BenchmarkProxyThroughput(b *testing.B) {
 	r := newProxyBench(b)
 	web := r.inspect("web")
 	r.writeCaddyfile(api.AddressOf(&web) + ":8080")
-	r.Run("podman", "run", "--detach", "--network", "host", "--volume", r.Path("Caddyfile")+":/Caddyfile", "localhost/caddy:2", "caddy", "run", "--config", "/Caddyfile")
+	r.Run("podman", "run", "--detach", "--network", "host", "--volume", r.Path("Caddyfile")+":/Caddyfile",
+		"localhost/caddy:2", "caddy", "run", "--config", "/Caddyfile")
 	perRequest := func(client *http.Client, url string) func() time.Duration {
 		return func() time.Duration {
 			const length = 500 * time.Millisecond
@@ -105,7 +106,8 @@ func BenchmarkProxyThroughput(b *testing.B) {
 	b.ReportMetric(1/times[0].Seconds(), "requests/s")
 }
 
-// BenchmarkProxyRoutes times the apply of an app with a new route. The 198 routes in between belong to one topology, which has no containers.
+// BenchmarkProxyRoutes times the apply of an app with a new route.
+// The 198 routes in between belong to one topology, which has no containers.
 func BenchmarkProxyRoutes(b *testing.B) {
 	r := newProxyBench(b)
 	count := 0
@@ -119,7 +121,8 @@ func BenchmarkProxyRoutes(b *testing.B) {
 
 	var routes []proxy.Route
 	for i := range 198 {
-		routes = append(routes, proxy.Route{Route: topology.Route{Host: fmt.Sprintf("app%d.example.org", i), Port: 80}, Owner: "many", Container: fmt.Sprint("app", i)})
+		route := topology.Route{Host: fmt.Sprintf("app%d.example.org", i), Port: 80}
+		routes = append(routes, proxy.Route{Route: route, Owner: "many", Container: fmt.Sprint("app", i)})
 	}
 	request := proxy.Request("many", routes)
 	request.Version = engine.Protocol

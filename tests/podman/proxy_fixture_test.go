@@ -242,7 +242,8 @@ func (r *routed) startPebble() {
 	}
 	r.Write("pebble.json", `{"pebble": {"listenAddress": "127.0.0.1:14000", "managementListenAddress": "127.0.0.1:15000",
 		"certificate": "acme.pem", "privateKey": "acme.key", "httpPort": 80, "tlsPort": 443}}`)
-	r.Start("pebble-challtestsrv", "-dns01", "127.0.0.1:8053", "-management", "127.0.0.1:8055", "-http01", "", "-https01", "", "-tlsalpn01", "", "-defaultIPv6", "")
+	r.Start("pebble-challtestsrv", "-dns01", "127.0.0.1:8053", "-management", "127.0.0.1:8055",
+		"-http01", "", "-https01", "", "-tlsalpn01", "", "-defaultIPv6", "")
 	r.Start("env", "PEBBLE_VA_NOSLEEP=1", "PEBBLE_WFE_NONCEREJECT=0", "pebble", "-config", "pebble.json", "-dnsserver", "127.0.0.1:8053")
 	client := &http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{InsecureSkipVerify: true}}}
 	harness.Eventually(r.T, "Pebble answers", func() bool {

@@ -51,7 +51,8 @@ func aSignInComesFirst(r *routed) {
 	r.gets(inside, wikiURL+"/outpost.goauthentik.io/callback", "200 the outpost")
 	r.gets(inside, wikiURL+"/outpost.goauthentik.io/../headers", "302")
 	r.gets(outside, wikiURL, "403", "Cookie", "session=ada")
-	seen := ask(r.client(inside), "POST", wikiURL+"/headers", strings.NewReader("text"), "Cookie", "session=ada", "X-Authentik-Groups", "forged", "X-Authentik_Name", "forged")
+	seen := ask(r.client(inside), "POST", wikiURL+"/headers", strings.NewReader("text"),
+		"Cookie", "session=ada", "X-Authentik-Groups", "forged", "X-Authentik_Name", "forged")
 	if !strings.Contains(seen, "X-Authentik-Username: ada") || strings.Contains(seen, "forged") {
 		r.T.Error(seen)
 	}

@@ -84,7 +84,8 @@ func portalRoutes(s settings.Settings) ([]proxy.Route, error) {
 	}
 	host, err := topology.ParseHost(origin.Hostname())
 	if err != nil || strings.TrimSuffix(s.Portal.Origin(), ":443") != proxy.URL(s.Proxy, host) {
-		return nil, fmt.Errorf("%s: proxy.portal: set portal.url to where the proxy serves it, such as %s", settings.Path(), proxy.URL(s.Proxy, "portal.example.org"))
+		return nil, fmt.Errorf("%s: proxy.portal: set portal.url to where the proxy serves it, such as %s",
+			settings.Path(), proxy.URL(s.Proxy, "portal.example.org"))
 	}
 	address, port, _ := net.SplitHostPort(s.Portal.Listen) // Check has read it
 	if address == "" || net.ParseIP(address).IsUnspecified() {

@@ -144,7 +144,8 @@ func (d *Driver) Diff(node engine.Node, live *object) engine.Diff {
 	case live == nil:
 		return engine.Missing(node.Kind)
 	case d.networks[node.Name].Internal != d.networkSpecs[node.Name].Internal:
-		return engine.Alarm("network-changed", "the existing network has internal: %t, which cannot be changed: declare the same value, or declare a network of another name",
+		return engine.Alarm("network-changed",
+			"the existing network has internal: %t, which cannot be changed: declare the same value, or declare a network of another name",
 			d.networks[node.Name].Internal)
 	}
 	return engine.Diff{}

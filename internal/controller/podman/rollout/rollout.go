@@ -116,7 +116,8 @@ func (r *Rollout) Check(ctx context.Context) engine.Result {
 	result := r.plan.Check(ctx, engine.Options{Log: r.Env.Log})
 	routes, err := r.PlanRoutes(ctx, r.Driver.Graph())
 	if err != nil {
-		routes.Steps = []engine.Step{engine.NewStep(engine.Key{Kind: proxy.KindRoute, Name: r.Record.Name}, engine.Manual, engine.Describe(engine.Harmless, "%s", err))}
+		key := engine.Key{Kind: proxy.KindRoute, Name: r.Record.Name}
+		routes.Steps = []engine.Step{engine.NewStep(key, engine.Manual, engine.Describe(engine.Harmless, "%s", err))}
 	}
 	result.Steps = append(result.Steps, slices.DeleteFunc(routes.Steps, func(step engine.Step) bool { return step.Problem() == "" })...)
 	return result

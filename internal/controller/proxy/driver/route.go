@@ -47,7 +47,11 @@ func from(ranges []string) fields { return fields{"remote_ip": fields{"ranges": 
 func throughGate(route proxy.Route, steps list) fields {
 	gate := route.Gate()
 	script := fields{"vars": fields{"{http.request.local.host}": list{proxy.ScriptsAddress}}, "remote_ip": fields{"ranges": loopback}}
-	streams := list{fields{"header": fields{"Upgrade": list{"*"}}}, fields{"header": fields{"Accept": list{"text/event-stream"}}}, fields{"method": list{"CONNECT"}}}
+	streams := list{
+		fields{"header": fields{"Upgrade": list{"*"}}},
+		fields{"header": fields{"Accept": list{"text/event-stream"}}},
+		fields{"method": list{"CONNECT"}},
+	}
 	wait := forward(route, gate.VisitorsDial(), proxy.Patience)
 
 	// The app may have died before its gate was shut. A request then waits too, unless the app may have acted on it.
@@ -77,7 +81,8 @@ func throughGate(route proxy.Route, steps list) fields {
 // a reload is under way. The handler then gets the request.
 func afterPause(handler fields) fields {
 	pause := subroute(always(fields{
-		"handler": "reverse_proxy", "upstreams": list{fields{"dial": "unix/" + proxy.PauseSocket}}, "rewrite": fields{"method": "GET", "uri": "/?pause={http.request.uuid}"},
+		"handler": "reverse_proxy", "upstreams": list{fields{"dial": "unix/" + proxy.PauseSocket}},
+		"rewrite":   fields{"method": "GET", "uri": "/?pause={http.request.uuid}"},
 		"transport": fields{"protocol": "http", "response_header_timeout": "5s"},
 	}))
 	pause["errors"] = fields{"routes": list{always(handler)}}
@@ -108,7 +113,9 @@ func forward(route proxy.Route, dial string, patience time.Duration) fields {
 const outpostPath = "/outpost.goauthentik.io/"
 
 // identityHeaders tell the app who has signed in.
-var identityHeaders = []string{"X-Authentik-Username", "X-Authentik-Groups", "X-Authentik-Entitlements", "X-Authentik-Email", "X-Authentik-Name", "X-Authentik-Uid"}
+var identityHeaders = []string{
+	"X-Authentik-Username", "X-Authentik-Groups", "X-Authentik-Entitlements", "X-Authentik-Email", "X-Authentik-Name", "X-Authentik-Uid",
+}
 
 // signIn asks Authentik's outpost about each request. Only a 2xx lets the request go on; the visitor gets any other answer.
 func (s *siteFacts) signIn() (list, error) {
