@@ -120,3 +120,18 @@ func TestARollbackNamesTheSpanOfWritesThroughAPublishedPort(t *testing.T) {
 	s.ship(2, "update.sh", "exit 1")
 	s.night(1, "through a published port between")
 }
+
+func aLostMachineServesAgain(r *routed) {
+	r.release("1", volume, notebook("web", "1", withData))
+	r.addShop("")
+	r.trustOwnCA()
+	ask(r.client(inside), "POST", wikiURL+"/rows", strings.NewReader("one"))
+	r.setUpBackups("repo")
+	r.says(0, "mothership backup run")
+	r.Run("sh", "-ec", r.own("rm -rf config up modules; podman rm -f -t 0 @-web mothership-proxy; podman network rm @-default\n"+
+		"podman volume rm $(podman volume ls -q | grep -e @ -e mothership-proxy)"))
+	r.says(0, "mothership recover repo --password-file password.txt --yes")
+	// The client still trusts the root from before.
+	harness.Eventually(r.T, "the route is back", func() bool { return ask(r.client(inside), "GET", wikiURL+"/rows", nil) == "200 one" })
+	r.gets(outside, wikiURL, "403")
+}

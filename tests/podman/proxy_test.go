@@ -36,6 +36,7 @@ func TestTheProxy(t *testing.T) {
 		{"a sign-in comes first", aSignInComesFirst},
 		{"the portal has a route", thePortalHasARoute},
 		{"the firewall gets the name", theFirewallGetsTheName},
+		{"a lost machine serves again", aLostMachineServesAgain},
 	} {
 		t.Run(story.name, func(t *testing.T) { story.play(newRouted(t, "")) })
 	}
@@ -246,7 +247,7 @@ func aKilledUpdateDoesNotHold(r *routed) {
 	r.manager(0, "pause @")
 	r.call("POST /containers/@-web/stop")
 	started := time.Now()
-	if r.gets(inside, wikiURL, "503 This app is being updated"); time.Since(started) < proxy.Patience {
+	if r.gets(inside, wikiURL, "503 This app cannot be reached"); time.Since(started) < proxy.Patience {
 		r.T.Errorf("it waited only %s", time.Since(started))
 	}
 }

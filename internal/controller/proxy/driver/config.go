@@ -54,7 +54,7 @@ func (s *siteFacts) server(routes []proxy.Route) fields {
 		"protocols":       list{"h1", "h2"},
 		"automatic_https": fields{"skip_certificates": given, "ignore_loaded_certificates": true},
 		"routes":          append(served, always(page(http.StatusNotFound, "There is no app with this name here."))),
-		"errors":          fields{"routes": list{always(retryPage("This app is being updated or restarted. Try again in a minute."))}},
+		"errors":          fields{"routes": list{always(retryPage("This app cannot be reached just now, as during an update. Try again in a minute."))}},
 	}
 }
 
