@@ -113,17 +113,19 @@ type Shelf struct {
 type Link struct {
 	Tile
 	URL string `json:"url"`
+	// Module is set for the tile of a module's address.
+	Module string `json:"module,omitempty"`
 }
 
 // Launchpad lists the spaces that hold a tile of an enabled app.
-func (c Catalog) Launchpad() []Shelf {
+func (c Catalog) Launchpad(admin bool) []Shelf {
 	apps, links, spaces := map[string]App{}, map[string][]Link{}, slices.Clone(c.Spaces)
 	for _, app := range c.Apps {
 		apps[app.Key] = app
 	}
 	for _, tile := range c.Tiles {
-		if app := apps[tile.App]; app.Enabled {
-			links[tile.Space] = append(links[tile.Space], Link{tile, manifest.Link(app.BaseURL, tile.Target)})
+		if app := apps[tile.App]; app.Enabled && (admin || tile.Role != "admin") {
+			links[tile.Space] = append(links[tile.Space], Link{Tile: tile, URL: manifest.Link(app.BaseURL, tile.Target)})
 			spaces = append(spaces, Space{Space: manifest.Space{Key: tile.Space, Title: tile.Space}})
 		}
 	}

@@ -22,6 +22,10 @@ type Request struct {
 	ReplaceAddress bool   `json:"replaceAddress"`
 	// Key, if given, is the addon that must answer there.
 	Key string `json:"key"`
+	// Refresh refuses an addon that is not installed.
+	Refresh bool `json:"refresh"`
+	// Preview, if given, is that of a dry run. Nothing is registered but what that showed.
+	Preview string `json:"preview"`
 	// Module is the module that asks. Its config is the confirmation of a move.
 	Module string `json:"-"`
 }
@@ -42,6 +46,8 @@ type Outcome struct {
 	Adopt           bool             `json:"adopt"`
 	PreviousAddress string           `json:"previousAddress"`
 	DryRun          bool             `json:"dryRun"`
+	Replaces        *Replaced        `json:"replaces,omitempty"`
+	Preview         string           `json:"preview"`
 }
 
 // Fetch pulls the manifest that a workload serves.
@@ -77,7 +83,7 @@ func (g Registry) Install(ctx context.Context, view observe.View, request Reques
 
 func (g Registry) pull(ctx context.Context, view observe.View, request Request) (r Record, err error) {
 	if strings.TrimSpace(request.ProxyURL) == "" {
-		return r, BadRequest.Errorf("proxyUrl is missing: give the addon's address, such as http://example:8080")
+		return r, BadRequest.Errorf("give the addon's address, such as http://example:8080")
 	}
 	at, err := observe.ParseAddress(request.ProxyURL)
 	if err == nil {
@@ -120,6 +126,10 @@ func (s State) admit(r *Record, view observe.View, request Request) (Outcome, er
 		return out, err
 	}
 	old, installed := s.Find(r.Key())
+	if err := checkSuccession(old, installed, *r, request); err != nil {
+		return out, err
+	}
+	out.Preview = previewOf(old, *r)
 	r.Module, r.Space = cmp.Or(request.Module, old.Module), strings.TrimSpace(request.Space)
 	if app, byHand := find(s.hand.Apps, r.Key()); byHand && !installed {
 		if at, _ := observe.ParseAddress(app.ProxyURL); at != r.At() || strings.TrimRight(app.BaseURL, "/") != out.App.BaseURL {
@@ -128,7 +138,7 @@ func (s State) admit(r *Record, view observe.View, request Request) (Outcome, er
 		out.Adopt = true
 	}
 	if out.Refresh = installed || out.Adopt; installed {
-		r.InstalledAt = old.InstalledAt
+		r.InstalledAt, out.Replaces = old.InstalledAt, replaced(old, *r)
 		if old.Module != "" && old.Module != r.Module {
 			return out, Conflict.Errorf("addon %q belongs to module %q: give this one another key", r.Key(), old.Module)
 		}

@@ -1,6 +1,9 @@
 package addon
 
-import "fmt"
+import (
+	"errors"
+	"fmt"
+)
 
 // A Cause classifies a refusal. Its value is the status with which the admin API answers.
 type Cause int
@@ -8,9 +11,12 @@ type Cause int
 // The causes of a refusal.
 const (
 	BadRequest  Cause = 400
+	SignedOut   Cause = 401
+	Forbidden   Cause = 403
 	NotFound    Cause = 404
 	Conflict    Cause = 409
 	Invalid     Cause = 422
+	Internal    Cause = 500
 	Unreachable Cause = 502
 	Unseen      Cause = 503
 )
@@ -26,4 +32,12 @@ func (r Refusal) Unwrap() error { return r.error }
 // Errorf makes a Refusal.
 func (c Cause) Errorf(format string, args ...any) error {
 	return Refusal{c, fmt.Errorf(format, args...)}
+}
+
+// CauseOf is Internal for an error that is no Refusal.
+func CauseOf(err error) Cause {
+	if refusal, ok := errors.AsType[Refusal](err); ok {
+		return refusal.Cause
+	}
+	return Internal
 }

@@ -1,7 +1,9 @@
 package addon
 
 import (
+	"cmp"
 	"fmt"
+	"strings"
 	"time"
 
 	"mothership/internal/addon/manifest"
@@ -29,20 +31,26 @@ type Condition struct {
 // conditionOf counts a workload as ready only once it has stayed up after its last fault, so a crash loop never is.
 func conditionOf(w observe.Workload) Condition {
 	phase, ready, desired, restarts, reason := Degraded, 0, 1, len(w.History), w.State
+	failing := w.Fault != nil && !w.Fault.Recovered
 	if w.Fault != nil {
-		if restarts = max(restarts, w.Fault.Count); !w.Fault.Recovered {
-			reason = w.Fault.Reason + ": " + w.Fault.Message
-		}
+		restarts = max(restarts, w.Fault.Count)
+	}
+	if failing {
+		reason = w.Fault.Reason + ": " + strings.TrimPrefix(w.Fault.Message, w.Fault.Reason+": ")
 	}
 	switch {
 	case !w.Troubled():
 		phase, ready, reason = Ready, 1, ""
-	case !w.Up() && (w.Paused || w.Topology == ""):
+	case !w.Up() && w.Stopped != nil:
+		phase, desired, reason = Stopped, 0, "stopped by "+w.Stopped.By
+	case !w.Up() && w.Paused:
+		phase, desired, reason = Stopped, 0, w.State+", and healing is paused"
+	case !w.Up() && w.Topology == "" && !failing:
 		phase, desired = Stopped, 0
 	case w.State == "created" || w.State == "initialized":
 		phase = Progressing
 	case w.State == observe.Blocked:
-		reason = "waits for something that it needs"
+		reason = "waits for " + cmp.Or(strings.Join(w.WaitsFor, ", "), "something that it needs")
 	}
 	return Condition{&phase, &ready, &desired, &restarts, &reason}
 }
@@ -89,6 +97,8 @@ type Row struct {
 	Components       []ComponentState `json:"components"`
 	Setup            *manifest.Setup  `json:"setup"`
 	RefreshAvailable bool             `json:"refreshAvailable"`
+	// ServedKey is set if another addon now answers at its address.
+	ServedKey string `json:"servedKey,omitempty"`
 	// Running is "2/2 running". Health is ready, partial if only optional components are not, degraded or unknown.
 	Running string `json:"running"`
 	Health  string `json:"health"`
@@ -101,6 +111,9 @@ func (r Record) Row(view observe.View, served *manifest.Manifest) Row {
 		InstalledAt: r.InstalledAt, RefreshedAt: r.RefreshedAt, Tiles: len(r.Tiles()), Slots: len(r.Extensions()),
 		Components: r.Observe(view), Setup: r.Manifest.Checklist(), Health: Ready,
 		RefreshAvailable: served != nil && served.Service == r.Key() && !served.Same(r.Manifest),
+	}
+	if served != nil && served.Service != r.Key() {
+		row.ServedKey = served.Service
 	}
 	running := 0
 	for _, c := range row.Components {

@@ -16,6 +16,13 @@ import (
 // A disk counts as full with less than leastFree, or a tenth of a smaller disk.
 const leastFree = 1 << 30
 
+// A Disk is the file system that holds Path, in bytes.
+type Disk struct {
+	Path string `json:"path"`
+	Used int64  `json:"used"`
+	Size int64  `json:"size"`
+}
+
 // checkDisks looks at the disk of the config root, and at those that hold the containers' data on this machine.
 func (s *survey) checkDisks(journals []*history.Journal) {
 	paths := []string{s.env.Config.Dir}
@@ -32,6 +39,9 @@ func (s *survey) checkDisks(journals []*history.Journal) {
 	var full []string
 	for _, path := range onePerDisk(paths) {
 		used, size, err := observe.Disk(path)
+		if err == nil {
+			s.Disks = append(s.Disks, Disk{path, used, size})
+		}
 		limit := min(leastFree, size/10)
 		if wasFull { // so that a disk at the limit does not open and close the fault all day
 			limit += limit / 2

@@ -37,6 +37,7 @@ type Status struct {
 
 	Runs       runlog.Status `json:"-"`
 	Containers int           `json:"-"`
+	Disks      []Disk        `json:"-"`
 	// Timer says that systemd will start the next run.
 	Timer bool `json:"-"`
 }

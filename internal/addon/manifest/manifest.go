@@ -103,6 +103,8 @@ type Tile struct {
 	Face
 	Target string `json:"target"`
 	Ord    int    `json:"ord"`
+	// Role "admin" hides it from other users. The addon still checks each bearer itself.
+	Role string `json:"role,omitempty"`
 }
 
 // A Slot is a link or an action that other apps show at a named place.

@@ -6,11 +6,9 @@ package observe
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"io"
 	"net"
-	"net/http"
 	"path/filepath"
 	"time"
 
@@ -61,6 +59,8 @@ type Workload struct {
 	Output []string `json:"output,omitempty"`
 	// File is the file that its topology was applied from. It is set with an alarm, whose remedy may need it.
 	File string `json:"file,omitempty"`
+	// WaitsFor names what a blocked workload needs.
+	WaitsFor []string `json:"waitsFor,omitempty"`
 	// History lists its last faults, oldest first.
 	History []Incident `json:"history,omitempty"`
 }
@@ -172,25 +172,8 @@ func WatcherSocket(runDir string) string { return filepath.Join(runDir, "workloa
 
 // Watched lists every container, foreign ones included, as the watcher sees it. It needs no access to Podman.
 func Watched(ctx context.Context, runDir string) (list WorkloadList, err error) {
-	client := http.Client{Timeout: 10 * time.Second, Transport: &http.Transport{
-		DisableKeepAlives: true,
-		DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) {
-			return new(net.Dialer).DialContext(ctx, "unix", WatcherSocket(runDir))
-		},
-	}}
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://watcher/workloads", nil)
-	if err != nil {
-		return nil, err
-	}
-	reply, err := client.Do(request)
-	if err != nil {
-		return nil, fmt.Errorf("'podman-controller watch' does not answer: %w", err)
-	}
-	defer reply.Body.Close()
-	if reply.StatusCode != http.StatusOK {
-		said, _ := io.ReadAll(io.LimitReader(reply.Body, 1000))
-		return nil, fmt.Errorf("the watcher cannot see the workloads: %s", said)
-	}
-	err = json.NewDecoder(reply.Body).Decode(&list)
+	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
+	defer cancel()
+	err = AskWatcher(ctx, runDir, "/workloads", &list)
 	return list, err
 }

@@ -50,7 +50,7 @@ func allWorkloads(ctx context.Context, env local.Env, foreign bool) (observe.Wor
 	}
 	v, err := view.Read(ctx, env.Config, client)
 	if err == nil && foreign {
-		v.Complete(ctx, client, nil)
+		v.Complete(ctx, client, nil, new(view.Exits))
 	}
 	return v.Workloads, err
 }

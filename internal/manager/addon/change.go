@@ -37,7 +37,7 @@ func refreshCommand() *cli.Command {
 			if err != nil {
 				return err
 			}
-			return install(ctx, call, addon.Request{ProxyURL: r.Address, Key: r.Key()})
+			return install(ctx, call, addon.Request{ProxyURL: r.Address, Key: r.Key(), Refresh: true})
 		},
 	}
 }

@@ -265,6 +265,14 @@ func (r *Result) ShownStart() string {
 	return ShowTime(r.StartTime)
 }
 
+// Began is the start of the run, whatever zone the reader is in.
+func (r *Result) Began() time.Time {
+	if at, err := time.Parse(idLayout, r.ID); err == nil {
+		return at
+	}
+	return r.Started()
+}
+
 // MarkStale records that a component is not at the pulled commit, or not in working order.
 func (r *Result) MarkStale(component, reason string) {
 	r.ControlPlane = Stale

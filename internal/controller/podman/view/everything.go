@@ -7,12 +7,10 @@ import (
 	"net"
 	"slices"
 	"strings"
-	"time"
 
 	"mothership/internal/component/observe"
 	"mothership/internal/controller/podman/api"
 	"mothership/internal/controller/podman/store"
-	"mothership/internal/engine"
 	"mothership/internal/workload/topology"
 )
 
@@ -20,8 +18,8 @@ import (
 type Addresses map[string]string
 
 // Complete adds the foreign containers, and every container's address. It returns the addresses for the next call.
-func (v *View) Complete(ctx context.Context, client *api.Client, known Addresses) Addresses {
-	v.addForeign(client)
+func (v *View) Complete(ctx context.Context, client *api.Client, known Addresses, exits *Exits) Addresses {
+	v.addForeign(client, exits)
 	current := Addresses{}
 	for i, workload := range v.Workloads {
 		if !client.Direct || workload.Kind != topology.KindContainer || !workload.Up() {
@@ -46,7 +44,7 @@ func (v *View) Complete(ctx context.Context, client *api.Client, known Addresses
 var publicLabels = []string{"zaentrum.io/", "app.kubernetes.io/"}
 
 // addForeign adds the containers that no topology declares.
-func (v *View) addForeign(client *api.Client) {
+func (v *View) addForeign(client *api.Client, exits *Exits) {
 	declared := map[string]bool{}
 	for _, w := range v.Workloads {
 		declared[w.Name] = declared[w.Name] || w.Kind == topology.KindContainer
@@ -59,9 +57,13 @@ func (v *View) addForeign(client *api.Client) {
 		maps.DeleteFunc(labels, func(label, _ string) bool {
 			return !slices.ContainsFunc(publicLabels, func(prefix string) bool { return strings.HasPrefix(label, prefix) })
 		})
+		state := c.State
+		if c.Running() && c.Status == observe.Unhealthy {
+			state = observe.Unhealthy
+		}
 		v.Workloads = append(v.Workloads, observe.Workload{
-			Name: name, Kind: topology.KindContainer, State: c.State, Image: c.Image, Labels: labels,
-			Published: foreignPorts(client, c), Fault: foreignFault(c),
+			Name: name, Kind: topology.KindContainer, State: state, Image: c.Image, Labels: labels,
+			Published: foreignPorts(client, c), Fault: exits.faultOf(c),
 		})
 	}
 	v.sort()
@@ -81,19 +83,4 @@ func foreignPorts(client *api.Client, c api.Container) map[uint16]string {
 		}
 	}
 	return endpoints
-}
-
-// steadyAfter is how long a foreign container must stay up after Podman restarted it, to count as well again.
-const steadyAfter = 30 * time.Second
-
-// foreignFault shows a crash loop under Podman's own restart policy, in which a container is mostly "running".
-func foreignFault(c api.Container) *observe.Fault {
-	if c.Restarts == 0 {
-		return nil
-	}
-	started := time.Unix(c.StartedAt, 0)
-	return &observe.Fault{
-		Incident: observe.Incident{Class: engine.Transient, Reason: "crash", Message: "Podman restarted it", At: started},
-		Count:    int(c.Restarts), Recovered: c.Running() && time.Since(started) > steadyAfter,
-	}
 }

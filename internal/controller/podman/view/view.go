@@ -137,6 +137,9 @@ func (v *View) add(r *store.Record, key store.Key, client *api.Client, volumes m
 			w.State = observe.Unhealthy
 		case w.State != observe.Running && r.Stopped == nil && slices.ContainsFunc(needs[i], func(need int) bool { return down[need] }):
 			w.State = observe.Blocked
+			for _, need := range slices.DeleteFunc(slices.Clone(needs[i]), func(need int) bool { return !down[need] }) {
+				w.WaitsFor = append(w.WaitsFor, nodes[need].Kind+" "+nodes[need].Name)
+			}
 		}
 		if w.Alarm > 0 && r.Module == "" {
 			w.File = r.Graph.Labels[topology.LabelFile]

@@ -3,37 +3,29 @@ package watch
 import (
 	"context"
 	"encoding/json"
-	"errors"
-	"net"
 	"net/http"
-	"os"
 	"sync"
 	"time"
 
+	"mothership/internal/addon/wire"
 	"mothership/internal/component/observe"
 	"mothership/internal/controller/podman/api"
 	"mothership/internal/controller/podman/view"
-	"mothership/internal/files"
 	"mothership/internal/site/outbox"
 )
 
 // serve opens the read-only socket. It answers GET alone, and no request reaches Podman but to list and inspect.
 func (w *watcher) serve() (stop func(), err error) {
-	path := observe.WatcherSocket(w.env.Settings.RunDir)
-	if err := errors.Join(files.MakeDir(w.env.Settings.RunDir, 0o755), files.Remove(path)); err != nil {
-		return nil, err
-	}
-	listener, err := new(net.ListenConfig).Listen(context.Background(), "unix", path)
+	listener, err := observe.ListenOnSocket(context.Background(), observe.WatcherSocket(w.env.Settings.RunDir))
 	if err != nil {
 		return nil, err
-	}
-	if err := os.Chmod(path, 0o660); err != nil {
-		return nil, errors.Join(err, listener.Close())
 	}
 	s := &server{watcher: w}
 	routes := http.NewServeMux()
 	routes.HandleFunc("GET /workloads", s.serveWorkloads)
 	routes.HandleFunc("GET /status", s.serveStatus)
+	routes.HandleFunc("GET /overview", s.serveOverview)
+	routes.Handle("GET /modules/{name}/generations", wire.Func(s.generations))
 	routes.Handle("GET /metrics", s.metrics())
 	httpServer := &http.Server{Handler: routes, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: time.Minute}
 	go func() { _ = httpServer.Serve(listener) }()
@@ -67,7 +59,7 @@ func (s *server) serveWorkloads(w http.ResponseWriter, r *http.Request) {
 	s.reading.Lock()
 	v, client, err := s.view(r.Context())
 	if err == nil {
-		s.addresses = v.Complete(r.Context(), client, s.addresses)
+		s.addresses = v.Complete(r.Context(), client, s.addresses, &s.exits)
 	}
 	s.reading.Unlock()
 	if err != nil {

@@ -18,6 +18,7 @@ import (
 	"mothership/internal/component/observe"
 	"mothership/internal/controller/podman/api"
 	"mothership/internal/controller/podman/store"
+	"mothership/internal/controller/podman/view"
 	"mothership/internal/engine"
 	"mothership/internal/files"
 	"mothership/internal/site/local"
@@ -36,6 +37,7 @@ type watcher struct {
 	// starting counts the topologies whose first pass is under way, or has had work to do.
 	starting atomic.Int32
 	poked    chan struct{}
+	exits    view.Exits
 
 	inventory struct {
 		sync.Mutex
@@ -135,6 +137,7 @@ func (w *watcher) wake(name string) {
 var wakingActions = []string{"died", "remove", "pause", "rename", "disconnect", "connect", "restart"}
 
 func (w *watcher) handle(event api.Event) {
+	w.exits.Note(event)
 	switch name := event.Labels[store.LabelTopology]; {
 	case !slices.Contains(wakingActions, event.Action):
 	case event.Type != "container" || event.Action == "rename":

@@ -1,9 +1,8 @@
-// Package wire reads and writes the bodies of the portal's own API: JSON for results, and plain text for errors.
+// Package wire reads and writes the bodies of the portal's own API, and of its executor's: JSON for results, and plain text for errors.
 package wire
 
 import (
 	"encoding/json"
-	"errors"
 	"io"
 	"net/http"
 
@@ -17,17 +16,23 @@ type Func func(r *http.Request) (any, error)
 
 func (f Func) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	r.Body = http.MaxBytesReader(w, r.Body, bodyLimit)
-	var refusal addon.Refusal
 	switch value, err := f(r); {
-	case errors.As(err, &refusal):
-		http.Error(w, err.Error(), int(refusal.Cause))
 	case err != nil:
-		http.Error(w, err.Error(), http.StatusInternalServerError)
+		Fail(w, err)
 	case value == nil:
 		w.WriteHeader(http.StatusNoContent)
 	default:
 		Write(w, http.StatusOK, value)
 	}
+}
+
+// Fail answers with an error.
+func Fail(w http.ResponseWriter, err error) {
+	cause := addon.CauseOf(err)
+	if cause == addon.SignedOut {
+		w.Header().Set("WWW-Authenticate", "Bearer")
+	}
+	http.Error(w, err.Error(), int(cause))
 }
 
 // Write sends a value as JSON.
