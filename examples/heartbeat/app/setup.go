@@ -15,7 +15,7 @@ func setupStatus(s settings, last beat) any {
 	case s.URL == "":
 		monitor = section{"monitor", "needs-setup", "No monitor is configured yet."}
 	case last.Revision != s.Revision:
-		monitor.Summary = "Waiting for the first call."
+		monitor = section{"monitor", "needs-setup", "Waiting for the first call."}
 	case last.Failure != "":
 		monitor = section{"monitor", "degraded", "The last call failed: " + last.Failure}
 	}

@@ -15,13 +15,26 @@ async function api(method, path, body) {
   const headers = { Authorization: `Bearer ${portal.token}`, ...(body ? { "If-Match": `"${revision}"` } : {}) };
   const reply = await fetch(portal.apiBase + path, { method, headers, body: JSON.stringify(body) });
   if (reply.status === 401) parent.postMessage({ type: "portal:unauthorized" }, location.origin);
+  if (reply.status === 403) throw new Error("Only an admin can see and change these settings.");
   /** @type {any} */
   const answer = await reply.json().catch(() => ({ error: reply.statusText }));
   if (reply.ok) return answer;
   /** @type {{field: string, message: string}[]} */
   const faults = answer.fieldErrors ?? [];
-  if (faults.length > 0) field(faults[0].field).focus();
-  throw new Error(answer.error ?? faults.map((fault) => fault.message).join(" "));
+  throw faults.length > 0 ? refuse(faults) : new Error(answer.error);
+}
+
+/**
+ * Marks the fields in error, and returns the error to show.
+ * @param {{field: string, message: string}[]} faults
+ */
+function refuse(faults) {
+  for (const fault of faults) {
+    field(fault.field).setAttribute("aria-invalid", "true");
+    field(fault.field).setAttribute("aria-describedby", "said");
+  }
+  field(faults[0].field).focus();
+  return new Error(faults.map((fault) => fault.message).join(" "));
 }
 
 async function load() {
@@ -39,10 +52,15 @@ async function load() {
 }
 
 /** @param {Error} error */
-const fail = (error) => (said.textContent = error.message);
+const fail = (error) => (said.textContent = error instanceof TypeError ? "The addon does not answer. Try again." : error.message);
 
 form.addEventListener("submit", (event) => {
   event.preventDefault();
+  for (const input of form.querySelectorAll("input")) input.removeAttribute("aria-invalid");
+  if (field("forget").checked && field("token").value) {
+    fail(refuse([{ field: "token", message: "Either enter a new token, or remove the stored one." }]));
+    return;
+  }
   const token = field("forget").checked ? { clear: true } : field("token").value || undefined;
   api("PATCH", "/api/settings", { url: field("url").value.trim(), seconds: Math.round(Number(field("seconds").value)), token })
     .then(load).then(() => (said.textContent = "Saved."), fail);
