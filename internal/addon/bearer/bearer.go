@@ -4,9 +4,11 @@
 package bearer
 
 import (
+	"cmp"
 	"context"
 	"crypto"
 	"crypto/ed25519"
+	"crypto/rand"
 	"crypto/x509"
 	"encoding/base64"
 	"encoding/json"
@@ -39,7 +41,14 @@ type Claims struct {
 	RealmAccess struct {
 		Roles []string `json:"roles"`
 	} `json:"realm_access"`
+	// ForAddons is what addons get in place of this bearer. A local bearer without it is itself one for addons.
+	ForAddons string `json:"addon_bearer,omitempty"`
+	// Device is the paired device that a bearer for addons was made for.
+	Device string `json:"device,omitempty"`
 }
+
+// Name is the user's name for people.
+func (c Claims) Name() string { return cmp.Or(c.Username, c.Subject) }
 
 func publicPath(root site.Root) string { return root.State("portal", "jwks.json") }
 
@@ -95,17 +104,37 @@ func privateKey(path string) (ed25519.PrivateKey, error) {
 	return nil, fmt.Errorf("%s: not an Ed25519 key: delete it, and a new one is made", path)
 }
 
-// Sign makes a bearer for a user with a role. The role stands where addons written for either provider look for it.
-func Sign(key jose.JSONWebKey, user, role string, expires time.Time) (string, error) {
+// Sign makes an admin's bearer. It holds a second one with the same id, which is all that addons get.
+func Sign(key jose.JSONWebKey, user, role string, expires time.Time) (token string, err error) {
+	claims := newClaims(user, role, expires)
+	if claims.ForAddons, err = sign(key, claims); err != nil {
+		return "", err
+	}
+	return sign(key, claims)
+}
+
+// SignForAddons makes the bearer that a paired device hands to addons.
+func SignForAddons(key jose.JSONWebKey, device, user, role string, expires time.Time) (string, error) {
+	claims := newClaims(user, role, expires)
+	claims.Device = device
+	return sign(key, claims)
+}
+
+// newClaims puts the role where addons written for either provider look for it.
+func newClaims(user, role string, expires time.Time) Claims {
+	claims := Claims{Username: user, Groups: []string{role}, Claims: jwt.Claims{
+		ID: rand.Text(), Issuer: Issuer, Subject: user, Audience: jwt.Audience{Audience},
+		IssuedAt: jwt.NewNumericDate(time.Now()), Expiry: jwt.NewNumericDate(expires),
+	}}
+	claims.RealmAccess.Roles = claims.Groups
+	return claims
+}
+
+func sign(key jose.JSONWebKey, claims Claims) (string, error) {
 	signer, err := jose.NewSigner(jose.SigningKey{Algorithm: jose.EdDSA, Key: key}, new(jose.SignerOptions).WithType("JWT"))
 	if err != nil {
 		return "", err
 	}
-	claims := Claims{Username: user, Groups: []string{role}, Claims: jwt.Claims{
-		Issuer: Issuer, Subject: user, Audience: jwt.Audience{Audience},
-		IssuedAt: jwt.NewNumericDate(time.Now()), Expiry: jwt.NewNumericDate(expires),
-	}}
-	claims.RealmAccess.Roles = claims.Groups
 	return jwt.Signed(signer).Claims(claims).Serialize()
 }
 

@@ -24,7 +24,7 @@ var Verbs = []Verb{
 	{"status", "health-manager", "status", "Show the modules and problems, or accept a problem"},
 	{"ack", "health-manager", "ack", ""},
 	{"plan", "site-manager", "plan", "Show what would change, and change nothing"},
-	{"portal", "addon-manager", "link", "Print a link that signs you in to the portal"},
+	{"portal", "addon-manager", "link", "Pair a device with the portal, by a link or a QR code"},
 	{"search", "module-manager", "search", "Find a module to install"},
 	{"add", "module-manager", "add", "Install a module, or archive one with its data"},
 	{"remove", "module-manager", "delete", ""},

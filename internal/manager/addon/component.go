@@ -21,7 +21,9 @@ import (
 func Component() cli.Component {
 	return cli.Component{
 		Name: "addon-manager", Summary: "Register addons, so that the portal shows them",
-		Commands: []*cli.Command{addCommand(), listCommand(), showCommand(), refreshCommand(), removeCommand(), validateCommand(), tokenCommand(), linkCommand()},
+		Commands: []*cli.Command{
+			addCommand(), listCommand(), showCommand(), refreshCommand(), removeCommand(), validateCommand(), tokenCommand(), linkCommand(),
+		},
 		Services: []component.Service{service()},
 		Setup: func(ctx context.Context, env local.Env) error {
 			_, err := bearer.Key(ctx, env.Config)

@@ -10,33 +10,30 @@ import (
 	"mothership/internal/cli"
 )
 
-func ttlFlag() cli.Flag {
-	return cli.Duration("ttl", "how long it is valid (default: 1h, at most 12h)")
+// lifeOf reads --ttl.
+func lifeOf(call *cli.Call, otherwise time.Duration) (time.Duration, error) {
+	if !call.IsSet("ttl") {
+		return otherwise, nil
+	}
+	life := call.Duration("ttl")
+	if life <= 0 || life > bearer.LongestLife {
+		return 0, cli.Usagef("--ttl must be more than 0 and at most %s", bearer.LongestLife)
+	}
+	return life, nil
 }
 
 func tokenCommand() *cli.Command {
 	return &cli.Command{
 		Name: "token", Summary: "Print a short-lived admin bearer for the portal", Example: "addon-manager token --link",
-		Flags: []cli.Flag{ttlFlag(), cli.Bool("link", "print a link that signs in with it")},
-		Run:   func(ctx context.Context, call *cli.Call) error { return printToken(ctx, call, call.Bool("link")) },
+		Flags: []cli.Flag{cli.Duration("ttl", "how long it is valid (default: 1h, at most 12h)"), cli.Bool("link", "print a link that signs in with it")},
+		Run:   printToken,
 	}
 }
 
-func linkCommand() *cli.Command {
-	return &cli.Command{
-		Name: "link", Summary: "Print a link that signs you in to the portal as an admin", Example: "addon-manager link",
-		Flags: []cli.Flag{ttlFlag()},
-		Run:   func(ctx context.Context, call *cli.Call) error { return printToken(ctx, call, true) },
-	}
-}
-
-func printToken(ctx context.Context, call *cli.Call, asLink bool) error {
-	life := time.Hour
-	if call.IsSet("ttl") {
-		life = call.Duration("ttl")
-	}
-	if life <= 0 || life > bearer.LongestLife {
-		return cli.Usagef("--ttl must be more than 0 and at most %s", bearer.LongestLife)
+func printToken(ctx context.Context, call *cli.Call) error {
+	life, err := lifeOf(call, time.Hour)
+	if err != nil {
+		return err
 	}
 	key, err := bearer.Key(ctx, call.Env.Config)
 	if err != nil {
@@ -49,7 +46,7 @@ func printToken(ctx context.Context, call *cli.Call, asLink bool) error {
 	}
 	link := portal.Origin() + "/#token=" + token
 	text := token
-	if asLink {
+	if call.Bool("link") {
 		text = link
 	}
 	return call.PrintAs(map[string]any{"token": token, "link": link, "expires": expires}, func(w io.Writer) { fmt.Fprintln(w, text) })
