@@ -55,14 +55,14 @@ test-race: released jq
 
 # Needs root. Nothing can be downloaded beside the private Podman, so the tests are compiled first.
 # The stories that run on a rootless one too are those that need no cgroups, and no folder of root's.
-ROOTLESS_TESTS := TestSnapshot|Guestbook|ShortRoute|Healing|AFailedApply|PortsAndVolumes|Pulls$$|AnAppWaits|AReleaseThatDies|OnARootless
+ROOTLESS_TESTS := TestSnapshot|Guestbook|ShortRoute|Healing|AFailedApply|PortsAndVolumes|Pulls$$|AnAppWaits|AReleaseThatDies|OnARootless|MorningAfter
 test-podman: build released jq restic
 	go test $(GOBUILD) -c -o .tools/podman.test ./tests/podman
 	tests/with-podman .tools/podman.test -test.parallel=4 -test.timeout=15m $(TESTFLAGS)
 	TEST_PODMAN_ROOTLESS=1 tests/with-podman .tools/podman.test -test.parallel=4 -test.timeout=8m -test.run='$(ROOTLESS_TESTS)'
 
 # Needs root. The machine is emulated, so it only gets the components that the stories use.
-DEEP_COMPONENTS := $(filter backup-manager restic-controller health-manager mothership update-tappaas tappaas-cicd site-manager module-manager container-manager podman-controller proxy-controller addon-%,$(COMPONENTS))
+DEEP_COMPONENTS := $(filter backup-manager restic-controller health-manager mothership update-tappaas tappaas-cicd site-manager module-manager container-manager podman-controller proxy-controller action-controller addon-%,$(COMPONENTS))
 test-deep: build restic
 	$(call pack,.tools/deep/mothership,$(DEEP_COMPONENTS))
 	go test $(GOBUILD) -ldflags='-s -w' -c -o .tools/deep/deep.test ./tests/deep

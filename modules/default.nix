@@ -52,7 +52,12 @@ let
     update-tappaas-schedule.wantedBy = [ "multi-user.target" ];
   }
   // lib.optionalAttrs cfg.watcher.enable { podman-controller-watch = daemon; }
-  // lib.optionalAttrs cfg.portal.enable { addon-portal = daemon; };
+  // lib.optionalAttrs cfg.portal.enable { addon-portal = daemon; }
+  // lib.optionalAttrs (cfg.portal.enable && cfg.portal.actions) {
+    action-controller = daemon // {
+      serviceConfig.ReadWritePaths = cfg.writablePaths;
+    };
+  };
 in
 {
   imports = [ ./options.nix ];

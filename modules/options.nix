@@ -76,6 +76,13 @@ in
       description = "Whether to open the proxy's two TCP ports, 80 and 443 unless `settings.proxy` names others. Until then, no other machine reaches a route.";
     };
 
+    portal.actions = mkOption {
+      type = types.bool;
+      default = true;
+      example = false;
+      description = "Whether admins can run actions and read logs in the portal. Without it, the portal shows each action's command.";
+    };
+
     settings = mkOption {
       default = { };
       example = {

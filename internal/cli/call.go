@@ -106,6 +106,9 @@ func (c *Call) Confirm(question string) error {
 
 // UserName names whoever runs the command, for the records that say who asked.
 func UserName() string {
+	if name := os.Getenv(AskedByVariable); name != "" {
+		return name
+	}
 	if account, err := user.Current(); err == nil {
 		return cmp.Or(os.Getenv("SUDO_USER"), account.Username)
 	}
@@ -121,3 +124,6 @@ func (c *Call) Ask(question string) string {
 	answer, _ := bufio.NewReader(c.Stdin).ReadString('\n')
 	return strings.TrimSpace(answer)
 }
+
+// AskedByVariable names the portal's user for whom action-controller runs a command.
+const AskedByVariable = "TAPPAAS_ASKED_BY"

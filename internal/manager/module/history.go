@@ -2,6 +2,7 @@ package module
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -36,8 +37,9 @@ func rollbackCommand() *cli.Command {
 	return &cli.Command{
 		Name: "rollback", Args: "MODULE", Summary: "Roll back to an earlier generation with its data, and hold the newer release",
 		Example: "module-manager rollback website --to 1", Complete: installedNames,
-		Flags: slices.Concat(outputFlags(), []cli.Flag{environmentFlag(), cli.Bool("allow-disruption", "permit downtime")}, topologycmd.RollbackFlags()),
-		Run:   rollback,
+		Flags: slices.Concat(outputFlags(), []cli.Flag{environmentFlag(), cli.Bool("allow-disruption", "permit downtime")}, topologycmd.RollbackFlags(),
+			[]cli.Flag{cli.Bool("dry-run", "show what would go back, and change nothing")}),
+		Run: rollback,
 	}
 }
 
@@ -47,10 +49,17 @@ func rollback(ctx context.Context, call *cli.Call) error {
 		return err
 	}
 	return change(ctx, call, func(session *lifecycle.Session, m module.Module) error {
+		var effects []string
 		result, refusal := session.GoBack(ctx, m.Name, choice, func(generation int, sentences []string) error {
+			if call.Bool("dry-run") {
+				effects = sentences
+				return errors.New("nothing was changed")
+			}
 			return topologycmd.Ask(call, m.Name, generation, sentences)
 		})
 		switch {
+		case effects != nil:
+			return call.PrintAs(map[string]any{"effects": effects}, func(w io.Writer) { fmt.Fprintln(w, strings.Join(effects, "\n")) })
 		case refusal != nil:
 			return refusal
 		case result.Action == runlog.Skipped:

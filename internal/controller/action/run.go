@@ -1,0 +1,162 @@
+package action
+
+import (
+	"bufio"
+	"context"
+	"io"
+	"os/exec"
+	"slices"
+	"sync"
+	"time"
+
+	"mothership/internal/addon"
+	"mothership/internal/addon/access"
+	"mothership/internal/addon/action"
+	"mothership/internal/cli"
+	"mothership/internal/cli/door"
+	"mothership/internal/component/process"
+	"mothership/internal/component/program"
+	"mothership/internal/site/local"
+	"mothership/internal/site/mask"
+	"mothership/internal/site/runlog"
+)
+
+const (
+	keptLines   = 100
+	shownRecent = 20
+	// longestLine is what is read of one line. The rest is dropped.
+	longestLine = 64 << 10
+)
+
+// A runner runs confirmed actions. They go on when the browser or the portal has gone.
+type runner struct {
+	ctx   context.Context //nolint:containedctx // the executor's own life, which its actions share
+	env   local.Env
+	group sync.WaitGroup
+
+	mu      sync.Mutex
+	records []*action.Record // newest first
+}
+
+func newRunner(ctx context.Context, env local.Env) *runner {
+	r := &runner{ctx: ctx, env: env}
+	records, err := readRecords(env.Config, shownRecent)
+	if err != nil {
+		env.Log.Warnf("%s", err)
+	}
+	for _, record := range records {
+		if record.State == action.Running {
+			r.finish(record, action.Interrupted)
+		}
+	}
+	r.records = records
+	return r
+}
+
+func (r *runner) recent() []action.Record {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	records := []action.Record{}
+	for _, record := range r.records[:min(len(r.records), shownRecent)] {
+		records = append(records, *record)
+	}
+	return records
+}
+
+// start runs nothing that it could not record.
+func (r *runner) start(request action.Request, user access.User) (action.Record, error) {
+	plan, _ := request.Plan() // the ticket's request was checked
+	now := time.Now()
+	record := &action.Record{ID: runlog.NewID(now), Request: request, Command: plan.Command, By: user.Name, At: now, State: action.Running, Output: []string{}}
+	if user.Session != nil {
+		record.Device = user.Session.Device
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, other := range r.records {
+		if other.State == action.Running && other.Subject == request.Subject {
+			return *record, addon.Conflict.Errorf("'%s', which %s asked for, is still running: wait for it", other.Command, other.By)
+		}
+	}
+	if err := saveRecord(r.env.Config, record); err != nil {
+		return *record, err
+	}
+	r.records = slices.Insert(r.records[:min(len(r.records), keptRecords)], 0, record)
+	r.env.Log.Infof("%q asked for: %s", record.By, record.Command)
+	r.group.Go(func() { r.run(record) })
+	return *record, nil
+}
+
+func (r *runner) run(record *action.Record) {
+	args, _ := record.Args()
+	if record.Verb == action.Rollback {
+		args = append(args, "--yes")
+	}
+	masker := mask.For(r.env)
+	note := func(line string) {
+		line = masker.Text(line)
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		record.Output = append(record.Output[max(0, len(record.Output)+1-keptLines):], line)
+	}
+	cmd, err := mothership(r.ctx, r.env, args...)
+	if err != nil {
+		note(err.Error())
+	} else {
+		cmd.Env = append(cmd.Env, cli.AskedByVariable+"="+record.By)
+		err = runByLine(cmd, note)
+	}
+	switch {
+	case err == nil:
+		r.finish(record, action.Done)
+	case r.ctx.Err() != nil:
+		r.finish(record, action.Interrupted)
+	default:
+		r.finish(record, action.Failed)
+	}
+}
+
+func (r *runner) finish(record *action.Record, state action.State) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	record.State = state
+	if err := saveRecord(r.env.Config, record); err != nil {
+		r.env.Log.Warnf("%s", err)
+	}
+}
+
+// mothership prepares an everyday verb, as the command of that name would run it.
+func mothership(ctx context.Context, env local.Env, args ...string) (*exec.Cmd, error) {
+	verb, _ := door.Named(args[0])
+	path, err := program.Find(verb.Component)
+	if err != nil {
+		return nil, err
+	}
+	cmd := process.Command(ctx, env, path, append([]string{verb.Command}, args[1:]...)...)
+	cmd.Args[0] = door.Name
+	return cmd, nil
+}
+
+// runByLine runs a command, and passes on each line of both its outputs. A slow reader slows the command, so nothing piles up.
+func runByLine(cmd *exec.Cmd, each func(line string)) error {
+	output, input := io.Pipe()
+	cmd.Stdout, cmd.Stderr = input, input
+	var reading sync.WaitGroup
+	reading.Go(func() {
+		lines := bufio.NewReaderSize(output, longestLine)
+		for inLongLine := false; ; {
+			line, more, err := lines.ReadLine()
+			if err != nil {
+				return
+			}
+			if !inLongLine {
+				each(string(line))
+			}
+			inLongLine = more
+		}
+	})
+	err := cmd.Run()
+	_ = input.Close()
+	reading.Wait()
+	return err
+}
