@@ -40,11 +40,13 @@ func BenchmarkEveryPage(b *testing.B) {
 	})
 	browser := portaltest.NewBrowser(b)
 	for _, p := range []*portaltest.Portal{small, large} {
-		browser.Go(p.URL + "/portal/#token=" + p.Token)
+		browser.Go(p.URL + "/portal/launchpad#token=" + p.Token)
 		browser.Await("h1", "Launchpad")
 	}
 	// Each page is drawn whole, so it is there once one element is.
-	for page, element := range map[string]string{"": ".tile", "settings/addons": "article", "operator": ".workloads", "updates": ".figures", "app/addon7": "iframe"} {
+	for page, element := range map[string]string{
+		"launchpad": ".tile", "settings/addons": "article", "operator": ".workloads", "updates": "#last-run", "app/addon7": "iframe",
+	} {
 		b.Run("page-/"+page, func(b *testing.B) {
 			report(b, 5, func(p *portaltest.Portal, _ int) {
 				browser.Go(p.URL + "/portal/" + page)

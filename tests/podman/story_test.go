@@ -43,8 +43,6 @@ func TestStory(t *testing.T) {
 	f.watch()
 	b.Await(card, "2/2 running", "needs-setup", "No monitor is configured yet")
 	b.Eval("window.neverReloaded = true")
-	b.Look(1200, 600, "light")
-	b.Shoot("portal")
 	b.Look(1200, 800, "dark")
 
 	// Kill the worker.
@@ -81,7 +79,7 @@ func TestStory(t *testing.T) {
 	b.Press("nav [href$=operator]")
 	b.Await("main", "Heartbeat ✓ 2/2 running", "heartbeat-worker")
 	b.Shoot("operator")
-	b.Press("nav a")
+	b.Press("nav [href$=launchpad]")
 	if b.Await(".tile", "Heartbeat", "Working"); b.Eval("window.neverReloaded") != "true" {
 		t.Error("the page was reloaded")
 	}

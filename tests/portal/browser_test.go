@@ -47,23 +47,23 @@ func TestTheAdminsPages(t *testing.T) {
 	p.Want(200, "GET /addons", "[]")
 	b.Press("#confirm")
 	shows("article", "1/2 running", "Not working", "said "+markup, "silent optional ? unknown")
-	harness.Contains(t, setupBearer.Load().(string), "Bearer "+p.Token, "Chrome")
+	harness.Contains(t, setupBearer.Load().(string), "Bearer ey", "Chrome")
+	opensNoPower(t, p, strings.Fields(setupBearer.Load().(string))[1])
 	b.Press(`nav [href$=operator]`)
-	shows("main", "Platform Workload State Restarts Fault authentik", "worker required ▲ not deployed", "declared by no addon Workload State Restarts Fault stray", "foreign ▲ stopped")
+	shows("main", "Platform Workload State Failures Fault authentik", "worker required ▲ not deployed",
+		"declared by no addon Workload State Failures Fault stray", "foreign ▲ stopped")
+	b.FitsAPhone("operator")
 	b.Press(`nav [href$=addons]`)
 
 	w.Put(observe.Workload{Name: "worker"})
 	shows("article", "2/2 running", "Working")
 	w.Put(observe.Workload{Name: "worker", Fault: &observe.Fault{Count: 7, Incident: observe.Incident{Reason: "crash", Message: markup}}})
 	lacks(t, shows("article", "1/2 running", "Not working", "Setup ✓ ready", "crash: "+markup), "Working")
-	b.Look(360, 740, "dark")
-	if b.Shoot("phone"); b.Eval("document.documentElement.scrollWidth <= innerWidth") != "true" {
-		t.Error("the page is wider than a phone")
-	}
+	b.FitsAPhone("addons")
 	w.Blind.Store(true)
 	lacks(t, shows("body", "2 declared · unknown", "no answer from Podman"), "not deployed")
 	w.Blind.Store(false)
-	b.Press(`nav a`)
+	b.Press(`nav [href$=launchpad]`)
 	shows(".tile", markup, "Not working")
 
 	b.Press(`nav [href$=addons]`)
@@ -77,7 +77,7 @@ func TestTheAdminsPages(t *testing.T) {
 	p.Want(200, install("shop"))
 	b.Await("article", "1/2 running")
 	harness.Must(t, p.Process.Process.Kill())
-	b.Await("body", "the portal does not answer", "2 declared · unknown")
+	b.Await("body", "The portal does not answer", "2 declared · unknown")
 }
 
 const probingConsole = `<script>
@@ -102,7 +102,7 @@ func TestAConsoleGetsItsOwnAPIAndNoMore(t *testing.T) {
 	w.Addon("b", `{"service": "b"}`)
 	p.Want(200, install("a"))
 	p.Want(200, install("b"))
-	b.Go(p.URL + "/#token=" + p.Token)
+	b.Go(p.URL + "/portal/launchpad#token=" + p.Token)
 	b.Await("main", "Nothing here yet")
 	b.Go(p.URL + "/portal/app/a/settings#/mail")
 	harness.Eventually(t, "the console reports", func() bool { return found.Load() != nil })

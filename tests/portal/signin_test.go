@@ -51,17 +51,10 @@ func TestWhoMayDoWhat(t *testing.T) {
 	lacks(t, p.Read("config/.state/portal/jwks.json"), `"d"`)
 }
 
-func TestAnOutageIsNoRefusalOfARefreshToken(t *testing.T) {
-	p, _, idp := startWithProvider(t)
-	p.Want(400, `POST /auth/token {"refresh": "unknown"}`, "invalid_grant")
-	idp.Close()
-	p.Want(502, `POST /auth/token {"refresh": "unknown"}`, "cannot be used")
-}
-
 func TestTheLocalBearerWorksWhileTheProviderIsDown(t *testing.T) {
 	p, _, idp := startWithProvider(t)
 	idp.Close()
-	p.Want(502, "POST /auth/start", "mothership addon token")
+	p.Want(502, "POST /auth/start", "mothership portal")
 	p.Want(200, "GET /addons")
 }
 
@@ -100,7 +93,7 @@ func TestASignInOutlivesItsBearer(t *testing.T) {
 	b := portaltest.NewBrowser(t)
 	p.Env = append(p.Env, "OIDC_ISSUER="+idp.URL, "OIDC_AUDIENCE=portal")
 	w.Example(p)
-	idp.lifetime.Store(10)
+	idp.lifetime.Store(6)
 	b.Go(p.URL + "/portal/app/heartbeat#monitor")
 	b.Press("#sso")
 	b.Await("#account", "sso-admin")
@@ -108,14 +101,14 @@ func TestASignInOutlivesItsBearer(t *testing.T) {
 	b.Eval(`new MutationObserver(() => window.alerted ||= alerts.innerText).observe(alerts, {childList: true})`)
 	b.Type("", "http://127.0.0.1:1/half")
 
-	first := "Bearer " + b.Eval("localStorage.bearer")
-	harness.Eventually(t, "the first bearer expires", func() bool { return p.Send("GET /me", "Authorization", first).Status == 401 })
+	clock := "Bearer " + idp.token("")
+	harness.Eventually(t, "the first bearer expires", func() bool { return p.Send("GET /me", "Authorization", clock).Status == 401 })
 	b.Type("", "-typed\r")
 	harness.Eventually(t, "the console saves", func() bool { return strings.Contains(p.Read("data/settings.json"), "/half-typed") })
 	p.Want(200, "GET /apps/heartbeat/api/audit", "sso-admin")
 	lacks(t, b.Eval("window.alerted"), "does not answer")
 
-	// Once the provider refuses the refresh token, the sign-in ends with the bearer, and the next one returns to the page.
+	// Once the provider refuses the refresh token, the sign-in ends, and the next one returns to the page.
 	idp.disabled.Store(true)
 	b.Await("main", "Your sign-in has ended")
 	idp.disabled.Store(false)
@@ -124,5 +117,5 @@ func TestASignInOutlivesItsBearer(t *testing.T) {
 	harness.Contains(t, b.Eval("location"), "/portal/app/heartbeat#monitor")
 	b.Press("#sign-out")
 	b.Await("main", "Sign in")
-	lacks(t, b.Eval("JSON.stringify(localStorage)"), "refresh", "bearer")
+	lacks(t, b.Eval("JSON.stringify(localStorage)"), "credential")
 }

@@ -29,7 +29,7 @@ func NewBrowser(t testing.TB) *Browser {
 		t.Skip("skipped: this needs chromium")
 	}
 	// No name resolves, so nothing but the test's own addresses is reached.
-	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(path), chromedp.NoSandbox, chromedp.DisableGPU,
+	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(path), chromedp.NoSandbox, chromedp.DisableGPU, chromedp.IgnoreCertErrors,
 		chromedp.WindowSize(1200, 800), chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.*"), chromedp.Flag("no-proxy-server", true))
 	ctx, stop := context.WithTimeout(context.Background(), 10*time.Minute)
 	t.Cleanup(stop)
@@ -103,6 +103,19 @@ func (b *Browser) Look(width, height int64, scheme string) {
 		Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}},
 	})
 	harness.Must(b.t, err)
+}
+
+// FitsAPhone fails if the page is wider than 360 px, with plain and with doubled text. It leaves the window as a dark phone's.
+func (b *Browser) FitsAPhone(name string) {
+	b.t.Helper()
+	b.Look(360, 1500, "dark")
+	for _, size := range []string{"200%", ""} {
+		b.Eval(fmt.Sprintf("document.documentElement.style.fontSize = %q", size))
+		b.Shoot(name + strings.TrimSuffix(size, "%"))
+		if b.Eval(`[document.documentElement, ...document.querySelectorAll("dialog")].every((e) => e.scrollWidth <= e.clientWidth)`) != "true" {
+			b.t.Errorf("%s is wider than a phone, at text size %q", name, size)
+		}
+	}
 }
 
 // Shoot saves the window as NAME.png in the folder $SCREENSHOTS, if that is set.

@@ -44,6 +44,25 @@ func ServeBy(s *harness.Site, settings, program string, args ...string) *Portal 
 	return p
 }
 
+// Restart kills the portal, and starts it again.
+func (p *Portal) Restart() {
+	harness.Must(p.T, p.Process.Process.Kill())
+	_, _ = p.Process.Process.Wait()
+	transport.CloseIdleConnections()
+	p.Process = p.Start("addon-portal", "serve")
+	harness.Eventually(p.T, "the portal serves again", func() bool {
+		connection, err := net.Dial("tcp", strings.TrimPrefix(p.URL, "http://"))
+		return err == nil && connection.Close() == nil
+	})
+}
+
+// StartExecutor starts action-controller.
+func (p *Portal) StartExecutor() *exec.Cmd {
+	executor := p.Start("action-controller", "serve")
+	harness.Eventually(p.T, "the executor serves", func() bool { return p.Send("GET /actions").Status == http.StatusOK })
+	return executor
+}
+
 // A Reply is a whole answer.
 type Reply struct {
 	Status int

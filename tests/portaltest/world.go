@@ -23,7 +23,7 @@ func ownHost() string { return fmt.Sprintf("127.1.%d.%d", os.Getpid()>>7&255, 1+
 // A World stands in for the watcher: it serves a list of workloads on the site's socket.
 type World struct {
 	site *harness.Site
-	// Reads counts the requests for the list, and Others all other requests.
+	// Reads counts the requests for the list, and Others all requests but those for the list and the overview.
 	Reads, Others atomic.Int32
 	// Blind makes it answer as the watcher does when Podman is away.
 	Blind atomic.Bool
@@ -48,6 +48,8 @@ func (w *World) serve(out http.ResponseWriter, r *http.Request) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	switch {
+	case r.Method == http.MethodGet && r.URL.Path == "/overview":
+		http.Error(out, "this stand-in has no status", http.StatusNotFound)
 	case r.Method != http.MethodGet || r.URL.Path != "/workloads":
 		w.Others.Add(1)
 		http.NotFound(out, r)

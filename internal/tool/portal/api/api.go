@@ -9,10 +9,11 @@ import (
 	"time"
 
 	"mothership/internal/addon"
+	"mothership/internal/addon/wire"
+	"mothership/internal/files"
 	"mothership/internal/site/local"
 	"mothership/internal/tool/portal/auth"
 	"mothership/internal/tool/portal/live"
-	"mothership/internal/tool/portal/wire"
 )
 
 // patience is how long a listing waits to learn whether a refresh is available. A later answer shows in the next one.
@@ -23,13 +24,16 @@ type server struct {
 	env    local.Env
 	guard  *auth.Guard
 	routes *http.ServeMux
+	runs   *files.Memo[[]briefRun]
 }
 
 // Route adds the API's routes.
 func Route(routes *http.ServeMux, env local.Env, source *live.Source, guard *auth.Guard) {
-	s := server{source, env, guard, routes}
+	s := server{source, env, guard, routes, new(files.Memo[[]briefRun])}
 	s.handle("GET /cli/discovery", s.reading(s.discovery))
-	s.handle("GET /launchpad", guard.SignedIn(s.reading(func(_ *http.Request, state *live.State) (any, error) { return launchpad(state), nil })))
+	s.handle("GET /launchpad", guard.SignedIn(s.reading(func(r *http.Request, state *live.State) (any, error) {
+		return s.launchpad(state, auth.UserOf(r), s.Overview(routesAge)), nil
+	})))
 	s.handle("GET /slots/{slot}", guard.SignedIn(s.reading(s.slot)))
 	s.handle("GET /events", guard.SignedIn(http.HandlerFunc(s.events)))
 	for pattern, answer := range map[string]wire.Func{
@@ -43,9 +47,16 @@ func Route(routes *http.ServeMux, env local.Env, source *live.Source, guard *aut
 		},
 		"GET /operator": s.reading(func(_ *http.Request, state *live.State) (any, error) { return state.Operator(s.View(0)), nil }),
 		"GET /site":     s.site,
+		"GET /overview": func(r *http.Request) (any, error) { return s.watched(r, "/overview") },
+
+		"GET /modules/{name}/generations": s.generations,
 	} {
 		s.handle(pattern, guard.Admin(answer))
 	}
+	s.handle("POST /actions/plan", guard.Acting(wire.Func(s.plan)))
+	s.handle("POST /actions", guard.Acting(wire.Func(s.confirm)))
+	s.handle("GET /actions", guard.Acting(wire.Func(s.actions)))
+	s.handle("GET /modules/{name}/logs", guard.Acting(http.HandlerFunc(s.logs)))
 	collection(s, "/apps", addon.Apps)
 	collection(s, "/spaces", addon.Spaces)
 	collection(s, "/tiles", addon.Tiles)
@@ -72,22 +83,6 @@ func (s server) discovery(_ *http.Request, state *live.State) (any, error) {
 		document["auth"] = map[string]string{"issuer": portal.Issuer, "clientId": portal.ClientID}
 	}
 	return document, nil
-}
-
-type shelves struct {
-	Spaces []addon.Shelf `json:"spaces"`
-	// Consoles maps the key of each app that can be framed to its title.
-	Consoles map[string]string `json:"consoles"`
-}
-
-func launchpad(state *live.State) shelves {
-	out := shelves{state.Launchpad(), map[string]string{}}
-	for _, app := range state.Apps {
-		if _, proxied := state.Proxied[app.Key]; proxied {
-			out.Consoles[app.Key] = app.Title
-		}
-	}
-	return out
 }
 
 func (s server) slot(r *http.Request, state *live.State) (any, error) {

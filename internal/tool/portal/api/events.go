@@ -6,11 +6,11 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
-	"os"
 	"time"
 
 	"mothership/internal/addon"
-	"mothership/internal/site"
+	"mothership/internal/addon/access"
+	"mothership/internal/addon/action"
 	"mothership/internal/tool/portal/auth"
 	"mothership/internal/tool/portal/live"
 )
@@ -20,15 +20,24 @@ const heartbeat = 5 * time.Second
 
 // A snapshot is all that the pages show live. Only admins get more than the launchpad.
 type snapshot struct {
-	Launchpad shelves         `json:"launchpad"`
-	Addons    []addon.Row     `json:"addons,omitempty"`
-	Operator  *addon.Operator `json:"operator,omitempty"`
-	Problems  []string        `json:"problems,omitempty"`
-	// LastRun changes with each update run.
-	LastRun time.Time `json:"lastRun,omitzero"`
+	Admin     bool    `json:"admin"`
+	Launchpad shelves `json:"launchpad"`
+	// AddonBearer is what the page hands to consoles. AddonError says why there is none.
+	AddonBearer string `json:"addonBearer,omitempty"`
+	AddonError  string `json:"addonError,omitempty"`
+
+	Addons   []addon.Row     `json:"addons,omitempty"`
+	Operator *addon.Operator `json:"operator,omitempty"`
+	Problems []string        `json:"problems,omitempty"`
+	// Site is the watcher's overview. SiteError says why there is none.
+	Site      json.RawMessage `json:"site,omitempty"`
+	SiteError string          `json:"siteError,omitempty"`
+	Runs      []briefRun      `json:"runs,omitempty"`
+	// Actions is null without an executor.
+	Actions []action.Record `json:"actions"`
 }
 
-func (s server) snapshot(admin bool) (out snapshot) {
+func (s server) snapshot(r *http.Request, user access.User) (out snapshot) {
 	state, err := s.State()
 	problems := []error{err}
 	if err != nil {
@@ -36,46 +45,53 @@ func (s server) snapshot(admin bool) (out snapshot) {
 	} else {
 		problems = state.Problems()
 	}
-	if out.Launchpad = launchpad(state); !admin {
+	if !user.Unmarked { // a program that only follows the stream keeps its bearer as it is
+		if out.AddonBearer, err = s.guard.ForAddons(r, user); err != nil {
+			out.AddonError = err.Error()
+		}
+	}
+	out.Admin = user.Admin
+	if !user.Admin {
+		out.Launchpad = s.launchpad(state, user, s.Overview(routesAge))
 		return out
 	}
+	overview := s.Overview(live.Interval / 2)
+	out.Launchpad, out.Site, out.SiteError, out.Runs = s.launchpad(state, user, overview), overview.Site, overview.Error, s.briefRuns()
 	view := s.View(live.Interval / 2)
 	out.Addons, out.Operator = s.Served.Rows(state.Records, view, 0), new(state.Operator(view))
 	for _, problem := range problems {
 		out.Problems = append(out.Problems, problem.Error())
 	}
-	if info, err := os.Stat(s.env.Config.Path(site.ResultFile)); err == nil {
-		out.LastRun = info.ModTime()
+	if user.MayAct() {
+		ctx, cancel := context.WithTimeout(r.Context(), time.Second)
+		defer cancel()
+		_ = s.executor(r).Ask(ctx, http.MethodGet, "/actions", nil, &out.Actions) // an action says why there is no executor
 	}
 	return out
 }
 
-// events sends a snapshot whenever it differs from the last, until the bearer expires.
+// events sends a snapshot whenever it differs from the last. Each is for the user as they are by then, and a sign-out ends the stream.
 func (s server) events(w http.ResponseWriter, r *http.Request) {
-	user := auth.UserOf(r)
-	ctx, cancel := context.WithDeadline(r.Context(), user.Expires)
-	defer cancel()
 	w.Header().Set("Content-Type", "text/event-stream")
 	stream := http.NewResponseController(w)
 	var last []byte
 	var sent time.Time
-	for tick := time.Tick(live.Interval); ; {
-		now, err := json.Marshal(s.snapshot(user.Admin))
-		if changed := !bytes.Equal(now, last); err == nil && (changed || time.Since(sent) > heartbeat) {
+	var err error
+	for user, tick := auth.UserOf(r), time.Tick(live.Interval); err == nil; user, err = s.guard.Identify(r) {
+		now, _ := json.Marshal(s.snapshot(r, user)) // its raw part was read as JSON
+		if changed := !bytes.Equal(now, last); changed || time.Since(sent) > heartbeat {
 			_ = stream.SetWriteDeadline(time.Now().Add(time.Minute))
-			if last, sent = now, time.Now(); changed {
+			if changed {
 				fmt.Fprintf(w, "data: %s\n\n", now)
 			} else {
 				fmt.Fprint(w, ":\n\n")
 			}
-			err = stream.Flush()
-		}
-		if err != nil {
-			return
+			last, sent = now, time.Now()
+			_ = stream.Flush() // a reader that has gone ends the request's context
 		}
 		select {
 		case <-tick:
-		case <-ctx.Done():
+		case <-r.Context().Done():
 			return
 		}
 	}

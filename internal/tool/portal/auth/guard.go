@@ -1,107 +1,118 @@
-// Package auth says who sent a request. The only credential is a bearer in the Authorization header.
+// Package auth signs browsers in and out, and guards the routes. The only credential is in the Authorization header.
 //
 // The portal sets no cookie, so a browser adds nothing to a request that another site makes it send.
 package auth
 
 import (
-	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"net/http"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
-	"mothership/internal/addon/bearer"
+	"mothership/internal/addon"
+	"mothership/internal/addon/access"
+	"mothership/internal/addon/signin"
+	"mothership/internal/addon/wire"
 	"mothership/internal/site/local"
-	"mothership/internal/tool/portal/wire"
 )
 
 // SlotWriter is the role of a service account that may write slot rows.
 const SlotWriter = "zaentrum-addon"
 
-// A User is whoever a valid bearer stands for.
-type User struct {
-	Name    string    `json:"name"`
-	Roles   []string  `json:"roles"`
-	Admin   bool      `json:"admin"`
-	Expires time.Time `json:"expires"`
-}
+// checkedFor bounds how long a credential works after another program has ended it.
+const checkedFor = time.Second
 
-// A Guard checks bearers.
+// A Guard checks credentials.
 type Guard struct {
-	env      local.Env
-	provider *provider // nil without OIDC
+	env     local.Env
+	checker *access.Checker
+	store   signin.Store
+	flow    *flow // nil without OIDC
+	// pairing lets one request at a time use a link.
+	pairing sync.Mutex
+	// addonBearers holds a *recent.Reading[string] for each paired device.
+	addonBearers sync.Map
 
 	mu sync.Mutex
 	// checked spares the proxy a signature check for each request.
-	checked     map[string]User
+	checked     map[string]access.User
 	checkedFrom time.Time
 }
 
-// checkedFor bounds how long a bearer outlives the key that signed it.
-const checkedFor = 5 * time.Second
-
 // New asks nothing of the provider yet, so the portal starts while that is down.
-func New(env local.Env) (g *Guard, err error) {
-	g = &Guard{env: env, checked: map[string]User{}}
-	if env.Settings.Portal.Issuer != "" {
-		g.provider, err = newProvider(env.Settings.Portal)
+func New(env local.Env) (*Guard, error) {
+	checker, err := access.New(env)
+	if err != nil {
+		return nil, err
+	}
+	g := &Guard{env: env, checker: checker, store: checker.Store}
+	if checker.Provider != nil {
+		g.flow, err = newFlow(env, checker)
 	}
 	return g, err
 }
 
-// Identify checks the bearer of a request.
-func (g *Guard) Identify(r *http.Request) (User, error) {
-	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-	if !strings.EqualFold(scheme, "Bearer") {
-		return User{}, errors.New("sign in first")
-	}
+// Identify checks the credential of a request.
+func (g *Guard) Identify(r *http.Request) (access.User, error) {
+	credential := access.CredentialOf(r)
 	g.mu.Lock()
 	if time.Since(g.checkedFrom) > checkedFor {
-		g.checked, g.checkedFrom = map[string]User{}, time.Now()
+		g.checked, g.checkedFrom = map[string]access.User{}, time.Now()
 	}
-	user := g.checked[token]
+	checked := g.checked // once it is replaced, what this call adds to it is lost, as it should be
+	user, known := checked[credential]
 	g.mu.Unlock()
-	if user.Expires.After(time.Now()) {
+	if known && (user.Expires.IsZero() || user.Expires.After(time.Now())) {
 		return user, nil
 	}
-	user, err := g.verify(r.Context(), strings.TrimSpace(token))
+	if g.flow != nil && signin.IsCredential(credential) {
+		if err := g.flow.keepAlive(r.Context(), credential); err != nil {
+			return access.User{}, err
+		}
+	}
+	user, err := g.checker.Check(r.Context(), credential)
 	if err == nil {
 		g.mu.Lock()
-		g.checked[token] = user
+		checked[credential] = user
 		g.mu.Unlock()
 	}
 	return user, err
 }
 
-func (g *Guard) verify(ctx context.Context, token string) (User, error) {
-	settings := g.env.Settings.Portal
-	claims, err := bearer.Verify(g.env.Config, token)
-	trusted := true
-	if errors.Is(err, bearer.ErrForeign) && g.provider != nil {
-		claims, err = g.provider.verify(ctx, token)
-		client := cmp.Or(claims.Client, settings.ClientID)
-		trusted = client == settings.ClientID || slices.Contains(settings.AdminClients, client)
-	}
-	if err != nil {
-		return User{}, fmt.Errorf("the token is refused: %w", err)
-	}
-	roles := append(append([]string{}, claims.Groups...), claims.RealmAccess.Roles...)
-	slices.Sort(roles)
-	return User{
-		Name: cmp.Or(claims.Username, claims.Subject), Roles: slices.Compact(roles), Expires: claims.Expiry.Time(),
-		Admin: trusted && slices.Contains(roles, settings.AdminRole),
-	}, nil
+// forget makes the next request of everyone be checked afresh.
+func (g *Guard) forget() {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.checkedFrom = time.Time{}
+}
+
+// WhileSignedIn returns the request with a context that ends with its sign-in, or when its user is no longer an admin.
+func (g *Guard) WhileSignedIn(r *http.Request, first access.User) (_ *http.Request, stop func()) {
+	ctx, stop := context.WithCancel(r.Context())
+	r = r.WithContext(ctx)
+	probe := r.Clone(ctx)
+	go func() {
+		defer stop()
+		for tick := time.Tick(checkedFor / 2); ; {
+			select {
+			case <-ctx.Done():
+				return
+			case <-tick:
+			}
+			if user, err := g.Identify(probe); err != nil || first.Admin && !first.Unmarked && !user.Admin {
+				return
+			}
+		}
+	}()
+	return r, stop
 }
 
 type userKey struct{}
 
 // UserOf returns the user of a request that has passed SignedIn or Admin.
-func UserOf(r *http.Request) User {
-	user, _ := r.Context().Value(userKey{}).(User)
+func UserOf(r *http.Request) access.User {
+	user, _ := r.Context().Value(userKey{}).(access.User)
 	return user
 }
 
@@ -110,8 +121,7 @@ func (g *Guard) SignedIn(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		user, err := g.Identify(r)
 		if err != nil {
-			w.Header().Set("WWW-Authenticate", "Bearer")
-			http.Error(w, err.Error(), http.StatusUnauthorized)
+			wire.Fail(w, err)
 			return
 		}
 		next.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), userKey{}, user)))
@@ -121,23 +131,33 @@ func (g *Guard) SignedIn(next http.Handler) http.Handler {
 // Admin lets admins through, and users with one of the other roles.
 func (g *Guard) Admin(next http.Handler, others ...string) http.Handler {
 	return g.SignedIn(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if user := UserOf(r); !user.Admin && !slices.ContainsFunc(user.Roles, func(role string) bool { return slices.Contains(others, role) }) {
-			http.Error(w, fmt.Sprintf("this needs the role %q, on a token issued to the portal", g.env.Settings.Portal.AdminRole), http.StatusForbidden)
+		switch user := UserOf(r); {
+		case user.Handed:
+			wire.Fail(w, addon.Forbidden.Errorf("addons receive this bearer, so it opens no admin route"))
+		case !user.Admin && !slices.ContainsFunc(user.Roles, func(role string) bool { return slices.Contains(others, role) }):
+			wire.Fail(w, addon.Forbidden.Errorf("this needs the role %q, on a token issued to the portal", g.env.Settings.Portal.AdminRole))
+		default:
+			next.ServeHTTP(w, r)
+		}
+	}))
+}
+
+// Acting guards logs, actions and the list of devices.
+func (g *Guard) Acting(next http.Handler) http.Handler {
+	return g.Admin(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if !UserOf(r).MayAct() {
+			wire.Fail(w, addon.Forbidden.Errorf("this needs a sign-in to the portal, or a bearer of 'mothership addon token'"))
 			return
 		}
 		next.ServeHTTP(w, r)
 	}))
 }
 
-// Route adds the routes of signing in.
-func (g *Guard) Route(routes *http.ServeMux) {
-	routes.Handle("GET /.well-known/jwks.json", wire.Func(func(*http.Request) (any, error) { return bearer.PublicKeys(g.env.Config) }))
-	routes.Handle("GET /api/portal/me", g.SignedIn(wire.Func(func(r *http.Request) (any, error) { return UserOf(r), nil })))
-	routes.Handle("GET /api/portal/auth", wire.Func(func(*http.Request) (any, error) {
-		return map[string]any{"oidc": g.provider != nil, "origin": g.env.Settings.Portal.Origin()}, nil
-	}))
-	if g.provider != nil {
-		routes.Handle("POST /api/portal/auth/start", wire.Func(g.provider.start))
-		routes.Handle("POST /api/portal/auth/token", wire.Func(g.provider.redeem))
+// Reconfirm asks the provider now whether the user of a request still has the role. The executor then sees the answer.
+func (g *Guard) Reconfirm(r *http.Request) error {
+	if session := UserOf(r).Session; session == nil || session.Paired {
+		return nil
 	}
+	defer g.forget()
+	return g.flow.renew(r.Context(), access.CredentialOf(r), 0)
 }

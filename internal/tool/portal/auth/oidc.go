@@ -1,141 +1,130 @@
 package auth
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
-	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"fmt"
 	"net/http"
 	"slices"
-	"sync/atomic"
+	"sync"
 	"time"
 
 	"github.com/coreos/go-oidc/v3/oidc"
 	"golang.org/x/oauth2"
 
 	"mothership/internal/addon"
-	"mothership/internal/addon/bearer"
+	"mothership/internal/addon/access"
+	"mothership/internal/addon/signin"
+	"mothership/internal/addon/wire"
 	"mothership/internal/files"
-	"mothership/internal/site/settings"
-	"mothership/internal/tool/portal/wire"
+	"mothership/internal/site/local"
 )
 
-// A provider runs the code flow with PKCE. The browser keeps the state, the verifier and the tokens, so the portal keeps no session.
-type provider struct {
-	settings   settings.Portal
-	secret     string
-	client     *http.Client
-	discovered atomic.Pointer[oidc.Provider]
+// A flow runs the code flow with PKCE. The provider's tokens stay in the session, sealed with the browser's credential.
+type flow struct {
+	env      local.Env
+	provider *access.Provider
+	store    signin.Store
+	secret   string
+	// renewals holds a *renewal for each session.
+	renewals sync.Map
 }
 
-func newProvider(s settings.Portal) (p *provider, err error) {
-	p = &provider{settings: s, client: &http.Client{Timeout: 10 * time.Second}}
-	if s.ClientSecretFile != "" {
-		if p.secret, err = files.ReadSecret(s.ClientSecretFile); err != nil {
+func newFlow(env local.Env, checker *access.Checker) (f *flow, err error) {
+	f = &flow{env: env, provider: checker.Provider, store: checker.Store}
+	if path := env.Settings.Portal.ClientSecretFile; path != "" {
+		if f.secret, err = files.ReadSecret(path); err != nil {
 			return nil, fmt.Errorf("portal.client_secret_file: %w", err)
 		}
 	}
-	if s.CAFile != "" {
-		roots := x509.NewCertPool()
-		text, err := files.ReadText(s.CAFile)
-		if err != nil {
-			return nil, fmt.Errorf("portal.ca_file: %w", err)
-		}
-		if !roots.AppendCertsFromPEM(text) {
-			return nil, fmt.Errorf("portal.ca_file: %s holds no PEM certificate", s.CAFile)
-		}
-		p.client.Transport = &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots}}
-	}
-	return p, nil
+	return f, nil
 }
 
-func (p *provider) discover(ctx context.Context) (*oidc.Provider, error) {
-	if known := p.discovered.Load(); known != nil {
-		return known, nil
-	}
-	found, err := oidc.NewProvider(oidc.ClientContext(ctx, p.client), p.settings.Issuer)
-	if err != nil {
-		return nil, addon.Unreachable.Errorf("the sign-in provider cannot be used: %.300w; 'mothership addon token' works without it", err)
-	}
-	p.discovered.Store(found)
-	return found, nil
+// offers is what the provider's document has beyond the endpoints of a sign-in.
+type offers struct {
+	Scopes     []string `json:"scopes_supported"`
+	Revocation string   `json:"revocation_endpoint"`
+	EndSession string   `json:"end_session_endpoint"`
 }
 
-func (p *provider) verify(ctx context.Context, token string) (claims bearer.Claims, err error) {
-	found, err := p.discover(ctx)
+func (f *flow) config(ctx context.Context) (config *oauth2.Config, offered offers, err error) {
+	found, err := f.provider.Discover(ctx)
 	if err != nil {
-		return claims, err
+		return nil, offered, err
 	}
-	verified, err := found.Verifier(&oidc.Config{ClientID: cmp.Or(p.settings.Audience, p.settings.ClientID)}).Verify(ctx, token)
-	if err == nil {
-		err = verified.Claims(&claims)
-	}
-	return claims, err
-}
-
-func (p *provider) config(ctx context.Context) (*oauth2.Config, error) {
-	found, err := p.discover(ctx)
-	if err != nil {
-		return nil, err
-	}
-	config := &oauth2.Config{
-		ClientID: p.settings.ClientID, ClientSecret: p.secret, Endpoint: found.Endpoint(),
-		RedirectURL: p.settings.Callback(), Scopes: []string{oidc.ScopeOpenID, "profile"},
-	}
-	var offered struct {
-		Scopes []string `json:"scopes_supported"`
+	portal := f.env.Settings.Portal
+	config = &oauth2.Config{
+		ClientID: portal.ClientID, ClientSecret: f.secret, Endpoint: found.Endpoint(),
+		RedirectURL: portal.Callback(), Scopes: []string{oidc.ScopeOpenID, "profile"},
 	}
 	if found.Claims(&offered) == nil && slices.Contains(offered.Scopes, oidc.ScopeOfflineAccess) {
 		config.Scopes = append(config.Scopes, oidc.ScopeOfflineAccess) // without it, Authentik gives no refresh token
 	}
-	if p.secret == "" {
+	if f.secret == "" {
 		config.Endpoint.AuthStyle = oauth2.AuthStyleInParams
 	}
-	return config, nil
+	return config, offered, nil
 }
 
-func (p *provider) start(r *http.Request) (any, error) {
-	config, err := p.config(r.Context())
+// start makes the provider ask for the password with ?again, which a browser sends after a sign-out.
+func (f *flow) start(r *http.Request) (any, error) {
+	config, _, err := f.config(r.Context())
 	if err != nil {
 		return nil, err
 	}
 	state, verifier := rand.Text(), oauth2.GenerateVerifier()
-	return map[string]string{"url": config.AuthCodeURL(state, oauth2.S256ChallengeOption(verifier)), "state": state, "verifier": verifier}, nil
-}
-
-// A grant is what a browser trades for tokens: a code with its verifier, or a refresh token.
-type grant struct{ Code, Verifier, Refresh string }
-
-func (g grant) trade(ctx context.Context, config *oauth2.Config) (*oauth2.Token, error) {
-	if g.Refresh != "" {
-		return config.TokenSource(ctx, &oauth2.Token{RefreshToken: g.Refresh}).Token()
+	options := []oauth2.AuthCodeOption{oauth2.S256ChallengeOption(verifier)}
+	if r.URL.Query().Has("again") {
+		options = append(options, oauth2.SetAuthURLParam("prompt", "login"))
 	}
-	return config.Exchange(ctx, g.Code, oauth2.VerifierOption(g.Verifier))
+	return map[string]string{"url": config.AuthCodeURL(state, options...), "state": state, "verifier": verifier}, nil
 }
 
-// redeem answers 400 only if the provider refuses the grant, so that a browser keeps its refresh token through an outage.
-func (p *provider) redeem(r *http.Request) (any, error) {
-	var g grant
-	if err := wire.Read(r, &g); err != nil {
+func (f *flow) redeem(r *http.Request) (any, error) {
+	var grant struct{ Code, Verifier string }
+	if err := wire.Read(r, &grant); err != nil {
 		return nil, err
 	}
-	config, err := p.config(r.Context())
+	config, _, err := f.config(r.Context())
 	if err != nil {
 		return nil, err
 	}
-	token, err := g.trade(oidc.ClientContext(r.Context(), p.client), config)
-	if refusal, ok := errors.AsType[*oauth2.RetrieveError](err); ok && refusal.ErrorCode != "" && refusal.Response.StatusCode < 500 {
-		return nil, addon.BadRequest.Errorf("the provider did not complete the sign-in: %.300w", err)
-	} else if err != nil {
-		return nil, addon.Unreachable.Errorf("the sign-in provider cannot be used: %.300w", err)
+	token, err := config.Exchange(oidc.ClientContext(r.Context(), f.provider.Client), grant.Code, oauth2.VerifierOption(grant.Verifier))
+	if code := refusalOf(err); code != "" {
+		return nil, addon.BadRequest.Errorf("the provider did not complete the sign-in (%.100s): try again", code)
 	}
-	claims, err := p.verify(r.Context(), token.AccessToken)
 	if err != nil {
-		return nil, addon.Unreachable.Errorf("the provider's access token is refused: %w; it must be a signed JWT with the portal's audience", err)
+		return nil, access.Unusable(err)
 	}
-	// A span, since the browser's clock may be wrong.
-	return map[string]any{"token": token.AccessToken, "refresh": token.RefreshToken, "seconds": time.Until(claims.Expiry.Time()).Seconds()}, nil
+	credential, id := signin.NewCredential()
+	session := signin.Session{ID: id, Device: deviceName(r.UserAgent()), Since: time.Now()}
+	return signedIn{credential}, f.save(r.Context(), credential, session, signin.Tokens{}, token)
+}
+
+// refusalOf is "" for an outage, which refuses nothing.
+func refusalOf(err error) string {
+	refusal, ok := errors.AsType[*oauth2.RetrieveError](err)
+	if !ok || refusal.Response.StatusCode != http.StatusBadRequest && refusal.Response.StatusCode != http.StatusUnauthorized {
+		return ""
+	}
+	return refusal.ErrorCode
+}
+
+// save marks the access token before the session holds it, so that no addon can get it while it still counts as an admin's.
+func (f *flow) save(ctx context.Context, credential string, session signin.Session, tokens signin.Tokens, token *oauth2.Token) error {
+	claims, err := f.provider.Verify(ctx, token.AccessToken)
+	if err != nil {
+		return addon.Unreachable.Errorf("the provider's access token must be a signed JWT with the portal's audience: %s", err)
+	}
+	f.store.Prune()
+	if err := f.store.Mark(access.BearerID(token.AccessToken), signin.Mark{Session: session.ID, Until: claims.Expiry.Time()}); err != nil {
+		return err
+	}
+	tokens.Access, tokens.Refresh, tokens.Expires = token.AccessToken, token.RefreshToken, claims.Expiry.Time()
+	if id, given := token.Extra("id_token").(string); given {
+		tokens.ID = id
+	}
+	session.User, session.Renewed = claims.Name(), time.Now()
+	return f.store.Save(credential, session, tokens)
 }

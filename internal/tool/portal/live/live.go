@@ -1,4 +1,4 @@
-// Package live gives the portal the registry and the workloads. Readers share one recent copy of each, in memory only.
+// Package live gives the portal the registry, the workloads and the site's state. Readers share one recent copy of each, in memory only.
 package live
 
 import (
@@ -28,7 +28,8 @@ type Source struct {
 	Served   addon.Served
 	runDir   string
 
-	view recent.Reading[observe.View]
+	view      recent.Reading[observe.View]
+	overviews overviews
 
 	stateMu             sync.Mutex
 	state               *State

@@ -1,4 +1,4 @@
-// Package proxy carries requests to the workloads of apps, with the caller's own bearer and no authority of its own.
+// Package proxy carries requests to the workloads of apps, with the caller's bearer for addons and no authority of its own.
 //
 // What an addon answers is served on the portal's origin, and is not trusted: see confine.
 package proxy
@@ -17,11 +17,12 @@ import (
 	"sync"
 	"time"
 
+	"mothership/internal/addon"
 	"mothership/internal/addon/manifest"
+	"mothership/internal/addon/wire"
 	"mothership/internal/component/observe"
 	"mothership/internal/tool/portal/auth"
 	"mothership/internal/tool/portal/live"
-	"mothership/internal/tool/portal/wire"
 )
 
 // timeout bounds a request, unless it asks for an event stream.
@@ -51,6 +52,8 @@ type call struct {
 	at           observe.Address
 	endpoint     string
 	host         string
+	// bearer goes to the app in place of the caller's credential.
+	bearer string
 }
 
 func newCall(r *http.Request) (key string, c call) {
@@ -72,6 +75,9 @@ func resolveDots(text string) string {
 }
 
 func fail(w http.ResponseWriter, status int, err error) {
+	if status == http.StatusUnauthorized {
+		w.Header().Set("WWW-Authenticate", "Bearer")
+	}
 	w.Header().Set("Access-Control-Allow-Origin", "null")
 	wire.Write(w, status, map[string]string{"error": err.Error()})
 }
@@ -83,12 +89,28 @@ func (p *proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	key, c := newCall(r)
 	if !c.public {
-		if _, err := p.guard.Identify(r); err != nil {
-			w.Header().Set("WWW-Authenticate", "Bearer")
-			fail(w, http.StatusUnauthorized, err)
+		user, err := p.guard.Identify(r)
+		if err == nil {
+			c.bearer, err = p.guard.ForAddons(r, user)
+		}
+		if err != nil {
+			fail(w, int(addon.CauseOf(err)), err)
 			return
 		}
+		if wantsStream(r) || r.Header.Get("Upgrade") != "" {
+			var stop func()
+			r, stop = p.guard.WhileSignedIn(r, user)
+			defer stop()
+		}
 	}
+	p.forward(w, r, key, c)
+}
+
+func wantsStream(r *http.Request) bool {
+	return strings.Contains(r.Header.Get("Accept"), "text/event-stream")
+}
+
+func (p *proxy) forward(w http.ResponseWriter, r *http.Request, key string, c call) {
 	state, err := p.source.State()
 	if err != nil {
 		fail(w, http.StatusInternalServerError, err)
@@ -103,7 +125,7 @@ func (p *proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		fail(w, http.StatusBadGateway, err)
 		return
 	}
-	if !strings.Contains(r.Header.Get("Accept"), "text/event-stream") {
+	if !wantsStream(r) {
 		ctx, cancel := context.WithTimeout(r.Context(), timeout)
 		defer cancel()
 		r = r.WithContext(ctx)
@@ -135,8 +157,9 @@ func (c call) rewrite(r *httputil.ProxyRequest, origin string) {
 	r.Out.Header.Set("X-Forwarded-Prefix", c.prefix)
 	// A cookie of this host belongs to another service on it, or to a sign-in in front of the portal.
 	r.Out.Header.Del("Cookie")
-	if c.public {
-		r.Out.Header.Del("Authorization")
+	r.Out.Header.Del("Authorization")
+	if !c.public {
+		r.Out.Header.Set("Authorization", "Bearer "+c.bearer)
 	}
 }
 

@@ -2,7 +2,10 @@
 package web
 
 import (
+	"bytes"
+	"crypto/sha256"
 	"embed"
+	"encoding/base64"
 	"net/http"
 )
 
@@ -15,11 +18,16 @@ const policy = "default-src 'self'; base-uri 'none'; object-src 'none'; form-act
 
 // Route adds the pages and their assets.
 func Route(routes *http.ServeMux) {
+	index, _ := content.ReadFile("index.html")
+	// The script that starts the others is in the page itself, since a request of its own could fail too.
+	start, _ := content.ReadFile("assets/start.js")
+	index = bytes.Replace(index, []byte("</script>"), append(start, "</script>"...), 1)
+	sum := sha256.Sum256(start)
+	scripts := "; script-src 'self' 'sha256-" + base64.StdEncoding.EncodeToString(sum[:]) + "'"
 	page := func(w http.ResponseWriter, _ *http.Request) {
-		w.Header().Set("Content-Security-Policy", policy)
+		w.Header().Set("Content-Security-Policy", policy+scripts)
 		w.Header().Set("Referrer-Policy", "no-referrer")
 		w.Header().Set("Cross-Origin-Opener-Policy", "same-origin")
-		index, _ := content.ReadFile("index.html")
 		_, _ = w.Write(index)
 	}
 	routes.HandleFunc("GET /{$}", page)

@@ -12,7 +12,7 @@
 export function h(tag, attributes = {}, ...children) {
   const node = document.createElement(tag);
   for (const [name, value] of Object.entries(attributes)) {
-    if (typeof value === "function") node.addEventListener(name, value);
+    if (typeof value === "function") listen(node, name, value);
     else if (value) node.setAttribute(name, value === true ? "" : value);
   }
   node.append(...present(children));
@@ -22,17 +22,64 @@ export function h(tag, attributes = {}, ...children) {
 /** @param {(Child | Child[])[]} children */
 const present = (children) => /** @type {(Node | string)[]} */ (children.flat().filter(Boolean));
 
+/** @type {WeakMap<Node, Record<string, (event: Event) => unknown>>} An element that is kept takes the listeners of its fresh twin. */
+const listeners = new WeakMap();
+
 /**
- * Replaces what a node holds, if that looks different. The focus stays on the element with the same id.
+ * @param {Node} node
+ * @param {string} name
+ * @param {(event: Event) => unknown} listener
+ */
+function listen(node, name, listener) {
+  const known = listeners.get(node) ?? {};
+  if (!known[name]) node.addEventListener(name, (event) => listeners.get(node)?.[name](event));
+  listeners.set(node, { ...known, [name]: listener });
+}
+
+/**
+ * Makes a node hold these children. An element that stays is kept, and with it the focus, the selection and an open entry.
  * @param {Element} parent
  * @param {...(Child | Child[])} children
  */
-export function draw(parent, ...children) {
-  const fresh = h("div", {}, ...children);
-  if (fresh.innerHTML === parent.innerHTML) return;
-  const focused = parent.contains(document.activeElement) && document.activeElement?.id;
-  parent.replaceChildren(...fresh.childNodes);
-  if (focused) document.getElementById(focused)?.focus({ preventScroll: true });
+export const draw = (parent, ...children) => patchChildren(parent, h("div", {}, ...children));
+
+/** @param {Node} node */
+const identity = (node) => `${node.nodeName}#${node instanceof Element ? node.id : ""}`;
+
+/**
+ * @param {Element} parent
+ * @param {Element} fresh
+ */
+function patchChildren(parent, fresh) {
+  /** @type {Map<string, ChildNode[]>} */
+  const unused = new Map();
+  for (const old of parent.childNodes) unused.set(identity(old), [...(unused.get(identity(old)) ?? []), old]);
+  const wanted = [...fresh.childNodes].map((node) => {
+    const old = unused.get(identity(node))?.shift();
+    return old ? patch(old, node) : node;
+  });
+  for (const old of [...unused.values()].flat()) old.remove();
+  let next = parent.firstChild;
+  for (const node of wanted) {
+    if (node === next) next = next.nextSibling;
+    else parent.insertBefore(node, next);
+  }
+}
+
+/**
+ * @param {ChildNode} old
+ * @param {ChildNode} fresh
+ */
+function patch(old, fresh) {
+  if (!(old instanceof Element && fresh instanceof Element)) {
+    if (old.nodeValue !== fresh.nodeValue) old.nodeValue = fresh.nodeValue;
+    return old;
+  }
+  for (const name of old.getAttributeNames()) if (name !== "open" && !fresh.hasAttribute(name)) old.removeAttribute(name);
+  for (const { name, value } of fresh.attributes) if (old.getAttribute(name) !== value) old.setAttribute(name, value);
+  for (const [name, listener] of Object.entries(listeners.get(fresh) ?? {})) listen(old, name, listener);
+  patchChildren(old, fresh);
+  return old;
 }
 
 /** @param {string} id */
@@ -41,13 +88,17 @@ export const byId = (id) => /** @type {HTMLElement} */ (document.getElementById(
 /** @param {unknown} error */
 export const messageOf = (error) => (error instanceof Error ? error.message : String(error));
 
+/** @param {number} milliseconds */
+export const pause = (milliseconds) => new Promise((later) => setTimeout(later, milliseconds));
+
 const signs = { good: "✓", info: "●", warn: "▲", bad: "✕", none: "?" };
 
 /** @type {Record<string, Tone | undefined>} */
 const tones = Object.assign(Object.create(null), {
   ready: "good", updated: "good", ok: "good", partial: "info", progressing: "info", skipped: "info", "refresh available": "info",
   degraded: "warn", "needs-setup": "warn", stopped: "warn", "not deployed": "warn", held: "warn", "not-attempted": "warn",
-  failed: "bad", "rolled-back": "bad",
+  failed: "bad", "rolled-back": "bad", failing: "bad", fault: "bad", interrupted: "warn",
+  running: "good", installed: "good", done: "good", updating: "info", advice: "info",
 });
 
 /**
@@ -86,29 +137,15 @@ export function table(columns, rows) {
     h("tbody", {}, rows.map((cells) => h("tr", {}, cells.map((cell, i) => h("td", { "data-label": columns[i] }, cell))))));
 }
 
-/** @param {string} time */
-export const when = (time) => new Date(time).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
-
 /**
- * Asks before an action. A failure is shown in the dialog, which then stays open.
- * @param {string} title
- * @param {Child[]} body
- * @param {string} verb
- * @param {() => Promise<void>} act
+ * @param {string} id
+ * @param {Child | Child[]} title
+ * @param {...(Child | Child[])} children
  */
-export function ask(title, body, verb, act) {
-  const failure = h("div", { role: "alert" });
-  const confirm = h("button", { class: "primary", id: "confirm", click: () => {
-    confirm.disabled = true;
-    act().then(() => dialog.close(), (error) => {
-      draw(failure, note("bad", messageOf(error)));
-      confirm.disabled = false;
-    });
-  } }, verb);
-  /** @type {HTMLDialogElement} */
-  const dialog = h("dialog", { "aria-labelledby": "dialog-title", close: () => dialog.remove() },
-    h("h2", { id: "dialog-title" }, title), body, failure,
-    h("div", { class: "actions" }, h("button", { autofocus: true, click: () => dialog.close() }, "Cancel"), confirm));
-  document.body.append(dialog);
-  dialog.showModal();
-}
+export const card = (id, title, ...children) => h("section", { class: "card", id }, h("h2", {}, title), ...children);
+
+/** @param {string[] | undefined} lines of a log or a command */
+export const output = (lines) => !!lines?.length && h("pre", {}, lines.join("\n"));
+
+/** @param {string | null | undefined} url is linked only if it is a path or a web address. */
+export const safeLink = (url) => !!url && /^(\/|https?:)/.test(url) && url;

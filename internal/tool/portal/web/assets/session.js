@@ -1,54 +1,55 @@
-// The bearer, and the requests that carry it. It is kept for this origin alone, where no addon's page can read it.
+// The browser's credential, and the requests that carry it. It is kept for this origin alone, and no addon ever gets it.
+import { pause } from "./dom.js";
 
-/** @typedef {{token: string, refresh?: string, seconds?: number}} Tokens */
+export const credential = () => localStorage.getItem("credential") ?? "";
 
-export const token = () => localStorage.getItem("bearer") ?? "";
-
-/** @returns {{refresh?: string, due: number, ends: number}} */
-const renewal = () => JSON.parse(localStorage.getItem("renewal") ?? "{}");
-
-/** @param {Tokens} tokens */
-function store({ token, refresh, seconds = 0 }) {
-  localStorage.setItem("bearer", token);
-  localStorage.setItem("renewal", JSON.stringify({ refresh, due: Date.now() + seconds * 500, ends: Date.now() + seconds * 900 }));
-}
-
-/** @param {Tokens} tokens begin a sign-in, which other tabs take over. */
-export function keep(tokens) {
-  store(tokens);
-  localStorage.setItem("since", String(Date.now()));
-}
-
-/** @param {string} [reason] is shown on the sign-in page. */
-export function signOut(reason = "") {
+/** @param {string} fresh begins a sign-in, which other tabs take over. */
+export function keep(fresh) {
   localStorage.clear();
+  localStorage.setItem("credential", fresh);
+}
+
+/**
+ * Forgets a credential that no longer works.
+ * @param {string} reason is shown on the sign-in page.
+ * @param {string} [next] is the page to go to.
+ */
+export function forget(reason, next) {
+  localStorage.clear();
+  localStorage.setItem("signedOut", "yes"); // so that the provider asks for the password again
   sessionStorage.setItem("reason", reason);
-  location.reload();
+  if (next) location.assign(next);
+  else location.reload();
 }
 
-async function renewIfDue() {
-  const { refresh, due, ends } = renewal();
-  if (!refresh || Date.now() < due) return;
-  const reply = await fetch("/api/portal/auth/token", { method: "POST", body: JSON.stringify({ refresh }) });
-  const tokens = reply.ok && (await reply.json());
-  if (renewal().refresh !== refresh) return; // signed out, or in, meanwhile
-  if (tokens) store(tokens);
-  else localStorage.setItem("renewal", JSON.stringify(reply.status === 400 ? {} : { refresh, ends, due: Date.now() + 2000 }));
+/** While the portal ends this sign-in, its streams end too. That is no reason to leave the page before the answer. */
+let signingOut = false;
+
+/** Ends the sign-in at the portal. If that fails the user is still signed in, and must be told. */
+export async function signOut() {
+  signingOut = true;
+  try {
+    const { next, warning = "" } = await api("POST", "/auth/end");
+    forget(warning, next);
+  } catch (error) {
+    if (error instanceof Error && error.cause === 401) return forget("");
+    signingOut = false;
+    throw error;
+  }
 }
-
-/** @type {Promise<unknown> | undefined} */
-let renewing;
-
-/** Renews a provider's bearer that is half spent. A refresh token may work only once, so requests take turns, and over HTTPS tabs do. */
-export const renew = () => (renewing ??= (navigator.locks?.request("renewal", renewIfDue) ?? renewIfDue()).finally(() => (renewing = undefined)));
 
 /**
  * @param {string} path follows /api/portal.
  * @param {RequestInit} [options]
+ * @param {string} [bearer]
  */
-export async function send(path, options) {
-  if (Date.now() > renewal().ends) await renew(); // until then, a slow provider delays nothing
-  return fetch(`/api/portal${path}`, { ...options, headers: { Authorization: `Bearer ${token()}` } });
+export async function send(path, options, bearer = credential()) {
+  const reply = await fetch(`/api/portal${path}`, { ...options, headers: { Authorization: `Bearer ${bearer}` } }).catch(() => undefined);
+  if (!reply) throw new Error("The portal does not answer.");
+  if (reply.ok) return reply;
+  const isOurs = reply.headers.get("Content-Type")?.startsWith("text/plain");
+  const said = isOurs ? (await reply.text()).trim() : "";
+  throw new Error(said || "The portal does not answer.", { cause: reply.status });
 }
 
 /**
@@ -60,43 +61,61 @@ export async function send(path, options) {
  */
 export async function api(method, path, body) {
   const reply = await send(path, { method, body: JSON.stringify(body) });
-  if (!reply.ok) throw new Error((await reply.text()).trim(), { cause: reply.status });
-  return reply.json();
+  return reply.status === 204 ? null : reply.json();
+}
+
+/**
+ * Reads a stream of text to its end.
+ * @param {string} path
+ * @param {AbortSignal} signal
+ * @param {(text: string) => void} each is first called with "", when the stream is open.
+ */
+export async function read(path, signal, each) {
+  const reader = /** @type {ReadableStream} */ ((await send(path, { signal })).body).pipeThrough(new TextDecoderStream()).getReader();
+  each("");
+  for (let chunk; !(chunk = await reader.read().catch(() => ({ done: true, value: "" }))).done; ) each(chunk.value ?? "");
+}
+
+/**
+ * Opens a stream again and again, while the page is visible. A browser has few connections to one host, so a hidden page holds none.
+ * @param {(stop: AbortController) => Promise<void>} open
+ * @param {(error: unknown) => void} lost
+ * @param {AbortSignal} [left]
+ */
+export async function keepOpen(open, lost, left) {
+  while (!left?.aborted) {
+    while (document.hidden) await new Promise((visible) => document.addEventListener("visibilitychange", visible, { once: true }));
+    if (left?.aborted) return;
+    const stop = new AbortController();
+    document.addEventListener("visibilitychange", () => stop.abort("hidden"), { signal: stop.signal });
+    left?.addEventListener("abort", () => stop.abort("hidden"), { signal: stop.signal });
+    const opened = Date.now();
+    const error = await open(stop).then(() => new Error("The connection was lost."), (failure) => failure);
+    stop.abort();
+    if (error.cause === 401 && !signingOut) return forget("Your sign-in has ended.");
+    if (stop.signal.reason === "hidden") continue;
+    lost(error);
+    await pause(1000 - (Date.now() - opened));
+  }
 }
 
 /** A stream that says nothing for this long, not even its heartbeat, is dead. */
 const silenceLimit = 12_000;
 
 /**
- * Follows the event stream while the page is visible. A browser has few connections to one host, so a hidden page holds none.
+ * Follows the event stream.
  * @param {(snapshot: Snapshot) => void} changed
- * @param {() => void} lost
+ * @param {(error: unknown) => void} lost
  */
-export async function follow(changed, lost) {
-  for (;;) {
-    while (document.hidden) await new Promise((visible) => document.addEventListener("visibilitychange", visible, { once: true }));
-    const stop = new AbortController();
-    document.addEventListener("visibilitychange", () => stop.abort("hidden"), { signal: stop.signal });
-    let silence = setTimeout(() => stop.abort(), silenceLimit);
-    const bearer = token();
-    try {
-      const reply = await send("/events", { signal: stop.signal });
-      if (reply.status === 401) return signOut("Your sign-in has ended.");
-      const reader = /** @type {ReadableStream} */ (reply.body).pipeThrough(new TextDecoderStream()).getReader();
-      for (let rest = "", chunk; !(chunk = await reader.read()).done; ) {
-        clearTimeout(silence);
-        silence = setTimeout(() => stop.abort(), silenceLimit);
-        const events = (rest + chunk.value).split("\n\n");
-        rest = events.pop() ?? "";
-        for (const event of events) if (event.startsWith("data:")) changed(JSON.parse(event.slice(5)));
-      }
-    } catch (error) {
-      console.debug(error);
-    }
+export const follow = (changed, lost) => keepOpen(async (stop) => {
+  let silence = setTimeout(() => stop.abort(), silenceLimit);
+  let rest = "";
+  await read("/events", stop.signal, (text) => {
     clearTimeout(silence);
-    stop.abort();
-    if (stop.signal.reason === "hidden" || bearer !== token()) continue; // a stream ends with the bearer that opened it
-    lost();
-    await new Promise((later) => setTimeout(later, 1000));
-  }
-}
+    silence = setTimeout(() => stop.abort(), silenceLimit);
+    const events = (rest + text).split("\n\n");
+    rest = events.pop() ?? "";
+    const last = events.findLast((event) => event.startsWith("data:"));
+    if (last) changed(JSON.parse(last.slice("data:".length)));
+  });
+}, lost);

@@ -1,4 +1,4 @@
-// Setup status. This browser asks each addon for it with the admin's own bearer, and keeps it in memory only.
+// Setup status. This browser asks each addon for it with the admin's bearer for addons, and keeps it in memory only.
 import { badge } from "./dom.js";
 import { send } from "./session.js";
 
@@ -16,11 +16,12 @@ const stateOf = (state) => (state === "ready" || state === "degraded" || state =
 
 /**
  * @param {Addon} addon
+ * @param {string | undefined} bearer
  * @returns {Promise<SetupStatus>}
  */
-async function fetchStatus(addon) {
-  const body = await send(`/apps/${addon.key}${addon.setup?.path}`, { signal: AbortSignal.timeout(timeLimit), redirect: "error" })
-    .then((reply) => (reply.ok ? reply.json() : null))
+async function fetchStatus(addon, bearer) {
+  const body = await send(`/apps/${addon.key}${addon.setup?.path}`, { signal: AbortSignal.timeout(timeLimit), redirect: "error" }, bearer ?? "")
+    .then((reply) => reply.json())
     .catch(() => null);
   const sections = new Map();
   for (const entry of Array.isArray(body?.sections) ? body.sections : []) {
@@ -33,9 +34,10 @@ async function fetchStatus(addon) {
 /**
  * Asks the addons whose answer is old, or whose workloads or manifest have changed since. Those that were slow go last.
  * @param {Addon[]} addons
+ * @param {string | undefined} bearer
  * @param {() => void} answered
  */
-export function askAddons(addons, answered) {
+export function askAddons(addons, bearer, answered) {
   let free = atOnce - [...known.values()].filter((entry) => entry.busy).length;
   const slowLast = addons.toSorted((a, b) => Number(known.get(a.key)?.slow ?? 0) - Number(known.get(b.key)?.slow ?? 0));
   for (const addon of slowLast) {
@@ -46,7 +48,7 @@ export function askAddons(addons, answered) {
     free--;
     const started = Date.now();
     known.set(addon.key, Object.assign(entry, { basis, busy: true }));
-    fetchStatus(addon).then((status) => {
+    fetchStatus(addon, bearer).then((status) => {
       Object.assign(entry, { status, busy: false, asked: Date.now(), slow: Date.now() - started > 1000 });
       answered();
     });
@@ -60,11 +62,21 @@ export const expireAnswers = () => known.forEach((entry) => (entry.asked = 0));
 export const statusOf = (addon) => (addon.setup ? known.get(addon.key)?.status : undefined);
 
 /**
+ * The addon's own word, unless one of its required sections is worse.
+ * @param {Addon} addon
+ */
+export function setupOf(addon) {
+  const status = statusOf(addon);
+  const required = addon.setup?.sections.filter((section) => section.required).map((section) => status?.sections.get(section.key)?.state) ?? [];
+  return ["degraded", "needs-setup"].find((state) => state === status?.state || required.includes(state)) ?? status?.state;
+}
+
+/**
  * Says in a word whether an addon works. Its workloads are heard before the addon itself.
  * @param {Addon} addon
  */
 export function verdict(addon) {
-  const setup = addon.setup ? statusOf(addon)?.state : "ready";
+  const setup = addon.setup ? setupOf(addon) : "ready";
   if (addon.health === "degraded" || setup === "degraded") return badge("failed", "Not working");
   if (addon.health === "unknown" || setup === "unknown") return badge("unknown", "Unknown");
   if (setup === "needs-setup") return badge(setup, "Needs setup");
