@@ -62,7 +62,7 @@ test-podman: build released jq restic
 	TEST_PODMAN_ROOTLESS=1 tests/with-podman .tools/podman.test -test.parallel=4 -test.timeout=8m -test.run='$(ROOTLESS_TESTS)'
 
 # Needs root. The machine is emulated, so it only gets the components that the stories use.
-DEEP_COMPONENTS := $(filter backup-manager restic-controller health-manager mothership update-tappaas tappaas-cicd site-manager module-manager container-manager podman-controller proxy-controller action-controller addon-%,$(COMPONENTS))
+DEEP_COMPONENTS := $(filter backup-manager restic-controller health-manager mothership update-tappaas tappaas-cicd site-manager module-manager container-manager podman-controller proxy-controller portal-executor addon-%,$(COMPONENTS))
 test-deep: build restic
 	$(call pack,.tools/deep/mothership,$(DEEP_COMPONENTS))
 	go test $(GOBUILD) -ldflags='-s -w' -c -o .tools/deep/deep.test ./tests/deep

@@ -54,7 +54,7 @@ let
   // lib.optionalAttrs cfg.watcher.enable { podman-controller-watch = daemon; }
   // lib.optionalAttrs cfg.portal.enable { addon-portal = daemon; }
   // lib.optionalAttrs (cfg.portal.enable && cfg.portal.actions) {
-    action-controller = daemon // {
+    portal-executor = daemon // {
       serviceConfig.ReadWritePaths = cfg.writablePaths;
     };
   };

@@ -125,5 +125,5 @@ func (c *Call) Ask(question string) string {
 	return strings.TrimSpace(answer)
 }
 
-// AskedByVariable names the portal's user for whom action-controller runs a command.
+// AskedByVariable names the portal's user for whom portal-executor runs a command.
 const AskedByVariable = "TAPPAAS_ASKED_BY"

@@ -47,5 +47,5 @@ if systemctl cat podman.socket >/dev/null 2>&1; then
 else
   echo "Podman is not installed, so no container can run yet."
 fi
-systemctl enable --quiet --now update-tappaas-schedule.path update-tappaas-schedule.service podman-controller-watch.service addon-portal.service action-controller.service
+systemctl enable --quiet --now update-tappaas-schedule.path update-tappaas-schedule.service podman-controller-watch.service addon-portal.service portal-executor.service
 echo "Mothership runs. Next: sudo -iu tappaas mothership init --name NAME --email ADDRESS"

@@ -12,8 +12,8 @@ install restic /usr/local/bin
 sudo mothership/install.sh --start
 usermod --append --groups nix-users tappaas
 systemctl is-active --quiet addon-portal
-systemctl is-active --quiet action-controller
-systemctl stop addon-portal action-controller # the stories start them when they need them
+systemctl is-active --quiet portal-executor
+systemctl stop addon-portal portal-executor # the stories start them when they need them
 
 units=(/usr/local/lib/systemd/system/*.{service,path})
 if ! complaints=$(systemd-analyze verify --man=no --recursive-errors=no "${units[@]}" 2>&1) || [[ $complaints ]]; then

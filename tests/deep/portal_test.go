@@ -25,13 +25,13 @@ func TestPortal(t *testing.T) {
 	ask("/spaces", `--json '{"key": "second", "title": "Second"}'`)
 
 	// The executor works in its own unit, for a request that the portal's user has passed on.
-	m.sh("systemctl start action-controller")
+	m.sh("systemctl start portal-executor")
 	for _, request := range []string{`{"verb": "pin", "days": 1}`, `{"verb": "unpin"}`, `{"verb": "update"}`} {
 		ask("/actions", "--json '"+m.sh("curl -sS --fail-with-body -H 'Authorization: Bearer "+token+
 			"' http://127.0.0.1:8600/api/portal/actions/plan --json '"+request+"' | jq -c '{ticket}'")+"'")
 		m.await(`jq -se 'all(.state != "running")' ` + config + "/.state/actions/*.json")
 	}
-	m.equal("the actions", m.user(`action-controller list --json | jq -r '[.[].state] | join(" ")'`), "done done done")
+	m.equal("the actions", m.user(`portal-executor list --json | jq -r '[.[].state] | join(" ")'`), "done done done")
 	_, code, _ := strings.Cut(m.user("mothership portal 2>/dev/null"), "#pair=")
 	ask("/auth/pair", `--json '{"code": "`+code+`"}'`)
 	m.user("mothership portal --revoke $(mothership portal --list --json | jq -r .[0].id)")

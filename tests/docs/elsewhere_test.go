@@ -57,7 +57,7 @@ var tied = map[string]tie{
 	"make test-deep":    {".ci/run", "\nmake test-deep\n"},
 	"make test-nix":     {".ci/run", "\nmake test-nix\n"},
 
-	"make test-podman TESTFLAGS=-test.run=Story": {"tests/podman/story_test.go", "func TestStory("},
+	"make test-podman TESTFLAGS=-test.run=MorningAfter": {"tests/podman/portal_test.go", "func TestTheMorningAfter("},
 	"./build.sh": {"tests/podman/story_test.go", `f.Run(filepath.Join(example, "build.sh"))`},
 	"podman login --authfile ~/.config/containers/auth.json REGISTRY": {"tests/podman/login_test.go", `f.cli("login", "--authfile"`},
 	"mothership add shop --domain wiki.example.org":                   {file: "tests/podman/proxy_test.go"},

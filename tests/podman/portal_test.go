@@ -7,6 +7,7 @@ import (
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
+	"os/exec"
 	"strings"
 	"testing"
 
@@ -25,7 +26,7 @@ func TestTheMorningAfter(t *testing.T) {
 	f.importImage("localhost/@:2")
 	f.release("2", app("web", `image: "localhost/@:2"`))
 	f.Run("update-tappaas", "run")
-	f.Write("up/shop/update.sh", "#!/bin/sh\necho '<b>the schema</b> is wrong' >&2\nexit 1\n")
+	f.Write("up/shop/update.sh", "#!/bin/sh\necho 'the table orders has no column price' >&2\nexit 1\n")
 	f.release("3", app("web", `image: "localhost/@:2"`))
 	f.Expect(1, "update-tappaas", "run")
 
@@ -43,7 +44,7 @@ func TestTheMorningAfter(t *testing.T) {
 	f.Env = f.Env[:len(f.Env)-1]
 	b.Await("main", "The site's state is unknown")
 	f.watch()
-	b.Await("main", "Needs a look: 1 fault", f.state().Problems[0].What, "<b>the schema</b> is wrong", "rolled back to version 2", "1 failed", "are free")
+	b.Await("main", "Needs a look: 1 fault", f.state().Problems[0].What, "has no column price", "rolled back to version 2", "1 failed", "are free")
 	b.Look(1200, 900, "light")
 	b.Shoot("portal")
 	b.FitsAPhone("overview")
@@ -81,10 +82,20 @@ func TestTheMorningAfter(t *testing.T) {
 	f.release("4", app("web", ""))
 	act("#update-shop", "mothership update shop")
 	b.Await("#facts", "Version: 4")
+	if f.sim == nil {
+		f.inside("web", "echo '<b>bold</b>' >/proc/1/fd/1")
+		b.Await("#log", "<b>bold</b>")
+	}
+	if _, err := exec.LookPath("restic"); err == nil && f.sim == nil {
+		f.setUpBackups(f.Path("backups"))
+		act("#backup-shop", "mothership backup run shop")
+		b.Press("#backups summary")
+		b.Await("#backups", "Version: 4", "MiB")
+	}
 	b.Press("nav [href$=updates]")
 	b.Await("#last-run", "release 3; version 2 ran afterwards")
 	b.FitsAPhone("updates")
-	harness.Contains(t, f.Run("action-controller", "list").Stdout, "owner", "Chrome on Linux", "mothership rollback shop --to 1")
+	harness.Contains(t, f.Run("portal-executor", "list").Stdout, "owner", "Chrome on Linux", "mothership rollback shop --to 1")
 }
 
 func TestTheExecutorRefusesWhatIsForgedReplayedOrStale(t *testing.T) {

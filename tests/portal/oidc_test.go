@@ -35,7 +35,7 @@ func opensNoPower(t *testing.T, p *portaltest.Portal, token string) {
 	t.Helper()
 	for _, line := range []string{
 		"GET /addons", "DELETE /addons/a", "GET /operator", "GET /site", "GET /overview", "POST /extensions", "GET /devices", "POST /auth/end",
-		"GET /modules/a/logs", "GET /modules/a/generations", "GET /actions", "POST /actions/plan", "POST /actions",
+		"GET /modules/a/logs", "GET /modules/a/backups", "GET /modules/a/generations", "GET /actions", "POST /actions/plan", "POST /actions",
 	} {
 		if reply := p.Send(line, "Authorization", "Bearer "+token); reply.Status != 403 {
 			t.Errorf("%s: %d %s", line, reply.Status, reply.Body)

@@ -56,9 +56,9 @@ func (p *Portal) Restart() {
 	})
 }
 
-// StartExecutor starts action-controller.
+// StartExecutor starts portal-executor.
 func (p *Portal) StartExecutor() *exec.Cmd {
-	executor := p.Start("action-controller", "serve")
+	executor := p.Start("portal-executor", "serve")
 	harness.Eventually(p.T, "the executor serves", func() bool { return p.Send("GET /actions").Status == http.StatusOK })
 	return executor
 }

@@ -94,7 +94,7 @@ func (w *World) Prepare(script string) error {
 }
 
 // services run until they are stopped, which they are once they have printed this.
-var services = map[string]string{"podman-controller watch": "watching", "addon-portal serve": "serving", "action-controller serve": "serving"}
+var services = map[string]string{"podman-controller watch": "watching", "addon-portal serve": "serving", "portal-executor serve": "serving"}
 
 var preview = regexp.MustCompile(` (plan|drift|reconcile|merge --diff)\b`)
 

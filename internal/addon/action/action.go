@@ -1,8 +1,9 @@
-// Package action is what the portal and the executor, action-controller, share: the closed list of actions, and the executor's socket.
+// Package action is what the portal and the executor, portal-executor, share: the closed list of actions, and the executor's socket.
 package action
 
 import (
 	"path/filepath"
+	"slices"
 	"strconv"
 	"time"
 
@@ -24,6 +25,7 @@ const (
 	Stop     Verb = "stop"
 	Start    Verb = "start"
 	Rollback Verb = "rollback"
+	Backup   Verb = "backup"
 	Pin      Verb = "pin"
 	Unpin    Verb = "unpin"
 	Ack      Verb = "ack"
@@ -54,6 +56,8 @@ func (r Request) Args() ([]string, error) {
 	switch r.Verb {
 	case Update, Restart, Stop, Start, Unpin:
 		return args, nil
+	case Backup:
+		return slices.Insert(args, 1, "run"), nil
 	case Rollback:
 		if r.To < 1 {
 			return nil, addon.BadRequest.Errorf("to: give the generation to go back to")
@@ -70,7 +74,7 @@ func (r Request) Args() ([]string, error) {
 
 func (r Request) checkSubject() error {
 	switch {
-	case r.Subject == "" && (r.Verb == Update || r.Verb == Pin || r.Verb == Unpin):
+	case r.Subject == "" && (r.Verb == Update || r.Verb == Backup || r.Verb == Pin || r.Verb == Unpin):
 		return nil
 	case r.Verb == Ack && r.Subject != "" && r.Subject[0] != '-':
 		return nil // it may be a file, and the executor finds it among the open problems

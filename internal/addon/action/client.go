@@ -14,7 +14,7 @@ import (
 )
 
 // ErrAbsent means that no executor listens.
-var ErrAbsent = addon.Unseen.Errorf("action-controller does not run: start it with 'sudo systemctl enable --now action-controller'")
+var ErrAbsent = addon.Unseen.Errorf("portal-executor does not run: start it with 'sudo systemctl enable --now portal-executor'")
 
 // A Client asks the executor in the name of a user. It has no credential of its own.
 type Client struct{ RunDir, Credential string }
@@ -33,7 +33,7 @@ func (c Client) Open(ctx context.Context, method, path string, body any) (io.Rea
 	reply, err := observe.SocketClient(Socket(c.RunDir)).Do(request)
 	switch {
 	case errors.Is(err, context.DeadlineExceeded):
-		return nil, addon.Unseen.Errorf("action-controller gives no answer")
+		return nil, addon.Unseen.Errorf("portal-executor gives no answer")
 	case err != nil:
 		return nil, ErrAbsent
 	case reply.StatusCode != http.StatusOK:

@@ -66,7 +66,7 @@ func IsOurs(path string) bool {
 	return err == nil && info.Main.Path == "mothership"
 }
 
-var componentSuffixes = []string{"-manager", "-controller", "-portal", "-importer", "-tappaas", "-cicd"}
+var componentSuffixes = []string{"-manager", "-controller", "-portal", "-executor", "-importer", "-tappaas", "-cicd"}
 
 // IsComponentName reports whether a component may have this name.
 func IsComponentName(name string) bool {

@@ -56,6 +56,7 @@ func Route(routes *http.ServeMux, env local.Env, source *live.Source, guard *aut
 	s.handle("POST /actions/plan", guard.Acting(wire.Func(s.plan)))
 	s.handle("POST /actions", guard.Acting(wire.Func(s.confirm)))
 	s.handle("GET /actions", guard.Acting(wire.Func(s.actions)))
+	s.handle("GET /modules/{name}/backups", guard.Acting(wire.Func(s.backups)))
 	s.handle("GET /modules/{name}/logs", guard.Acting(http.HandlerFunc(s.logs)))
 	collection(s, "/apps", addon.Apps)
 	collection(s, "/spaces", addon.Spaces)

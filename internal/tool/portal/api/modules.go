@@ -75,6 +75,12 @@ func (s server) actions(r *http.Request) (any, error) {
 	return records, err
 }
 
+func (s server) backups(r *http.Request) (any, error) {
+	var listing json.RawMessage
+	err := s.executor(r).Ask(r.Context(), http.MethodGet, "/modules/"+url.PathEscape(r.PathValue("name"))+"/backups", nil, &listing)
+	return listing, err
+}
+
 // logs passes the executor's stream on through one buffer, so a flood takes no memory.
 func (s server) logs(w http.ResponseWriter, r *http.Request) {
 	r, stop := s.guard.WhileSignedIn(r, auth.UserOf(r))

@@ -25,13 +25,14 @@ interface Problem {
   subject: string; kind: string; level: string; since: string; what: string; next: string;
   now?: string; first?: string; output?: string[]; log?: string; acked?: { by: string; until: string };
 }
-interface Module { name: string; version: string; generation: number; state: string; url: string | null; backup: string | null }
+interface Module { name: string; version: string; generation: number; state: string; url: string | null; backup: string | null; proven: string | null }
 interface Disk { path: string; used: number; size: number }
 interface Site {
   site: string; ok: boolean; modules: Module[]; problems: Problem[]; running?: { stage: string }; waitingNotices?: number;
   disks: Disk[] | null; next: string | null; timer: boolean; zone: string;
 }
 interface Step { generation: number; version: string; commit: string; at: string; current: boolean; snapshot?: string; changes: string[] }
+interface Backup { id: string; at: string; version?: string; bytes: number; damaged?: boolean }
 interface ActionRequest { verb: string; subject: string; to?: number; days?: number }
 interface Plan { command: string; effects?: string[]; ticket?: string }
 interface ActionRecord extends ActionRequest { id: string; command: string; by: string; device?: string; at: string; state: string; output: string[] }

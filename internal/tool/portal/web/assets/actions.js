@@ -16,7 +16,7 @@ async function question(label, request) {
   const { command, effects = [], ticket } = await api("POST", "/actions/plan", request);
   const title = `${label}: ${request.subject || "the whole site"}`;
   if (!ticket) {
-    return { title, body: [note("info", "The portal cannot do this itself, because action-controller does not run. Run this on the site's machine:"), output([command])] };
+    return { title, body: [note("info", "The portal cannot do this itself, because portal-executor does not run. Run this on the site's machine:"), output([command])] };
   }
   const body = [...effects.map((effect) => (effect.includes("\n") ? output([effect]) : h("p", {}, effect))), muted(h("span", {}, "It runs ", h("code", {}, command)))];
   const act = async () => {

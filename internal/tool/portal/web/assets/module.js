@@ -1,9 +1,10 @@
 // One module: its problems, containers, log and generations, with the actions on it.
 import { actionButton, actionHistory, days, progress } from "./actions.js";
+import { backupsCard } from "./backups.js";
 import { badge, card, draw, h, messageOf, muted, note } from "./dom.js";
 import { logCard } from "./logs.js";
 import { workloadTable } from "./operator.js";
-import { addressOf, backupOf } from "./overview.js";
+import { addressOf, whenIfEver } from "./overview.js";
 import { labelled, problemList, siteUnknown } from "./problems.js";
 import { api } from "./session.js";
 import { when } from "./time.js";
@@ -15,8 +16,11 @@ import { when } from "./time.js";
 function buttons({ name: subject, state }, problems) {
   const isPinned = problems.some((problem) => problem.kind === "pinned");
   const pin = isPinned ? actionButton("Unpin", { verb: "unpin", subject }) : actionButton("Pin", { verb: "pin", subject, days });
-  if (state === "stopped") return [actionButton("Start", { verb: "start", subject }), pin];
-  return [actionButton("Update", { verb: "update", subject }), actionButton("Restart", { verb: "restart", subject }), actionButton("Stop", { verb: "stop", subject }), pin];
+  const backUp = actionButton("Back up", { verb: "backup", subject });
+  if (state === "stopped") return [actionButton("Start", { verb: "start", subject }), backUp, pin];
+  return [
+    actionButton("Update", { verb: "update", subject }), actionButton("Restart", { verb: "restart", subject }), actionButton("Stop", { verb: "stop", subject }), backUp, pin,
+  ];
 }
 
 /**
@@ -41,6 +45,7 @@ function generationList(subject, steps) {
  */
 export function modulePage(name, left) {
   const [top, log, generations, history] = [h("div"), h("div"), h("div"), h("div")];
+  const backups = backupsCard(name);
   let loaded = { basis: "", at: 0 };
   /** @param {string} basis changes when the generations may have. */
   const loadGenerations = (basis) => {
@@ -51,22 +56,24 @@ export function modulePage(name, left) {
   };
   return {
     title: name,
-    node: h("div", {}, top, log, generations, history),
+    node: h("div", {}, top, log, generations, backups.node, history),
     update(snapshot) {
       const { site, operator } = snapshot;
       const module = site?.modules.find((known) => known.name === name);
       const actions = snapshot.actions?.filter((record) => record.subject === name) ?? [];
       const head = h("div", { class: "heading" }, h("h1", {}, name, badge(module?.state ?? "unknown")));
-      generations.hidden = !module;
+      for (const part of [generations, backups.node]) part.hidden = !module;
       draw(history, actionHistory(actions));
       if (!site || !module) return draw(top, head, site ? note("warn", `No module "${name}" is installed.`) : siteUnknown(snapshot));
       const problems = site.problems.filter((problem) => problem.subject === name);
       const containers = operator?.instances.filter((instance) => instance.module === name) ?? [];
       draw(top, head,
         h("section", { class: "card", id: "facts" }, labelled("Version", module.version), labelled("Address", addressOf(module)),
-          labelled("Last backup", backupOf(module)), h("div", { class: "actions" }, buttons(module, problems))),
+          labelled("Last backup", whenIfEver(module.backup)), labelled("Last proven restore", whenIfEver(module.proven)),
+          h("div", { class: "actions" }, buttons(module, problems))),
         progress(actions), problemList(site, problems), containers.length > 0 && card("containers", "Containers", workloadTable(containers)));
       if (containers.length > 0 && !log.hasChildNodes()) log.append(logCard(name, left));
+      backups.update(module);
       loadGenerations(`${module.generation} ${module.state} ${actions[0]?.id} ${actions[0]?.state}`);
     },
   };

@@ -17,8 +17,8 @@ function verdict({ ok, problems }) {
 /** @param {Module} module */
 export const addressOf = ({ url }) => url && h("a", { href: safeLink(url) }, url.replace(/^https:\/\//, ""));
 
-/** @param {Module} module */
-export const backupOf = ({ backup }) => (backup ? when(backup) : "none");
+/** @param {string | null} time */
+export const whenIfEver = (time) => (time ? when(time) : "never");
 
 /** @param {Module} module */
 const isWell = ({ state }) => state === "running" || state === "installed";
@@ -26,8 +26,8 @@ const isWell = ({ state }) => state === "running" || state === "installed";
 /** @param {Module[]} modules */
 function moduleTable(modules) {
   if (modules.length === 0) return muted(h("span", {}, "None is installed. Find one with ", h("code", {}, "mothership search"), "."));
-  return table(["Module", "Health", "Version", "Address", "Last backup"], faultsFirst(modules, isWell).map((module) =>
-    [h("strong", {}, moduleLink(module.name)), badge(module.state), module.version, addressOf(module), backupOf(module)]));
+  return table(["Module", "Health", "Version", "Address", "Last backup", "Last proven restore"], faultsFirst(modules, isWell).map((module) =>
+    [h("strong", {}, moduleLink(module.name)), badge(module.state), module.version, addressOf(module), whenIfEver(module.backup), whenIfEver(module.proven)]));
 }
 
 /**

@@ -6,16 +6,16 @@ import { when } from "./time.js";
 /** @param {string} name */
 export const moduleLink = (name) => h("a", { href: `/portal/modules/${name}` }, name);
 
-const remedyLabels = new Map([["update", "Update"], ["restart", "Restart"], ["start", "Start"], ["unpin", "Unpin"]]);
+const remedyLabels = new Map([["update", "Update"], ["restart", "Restart"], ["start", "Start"], ["unpin", "Unpin"], ["backup run", "Back up"]]);
 
 /**
  * The button for a remedy that is exactly one of the portal's actions.
  * @param {Problem} problem
  */
 function remedy(problem) {
-  const [, verb = "", subject = ""] = /^mothership (\w+)(?: (\w[\w.-]*))?$/.exec(problem.next) ?? [];
+  const [, verb = "", subject = ""] = /^mothership (backup run|\w+)(?: (\w[\w.-]*))?$/.exec(problem.next) ?? [];
   const label = remedyLabels.get(verb);
-  return label && actionButton(label, { verb, subject }, `remedy-${problem.subject}-${problem.kind}`);
+  return label && actionButton(label, { verb: verb.split(" ")[0], subject }, `remedy-${problem.subject}-${problem.kind}`);
 }
 
 /**

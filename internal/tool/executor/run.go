@@ -1,4 +1,4 @@
-package action
+package executor
 
 import (
 	"bufio"
@@ -125,14 +125,19 @@ func (r *runner) finish(record *action.Record, state action.State) {
 	}
 }
 
-// mothership prepares an everyday verb, as the command of that name would run it.
+// mothership prepares a command line of the mothership command, beside this program.
 func mothership(ctx context.Context, env local.Env, args ...string) (*exec.Cmd, error) {
-	verb, _ := door.Named(args[0])
+	verb, isVerb := door.Named(args[0])
+	if isVerb {
+		args = append([]string{verb.Command}, args[1:]...)
+	} else {
+		verb.Component, args = args[0]+"-manager", args[1:]
+	}
 	path, err := program.Find(verb.Component)
 	if err != nil {
 		return nil, err
 	}
-	cmd := process.Command(ctx, env, path, append([]string{verb.Command}, args[1:]...)...)
+	cmd := process.Command(ctx, env, path, args...)
 	cmd.Args[0] = door.Name
 	return cmd, nil
 }

@@ -1,4 +1,4 @@
-package action
+package executor
 
 import (
 	"crypto/rand"

@@ -1,4 +1,4 @@
-package action
+package executor
 
 import (
 	"bytes"
@@ -67,6 +67,8 @@ func (e *executor) effects(ctx context.Context, request action.Request, t target
 		return e.updateEffects(ctx, request, t)
 	case action.Rollback:
 		return e.rollbackEffects(ctx, request)
+	case action.Backup:
+		return say("A backup is made of %s, with the site's config. Containers freeze for a snapshot, or stop for the backup if there is no room for one."), nil
 	case action.Restart:
 		return append(say("%s is stopped and started again, and is unreachable meanwhile. Its version and its data stay."), t.usersNote()...), nil
 	case action.Stop:

@@ -1,4 +1,4 @@
-package action
+package executor
 
 import (
 	"context"
@@ -38,7 +38,7 @@ func readRecords(root site.Root, limit int) ([]*action.Record, error) {
 
 func listCommand() *cli.Command {
 	return &cli.Command{
-		Name: "list", Summary: "List who asked for which action in the portal", Example: "action-controller list",
+		Name: "list", Summary: "List who asked for which action in the portal", Example: "portal-executor list",
 		Run: func(_ context.Context, call *cli.Call) error {
 			records, err := readRecords(call.Env.Config, keptRecords)
 			return errors.Join(err, call.PrintAs(records, func(w io.Writer) {

@@ -1,10 +1,11 @@
-// Package action is action-controller, the executor of the portal's actions.
+// Package executor is portal-executor, the executor of the portal's actions.
 //
 // It trusts nothing that the portal says. It checks the user's credential for each request, and runs only a plan that it has made itself.
-package action
+package executor
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"net"
@@ -21,18 +22,19 @@ import (
 	"mothership/internal/cli"
 	"mothership/internal/component/observe"
 	"mothership/internal/files"
+	"mothership/internal/site"
 	"mothership/internal/site/local"
 )
 
 // addonBearerLife is that of a paired device's bearers for addons.
 const addonBearerLife = 15 * time.Minute
 
-// Component declares action-controller.
+// Component declares portal-executor.
 func Component() cli.Component {
 	return cli.Component{
-		Name: "action-controller", Summary: "Carry out what admins ask for in the portal, and record it",
+		Name: "portal-executor", Summary: "Carry out what admins ask for in the portal, and record it",
 		Commands: []*cli.Command{{
-			Name: "serve", Summary: "Take the portal's requests", Example: "action-controller serve",
+			Name: "serve", Summary: "Take the portal's requests", Example: "portal-executor serve",
 			Run: func(ctx context.Context, call *cli.Call) error { return serve(ctx, call.Env) },
 		}, listCommand()},
 	}
@@ -55,7 +57,7 @@ func serve(ctx context.Context, env local.Env) error {
 	if err != nil {
 		return err
 	}
-	waiting, cancel := context.WithTimeoutCause(ctx, time.Second, errors.New("another action-controller is running for this site"))
+	waiting, cancel := context.WithTimeoutCause(ctx, time.Second, errors.New("another portal-executor is running for this site"))
 	lock, err := files.WaitLock(waiting, env.Config.LockFile("actions"), files.Exclusive)
 	cancel()
 	if err != nil {
@@ -86,6 +88,8 @@ func (e *executor) routes() http.Handler {
 		"POST /actions":      e.confirm,
 		"GET /actions":       func(*http.Request, access.User) (any, error) { return e.runner.recent(), nil },
 		"POST /bearer":       e.addonBearer,
+
+		"GET /modules/{name}/backups": e.backups,
 	} {
 		routes.Handle(pattern, wire.Func(func(r *http.Request) (any, error) {
 			user, err := e.admin(r)
@@ -105,6 +109,16 @@ func (e *executor) admin(r *http.Request) (access.User, error) {
 		err = addon.Forbidden.Errorf("this needs an admin's sign-in to the portal, or a bearer of 'mothership addon token'")
 	}
 	return user, err
+}
+
+// backups asks the repository, whose password only the site's user has.
+func (e *executor) backups(r *http.Request, _ access.User) (any, error) {
+	name := r.PathValue("name")
+	if err := site.CheckName("module", name); err != nil {
+		return nil, addon.BadRequest.Errorf("%w", err)
+	}
+	listing, err := e.preview(r.Context(), "backup", "show", name, "--json")
+	return json.RawMessage(listing), err
 }
 
 // addonBearer signs for a paired device, since the portal cannot.
