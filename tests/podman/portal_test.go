@@ -7,6 +7,7 @@ import (
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
+	"os"
 	"os/exec"
 	"strings"
 	"testing"
@@ -82,11 +83,12 @@ func TestTheMorningAfter(t *testing.T) {
 	f.release("4", app("web", ""))
 	act("#update-shop", "mothership update shop")
 	b.Await("#facts", "Version: 4")
-	if f.sim == nil {
+	isReal := os.Getenv("TEST_PODMAN_SOCKET") != ""
+	if isReal {
 		f.inside("web", "echo '<b>bold</b>' >/proc/1/fd/1")
 		b.Await("#log", "<b>bold</b>")
 	}
-	if _, err := exec.LookPath("restic"); err == nil && f.sim == nil {
+	if _, err := exec.LookPath("restic"); err == nil && isReal {
 		f.setUpBackups(f.Path("backups"))
 		act("#backup-shop", "mothership backup run shop")
 		b.Press("#backups summary")
