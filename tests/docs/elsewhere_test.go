@@ -56,6 +56,7 @@ var tied = map[string]tie{
 	"make test":         {".ci/run", "\nmake test\n"},
 	"make test-deep":    {".ci/run", "\nmake test-deep\n"},
 	"make test-nix":     {".ci/run", "\nmake test-nix\n"},
+	"make dist":         {"tests/packaging/dist_test.go", `"build", "dist"`},
 
 	"make test-podman TESTFLAGS=-test.run=MorningAfter": {"tests/podman/portal_test.go", "func TestTheMorningAfter("},
 	"./build.sh": {"tests/podman/story_test.go", `f.Run(filepath.Join(example, "build.sh"))`},
@@ -94,7 +95,7 @@ var neverRun = map[string]string{
 // mentioned are other people's programs, which a page speaks of and does not ask anyone to run.
 var mentioned = []string{
 	"docker compose", "docker inspect", "podman update", "podman pause", "podman image prune", "podman volume prune", "up --wait", "jq .", "sendmail -t -oi",
-	"tar -czf", "restic restore", "restic restore --overwrite if-changed",
+	"go list", "tar -czf", "restic restore", "restic restore --overwrite if-changed",
 }
 
 // elsewhere has every command that the world does not run.
