@@ -53,11 +53,7 @@ let
   }
   // lib.optionalAttrs cfg.watcher.enable { podman-controller-watch = daemon; }
   // lib.optionalAttrs cfg.portal.enable { addon-portal = daemon; }
-  // lib.optionalAttrs (cfg.portal.enable && cfg.portal.actions) {
-    portal-executor = daemon // {
-      serviceConfig.ReadWritePaths = cfg.writablePaths;
-    };
-  };
+  // lib.optionalAttrs (cfg.portal.enable && cfg.portal.actions) { portal-executor = daemon; };
 in
 {
   imports = [ ./options.nix ];
