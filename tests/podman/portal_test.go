@@ -7,13 +7,13 @@ import (
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
-	"os"
 	"os/exec"
 	"strings"
 	"testing"
 
 	"mothership/internal/addon"
 	"mothership/internal/addon/action"
+	"mothership/internal/component/observe"
 	"mothership/tests/harness"
 	"mothership/tests/portaltest"
 )
@@ -83,16 +83,15 @@ func TestTheMorningAfter(t *testing.T) {
 	f.release("4", app("web", ""))
 	act("#update-shop", "mothership update shop")
 	b.Await("#facts", "Version: 4")
-	isReal := os.Getenv("TEST_PODMAN_SOCKET") != ""
-	if isReal {
+	if realSocket != "" {
 		f.inside("web", "echo '<b>bold</b>' >/proc/1/fd/1")
 		b.Await("#log", "<b>bold</b>")
 	}
-	if _, err := exec.LookPath("restic"); err == nil && isReal {
+	if _, err := exec.LookPath("restic"); err == nil && realSocket != "" {
 		f.setUpBackups(f.Path("backups"))
 		act("#backup-shop", "mothership backup run shop")
 		b.Press("#backups summary")
-		b.Await("#backups", "Version: 4", "MiB")
+		b.Await("#backups", "MiB", "mothership restore shop --at")
 	}
 	b.Press("nav [href$=updates]")
 	b.Await("#last-run", "release 3; version 2 ran afterwards")
@@ -158,7 +157,7 @@ func TestAnOutsideSupervisorHidesNoCrash(t *testing.T) {
 	shows := func(what string, holds func(state, fault string) bool) {
 		t.Helper()
 		harness.Eventually(t, what, func() bool {
-			w, _ := f.everything().Find(name)
+			w, _ := observe.NewView(observe.Watched(t.Context(), f.Path("run"))).Find(name)
 			return w.Fault != nil && w.Troubled() && holds(w.State, w.Fault.Message)
 		})
 	}

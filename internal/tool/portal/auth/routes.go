@@ -104,5 +104,6 @@ func deviceName(agent string) string {
 		return otherwise
 	}
 	browser := first("A program", "Edg", "Edge", "Firefox", "Firefox", "FxiOS", "Firefox", "CriOS", "Chrome", "Chrome", "Chrome", "Safari", "Safari")
-	return browser + first("", "Android", " on Android", "iPhone", " on iPhone", "iPad", " on iPad", "Windows", " on Windows", "Mac", " on macOS", "Linux", " on Linux")
+	system := first("another system", "Android", "Android", "iPhone", "iPhone", "iPad", "iPad", "Windows", "Windows", "Mac", "macOS", "Linux", "Linux")
+	return browser + " on " + system
 }
