@@ -87,11 +87,12 @@ func TestTheMorningAfter(t *testing.T) {
 		f.inside("web", "echo '<b>bold</b>' >/proc/1/fd/1")
 		b.Await("#log", "<b>bold</b>")
 	}
-	if _, err := exec.LookPath("restic"); err == nil && realSocket != "" {
+	// The rootless Podman is another user's, and cannot reach the folder of the backups.
+	if _, err := exec.LookPath("restic"); err == nil && realSocket != "" && os.Getenv("TEST_PODMAN_ROOTLESS") == "" {
 		f.setUpBackups(f.Path("backups"))
 		act("#backup-shop", "mothership backup run shop")
 		b.Press("#backups summary")
-		b.Await("#backups", "MiB", "mothership restore shop --at")
+		b.Await("#backups", "iB", "mothership restore shop --at")
 	}
 	b.Press("nav [href$=updates]")
 	b.Await("#last-run", "release 3; version 2 ran afterwards")

@@ -43,6 +43,8 @@ func TestDialogsLinksAndAConsoleThatIsDown(t *testing.T) {
 	b.Press("#links summary")
 	b.Type("#link-title", "eHealth\thttps://health.internal/\r")
 	b.Await(".tile", "eHealth", "health.internal")
+	w.Route("wiki", "https://wiki.internal")
+	b.Await(`.tile[href="https://wiki.internal"]`, "wiki", "running")
 
 	b.Press("nav [href$=addons]")
 	b.Await("#remove-a")

@@ -30,6 +30,7 @@ type World struct {
 
 	mu        sync.Mutex
 	workloads observe.WorkloadList
+	modules   string
 }
 
 // NewWorld starts with no workloads.
@@ -49,7 +50,7 @@ func (w *World) serve(out http.ResponseWriter, r *http.Request) {
 	defer w.mu.Unlock()
 	switch {
 	case r.Method == http.MethodGet && r.URL.Path == "/overview":
-		http.Error(out, "this stand-in has no status", http.StatusNotFound)
+		fmt.Fprintf(out, `{"site": "test", "ok": true, "problems": [], "modules": [%s]}`, w.modules)
 	case r.Method != http.MethodGet || r.URL.Path != "/workloads":
 		w.Others.Add(1)
 		http.NotFound(out, r)
@@ -69,6 +70,13 @@ func (w *World) Put(workload observe.Workload) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.workloads = append(slices.DeleteFunc(w.workloads, func(old observe.Workload) bool { return old.Name == workload.Name }), workload)
+}
+
+// Route makes the overview show one module, with an address.
+func (w *World) Route(module, url string) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.modules = fmt.Sprintf(`{"name": %q, "state": "running", "url": %q}`, module, url)
 }
 
 // Publish adds a container whose port 8080 is at an address.

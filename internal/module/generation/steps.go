@@ -55,7 +55,8 @@ func changes(from, to Generation) []string {
 	if json.Unmarshal(from.Config, &before) != nil || json.Unmarshal(to.Config, &after) != nil {
 		return found
 	}
-	if fields := slices.DeleteFunc(differing(before, after), func(field string) bool { return field == "version" }); len(fields) > 0 {
+	fields := slices.DeleteFunc(differing(before, after), func(field string) bool { return field == "version" || field == "updateTime" })
+	if len(fields) > 0 {
 		found = append(found, "Config: "+strings.Join(fields, ", "))
 	}
 	return found

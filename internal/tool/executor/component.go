@@ -86,7 +86,7 @@ func (e *executor) routes() http.Handler {
 	for pattern, answer := range map[string]func(*http.Request, access.User) (any, error){
 		"POST /actions/plan": e.offer,
 		"POST /actions":      e.confirm,
-		"GET /actions":       func(*http.Request, access.User) (any, error) { return e.runner.recent(), nil },
+		"GET /actions":       e.recent,
 		"POST /bearer":       e.addonBearer,
 
 		"GET /modules/{name}/backups": e.backups,
@@ -110,6 +110,8 @@ func (e *executor) admin(r *http.Request) (access.User, error) {
 	}
 	return user, err
 }
+
+func (e *executor) recent(*http.Request, access.User) (any, error) { return e.runner.recent(), nil }
 
 // backups asks the repository, whose password only the site's user has.
 func (e *executor) backups(r *http.Request, _ access.User) (any, error) {

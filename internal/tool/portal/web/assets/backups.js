@@ -1,11 +1,11 @@
 // A module's backups. The repository may be far away, so it is asked only when the reader opens the list.
-import { badge, draw, h, messageOf, muted, note, table } from "./dom.js";
+import { badge, draw, h, messageOf, muted, note, sizeOf, table } from "./dom.js";
 import { api } from "./session.js";
 import { when } from "./time.js";
 
 /** @param {Backup} backup */
 const row = ({ id, at, version, bytes, damaged }) =>
-  [[when(at), " ", damaged && badge("failed", "damaged")], version, `${(bytes / 2 ** 20).toFixed(1)} MiB`, h("code", {}, id.slice(0, 8))];
+  [[when(at), " ", damaged && badge("failed", "damaged")], version, sizeOf(bytes), h("code", {}, id.slice(0, 8))];
 
 /**
  * @param {string} name

@@ -88,6 +88,13 @@ export const byId = (id) => /** @type {HTMLElement} */ (document.getElementById(
 /** @param {unknown} error */
 export const messageOf = (error) => (error instanceof Error ? error.message : String(error));
 
+/** @param {number} bytes */
+export function sizeOf(bytes) {
+  const units = ["KiB", "MiB", "GiB", "TiB"];
+  const power = Math.max(1, units.findLastIndex((_, i) => bytes >= 1024 ** (i + 1)) + 1);
+  return `${(bytes / 1024 ** power).toFixed(1)} ${units[power - 1]}`;
+}
+
 /** @param {number} milliseconds */
 export const pause = (milliseconds) => new Promise((later) => setTimeout(later, milliseconds));
 

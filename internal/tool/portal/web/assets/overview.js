@@ -1,6 +1,6 @@
 // An admin's first page: the site's one state.
 import { actionButton, actionHistory, progress } from "./actions.js";
-import { badge, card, draw, h, muted, note, safeLink, table } from "./dom.js";
+import { badge, card, draw, h, muted, note, safeLink, sizeOf, table } from "./dom.js";
 import { faultsFirst } from "./operator.js";
 import { moduleLink, nextRun, problemList, runUnderWay, siteUnknown } from "./problems.js";
 import { dayOf, when } from "./time.js";
@@ -52,13 +52,10 @@ function nights(runs) {
     muted(h("span", {}, `${count(true)} ok, ${count(false)} failed, ${count(undefined)} without a run. `, h("a", { href: "/portal/updates" }, "See the runs"))));
 }
 
-/** @param {number} bytes */
-const gibibytes = (bytes) => `${(bytes / 2 ** 30).toFixed(1)} GiB`;
-
 /** @param {Disk} disk */
 const diskLine = ({ path, used, size }) => h("div", {},
   h("meter", { value: `${used}`, max: `${size}`, high: `${size * 0.9}`, "aria-label": `Use of the disk that holds ${path}` }),
-  h("div", {}, `${gibibytes(size - used)} of ${gibibytes(size)} are free`), muted(path));
+  h("div", {}, `${sizeOf(size - used)} of ${sizeOf(size)} are free`), muted(path));
 
 /** @returns {Page} */
 export function overviewPage() {
