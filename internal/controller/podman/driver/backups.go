@@ -22,6 +22,7 @@ func (t *Topology) EndLease(ctx context.Context) error {
 	if lease == nil {
 		return nil
 	}
+	var stuck error
 	for _, id := range lease.Containers {
 		data, err := t.Client.Inspect(ctx, id)
 		switch {
@@ -32,8 +33,11 @@ func (t *Topology) EndLease(ctx context.Context) error {
 			t.Env.Log.For(t.Record.Name).Warnf("%s does not start after the backup, and is left to the watcher", data.Name)
 		}
 		if err != nil && !api.IsMissing(err) {
-			return fmt.Errorf("a container that a backup has frozen cannot go on: %w", err)
+			stuck = errors.Join(stuck, err)
 		}
+	}
+	if stuck != nil {
+		return fmt.Errorf("a container that a backup has frozen cannot go on: %w", stuck)
 	}
 	t.Journal.Lease = nil
 	if err := t.Journal.Save(); err != nil { // a full disk must not keep it from being healed

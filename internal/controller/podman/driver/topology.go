@@ -177,6 +177,7 @@ func (t *Topology) Close() {
 		t.Env.Log.For(t.Record.Name).Warnf("%s", err)
 	}
 	t.lock.Release()
+	t.lock = nil // a second Close must not set the routes and gates from a record that is stale by then
 }
 
 // Prepare makes the driver for a graph that may replace the recorded one, and reads the graph's secrets.
