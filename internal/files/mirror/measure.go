@@ -22,6 +22,8 @@ type Size struct {
 	Reflinks bool `json:"reflinks,omitempty"`
 	// Special says that the tree is a socket, a device or a pipe, and so holds no data.
 	Special bool `json:"special,omitempty"`
+	// Identity tells the tree's top from another that takes its path, as when a disk is mounted there.
+	Identity string `json:"identity,omitempty"`
 }
 
 // Measure looks at the live tree. With a limit above 0, it stops once a tree without reflinks is known to be larger.
@@ -32,6 +34,9 @@ func (s *Snapshot) Measure(limit int64) (size Size, err error) {
 		return Size{Special: true}, err
 	}
 	if err := os.MkdirAll(s.dir, 0o700); err != nil {
+		return size, err
+	}
+	if size.Identity, err = top.identity(); err != nil {
 		return size, err
 	}
 	tried := false

@@ -2,6 +2,7 @@ package mirror
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -29,6 +30,13 @@ func root(path string) node {
 func (n node) stat() (stat unix.Stat_t, err error) {
 	err = unix.Fstatat(n.dir, n.name, &stat, unix.AT_SYMLINK_NOFOLLOW)
 	return stat, err
+}
+
+// identity is the inode with the time of its birth. The device is no part of it, since its number may change at a boot.
+func (n node) identity() (string, error) {
+	var stat unix.Statx_t
+	err := unix.Statx(n.dir, n.name, unix.AT_SYMLINK_NOFOLLOW, unix.STATX_INO|unix.STATX_BTIME, &stat)
+	return fmt.Sprintf("%d@%d.%d", stat.Ino, stat.Btime.Sec, stat.Btime.Nsec), err
 }
 
 func sameFile(a, b node) bool {

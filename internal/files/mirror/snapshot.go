@@ -81,7 +81,7 @@ func (s *Snapshot) pass(changing bool, progress *Progress) (err error) {
 		top.base = dataIn(s.base)
 	}
 	names := &links{top: top.to, first: map[stamp]string{}}
-	w := walk{skip: s.live.Skip, changing: changing, leaf: func(it *item) error {
+	w := walk{skip: s.live.Skip, dropSkipped: true, changing: changing, leaf: func(it *item) error {
 		path, now := keyOf(it.path), s.horizon.stamp(&it.stat)
 		if !it.present || !s.earlier.unchanged(path, &it.stat) {
 			if err := names.once(it, now, func() error { return s.take(it, path, progress) }); err != nil {

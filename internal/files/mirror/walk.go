@@ -29,6 +29,8 @@ type item struct {
 type walk struct {
 	// skip lists the paths that are neither read nor changed.
 	skip []string
+	// dropSkipped removes them from the written tree: a copy that is renewed may have them from before they were skipped.
+	dropSkipped bool
 	// changing says that the tree that is read is in use, so that a name may vanish or change its kind at any moment.
 	changing bool
 	// leaf handles an item that is no folder.
@@ -85,7 +87,7 @@ func (w *walk) visitFolder(it item) error {
 	base, _ := it.base.openFolder() // without it, every file is copied
 	defer base.Close()
 	for _, name := range to.names {
-		if !from.has(name) && !w.skips(it.path+"/"+name) {
+		if w.drops(it.path+"/"+name, from.has(name)) {
 			if err := to.child(name).remove(); err != nil {
 				return err
 			}
@@ -95,6 +97,14 @@ func (w *walk) visitFolder(it item) error {
 		return err
 	}
 	return copyAttributes(from.File, to.File, it.to, &it.stat)
+}
+
+// drops reports whether a path of the written tree is removed.
+func (w *walk) drops(path string, inSource bool) bool {
+	if w.dropSkipped {
+		return !inSource || slices.Contains(w.skip, path)
+	}
+	return !inSource && !w.skips(path)
 }
 
 // skips also holds for a folder above a skipped path, which must not be removed with that path in it.
