@@ -89,7 +89,10 @@ func (t *trial) copyOf(source string) string {
 			found = &t.places[i]
 		}
 	}
-	if found == nil {
+	// The copy lacks a folder that is left out of a place, and a link on the way there could lead to the real one.
+	if found == nil || slices.ContainsFunc(t.leftOut, func(p history.Place) bool {
+		return topology.Within(source, p.Source) && len(p.Source) > len(found.Source)
+	}) {
 		return ""
 	}
 	return path.Join(copier.PathIn(t.storeFolder, history.TrialCopy, found.Place), strings.TrimPrefix(source, found.Source))

@@ -43,7 +43,7 @@ func (w *work) prove(ctx context.Context) error {
 	if err := w.loadImages(ctx); err != nil {
 		return err
 	}
-	t := trial{work: w, driver: d, carried: kit.Generation.Carried, secrets: kit.Secrets, places: kit.Places, releases: w.request.KitDir}
+	t := trial{work: w, driver: d, carried: kit.Generation.Carried, secrets: kit.Secrets, places: kit.Places, leftOut: kit.LeftOut, releases: w.request.KitDir}
 	outcome, err := t.run(ctx)
 	if w.reply.Trial = outcome.Trial; err != nil || outcome.Verdict == backup.Passed || outcome.inDatabase || w.request.Proven {
 		return err
@@ -51,8 +51,12 @@ func (w *work) prove(ctx context.Context) error {
 	// An app that does not start without data either fails for being cut off, and says nothing about the backup.
 	t.places = nil
 	control, err := t.run(ctx)
-	if err == nil && (control.Verdict != backup.Passed || len(outcome.withheld) > 0 || len(kit.LeftOut) > 0) {
+	switch {
+	case err != nil:
+	case control.Verdict != backup.Passed:
 		w.reply.Trial = outcome.notProvable()
+	case len(outcome.withheld) > 0 || len(kit.LeftOut) > 0:
+		w.reply.Trial = outcome.undecided(kit.LeftOut)
 	}
 	return err
 }
@@ -81,12 +85,12 @@ func (w *work) try(ctx context.Context) error {
 	if err := c.take(ctx); err != nil {
 		return err
 	}
-	current := trial{work: w, driver: inv.driver, carried: w.Record.Carried()}
+	current := trial{work: w, driver: inv.driver, carried: w.Record.Carried(), leftOut: inv.leftOut}
 	if current.secrets, err = inv.driver.SecretValues(ctx); err != nil {
 		return err
 	}
 	w.letHeal()
-	next.places = c.places
+	next.places, next.leftOut = c.places, inv.leftOut
 	outcome, err := next.run(ctx)
 	if w.reply.Trial = outcome.Trial; err != nil || outcome.Verdict == backup.Passed {
 		return err

@@ -21,6 +21,7 @@ import (
 	"mothership/internal/controller/podman/store"
 	"mothership/internal/engine"
 	"mothership/internal/files"
+	"mothership/internal/files/mirror"
 	"mothership/internal/workload/history"
 	"mothership/internal/workload/topology"
 )
@@ -115,7 +116,28 @@ func (w *work) reviveRecords(ctx context.Context) error {
 	return w.Record.Save()
 }
 
-// claimsFile lists the places that were empty, and that the recovery has begun to fill.
+// A filling is a place that was empty, and that the recovery has begun to fill.
+type filling struct {
+	// Identity is that of mirror.Size.
+	Identity string `json:"identity"`
+	Snapshot string `json:"snapshot"`
+}
+
+// mayFill reports whether a place is empty, or holds only the start of the same backup. earlier is its claim, if it has one.
+func mayFill(place backup.Place, size mirror.Size, earlier filling, snapshot string) (bool, error) {
+	switch {
+	case size.Files == size.Folders || place.IsFile && size.Bytes == 0:
+		return true, nil
+	case earlier.Snapshot == "" || earlier.Identity != size.Identity: // a disk may have been mounted there since
+		return false, nil
+	case earlier.Snapshot != snapshot:
+		return false, fmt.Errorf("%s holds a part of the backup %.8s, which must not be mixed with another: remove it, or pass --at %.8[2]s",
+			place.Place, earlier.Snapshot)
+	}
+	return true, nil
+}
+
+// claimsFile has each filling, by its source.
 func (w *work) claimsFile() string {
 	return backup.Dir(w.Env.Config, "filling", w.Record.Name+".json")
 }
@@ -152,7 +174,7 @@ func (w *work) reviveData(ctx context.Context) error {
 // claim picks the places to fill. One that holds files, as on a disk that has outlived the machine, may be newer than the backup.
 func (w *work) claim(ctx context.Context) (places []backup.Place, err error) {
 	all := w.request.Kit.Places
-	var claimed []string
+	claimed := map[string]filling{}
 	if _, err := files.ReadJSON(w.claimsFile(), &claimed); err != nil || len(all) == 0 {
 		return nil, err
 	}
@@ -166,11 +188,16 @@ func (w *work) claim(ctx context.Context) (places []backup.Place, err error) {
 	var lacking []backup.Place
 	for _, place := range all {
 		size := c.sizes[place.Source]
-		if isEmpty := size.Files == size.Folders || place.IsFile && size.Bytes == 0; !isEmpty && !slices.Contains(claimed, place.Source) {
+		fill, err := mayFill(place, size, claimed[place.Source], w.request.From.Snapshot)
+		if err != nil {
+			return nil, err
+		}
+		if !fill {
 			w.notef("%s holds files, and is kept as it is. To put the backup in its place: mothership restore %s", place.Place, w.request.Kit.Subject())
 			continue
 		}
-		places, claimed = append(places, place), append(claimed, place.Source)
+		places = append(places, place)
+		claimed[place.Source] = filling{Identity: size.Identity, Snapshot: w.request.From.Snapshot}
 		if place.Bytes -= size.Bytes; place.IsVolume() { // a folder may be on another disk
 			lacking = append(lacking, place)
 		}
@@ -178,7 +205,7 @@ func (w *work) claim(ctx context.Context) (places []backup.Place, err error) {
 	if err := cmp.Or(w.delete(ctx, history.TrialCopy), w.makeRoom(ctx, roomFor(lacking), "its data")); err != nil {
 		return nil, err
 	}
-	return places, files.WriteJSON(w.claimsFile(), slices.Compact(slices.Sorted(slices.Values(claimed))), files.Private)
+	return places, files.WriteJSON(w.claimsFile(), claimed, files.Private)
 }
 
 // makeFolders makes the paths of the host that the app writes to. Only root may be allowed to, so a container does it.

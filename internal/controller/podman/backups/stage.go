@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"path"
 	"slices"
+	"strings"
 
 	"mothership/internal/backup"
 	"mothership/internal/backup/restic"
@@ -88,6 +89,9 @@ func (w *work) restorable(ctx context.Context) (places []backup.Place, err error
 		default:
 			places = append(places, place)
 		}
+	}
+	if len(places) == 0 && len(w.reply.Notes) > 0 { // the old generation would start on today's data
+		return nil, fmt.Errorf("none of that data can be put back. %s", strings.Join(w.reply.Notes, " "))
 	}
 	return places, nil
 }

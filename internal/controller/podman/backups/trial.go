@@ -23,6 +23,7 @@ import (
 	"mothership/internal/engine"
 	"mothership/internal/site/mask"
 	"mothership/internal/site/problem"
+	"mothership/internal/workload/history"
 	"mothership/internal/workload/secret"
 	"mothership/internal/workload/topology"
 )
@@ -34,7 +35,8 @@ type trial struct {
 	carried map[string]map[string]string
 	secrets map[string][]byte
 	// places are those in the copy history.TrialCopy. Any other volume starts empty.
-	places []backup.Place
+	places  []backup.Place
+	leftOut []history.Place
 	// releases is a further folder whose files the containers may read, or "".
 	releases string
 
@@ -56,6 +58,17 @@ type outcome struct {
 func (o outcome) notProvable() backup.Trial {
 	without := strings.Join(append([]string{"the network"}, slices.Compact(slices.Sorted(slices.Values(o.withheld)))...), ", ")
 	return backup.Trial{Verdict: backup.NotProvable, Why: fmt.Sprintf("it does not start without %s (%s)", without, o.Why), Output: o.Output}
+}
+
+// undecided is the verdict on an app that starts without its data and not with it, while it lacks something that the data may need.
+func (o outcome) undecided(leftOut []history.Place) backup.Trial {
+	lacking := slices.Clone(o.withheld)
+	for _, place := range leftOut {
+		lacking = append(lacking, place.Source)
+	}
+	why := fmt.Sprintf("it starts without its data, and not with it (%s): either that data is faulty, or it needs %s, which a trial copy lacks",
+		o.Why, strings.Join(slices.Compact(slices.Sorted(slices.Values(lacking))), ", "))
+	return backup.Trial{Verdict: backup.NotProvable, Why: why, Output: o.Output}
 }
 
 func (t *trial) name(part string) string {
