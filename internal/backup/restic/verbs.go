@@ -89,11 +89,23 @@ func (c Client) Backup(ctx context.Context, b Backup) (summary Summary, err erro
 	_ = json.Unmarshal(line, &summary) // a failure has none
 	switch {
 	case err != nil && summary.ID != "":
-		return Summary{}, errors.Join(err, c.Forget(context.WithoutCancel(ctx), []string{summary.ID}))
+		return Summary{}, errors.Join(err, c.withdraw(context.WithoutCancel(ctx), summary.ID))
 	case err == nil && summary.ID == "":
 		err = errors.New("restic named no snapshot")
 	}
 	return summary, err
+}
+
+// withdraw forgets a snapshot that is not whole. That needs the repository alone, so it waits for a backup that runs beside it.
+func (c Client) withdraw(ctx context.Context, id string) error {
+	err := c.Forget(ctx, []string{id}) // this also takes a dead restic's lock away, for which no wait would help
+	if engine.FaultOf(err).Reason == Locked {
+		_, err = c.once(ctx, call{args: []string{"forget", "--retry-lock", "10m", id}})
+	}
+	if err != nil {
+		return fmt.Errorf("the snapshot %.8s lacks files, and is still listed: remove it with 'restic-controller exec -- forget %.8[1]s' (%w)", id, err)
+	}
+	return nil
 }
 
 // Literal is the pattern that matches just one path.
