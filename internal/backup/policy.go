@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"mothership/internal/files"
 	"mothership/internal/files/finding"
 	"mothership/internal/files/jsondoc"
 	"mothership/internal/module"
@@ -32,6 +33,8 @@ type Policy struct {
 	// clock is the time of day of the backup. mayLeave says that the off-site repository may hold the data.
 	clock    string
 	mayLeave bool
+	// doubt is why a file that has a say in the policy cannot be read.
+	doubt error
 }
 
 // GuestService is the dependency of a module whose guest Proxmox backs up.
@@ -45,11 +48,15 @@ type Policies struct {
 	root         site.Root
 	site         site.Site
 	environments map[string]*jsondoc.Object
+	// unread has the error of each environment whose file cannot be read.
+	unread map[string]error
+	// SiteErr is why site.json cannot be read.
+	SiteErr error
 }
 
 // NewPolicies returns those of a site.
 func NewPolicies(root site.Root, s site.Site) Policies {
-	return Policies{root, s, map[string]*jsondoc.Object{}}
+	return Policies{root: root, site: s, environments: map[string]*jsondoc.Object{}, unread: map[string]error{}}
 }
 
 // Of resolves a module's policy. A topology without a module, and the config root, pass a module that has only a name.
@@ -57,7 +64,10 @@ func (ps Policies) Of(m module.Module) Policy {
 	name := cmp.Or(m.Environment(), ps.site.DefaultEnvironment)
 	environment, known := ps.environments[name]
 	if !known {
-		environment, _ = environments.Read(ps.root, name) // a site need not have any
+		var err error
+		if environment, err = environments.Read(ps.root, name); files.Exists(ps.root.Path(environments.File(name))) { // a site need not have any
+			ps.unread[name] = err
+		}
 		ps.environments[name] = environment
 	}
 	own, shared, whole := m.Fields.Object("backup"), environment.Object("backup"), ps.site.Doc.Object("backup")
@@ -72,7 +82,8 @@ func (ps Policies) Of(m module.Module) Policy {
 		text, _ := jsondoc.Scalar(item)
 		p.Exclude = append(p.Exclude, text)
 	}
-	p.mayLeave = p.Residency == "global" || word(whole.String("offsiteResidency")) != "global"
+	p.doubt = cmp.Or(ps.SiteErr, ps.unread[name])
+	p.mayLeave = p.Residency == "global" || ps.SiteErr == nil && word(whole.String("offsiteResidency")) != "global"
 	clocks := []string{p.Schedule, word(whole.String("defaultSchedule")), defaultClock}
 	p.clock = clocks[slices.IndexFunc(clocks, clockPattern.MatchString)]
 	return p
@@ -105,6 +116,9 @@ func (p Policy) Check(file string) (found finding.List) {
 
 // GoesTo reports whether the repository in a role may hold the data.
 func (p Policy) GoesTo(role Role) bool { return p.Enabled && (role == Main || p.mayLeave) }
+
+// Doubt is why the policy may not be the owner's, or nil. With a doubt, no backup expires.
+func (p Policy) Doubt() error { return p.doubt }
 
 // Clock is the time of day of the backup, as HH:MM.
 func (p Policy) Clock() string { return p.clock }
@@ -148,7 +162,7 @@ func (p Policy) oldest(at time.Time) time.Time {
 // Ages count from the newest backup, so backups that have stopped lose none. The newest whole one and the last proven one always stay.
 func (p Policy) Expired(list []Entry, proven string, now time.Time) (expired []Entry) {
 	newest := Latest(list)
-	if newest == nil {
+	if newest == nil || p.doubt != nil {
 		return nil
 	}
 	from := slices.MinFunc([]time.Time{newest.At, now}, time.Time.Compare)

@@ -5,6 +5,9 @@ import (
 	"slices"
 	"testing"
 	"time"
+
+	"mothership/internal/files"
+	"mothership/internal/site"
 )
 
 func TestRetentionKeepsTheLastGoodAndTheProvenBackup(t *testing.T) {
@@ -35,5 +38,22 @@ func TestARehearsalDoesNotPassForTheSite(t *testing.T) {
 	}
 	if sites := append(c, Entry{Subject: SiteSubject, Machine: "old", At: at(4)}).Sites(); len(sites) != 2 {
 		t.Errorf("with the old machine alive: %v", sites)
+	}
+}
+
+func TestAFileThatCannotBeReadExpiresNothing(t *testing.T) {
+	now := time.Now()
+	list := []Entry{{ID: "old", At: now.AddDate(-8, 0, 0)}, {ID: "new", At: now}}
+	for broken, want := range map[string]int{"other.json": 1, "shop.json": 0, "environments/home.json": 0, "site.json": 0} {
+		root := site.Root{Dir: t.TempDir()}
+		if err := files.Write(root.Path(broken), []byte(`{"backup": {"retention": "10y"`), files.Public); err != nil {
+			t.Fatal(err)
+		}
+		policies := NewPolicies(root, site.Site{DefaultEnvironment: "home"})
+		_, policies.SiteErr = root.SiteIfAny()
+		policy := policies.Named("shop")
+		if expired := policy.Expired(list, "", now); len(expired) != want || policy.GoesTo(Offsite) == (broken == "site.json") {
+			t.Errorf("with %s broken, %d expire, and off-site is %t", broken, len(expired), policy.GoesTo(Offsite))
+		}
 	}
 }

@@ -41,7 +41,11 @@ func Subjects(root site.Root) (list []Subject, err error) {
 
 // Named resolves the policy of a module, a topology or the config root.
 func (ps Policies) Named(name string) Policy {
-	m, _, _ := module.Find(ps.root, name) // without a file that can be read, the site's policy holds
+	m, _, err := module.Find(ps.root, name) // without a file that can be read, the site's policy holds
 	m.Name = name
-	return ps.Of(m)
+	p := ps.Of(m)
+	if module.CheckName(name) == nil {
+		p.doubt = cmp.Or(p.doubt, err)
+	}
+	return p
 }

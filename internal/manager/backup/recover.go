@@ -122,6 +122,9 @@ func (r *recovery) plan(ctx context.Context, machine string, chosen []string) (e
 		if i < 0 {
 			return fmt.Errorf("that site has no backup %q", id)
 		}
+		if catalog[i].Damaged {
+			return fmt.Errorf("the backup %s is damaged: choose another", catalog[i].Short())
+		}
 		entries[catalog[i].Subject] = &catalog[i]
 	}
 	r.latest = *entries[backup.SiteSubject]

@@ -151,5 +151,9 @@ func restoreFiles(ctx context.Context, repository *repository, entry backup.Entr
 	if err != nil || reply.Files == 0 {
 		return cmp.Or(err, fmt.Errorf("the backup %s has no such file", entry.Short()))
 	}
-	return call.Printf("%d files and folders of the backup of %s are in %s", reply.Files, history.Time(entry.At), target)
+	caution := ""
+	if entry.Damaged {
+		caution = ". That backup is DAMAGED: files may be missing, or lack parts of their content"
+	}
+	return call.Printf("%d files and folders of the backup of %s are in %s%s", reply.Files, history.Time(entry.At), target, caution)
 }

@@ -94,6 +94,9 @@ func (s *session) backUp(ctx context.Context, c choice, r *report) error {
 		due := slices.DeleteFunc(slices.Clone(roles), func(role backup.Role) bool {
 			return !policy.GoesTo(role) || c.onlyDue && !s.isDue(subject, policy, role)
 		})
+		if policy.Enabled && s.policies.SiteErr != nil && slices.Contains(roles, backup.Offsite) && !policy.GoesTo(backup.Offsite) {
+			r.add(line{Subject: subject.Name()}, errors.New("it gets no off-site backup while site.json, which says where data may go, cannot be read"))
+		}
 		if !policy.Enabled {
 			r.add(line{Subject: subject.Name(), Text: "not backed up, since its backups are switched off"}, nil)
 		} else if len(due) > 0 && ctx.Err() == nil {

@@ -50,6 +50,7 @@ func newSession(env local.Env) (s *session, err error) {
 		env.Log.Warnf("%s", err) // a slip in site.json must not cost a night's backup
 	}
 	s.policies = backup.NewPolicies(env.Config, s.site)
+	s.policies.SiteErr = err
 	s.state, _ = backup.ReadState(env.Config) // it is made anew from the repositories
 	s.added, s.damage = map[backup.Role]map[string]string{}, map[backup.Role]*backup.Failure{}
 	for _, role := range backup.Roles {

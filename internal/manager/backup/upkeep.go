@@ -49,7 +49,7 @@ func (s *session) check(ctx context.Context, all bool, r *report) {
 		}
 		switch {
 		case engine.FaultOf(err).Reason == restic.Damaged:
-			state.Damage, state.Upkeep = state.Upkeep, nil
+			state.Damage, state.Upkeep = backup.Failed(err), nil
 		case err == nil && all:
 			state.Damage = nil
 		case err == nil:
@@ -75,6 +75,9 @@ func (s *session) repair(ctx context.Context, r *report) error {
 	if err := s.backUp(ctx, choice{}, new(report)); err != nil { // it mends each earlier backup whose lost data still exists here
 		return err
 	}
+	if err := s.refusedWrite(); err != nil { // marking is for good, also for a backup that could still be mended
+		return fmt.Errorf("the repair has stopped, and must be run again, since %w", err)
+	}
 	for _, role := range s.roles() {
 		request := backup.RepositoryRequest{Action: backup.MarkDamaged, Access: s.opened[role].access}
 		for _, e := range s.opened[role].catalog {
@@ -89,25 +92,47 @@ func (s *session) repair(ctx context.Context, r *report) error {
 	return s.backUp(ctx, choice{}, r) // with the images that were lost
 }
 
+// refusedWrite returns the failure of a backup that a repository did not take, or nil.
+func (s *session) refusedWrite() error {
+	subjects, _ := s.subjects("") // the run reports a record that cannot be read
+	for _, subject := range append(subjects, backup.Subject{Topology: backup.SiteSubject}) {
+		for role, failure := range s.state.Subject(subject.Name()).Failures {
+			refused := failure != nil && slices.Contains([]string{restic.Full, restic.Locked, restic.Unreachable, restic.Missing}, failure.Reason)
+			if refused && s.policies.Named(subject.Name()).GoesTo(role) {
+				return failure.Err()
+			}
+		}
+	}
+	return nil
+}
+
 // prune removes what this machine made and no longer keeps. Nothing is removed from a repository that is damaged.
 func (s *session) prune(ctx context.Context, r *report) {
 	clear(s.opened)
 	for _, role := range s.roles() {
 		repository, state := s.open(ctx, role), s.state.Repository(role)
-		err, expired := cmp.Or(repository.err, state.Damage.Err()), s.expired(repository)
+		expired, notes := s.expired(repository)
+		err := cmp.Or(repository.err, state.Damage.Err())
 		if err == nil && len(expired) > 0 {
 			_, err = askRestic(ctx, s.env, backup.RepositoryRequest{Action: backup.Forget, Access: repository.access, IDs: expired})
 			state.Upkeep = cmp.Or(backup.Failed(err), state.Upkeep)
 		}
-		r.add(line{Subject: string(role) + " repository", Text: fmt.Sprintf("pruned; backups removed: %d", len(expired))}, err)
+		r.add(line{Subject: string(role) + " repository", Text: fmt.Sprintf("pruned; backups removed: %d", len(expired)), Notes: notes}, err)
 	}
 }
 
-func (s *session) expired(repository *repository) (ids []string) {
+// expired leaves a subject alone that has been removed: its retention has gone with it, and may have been longer than the site's.
+func (s *session) expired(repository *repository) (ids, notes []string) {
 	own := repository.all.By(s.setup.Machine)
-	for _, name := range append(own.Subjects(), backup.SiteSubject) {
+	subjects, _ := s.subjects("") // the run reports a record that cannot be read
+	for _, subject := range append(subjects, backup.Subject{Topology: backup.SiteSubject}) {
+		name := subject.Name()
+		policy := s.policies.Named(name)
+		if doubt := policy.Doubt(); doubt != nil {
+			notes = append(notes, fmt.Sprintf("All backups of %s stay, since its retention is not known: %s", name, doubt))
+		}
 		proven := cmp.Or(s.state.Subject(name).Proven, new(backup.Drill))
-		for _, e := range s.policies.Named(name).Expired(own.Of(name), proven.Backup, time.Now()) {
+		for _, e := range policy.Expired(own.Of(name), proven.Backup, time.Now()) {
 			ids = append(ids, e.ID)
 		}
 	}
@@ -122,7 +147,7 @@ func (s *session) expired(repository *repository) (ids []string) {
 			ids = append(ids, e.ID)
 		}
 	}
-	return ids
+	return ids, notes
 }
 
 func drill(ctx context.Context, s *session, call *cli.Call) error {
