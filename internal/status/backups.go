@@ -48,6 +48,7 @@ func (s *survey) checkBackups(ctx context.Context, journals []*history.Journal) 
 	s.unreadableRecord("backups", backup.StateFile(root), err)
 	b.fillModules(ctx)
 	journals = slices.DeleteFunc(slices.Clone(journals), func(j *history.Journal) bool { return j.Generation(j.Current) == nil || j.Removed != nil })
+	journals = append(journals, b.withoutJournal(journals)...)
 	if !b.setup.Has(backup.Main) {
 		if slices.ContainsFunc(journals, func(j *history.Journal) bool { return b.hasData(j) && b.policies.Named(subjectOf(j)).Enabled }) {
 			s.add(problem.Problem{
@@ -65,6 +66,20 @@ func (s *survey) checkBackups(ctx context.Context, journals []*history.Journal) 
 		b.checkSubject(subjectOf(j), j.Generations[0].At)
 		b.offerRestore(subjectOf(j))
 	}
+}
+
+// withoutJournal describes each topology that has come up and has no generation on record, as one that an earlier release has applied.
+func (b backups) withoutJournal(journals []*history.Journal) (others []*history.Journal) {
+	names, _ := topology.Applied(b.env.Config) // the check of the containers reports a record that cannot be read
+	for _, name := range names {
+		if slices.ContainsFunc(journals, func(j *history.Journal) bool { return j.Name == name }) {
+			continue
+		}
+		if s, _ := backup.ReadSubject(b.env.Config, name); s.Proven {
+			others = append(others, &history.Journal{Name: name, Module: s.Module, Current: 1, Generations: []history.Generation{s.Generation()}})
+		}
+	}
+	return others
 }
 
 func subjectOf(j *history.Journal) string { return cmp.Or(j.Module, j.Name) }

@@ -170,10 +170,8 @@ func (r *recovery) readParts(ctx context.Context, entries map[string]*backup.Ent
 
 // kitOfRecord describes a topology that has no backup.
 func kitOfRecord(root site.Root, s backup.Subject) *backup.Kit {
-	g := history.Generation{Number: 1, At: time.Now(), Graph: s.Graph, Carried: map[string]map[string]string{}}
-	for name, c := range s.Containers {
-		g.Carried[name] = c.Carried
-	}
+	g := s.Generation()
+	g.At = time.Now()
 	if journal, err := history.Read(root, s.Topology); err == nil {
 		g.Number = max(journal.Current, 1)
 	}
