@@ -1,6 +1,7 @@
 package backup
 
 import (
+	"slices"
 	"time"
 
 	"mothership/internal/engine"
@@ -126,6 +127,9 @@ func (s *State) Observe(role Role, c Catalog) {
 		}
 	}
 	for _, subject := range s.Subjects { // a state that was itself in a backup does not know how that night ended
+		if proven := subject.Proven; proven != nil && role == Main && !slices.ContainsFunc(c, func(e Entry) bool { return e.ID == proven.Backup }) {
+			subject.Proven = nil
+		}
 		if failure := subject.Failures[role]; failure != nil && failure.At.Before(subject.Last[role].At) {
 			delete(subject.Failures, role)
 		}

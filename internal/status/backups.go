@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"mothership/internal/backup"
@@ -64,6 +65,8 @@ func (s *survey) checkBackups(ctx context.Context, journals []*history.Journal) 
 	b.checkSubject(backup.SiteSubject, time.Time{})
 	for _, j := range journals {
 		b.checkSubject(subjectOf(j), j.Generations[0].At)
+		b.checkKept(subjectOf(j))
+		b.checkSwitchedOff(j)
 		b.offerRestore(subjectOf(j))
 	}
 }
@@ -98,7 +101,8 @@ func (b backups) hasData(j *history.Journal) bool {
 // fillModules leaves a guest's backup out for the watcher, which looks too often to ask Proxmox for that.
 func (b backups) fillModules(ctx context.Context) {
 	var guests map[int]observe.Guest
-	if b.Watcher == nil && !b.unseen[problem.FromGuests] && slices.ContainsFunc(b.modules, func(m module.Module) bool { return m.Requires(backup.GuestService) }) {
+	hasGuestBackups := slices.ContainsFunc(b.modules, func(m module.Module) bool { return m.Requires(backup.GuestService) })
+	if b.Watcher == nil && !b.unseen[problem.FromGuests] && hasGuestBackups {
 		inventory, _ := observe.Proxmox(ctx, b.env, true) // the gate backup-status says why they are unknown
 		guests = inventory.ByVMID()
 	}
@@ -163,13 +167,48 @@ func (b backups) checkSubject(name string, since time.Time) {
 	}
 }
 
-// offerRestore makes a restore the remedy of a volume that has vanished.
+// checkKept names the backup by its id, since later backups hold the place as it is now.
+func (b backups) checkKept(name string) {
+	kept, err := backup.ReadKept(b.env.Config, name)
+	b.unreadableRecord(name, backup.KeptFile(b.env.Config, name), err)
+	if len(kept) == 0 {
+		return
+	}
+	sources := kept.Sources()
+	next := []string{"restore", name, "--at", fmt.Sprintf("%.8s", kept[sources[0]])}
+	for _, source := range sources {
+		next = append(next, "--only", source)
+	}
+	b.add(problem.Problem{
+		Subject: name, Kind: problem.NotRestored, Level: problem.Fault, Next: problem.Command(next...),
+		What:  fmt.Sprintf("%s: the recovery did not restore %s, where it found files.", name, strings.Join(sources, ", ")),
+		Now:   "The app runs on those files, and may lack the files of its backup.",
+		First: "Look at them. If they are right, as on a disk that has outlived the machine, run 'mothership backup keep " + name + "'. If not:",
+	})
+}
+
+func (b backups) checkSwitchedOff(j *history.Journal) {
+	if j.Module != "" && !b.policies.Named(j.Module).Enabled && b.hasData(j) {
+		b.add(problem.Problem{
+			Subject: j.Module, Kind: problem.NoBackup, Level: problem.Advice, What: j.Module + " has data, and its backups are switched off.",
+			First: "If that is what you want, do nothing.", Next: problem.Command("set", j.Module, "--set", "backup=true"),
+		})
+	}
+}
+
+// offerRestore makes a restore the remedy of a volume that has vanished. Without a backup, it can only start empty.
 func (b backups) offerRestore(name string) {
 	last, exists := b.state.Subject(name).Last[backup.Main]
-	for i, p := range b.Problems {
-		if exists && p.Subject == name && p.Kind == problem.ContainersDown && p.First == problem.RemedyFor(&engine.Fault{Reason: "volume-missing"}).First {
-			b.Problems[i].Now += " Its latest backup is from " + site.ShowTime(last.At) + "."
-			b.Problems[i].First, b.Problems[i].Next = "", problem.Command("restore", name)
+	vanished := problem.RemedyFor(&engine.Fault{Reason: "volume-missing"})
+	for i := range b.Problems {
+		switch p := &b.Problems[i]; {
+		case p.Subject != name || p.Kind != problem.ContainersDown || p.First != vanished.First:
+		case exists:
+			p.Now += " A restore takes all its data back to " + site.ShowTime(last.At) + "; with --only VOLUME, it takes only that volume."
+			p.First, p.Next = "", problem.Command("restore", name)
+		case !b.policies.Named(name).Enabled:
+			p.First = "Its backups are switched off. If you have no copy of your own, it can only start empty:"
+			p.Next = strings.TrimSuffix(p.Next, vanished.Option) + "--start-empty"
 		}
 	}
 }

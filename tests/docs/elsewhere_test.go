@@ -24,6 +24,7 @@ var byHand = tie{faults, "docs/backups-by-hand.md"}
 // tied are the commands that need root, systemd, Podman or the checkout. A tie without a text is to the command itself.
 var tied = map[string]tie{
 	"backup-manager init /mnt/backup/office": {backups, `"backup", "init"`},
+	"backup-manager keep shop":               {backups, "backup keep"},
 	"backup-manager sheet":                   {faults, "backup sheet"},
 	"backup-manager run":                     {backups, "backup run"},
 	"backup-manager restore shop --yes":      {backups, "restore shop --yes"},

@@ -12,7 +12,7 @@ import (
 )
 
 // backupKinds are the problems whose remedies the tests of this file run.
-var backupKinds = []problem.Kind{problem.NoBackup, problem.BackupFailed, problem.BackupOverdue, problem.BackupDamaged, problem.DrillFailed}
+var backupKinds = []problem.Kind{problem.NoBackup, problem.NotRestored, problem.BackupFailed, problem.BackupOverdue, problem.BackupDamaged, problem.DrillFailed}
 
 // newBackedUp applies a topology from a file, whose app does not start on a volume that has the file "bad".
 func newBackedUp(t *testing.T) *fixture {

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"mothership/internal/site/problem"
 	"mothership/tests/harness"
 )
 
@@ -107,4 +108,34 @@ func TestBackupARecoveryGoesOnAfterAKill(t *testing.T) {
 	f.door(0, line, "is back", "is kept as it is")
 	harness.Contains(t, f.inside("web", "cat /lost/photo /kept/photo /data/rows"), "lostnewerrows")
 	f.manager(0, "plan t.yaml", "no changes")
+
+	// A later backup does not hide the files that were not restored, and the restore can be undone.
+	f.door(0, "backup run")
+	next, record := f.problemOf(problem.NotRestored).Next, f.own("config/.state/backup/kept/@.json")
+	undecided := f.Read(record)
+	f.door(0, "backup keep @")
+	f.door(0, "status")
+	f.Write(record, undecided)
+	said := f.Run("sh", "-c", next+" --yes").Stdout
+	if f.Read("srv/kept/photo") != "old" || f.problemOf(problem.NotRestored) != nil {
+		t.Fatal(said)
+	}
+	f.Run("sh", "-c", regexp.MustCompile(`To undo this: (.*)`).FindStringSubmatch(said)[1]+" --yes")
+	harness.Contains(t, f.Read("srv/kept/photo"), "newer")
+}
+
+func TestBackupAnArchivedModuleKeepsItsLastRows(t *testing.T) {
+	needsReal(t)
+	f := newFixture(t, `settle = "0s"`)
+	f.release("1", volume, app("web", "volumeMounts: {@-data: /data}"))
+	f.installShop()
+	f.setUpBackups("repo")
+	f.inside("web", "echo last >/data/rows")
+	f.door(0, "remove shop")
+	f.door(0, "backup run")
+	f.remove("config")
+	f.call("DELETE /volumes/@-data")
+	said := f.Run("mothership", "recover", "repo", "--password-file", "password.txt", "--yes").Stdout
+	f.Run("sh", "-c", regexp.MustCompile(`To get it back: (.*)`).FindStringSubmatch(said)[1]+" --yes")
+	harness.Contains(t, f.inside("web", "cat /data/rows"), "last")
 }

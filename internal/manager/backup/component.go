@@ -52,6 +52,10 @@ func Component() cli.Component {
 				offsiteFlag(), cli.Bool("yes", "do not ask"),
 			},
 		},
+		{
+			Name: "keep", Args: "MODULE", Summary: "Accept the folders that a recovery left as they were, and do not restore them",
+			Example: "backup-manager keep shop", Run: locked(keep),
+		},
 		{Name: "drill", Args: "[MODULE]", Summary: "Prove the latest backup in a trial copy; by default the module that has waited longest", Run: locked(drill)},
 		{
 			Name: "recover", Args: "REPOSITORY", Summary: "Bring a whole site back on a machine that has none",

@@ -158,6 +158,11 @@ func (r *recovery) readParts(ctx context.Context, entries map[string]*backup.Ent
 		if entries[s.Name()] == nil {
 			r.parts = append(r.parts, &part{name: s.Name(), kit: kitOfRecord(r.old, s)})
 		}
+		for _, p := range r.parts { // the config root knows better whether the owner has stopped it since
+			if p.name == s.Name() && p.kit != nil && p.entry != nil && p.entry.At.Before(r.latest.At) {
+				p.kit.Stopped = s.Stopped
+			}
+		}
 	}
 	modules, _, _ := module.List(r.old) // only for the order
 	steps, _ := module.Order(modules)
@@ -231,6 +236,9 @@ func (r *recovery) reviveAll(ctx context.Context) (*report, error) {
 	}
 	if ctx.Err() != nil {
 		return result, context.Cause(ctx)
+	}
+	for _, archived := range r.archivedLines() {
+		result.add(archived, nil)
 	}
 	result.add(line{Subject: "site", Text: "its config is back, and it is pinned. Look at 'mothership plan', then run 'mothership unpin'."}, nil)
 	if r.Ended = true; len(r.Done) < len(r.parts) {

@@ -15,6 +15,7 @@ import (
 	"mothership/internal/backup/restic"
 	"mothership/internal/cli"
 	"mothership/internal/component/control"
+	"mothership/internal/files"
 	"mothership/internal/files/jsondoc"
 	"mothership/internal/module/generation"
 	"mothership/internal/module/lifecycle"
@@ -65,18 +66,41 @@ func restore(ctx context.Context, s *session, call *cli.Call) error {
 	for _, note := range staged.Notes {
 		s.env.Log.Warnf("%s", note)
 	}
-	return s.goBack(ctx, call, kit, len(staged.Staged) > 0)
+	var sources []string
+	for _, place := range staged.Staged {
+		sources = append(sources, place.Source)
+	}
+	if err := s.goBack(ctx, call, kit, staged.Staged); err != nil {
+		return err
+	}
+	return backup.SettleKept(s.env.Config, name, entry.ID, sources)
 }
 
-func (s *session) goBack(ctx context.Context, call *cli.Call, kit *backup.Kit, hasData bool) error {
+func keep(_ context.Context, s *session, call *cli.Call) error {
+	if _, err := s.subjects(call.Arg(0)); err != nil {
+		return err
+	}
+	if err := files.Remove(backup.KeptFile(s.env.Config, call.Arg(0))); err != nil {
+		return err
+	}
+	return call.Printf("the folders of %s stay as they are", call.Arg(0))
+}
+
+func (s *session) goBack(ctx context.Context, call *cli.Call, kit *backup.Kit, staged []history.Place) error {
 	manager, data := "container-manager", "--keep-data"
 	if kit.Module != "" {
 		manager = "module-manager"
 	}
-	if hasData {
+	if len(staged) > 0 {
 		data = "--from=" + history.RestoreCopy
 	}
 	args := []string{"rollback", kit.Subject(), fmt.Sprint("--to=", kit.Generation.Number), data, "--yes", fmt.Sprint("--json=", call.Bool("json"))}
+	// A rollback leaves a shared folder alone unless it is named, and so would the command that undoes this one.
+	if slices.ContainsFunc(staged, func(place history.Place) bool { return !place.IsVolume() }) {
+		for _, place := range staged {
+			args = append(args, "--only="+place.Source)
+		}
+	}
 	code, err := control.Run(ctx, s.env, call.Stdout, manager, args...)
 	return cmp.Or(err, cli.Exit(code))
 }

@@ -5,10 +5,14 @@ import (
 	"fmt"
 	"strings"
 
+	"mothership/internal/backup"
 	"mothership/internal/cli"
+	"mothership/internal/component/control"
+	"mothership/internal/files"
 	"mothership/internal/files/finding"
 	"mothership/internal/module"
 	"mothership/internal/module/lifecycle"
+	"mothership/internal/workload/topology"
 )
 
 func deleteCommand() *cli.Command {
@@ -24,8 +28,22 @@ func deleteCommand() *cli.Command {
 			if call.Bool("archive") && call.Bool("remove") {
 				return cli.Usagef("give only one of --archive and --remove")
 			}
+			if !call.Bool("remove") {
+				backUpLast(ctx, call)
+			}
 			return change(ctx, call, func(session *lifecycle.Session, m module.Module) error { return deleteModule(ctx, call, session, m) })
 		},
+	}
+}
+
+// backUpLast backs up a module that is about to be archived, since no night does that afterwards.
+func backUpLast(ctx context.Context, call *cli.Call) {
+	_, m, err := named(call)
+	if err != nil || !m.Managed() || !m.Requires(topology.Service) || !files.Exists(backup.SetupFile(call.Env.Config)) {
+		return
+	}
+	if status, _ := control.Run(ctx, call.Env, call.Env.Log.Writer(), "backup-manager", "run", m.Name); status != cli.ExitOK {
+		call.Env.Log.Warnf("its last backup has failed, and an archived module gets no other: its newest data is on this machine only")
 	}
 }
 

@@ -50,6 +50,7 @@ const (
 	Drift          Kind = "drift"
 	RebootDue      Kind = "reboot-due"
 	UnitMissing    Kind = "unit-missing"
+	NotRestored    Kind = "not-restored"
 	NoBackup       Kind = "no-backup"
 	BackupFailed   Kind = "backup-failed"
 	BackupOverdue  Kind = "backup-overdue"
@@ -59,7 +60,7 @@ const (
 
 // Kinds lists them all. A test produces each, and runs its remedy.
 var Kinds = []Kind{
-	NoBackup, BackupFailed, BackupOverdue, BackupDamaged, DrillFailed,
+	NoBackup, NotRestored, BackupFailed, BackupOverdue, BackupDamaged, DrillFailed,
 	ContainersDown, GuestDown, NotStopped, TestsFail, UpdateFailed, NotInstalled, SystemMissing, RunFailed, RunOverdue, PodmanDown, ProxmoxDown,
 	Unreadable, DiskFull, Held, Pinned, Paused, Stopped, Drift, RebootDue, UnitMissing,
 	ProxyDown, Certificate,

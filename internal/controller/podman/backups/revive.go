@@ -193,7 +193,10 @@ func (w *work) claim(ctx context.Context) (places []backup.Place, err error) {
 			return nil, err
 		}
 		if !fill {
-			w.notef("%s holds files, and is kept as it is. To put the backup in its place: mothership restore %s", place.Place, w.request.Kit.Subject())
+			w.notef("%s holds files, and is kept as it is. It was NOT restored: see 'mothership status'.", place.Place)
+			if err := backup.NoteKept(w.Env.Config, w.request.Kit.Subject(), place.Source, w.request.From.Snapshot); err != nil {
+				return nil, err
+			}
 			continue
 		}
 		places = append(places, place)
