@@ -47,7 +47,8 @@ func (s *survey) checkDisks(journals []*history.Journal) {
 			limit += limit / 2
 		}
 		if err == nil && size-used < limit {
-			full = append(full, fmt.Sprintf("The disk that holds %s is full: %s of %s are free.", path, units.BytesSize(float64(size-used)), units.BytesSize(float64(size))))
+			full = append(full,
+				fmt.Sprintf("The disk that holds %s is full: %s of %s are free.", path, units.BytesSize(float64(size-used)), units.BytesSize(float64(size))))
 		}
 	}
 	if p.What = strings.Join(full, " "); full != nil {

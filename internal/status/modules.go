@@ -156,7 +156,8 @@ func (s *survey) checkModule(m module.Module, state lifecycle.State) {
 func failingTests(p problem.Problem, m module.Module, tests *lifecycle.FailingTests) problem.Problem {
 	p.What += fmt.Sprintf("%.400s", strings.Join(tests.Failures, "; "))
 	p.Now = fmt.Sprintf("It runs %s, and is NOT working as it should. No data was rolled back.", versionOf(m))
-	p.First, p.Next = "Find out why the test fails, and fix that. If the release is at fault, update or roll back.", problem.Command("module", "test", m.Name, "--runtime-only")
+	p.First, p.Next = "Find out why the test fails, and fix that. If the release is at fault, update or roll back.",
+		problem.Command("module", "test", m.Name, "--runtime-only")
 	p.Output, p.Log, p.Title = tests.Output, tests.Log, runlog.Title
 	if tests.Inherited {
 		p.Level, p.Now = problem.Advice, "These tests already failed when this release first tested the module."

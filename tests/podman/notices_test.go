@@ -69,7 +69,8 @@ func TestAFrozenPodmanIsToldOnce(t *testing.T) {
 func TestANoticeHasTheScriptsLastLinesWithoutSecretsAndALink(t *testing.T) {
 	t.Parallel()
 	s := harness.NewSite(t, "[portal]\nurl = 'https://portal.example.org'")
-	s.Deploy("shop", `"version": "1"`, map[string]string{"update.sh": "echo opening postgres://shop:hunter2hunter2@db/shop 'or pg://db?password=hunter2x'; echo no table; exit 1"})
+	s.Deploy("shop", `"version": "1"`,
+		map[string]string{"update.sh": "echo opening postgres://shop:hunter2hunter2@db/shop 'or pg://db?password=hunter2x'; echo no table; exit 1"})
 	out := s.Expect(1, "update-tappaas", "run")
 	harness.Contains(t, s.Read("mail"), "script | opening postgres://shop:", "script | no table", "https://portal.example.org", "Next: mothership update shop")
 	if all := out.Stdout + s.Read("mail") + s.Read("config/last-update-result.json") + s.Try("mothership", "status").Stdout; strings.Contains(all, "hunter2") {

@@ -113,7 +113,8 @@ func BenchmarkProxyRoutes(b *testing.B) {
 	count := 0
 	add := func() time.Duration {
 		count++
-		r.Write("new.yaml", strings.ReplaceAll(r.topologyText(notebook("web", "1", fmt.Sprintf("route: {port: 8080, host: new%d.example.org}", count))), r.word, "new"))
+		r.Write("new.yaml",
+			strings.ReplaceAll(r.topologyText(notebook("web", "1", fmt.Sprintf("route: {port: 8080, host: new%d.example.org}", count))), r.word, "new"))
 		defer r.manager(0, "remove new")
 		return r.Time("container-manager", "apply", "new.yaml")
 	}

@@ -206,6 +206,32 @@ case $* in
 esac
 `
 
+func (story remedyStory) tell(t *testing.T) {
+	s := newShopModule(t)
+	s.Write("tools/sudo", standIns)
+	first := story.cause(s)
+	p := s.problemOf(story.kind)
+	if p == nil || p.Since.IsZero() || (first != nil) != (p.First != "") {
+		t.Fatalf("a person acts first: %t; the status has %+v", first != nil, s.state().Problems)
+	}
+	if first != nil {
+		first()
+	}
+	out := s.Try("sh", "-c", `PATH=$WORK/tools:$PATH; `+p.Next)
+	left := slices.DeleteFunc(s.state().Problems, func(p problem.Problem) bool {
+		return p.Kind != story.kind && (!p.IsFault() || story.kind == problem.RebootDue)
+	})
+	if out.Status != 0 || len(left) > 0 {
+		t.Fatalf("after %s: %s\n%+v", p.Next, out, left)
+	}
+	if story.kind == problem.Unreadable {
+		s.night(0)
+	}
+	if runs := s.inspect("web").State.Running; runs == (story.kind == problem.NotStopped) {
+		t.Errorf("the app runs: %t", runs)
+	}
+}
+
 func TestEveryRemedyClosesItsProblem(t *testing.T) {
 	t.Parallel()
 	tested := []problem.Kind{problem.DiskFull, problem.UnitMissing} // below
@@ -213,31 +239,7 @@ func TestEveryRemedyClosesItsProblem(t *testing.T) {
 	tested = append(tested, backupKinds...)
 	for _, story := range remedyStories {
 		tested = append(tested, story.kind)
-		t.Run(string(story.kind)+"/"+story.name, func(t *testing.T) {
-			s := newShopModule(t)
-			s.Write("tools/sudo", standIns)
-			first := story.cause(s)
-			p := s.problemOf(story.kind)
-			if p == nil || p.Since.IsZero() || (first != nil) != (p.First != "") {
-				t.Fatalf("a person acts first: %t; the status has %+v", first != nil, s.state().Problems)
-			}
-			if first != nil {
-				first()
-			}
-			out := s.Try("sh", "-c", `PATH=$WORK/tools:$PATH; `+p.Next)
-			left := slices.DeleteFunc(s.state().Problems, func(p problem.Problem) bool {
-				return p.Kind != story.kind && (!p.IsFault() || story.kind == problem.RebootDue)
-			})
-			if out.Status != 0 || len(left) > 0 {
-				t.Fatalf("after %s: %s\n%+v", p.Next, out, left)
-			}
-			if story.kind == problem.Unreadable {
-				s.night(0)
-			}
-			if runs := s.inspect("web").State.Running; runs == (story.kind == problem.NotStopped) {
-				t.Errorf("the app runs: %t", runs)
-			}
-		})
+		t.Run(string(story.kind)+"/"+story.name, story.tell)
 	}
 	for _, kind := range problem.Kinds {
 		if !slices.Contains(tested, kind) {

@@ -42,7 +42,8 @@ func rollback(ctx context.Context, call *cli.Call) error {
 			return goal, err
 		})
 		if err == nil && result.OK() {
-			result.Notes = append(result.Notes, fmt.Sprintf("Generation %d runs. %s", t.Journal.Current, choice.UndoAdvice("mothership container", t.Record.Name, left)))
+			result.Notes = append(result.Notes,
+				fmt.Sprintf("Generation %d runs. %s", t.Journal.Current, choice.UndoAdvice("mothership container", t.Record.Name, left)))
 		}
 		return call.Converged(result, err)
 	})

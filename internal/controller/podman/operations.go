@@ -62,7 +62,8 @@ func requireNoChange(root site.Root, r *store.Record) error {
 	if a == nil || !a.Changed && !a.Stopped && !a.Guarded || ownScript {
 		return nil
 	}
-	return fmt.Errorf("topology %q is being updated: try again when that has ended. If that update was killed, the watcher or the next update recovers it", r.Name)
+	return fmt.Errorf("topology %q is being updated: try again when that has ended. If that update was killed, the watcher or the next update recovers it",
+		r.Name)
 }
 
 func stop(ctx context.Context, call *cli.Call) error {

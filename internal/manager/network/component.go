@@ -79,7 +79,8 @@ func verbs() []*cli.Command {
 		},
 		{
 			Name: "validate", Args: "[FILE]", Summary: "Check the zones, the modules' zones and the switch files; or one file on its own", Example: "validate --strict",
-			Flags: file(cli.Bool("strict", "count warnings as errors"), cli.Bool("effective", "check the zones after resolving which environments they serve")), Run: runValidate,
+			Flags: file(cli.Bool("strict", "count warnings as errors"), cli.Bool("effective", "check the zones after resolving which environments they serve")),
+			Run:   runValidate,
 		},
 		{
 			Name: "distribute", Summary: "Copy the zones to each node over SSH, for scripts that run there", Example: "distribute --dry-run", Run: distribute,
@@ -88,7 +89,8 @@ func verbs() []*cli.Command {
 		{
 			Name: "reconcile", Summary: "Show one plan for every device, or apply it", Example: "reconcile --apply", Run: reconcile,
 			Flags: []cli.Flag{
-				cli.Bool("apply", "make the changes; without this, only show what would change"), cli.String("only", "one `PLANE`: "+strings.Join(network.PlaneNames, ", ")),
+				cli.Bool("apply", "make the changes; without this, only show what would change"),
+				cli.String("only", "one `PLANE`: "+strings.Join(network.PlaneNames, ", ")),
 				cli.Bool("adopt", "take over a VLAN on the firewall that has a zone's tag and is not ours"), force(),
 			},
 		},

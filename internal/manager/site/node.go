@@ -33,7 +33,8 @@ func nodeCommand() *cli.Command {
 	return &cli.Command{Name: "node", Summary: "Manage the site's list of Proxmox nodes", Commands: []*cli.Command{
 		{Name: "list", Summary: "List the nodes; the first is the primary", Example: "site-manager node list", Run: listNodes},
 		{
-			Name: "add", Args: "NAME", Summary: "Add a node that has joined the cluster to site.json", Example: "site-manager node add tappaas2 --pool tanka1", Run: addNode,
+			Name: "add", Args: "NAME", Summary: "Add a node that has joined the cluster to site.json",
+			Example: "site-manager node add tappaas2 --pool tanka1", Run: addNode,
 			Flags: []cli.Flag{
 				cli.Strings("pool", "a storage `POOL` of the node"),
 				cli.Bool("config-only", "changes nothing: no node is ever installed or joined"), cli.Bool("yes", "changes nothing: nothing is asked"),

@@ -69,7 +69,8 @@ func (p *Pinholes) namedAlias(field, name string) string {
 	for _, other := range p.modules() {
 		theirs := other.Fields.Object("aliases").Object(name)
 		if theirs != nil && other.Name != p.m.Name && !other.Archived() && !slices.Equal(theirs.Strings("addresses"), definition.Strings("addresses")) {
-			p.found.Errorf(module.File(p.m.Name), field, "module %q has an alias %q with other addresses, and the firewall has one for both: rename one of them", other.Name, name)
+			p.found.Errorf(module.File(p.m.Name), field, "module %q has an alias %q with other addresses, and the firewall has one for both: rename one of them",
+				other.Name, name)
 		}
 	}
 	return p.alias(notInAlias.ReplaceAllString(name, "_"), definition.String("type"), definition.Strings("addresses"), definition.String("description"))

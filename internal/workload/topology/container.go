@@ -30,7 +30,8 @@ func containerFields(imageKey string) []field[Container] {
 		{"command", "Replaces the image's command.", listOf(textSchema), func(_ *draft, s *Container, v value) { s.Command = v.texts() }},
 		{"env", "Environment variables: text, {file: PATH} or {generate: NAME}.", mapOf(valueSchema), readEnv},
 		{"ports", "Container port (53/udp too) to host port or \"address:port\".", mapOf(anyOf(textSchema, listOf(textSchema))), readPorts},
-		{"volumeMounts", "A volume's name to a path (PATH:ro for read-only, PATH:nosnapshot, PATH:nobackup), or the other way round.", mapOf(textSchema), readMounts},
+		{"volumeMounts", "A volume's name to a path (PATH:ro for read-only, PATH:nosnapshot, PATH:nobackup), or the other way round.",
+			mapOf(textSchema), readMounts},
 		{"files", "A path in the container to a file beside the topology, {content: TEXT} or {generate: NAME}.",
 			mapOf(anyOf(valueSchema, record("content*", textSchema))), readFiles},
 		{"bindMounts", "A path in the container to a whole path on the host, which must exist. PATH:ro is read-only. " +

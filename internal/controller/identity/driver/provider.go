@@ -140,7 +140,8 @@ func (a *application) notes(done bool) []string {
 	if !done || a.owner != identity.PortalClient || portal.Origin() == a.spec.URL && portal.Issuer == a.issuer() && portal.ClientID == a.owner {
 		return nil
 	}
-	return []string{fmt.Sprintf("Put this in the settings, and restart addon-portal and portal-executor:\n[portal]\nurl = %q\nissuer = %q\nclient_id = %q", a.spec.URL, a.issuer(), a.owner)}
+	return []string{fmt.Sprintf("Put this in the settings, and restart addon-portal and portal-executor:\n[portal]\nurl = %q\nissuer = %q\nclient_id = %q",
+		a.spec.URL, a.issuer(), a.owner)}
 }
 
 // joinOutpost writes the outpost's whole list, so it reads that afresh.
