@@ -167,7 +167,12 @@ func (p Policy) Expired(list []Entry, proven string, now time.Time) (expired []E
 	}
 	from := slices.MinFunc([]time.Time{newest.At, now}, time.Time.Compare)
 	taken := map[string]bool{}
+	newer := from
 	for _, entry := range slices.Backward(list) {
+		if gap := newer.Sub(entry.At); gap > longestGap {
+			from = from.Add(-gap)
+		}
+		newer = entry.At
 		period := periodOf(entry.At.UTC(), from)
 		keep := !entry.At.Before(p.oldest(from)) && !taken[period]
 		if !keep && entry.ID != newest.ID && entry.ID != proven {
@@ -177,6 +182,10 @@ func (p Policy) Expired(list []Entry, proven string, now time.Time) (expired []E
 	}
 	return expired
 }
+
+// longestGap is twice the longest time between two backups that are kept. A longer gap is a clock that has jumped,
+// or a time without backups, and does not make the backups before it older.
+const longestGap = 125 * 24 * time.Hour
 
 // periodOf names the stretch of time of which one backup is kept.
 func periodOf(at, from time.Time) string {

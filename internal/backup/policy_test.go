@@ -57,3 +57,15 @@ func TestAFileThatCannotBeReadExpiresNothing(t *testing.T) {
 		}
 	}
 }
+
+func TestAClockThatJumpsAheadExpiresNothingMore(t *testing.T) {
+	today := time.Date(2027, 6, 1, 1, 0, 0, 0, time.UTC)
+	var list []Entry
+	for age := 20; age >= 0; age-- {
+		list = append(list, Entry{ID: fmt.Sprint(age), At: today.AddDate(0, 0, -age)})
+	}
+	future := today.AddDate(9, 0, 0)
+	if expired := (Policy{Retention: "30d"}).Expired(append(list, Entry{ID: "future", At: future}), "", future); len(expired) > 0 {
+		t.Errorf("%d backups have expired", len(expired))
+	}
+}
