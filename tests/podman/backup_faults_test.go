@@ -31,6 +31,7 @@ func (f *fixture) mend(kind problem.Kind, first string) {
 	p := f.problemOf(kind)
 	if p == nil {
 		f.T.Fatalf("no %s in %+v", kind, f.state().Problems)
+		return
 	}
 	out := f.Try("sh", "-ec", f.own(first)+"\n"+strings.Replace(p.Next, "mothership restore ", "mothership restore --yes ", 1))
 	if left := f.problemOf(kind); out.Status != 0 || left != nil {

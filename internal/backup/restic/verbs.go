@@ -103,7 +103,7 @@ func (c Client) withdraw(ctx context.Context, id string) error {
 		_, err = c.once(ctx, call{args: []string{"forget", "--retry-lock", "10m", id}})
 	}
 	if err != nil {
-		return fmt.Errorf("the snapshot %.8s lacks files, and is still listed: remove it with 'restic-controller exec -- forget %.8[1]s' (%w)", id, err)
+		return fmt.Errorf("the snapshot %.8s lacks files, and is still listed: remove it with 'restic-controller exec -- forget %.8s' (%w)", id, id, err)
 	}
 	return nil
 }

@@ -44,7 +44,8 @@ func (s *Session) Archive(ctx context.Context, m module.Module) (left []string, 
 		}
 	}
 	if err = errors.Join(err, u.settle()); err != nil {
-		return nil, fmt.Errorf("module %q is not archived, and may be partly stopped: %w\nTry again, or start it with 'mothership module reconcile %[1]s --apply'", m.Name, err)
+		return nil, fmt.Errorf("module %q is not archived, and may be partly stopped: %w\n"+
+			"Try again, or start it with 'mothership module reconcile %[1]s --apply'", m.Name, err)
 	}
 	_, err = s.Edit(ctx, m.Name, func(fields *jsondoc.Object) error {
 		fields.Set("status", "archived")

@@ -33,10 +33,12 @@ let
       services.openssh = anything;
       networking = {
         hostName = anything;
-        firewall.interfaces = anything;
-        firewall.allowedTCPPorts = lib.mkOption { default = [ ]; };
+        firewall = {
+          interfaces = anything;
+          allowedTCPPorts = lib.mkOption { default = [ ]; };
+          backend = lib.mkOption { default = "iptables"; };
+        };
         proxy.envVars = anything;
-        firewall.backend = lib.mkOption { default = "iptables"; };
       };
     };
     config._module.args = { inherit pkgs; };
