@@ -167,6 +167,9 @@ func (m Module) Host() string {
 // PinField holds the reason, or just true, while a module is kept out of the sweep.
 const PinField = "pinned"
 
+// PublicAgreedField is true if the owner has asked for public access, and not only the release.
+const PublicAgreedField = "proxyPublicAgreed"
+
 // Pin returns why the module is kept out of the sweep, or "".
 func (m Module) Pin() string {
 	if !m.Doc.Bool(PinField, true) {

@@ -35,6 +35,9 @@ func (m Module) Upgrade(root site.Root, s site.Site, read func(path string) ([]b
 	if u.Release, err = Parse(m.Name, path, raw); err != nil {
 		return Upgrade{}, err
 	}
+	if u.Release.Fields.Has(PublicAgreedField) {
+		return Upgrade{}, fmt.Errorf("%s: %s: only the site's owner can agree to public access: remove the field from the release", path, PublicAgreedField)
+	}
 	base, origPath := u.Release.Doc, root.Path(OrigFile(m.Name))
 	if u.Orig, err = files.Read(origPath); err == nil {
 		base, err = jsondoc.Parse(origPath, u.Orig)

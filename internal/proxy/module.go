@@ -24,9 +24,7 @@ const Service = "network:proxy"
 // The fields of a module that describe its route.
 const (
 	// RouteField is true if this machine's proxy serves the module, and false if it must not.
-	RouteField = "proxyRoute"
-	// AgreedField is true if the owner has asked for public access, and not only the release.
-	AgreedField = "proxyPublicAgreed"
+	RouteField  = "proxyRoute"
 	DomainField = "proxyDomain"
 	PortField   = "proxyPort"
 	ZonesField  = "proxyAllowedZones"
@@ -71,7 +69,7 @@ func Resolve(env local.Env, m module.Module, g, running engine.Graph) (_ engine.
 		return g, nil, err
 	}
 	if !isFile && !ownerDecides(env, m) && len(running.Nodes) > 0 {
-		warnings = keepPrivate(m.Name, routes, topology.RoutesOf(running))
+		warnings = keepPrivate(m, routes, topology.RoutesOf(running))
 	}
 	return topology.WithRoutes(g, routes), warnings, nil
 }
@@ -80,11 +78,11 @@ func Resolve(env local.Env, m module.Module, g, running engine.Graph) (_ engine.
 func ownerDecides(env local.Env, m module.Module) bool {
 	release, err := module.ReadFile(m.Name, env.Config.Path(module.OrigFile(m.Name)))
 	releaseOpens := err == nil && slices.Contains(release.Fields.Strings(ZonesField), zones.Internet)
-	return m.Fields.Has(ZonesField) && (!releaseOpens || m.Fields.Bool(AgreedField, false))
+	return m.Fields.Has(ZonesField) && (!releaseOpens || m.Fields.Bool(module.PublicAgreedField, false))
 }
 
 // keepPrivate keeps a release from opening a host name to the internet by itself.
-func keepPrivate(name string, routes, running map[string]topology.Route) (warnings []string) {
+func keepPrivate(m module.Module, routes, running map[string]topology.Route) (warnings []string) {
 	public := map[string]bool{}
 	for _, route := range running {
 		public[route.Host] = route.Public
@@ -92,13 +90,26 @@ func keepPrivate(name string, routes, running map[string]topology.Route) (warnin
 	for container, route := range routes {
 		wasPublic := public[route.Host] || running[container].Public
 		if route.Public && !wasPublic {
-			route.Public = false
+			route.Public, route.Zones = false, siteZones(m)
+			if route.Zones == nil { // without zones, it would be open to more of the site than it is now
+				route.Zones = running[container].Zones
+			}
 			routes[container] = route
 			warnings = append(warnings, fmt.Sprintf("%s stays private, although the release makes it public: to agree, run 'mothership set %s --access public'",
-				route.Host, name))
+				route.Host, m.Name))
 		}
 	}
 	return warnings
+}
+
+// siteZones lists the zones that a module allows, without the internet. It is nil if there are none.
+func siteZones(m module.Module) (names []string) {
+	for _, name := range m.Fields.Strings(ZonesField) {
+		if name != zones.Internet {
+			names = append(names, name)
+		}
+	}
+	return names
 }
 
 type resolver struct {
@@ -228,8 +239,8 @@ func (r resolver) restrict(route *topology.Route, isMain bool) error {
 			return r.fieldError(ZonesField, `must be a list of zones, such as ["home"]`)
 		}
 		route.Public = slices.Contains(names, zones.Internet) && (isMain || route.Public)
-		if names = slices.DeleteFunc(names, func(name string) bool { return name == zones.Internet }); len(names) > 0 && !route.Public {
-			route.Zones = names
+		if !route.Public {
+			route.Zones = siteZones(r.m)
 		}
 	}
 	if route.SignIn = slices.Contains(r.m.Dependencies(), identity.ServiceProxy); !route.SignIn {

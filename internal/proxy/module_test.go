@@ -73,6 +73,24 @@ func TestAModulesFieldsDecideItsRoutes(t *testing.T) {
 	}
 }
 
+func TestARouteThatStaysPrivateKeepsItsZones(t *testing.T) {
+	for list, want := range map[string]string{`["internet"]`: "[mgmt]", `["work", "internet"]`: "[work]"} {
+		env := local.Env{Config: site.Root{Dir: t.TempDir()}}
+		release := `{"dependsOn": ["podman:topology"], "proxyAllowedZones": ` + list + "}"
+		write(t, env.Config.Path("wiki.json.orig"), release)
+		m, err := module.Parse("wiki", "wiki.json", []byte(release))
+		if err != nil {
+			t.Fatal(err)
+		}
+		g := compile(t, []string{"route: {port: 81, host: a.example.org}"})
+		running := topology.WithRoutes(g, map[string]topology.Route{"c0": {Port: 81, Host: "a.example.org", Zones: []string{"mgmt"}}})
+		g, _, err = Resolve(env, m, g, running)
+		if route := topology.RoutesOf(g)["c0"]; err != nil || route.Public || fmt.Sprint(route.Zones) != want {
+			t.Errorf("%s: %+v, %v", list, route, err)
+		}
+	}
+}
+
 func write(t *testing.T, path, text string) {
 	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
 		t.Fatal(err)

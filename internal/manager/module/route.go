@@ -46,9 +46,9 @@ func assignRoute(call *cli.Call, fields *jsondoc.Object, isNew bool) error {
 	switch strings.ToLower(call.String("access")) {
 	case topology.Public:
 		allowed = append(allowed, zones.Internet)
-		fields.Set(proxy.AgreedField, true)
+		fields.Set(module.PublicAgreedField, true)
 	case topology.Private:
-		fields.Delete(proxy.AgreedField)
+		fields.Delete(module.PublicAgreedField)
 	default:
 		return cli.Usagef("--access: %q is neither private nor public", call.String("access"))
 	}
