@@ -117,8 +117,9 @@ func (s *siteFacts) signInServer() (*url.URL, error) {
 }
 
 var (
-	loopback      = []string{"127.0.0.0/8", "::1/128"}
-	privateRanges = []string{"10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "fc00::/7", "fe80::/10"}
+	loopback = []string{"127.0.0.0/8", "::1/128"}
+	// Link-local addresses are left out: every container has one, and no host name leads to one.
+	privateRanges = []string{"10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "fc00::/7"}
 )
 
 // clients lists the address ranges that may use a private route, and the parts of those that may not.
@@ -129,6 +130,9 @@ func (s *siteFacts) clients(route proxy.Route) (allowed, except []string) {
 		allowed = named
 	case len(s.Networks) > 0:
 		allowed = s.Networks
+		if !slices.ContainsFunc(allowed, isInPodmanRange) { // a wide network such as 10.0.0.0/8 must not let the apps in
+			except = []string{proxy.PodmanRange}
+		}
 	case len(named) > 0 && s.env.Settings.OPNsense.URL != "": // the zones are known to be the site's whole network
 		allowed = named
 	default: // an app must not reach another app's private route
@@ -138,6 +142,12 @@ func (s *siteFacts) clients(route proxy.Route) (allowed, except []string) {
 		return nil, nil
 	}
 	return slices.Concat(allowed, loopback), except
+}
+
+func isInPodmanRange(text string) bool {
+	podman := netip.MustParsePrefix(proxy.PodmanRange)
+	network, err := netip.ParsePrefix(text)
+	return err == nil && network.Bits() >= podman.Bits() && podman.Contains(network.Addr())
 }
 
 // zoneRanges returns the subnets of the named zones, or of those that the firewall's proxy lets in by default, and those of the others.
