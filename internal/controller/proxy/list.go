@@ -2,6 +2,7 @@ package proxy
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"strings"
@@ -16,7 +17,7 @@ type routeRow struct {
 	Access string   `json:"access"`
 	Zones  []string `json:"zones,omitempty"`
 	SignIn bool     `json:"signIn"`
-	// State is open, waiting or stopped.
+	// State is open, waiting or stopped, or down if the proxy does not run.
 	State string `json:"state"`
 }
 
@@ -37,11 +38,12 @@ func (rows routeRows) Text(w io.Writer) {
 	}
 }
 
-func list(_ context.Context, call *cli.Call) error {
+func list(ctx context.Context, call *cli.Call) error {
 	table, err := proxy.ReadTable(call.Env.Config)
 	if err != nil {
 		return err
 	}
+	isDown := errors.Is(proxy.Admin{Root: call.Env.Config}.Get(ctx, "/config/admin", nil), proxy.ErrDown)
 	rows := routeRows{}
 	for _, route := range table.Sorted() {
 		row := routeRow{
@@ -49,6 +51,8 @@ func list(_ context.Context, call *cli.Call) error {
 			Zones: route.Zones, SignIn: route.SignIn, State: "open",
 		}
 		switch visitors := route.Gate().Visitors(call.Env.Config); {
+		case isDown:
+			row.State = "down"
 		case route.Address != "":
 		case visitors == proxy.Stopped:
 			row.State = "stopped"

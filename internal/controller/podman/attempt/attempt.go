@@ -206,13 +206,16 @@ func end(ctx context.Context, t *driver.Topology) error {
 	return nil
 }
 
-// withOther works on another topology, unless that is paused or gone.
+// withOther works on a dependant, unless that is gone. One that is paused keeps its containers as they are, and only its requests wait.
 func withOther(ctx context.Context, t *driver.Topology, name string, do func(context.Context, *driver.Topology) error) error {
 	other, err := driver.Open(ctx, t.Env, t.Client, name)
 	if err != nil {
 		return err
 	}
 	defer other.Close()
+	if other.Record.Paused && t.Journal.Attempt.MayRewind() {
+		other.HoldRequests(ctx)
+	}
 	if !other.Record.Exists() || other.Record.Paused {
 		return nil
 	}

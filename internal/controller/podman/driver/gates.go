@@ -56,8 +56,12 @@ func (t *Topology) checkRoutable(g engine.Graph) error {
 	if len(topology.RoutesOf(g)) == 0 || t.Client.Direct {
 		return nil
 	}
+	without := "publish a port in place of the route"
+	if module := t.Record.Module; module != "" && t.Record.Exists() {
+		without = fmt.Sprintf("do without the route: run 'mothership set %s %s=false'", module, proxy.RouteField)
+	}
 	return engine.PermanentFault("route-refused", errors.New("a route needs a Podman that runs as root on this machine: "+
-		"with any other, the proxy cannot reach the containers or tell where a client is. Use that Podman, or publish a port in place of the route"))
+		"with any other, the proxy cannot reach the containers or tell where a client is. Use that Podman, or "+without))
 }
 
 // ServeRoutes gives the proxy a graph's routes. If they are new, requests wait from now on: the containers are still the old ones.
@@ -122,6 +126,15 @@ func (t *Topology) holdForName(ctx context.Context, name string, running bool) {
 			gates = append(gates, gate)
 		}
 	}
+	t.holdAndDrain(ctx, gates, running)
+}
+
+// HoldRequests makes all requests wait, and lets those under way finish. They go on at Close, unless a provider's data may still go back.
+func (t *Topology) HoldRequests(ctx context.Context) {
+	t.holdAndDrain(ctx, proxy.Gates(t.Env.Config, t.Record.Name), true)
+}
+
+func (t *Topology) holdAndDrain(ctx context.Context, gates []proxy.Gate, running bool) {
 	if len(gates) == 0 {
 		return
 	}
