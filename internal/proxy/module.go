@@ -68,8 +68,11 @@ func Resolve(env local.Env, m module.Module, g, running engine.Graph) (_ engine.
 		}
 		return g, nil, err
 	}
-	if !isFile && !ownerDecides(env, m) && len(running.Nodes) > 0 {
-		warnings = keepPrivate(m, routes, topology.RoutesOf(running))
+	if !isFile && len(running.Nodes) > 0 {
+		was, declared, agreed := topology.RoutesOf(running), topology.RoutesOf(g), ownerDecides(env, m)
+		// The owner's consent covers the names of that day. A further one that the topology opens is the release's doing.
+		mayOpen := func(container string) bool { return agreed && (!hasPublic(was) || !declared[container].Public) }
+		warnings = keepPrivate(m, routes, was, mayOpen)
 	}
 	return topology.WithRoutes(g, routes), warnings, nil
 }
@@ -81,22 +84,29 @@ func ownerDecides(env local.Env, m module.Module) bool {
 	return m.Fields.Has(ZonesField) && (!releaseOpens || m.Fields.Bool(module.PublicAgreedField, false))
 }
 
+func hasPublic(routes map[string]topology.Route) bool {
+	return slices.ContainsFunc(slices.Collect(maps.Values(routes)), func(route topology.Route) bool { return route.Public })
+}
+
 // keepPrivate keeps a release from opening a host name to the internet by itself.
-func keepPrivate(m module.Module, routes, running map[string]topology.Route) (warnings []string) {
+func keepPrivate(m module.Module, routes, running map[string]topology.Route, mayOpen func(container string) bool) (warnings []string) {
+	remedy := fmt.Sprintf("'mothership set %s --access public'", m.Name)
+	if hasPublic(running) {
+		remedy = fmt.Sprintf("'mothership set %s --access private', and then %s", m.Name, remedy)
+	}
 	public := map[string]bool{}
 	for _, route := range running {
 		public[route.Host] = route.Public
 	}
 	for container, route := range routes {
 		wasPublic := public[route.Host] || running[container].Public
-		if route.Public && !wasPublic {
+		if route.Public && !wasPublic && !mayOpen(container) {
 			route.Public, route.Zones = false, siteZones(m)
 			if route.Zones == nil { // without zones, it would be open to more of the site than it is now
 				route.Zones = running[container].Zones
 			}
 			routes[container] = route
-			warnings = append(warnings, fmt.Sprintf("%s stays private, although the release makes it public: to agree, run 'mothership set %s --access public'",
-				route.Host, m.Name))
+			warnings = append(warnings, fmt.Sprintf("%s stays private, although the release makes it public: to agree, run %s", route.Host, remedy))
 		}
 	}
 	return warnings

@@ -91,6 +91,31 @@ func TestARouteThatStaysPrivateKeepsItsZones(t *testing.T) {
 	}
 }
 
+func TestAReleaseOpensNoFurtherNameOfAPublicApp(t *testing.T) {
+	env := local.Env{Config: site.Root{Dir: t.TempDir()}}
+	resolve := func(zones, access string, running engine.Graph) (engine.Graph, string) {
+		fields := `{"dependsOn": ["podman:topology"], "proxyDomain": "wiki.example.org", "proxyPublicAgreed": true, "proxyAllowedZones": ` + zones + "}"
+		m, err := module.Parse("wiki", "wiki.json", []byte(fields))
+		if err != nil {
+			t.Fatal(err)
+		}
+		g, warnings, err := Resolve(env, m, compile(t, []string{"route: {port: 1}", "route: {port: 2, host: admin.example.org, access: " + access + "}"}), running)
+		return g, describe(g, err) + fmt.Sprint(warnings)
+	}
+	g, _ := resolve(`["internet"]`, "private", engine.Graph{})
+	for range 2 {
+		var got string
+		g, got = resolve(`["internet"]`, "public", g)
+		if !strings.Contains(got, "wiki.example.org public; c1:2 admin.example.org private") || !strings.Contains(got, "--access private', and then") {
+			t.Fatal(got)
+		}
+	}
+	g, _ = resolve("[]", "public", g)
+	if _, got := resolve(`["internet"]`, "public", g); !strings.Contains(got, "admin.example.org public") {
+		t.Errorf("the remedy does not open it: %s", got)
+	}
+}
+
 func write(t *testing.T, path, text string) {
 	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
 		t.Fatal(err)
