@@ -43,8 +43,11 @@ func TestARehearsalDoesNotPassForTheSite(t *testing.T) {
 
 func TestAFileThatCannotBeReadExpiresNothing(t *testing.T) {
 	now := time.Now()
-	list := []Entry{{ID: "old", At: now.AddDate(-8, 0, 0)}, {ID: "new", At: now}}
-	for broken, want := range map[string]int{"other.json": 1, "shop.json": 0, "environments/home.json": 0, "site.json": 0} {
+	var list []Entry
+	for months := 8 * 12; months >= 0; months -= 2 {
+		list = append(list, Entry{ID: fmt.Sprint(months), At: now.AddDate(0, -months, 0)})
+	}
+	for broken, want := range map[string]bool{"other.json": true, "shop.json": false, "environments/home.json": false, "site.json": false} {
 		root := site.Root{Dir: t.TempDir()}
 		if err := files.Write(root.Path(broken), []byte(`{"backup": {"retention": "10y"`), files.Public); err != nil {
 			t.Fatal(err)
@@ -52,7 +55,7 @@ func TestAFileThatCannotBeReadExpiresNothing(t *testing.T) {
 		policies := NewPolicies(root, site.Site{DefaultEnvironment: "home"})
 		_, policies.SiteErr = root.SiteIfAny()
 		policy := policies.Named("shop")
-		if expired := policy.Expired(list, "", now); len(expired) != want || policy.GoesTo(Offsite) == (broken == "site.json") {
+		if expired := policy.Expired(list, "", now); (len(expired) > 0) != want || policy.GoesTo(Offsite) == (broken == "site.json") {
 			t.Errorf("with %s broken, %d expire, and off-site is %t", broken, len(expired), policy.GoesTo(Offsite))
 		}
 	}
