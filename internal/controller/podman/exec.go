@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/containers/podman/v5/libpod/define"
@@ -35,6 +36,9 @@ func exec(ctx context.Context, call *cli.Call) error {
 		names, err := t.Record.Choose(given)
 		if err != nil {
 			return err
+		}
+		if apps := withoutDatabases(t, names); len(given) == 0 && len(apps) == 1 {
+			names = apps
 		}
 		if len(names) != 1 {
 			return cli.Usagef("%s has %d containers: name one of them after %[1]q: %[3]s", target[0], len(names), strings.Join(names, ", "))
@@ -80,4 +84,9 @@ func runCommand(ctx context.Context, call *cli.Call, client *api.Client, id stri
 		return cli.WithCode(define.ExitCode(err), fmt.Errorf("cannot run %q: %w", command[0], err))
 	}
 	return cli.Exit(status)
+}
+
+func withoutDatabases(t *driver.Topology, names []string) []string {
+	specs, _ := store.Specs(t.Record.Graph) // Choose has read them
+	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return specs[name].Postgres })
 }
