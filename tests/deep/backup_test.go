@@ -17,5 +17,6 @@ func TestBackupUnderItsUnit(t *testing.T) {
 	m.sh("systemctl start mothership-backup || { journalctl -n 40 -u mothership-backup; false; }")
 	harness.Contains(t, m.user("mothership backup show ledger"), "generation 1", "passed")
 	m.user("rm -r " + config + "/.state/backup; module-manager delete ledger --remove --yes")
-	m.sh("podman volume prune --force")
+	// The next story adds the module anew. With its records left, the site would miss the volume.
+	m.sh("podman volume prune --force; find " + config + "/.state -name 'ledger*' -prune -exec rm -r {} +")
 }
