@@ -13,6 +13,7 @@ import (
 	"mothership/internal/files"
 	"mothership/internal/identity"
 	"mothership/internal/module"
+	"mothership/internal/site"
 	"mothership/internal/site/local"
 	"mothership/internal/site/zones"
 	"mothership/internal/workload/topology"
@@ -82,6 +83,19 @@ func ownerDecides(env local.Env, m module.Module) bool {
 	release, err := module.ReadFile(m.Name, env.Config.Path(module.OrigFile(m.Name)))
 	releaseOpens := err == nil && slices.Contains(release.Fields.Strings(ZonesField), zones.Internet)
 	return m.Fields.Has(ZonesField) && (!releaseOpens || m.Fields.Bool(module.PublicAgreedField, false))
+}
+
+// AsAllowed returns a route as its module's config allows it now. So a private app is closed whatever release runs,
+// also while it is stopped, and after an update has been rolled back.
+func (r Route) AsAllowed(root site.Root) Route {
+	if !r.Public || r.Module == "" {
+		return r
+	}
+	m, err := module.ReadFile(r.Module, root.Path(module.File(r.Module)))
+	if err == nil && m.Fields.Has(ZonesField) && !slices.Contains(m.Fields.Strings(ZonesField), zones.Internet) {
+		r.Public, r.Zones = false, siteZones(m)
+	}
+	return r
 }
 
 func hasPublic(routes map[string]topology.Route) bool {

@@ -100,6 +100,13 @@ func noWriteIsLost(r *routed) {
 	r.says(0, "mothership restart shop")
 	r.keptAll(writes)
 
+	// It is private at once, although no update can run.
+	r.says(0, "mothership stop shop")
+	r.says(0, "mothership set shop --access private")
+	r.says(0, "mothership start shop")
+	r.gets(outside, wikiURL, "403")
+	r.says(0, "mothership proxy list", "private")
+
 	r.says(0, "mothership set shop --access private")
 	r.trustOwnCA()
 	r.gets(outside, wikiURL, "403")

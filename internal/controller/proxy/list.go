@@ -46,6 +46,7 @@ func list(ctx context.Context, call *cli.Call) error {
 	isDown := errors.Is(proxy.Admin{Root: call.Env.Config}.Get(ctx, "/config/admin", nil), proxy.ErrDown)
 	rows := routeRows{}
 	for _, route := range table.Sorted() {
+		route = route.AsAllowed(call.Env.Config)
 		row := routeRow{
 			URL: proxy.URL(call.Env.Settings.Proxy, route.Host), Owner: route.Subject(), Access: route.Access(),
 			Zones: route.Zones, SignIn: route.SignIn, State: "open",

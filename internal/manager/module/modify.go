@@ -2,6 +2,7 @@ package module
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -11,6 +12,7 @@ import (
 	"mothership/internal/files/jsondoc"
 	"mothership/internal/module"
 	"mothership/internal/module/lifecycle"
+	"mothership/internal/proxy"
 	"mothership/internal/site/runlog"
 	"mothership/internal/workload/secret"
 	"mothership/internal/workload/topology"
@@ -42,6 +44,12 @@ func modify(ctx context.Context, call *cli.Call) error {
 		after, err = editFields(ctx, call, session, m)
 		return err
 	})
+	if err == nil && asksForPrivate(call) {
+		copyAccess(before.Fields, after.Fields) // putBack must not open it again
+	}
+	if err == nil && !call.Bool("no-update") {
+		err = enforceAccess(ctx, call, after.Name)
+	}
 	switch {
 	case err != nil:
 		return err
@@ -65,6 +73,9 @@ func modify(ctx context.Context, call *cli.Call) error {
 			return fmt.Errorf("the update was rolled back (%s), and your change could not be undone: %w", result.Reason, err)
 		}
 		call.Env.Log.Warnf("your change to %s is undone too", before.Name)
+		if asksForPrivate(call) && proxy.Serves(call.Env, after) {
+			call.Env.Log.Warnf("%s stays private", before.Name)
+		}
 	} else if result.IsFailure() {
 		call.Env.Log.Warnf("your change stays in %s", module.File(before.Name))
 	}
@@ -119,8 +130,9 @@ func requireKnownFields(fields *jsondoc.Object, known module.Known, dir string, 
 }
 
 func putBack(ctx context.Context, call *cli.Call, before module.Module) error {
-	return changeInstance(ctx, call, before.Name, func(session *lifecycle.Session, _ module.Module) error {
+	err := changeInstance(ctx, call, before.Name, func(session *lifecycle.Session, _ module.Module) error {
 		_, err := session.Edit(ctx, before.Name, func(fields *jsondoc.Object) error { *fields = *before.Fields; return nil })
 		return err
 	})
+	return errors.Join(err, enforceAccess(ctx, call, before.Name))
 }

@@ -1,11 +1,14 @@
 package module
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"strings"
 
 	"mothership/internal/cli"
+	"mothership/internal/component/control"
+	"mothership/internal/engine"
 	"mothership/internal/files/jsondoc"
 	"mothership/internal/module"
 	"mothership/internal/proxy"
@@ -21,6 +24,33 @@ func routeFlags() []cli.Flag {
 }
 
 func asksForRoute(call *cli.Call) bool { return call.IsSet("domain") || call.IsSet("access") }
+
+func asksForPrivate(call *cli.Call) bool {
+	return strings.EqualFold(call.String("access"), topology.Private)
+}
+
+func copyAccess(to, from *jsondoc.Object) {
+	to.Set(proxy.ZonesField, from.Get(proxy.ZonesField))
+	to.Delete(module.PublicAgreedField)
+}
+
+// enforceAccess applies --access to a module's public routes at once. An update may come much later, or fail.
+func enforceAccess(ctx context.Context, call *cli.Call, name string) error {
+	env := call.Env
+	table, _ := proxy.ReadTable(env.Config) // the update reports a damaged table
+	isPublic := func(route proxy.Route) bool { return route.Module == name && route.Public }
+	if !call.IsSet("access") || !slices.ContainsFunc(table.Sorted(), isPublic) {
+		return nil
+	}
+	var result engine.Result
+	if err := control.Ask(ctx, env, &result, proxy.Controller, "reconcile", "--apply"); err != nil {
+		return fmt.Errorf("the change is saved, but %s may still be public: %w", name, err)
+	}
+	for _, problem := range result.Problems() {
+		env.Log.Warnf("the proxy is not up to date: %s", problem)
+	}
+	return nil
+}
 
 // assignRoute writes --domain and --access into a module's fields. A new module with containers gets this machine's proxy.
 func assignRoute(call *cli.Call, fields *jsondoc.Object, isNew bool) error {

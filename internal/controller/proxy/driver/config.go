@@ -43,7 +43,8 @@ func (s *siteFacts) server(routes []proxy.Route) fields {
 	var served list
 	given := []string{}
 	for _, route := range routes {
-		served = append(served, fields{"match": list{fields{"host": list{route.Host}}}, "handle": list{s.handler(route)}, "terminal": true})
+		handler := s.handler(route.AsAllowed(s.env.Config))
+		served = append(served, fields{"match": list{fields{"host": list{route.Host}}}, "handle": list{handler}, "terminal": true})
 		if s.isGiven(route) {
 			given = append(given, route.Host)
 		}
