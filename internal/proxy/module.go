@@ -74,8 +74,24 @@ func Resolve(env local.Env, m module.Module, g, running engine.Graph) (_ engine.
 		// The owner's consent covers the names of that day. A further one that the topology opens is the release's doing.
 		mayOpen := func(container string) bool { return agreed && (!hasPublic(was) || !declared[container].Public) }
 		warnings = keepPrivate(m, routes, was, mayOpen)
+		if err := keepSignIn(m, routes, was); err != nil {
+			return g, nil, err
+		}
 	}
 	return topology.WithRoutes(g, routes), warnings, nil
+}
+
+// keepSignIn refuses a change that takes the sign-in from a route while the internet can reach it.
+func keepSignIn(m module.Module, routes, running map[string]topology.Route) error {
+	for _, was := range running {
+		for _, route := range routes {
+			if was.SignIn && was.Public && route.Public && !route.SignIn {
+				return fmt.Errorf("this change takes the sign-in from %s, which is public: to agree, run 'mothership set %s --access private', "+
+					"make the change, and then run 'mothership set %[2]s --access public'", route.Host, m.Name)
+			}
+		}
+	}
+	return nil
 }
 
 // ownerDecides reports whether the module's access is the owner's choice, and not the release's.

@@ -116,6 +116,21 @@ func TestAReleaseOpensNoFurtherNameOfAPublicApp(t *testing.T) {
 	}
 }
 
+func TestAPublicRouteKeepsItsSignIn(t *testing.T) {
+	for zones, want := range map[string]string{`["internet"]`: "takes the sign-in from a.example.org", "[]": "a.example.org private"} {
+		m, err := module.Parse("wiki", "wiki.json", []byte(`{"dependsOn": ["podman:topology"], "proxyAllowedZones": `+zones+"}"))
+		if err != nil {
+			t.Fatal(err)
+		}
+		g := compile(t, []string{"route: {port: 81, host: a.example.org}"})
+		running := topology.WithRoutes(g, map[string]topology.Route{"c0": {Port: 81, Host: "a.example.org", Public: true, SignIn: true}})
+		g, _, err = Resolve(local.Env{Config: site.Root{Dir: t.TempDir()}}, m, g, running)
+		if got := describe(g, err); !strings.Contains(got, want) {
+			t.Errorf("%s: %s", zones, got)
+		}
+	}
+}
+
 func write(t *testing.T, path, text string) {
 	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
 		t.Fatal(err)
