@@ -1,6 +1,7 @@
 package backup
 
 import (
+	"fmt"
 	"slices"
 	"testing"
 	"time"
@@ -22,9 +23,12 @@ func emptySession(t *testing.T) *session {
 func TestTheBackupsOfARemovedModuleStay(t *testing.T) {
 	var all backup.Catalog
 	for _, name := range []string{"removed", backup.SiteSubject} {
-		all = append(all, backup.Entry{ID: "old " + name, Subject: name, At: time.Now().AddDate(-8, 0, 0)}, backup.Entry{ID: name, Subject: name, At: time.Now()})
+		for months := 8 * 12; months >= 0; months -= 2 {
+			all = append(all, backup.Entry{ID: fmt.Sprint(name, " ", months), Subject: name, At: time.Now().AddDate(0, -months, 0)})
+		}
 	}
-	if ids, _ := emptySession(t).expired(&repository{all: all}); !slices.Equal(ids, []string{"old @site"}) {
+	ids, _ := emptySession(t).expired(&repository{all: all})
+	if !slices.Contains(ids, "@site 96") || slices.Contains(ids, "removed 96") {
 		t.Error(ids)
 	}
 }
