@@ -18,5 +18,5 @@ func TestBackupUnderItsUnit(t *testing.T) {
 	harness.Contains(t, m.user("mothership backup show ledger"), "generation 1", "passed")
 	m.user("rm -r " + config + "/.state/backup; module-manager delete ledger --remove --yes")
 	// The next story adds the module anew. With its records left, the site would miss the volume.
-	m.sh("podman volume prune --force; find " + config + "/.state -name 'ledger*' -prune -exec rm -r {} +")
+	m.sh("podman volume prune --force; find " + config + "/.state -name files -prune -o -name 'ledger*' -prune -exec rm -r {} +")
 }
