@@ -8,6 +8,7 @@ import (
 	"mothership/internal/component/observe"
 	"mothership/internal/engine/dag"
 	"mothership/internal/files"
+	"mothership/internal/site"
 	"mothership/internal/site/problem"
 	"mothership/internal/workload/history"
 	"mothership/internal/workload/topology"
@@ -47,13 +48,16 @@ func (s *survey) checkJournals(journals []*history.Journal) {
 	root := s.env.Config
 	for _, j := range journals {
 		s.guarded[j.Name] = j.Attempt != nil && j.Attempt.Guarded
-		lost := j.Current > 0 && j.Removed == nil && !files.Exists(topology.RecordFile(root, j.Name))
+		lost := lacksRecord(root, j)
 		switch {
 		case !lost && (j.Attempt == nil || j.Module != ""):
 		case isLocked(root.LockFile(topology.LockName(j.Name))):
 			s.busy[cmp.Or(j.Module, j.Name)] = true
 		case lost:
-			s.add(s.lostRecord(j.Name, topology.RecordFile(root, j.Name)+" is gone", ""))
+			// An apply or a removal may have ended since the journal was read.
+			if now, err := history.Read(root, j.Name); err == nil && lacksRecord(root, now) {
+				s.add(s.lostRecord(j.Name, topology.RecordFile(root, j.Name)+" is gone", ""))
+			}
 		default:
 			s.add(problem.Problem{
 				Subject: j.Name, Kind: problem.UpdateFailed, Level: problem.Fault, What: j.Name + ": its apply was interrupted, and is not recovered yet.",
@@ -71,6 +75,10 @@ func (s *survey) checkJournals(journals []*history.Journal) {
 		p.First, p.Next = fmt.Sprintf("Put %s back from a backup. It holds the key of the generated secrets.", root.State()), again
 		s.add(p)
 	}
+}
+
+func lacksRecord(root site.Root, j *history.Journal) bool {
+	return j.Current > 0 && j.Removed == nil && !files.Exists(topology.RecordFile(root, j.Name))
 }
 
 func (s *survey) lostRecord(name, what string, source problem.Source) problem.Problem {
