@@ -78,7 +78,7 @@ func (m machine) furnish() {
 			$(uname -m) $(dirname $(command -v site-manager)) $PATH "$TAPPAAS_SYSTEM_ROOT" >plane/machine.json
 		printf 1 >plane/cmd/tappaas-cicd/release; echo 'systemctl start sshd' >plane/activate`)
 	m.write("/etc/tappaas/mothership.toml", settings)
-	m.sh("systemctl try-restart podman-controller-watch") // it reads the settings when it starts
+	m.sh("systemctl restart podman-controller-watch") // it reads most settings only when it starts
 	m.write("/run/systemd/system/sshd.service", "[Service]\nExecStart=/bin/sh -c 'PATH="+os.Getenv("PATH")+" exec sleep infinity'\n")
 	m.lockNixpkgs("1")
 	m.release("1", "")

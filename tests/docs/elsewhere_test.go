@@ -75,12 +75,13 @@ var tied = map[string]tie{
 	"sudo -iu tappaas mothership container new web docker.io/library/nginx:1.29 --port 80=8080 --no-database": {arrival, "range commands[2:]"},
 	"sudo -iu tappaas mothership add ./web":                                                                   {arrival, "range commands[2:]"},
 
-	"systemctl enable --now podman.socket":     {file: host},
-	"systemctl status update-tappaas-schedule": {file: host},
-	"sudo update-tappaas schedule --apply":     {file: host},
-	"sudo update-tappaas repair-ownership":     {file: "tests/deep/portal_test.go"},
-	"sudo update-tappaas self-rebuild":         {file: "tests/deep/update_test.go"},
-	"journalctl TAPPAAS_MODULE=shop":           {"tests/deep/update_test.go", "journalctl -o cat TAPPAAS_STAGE=sweep TAPPAAS_MODULE=shop"},
+	"systemctl enable --now podman.socket":           {file: host},
+	"systemctl status update-tappaas-schedule":       {file: host},
+	"sudo systemctl restart podman-controller-watch": {file: "tests/deep/machine_test.go"},
+	"sudo update-tappaas schedule --apply":           {file: host},
+	"sudo update-tappaas repair-ownership":           {file: "tests/deep/portal_test.go"},
+	"sudo update-tappaas self-rebuild":               {file: "tests/deep/update_test.go"},
+	"journalctl TAPPAAS_MODULE=shop":                 {"tests/deep/update_test.go", "journalctl -o cat TAPPAAS_STAGE=sweep TAPPAAS_MODULE=shop"},
 }
 
 // neverRun are the commands that no test can run, each with the reason.

@@ -54,6 +54,17 @@ func TestANoticeOutlastsAMailOutageAndTheWatchersRestart(t *testing.T) {
 	harness.Contains(t, f.served("/metrics"), "mothership_ok 1")
 }
 
+func TestTheWatcherUsesARouteThatIsSetUpLater(t *testing.T) {
+	f := newFixture(t, `settle = "0s"`+flakyMail)
+	f.topology(app("a", `image: "localhost/@:late"`))
+	f.manager(1, "apply t.yaml")
+	f.Write("mail-down", "")
+	f.watch()
+	harness.Eventually(t, "a notice waits", func() bool { return f.waitingNotices() == 1 })
+	f.editFile("mothership.toml", "mail-down", "no-such-file")
+	f.awaitSubjects("topology @ FAILED")
+}
+
 func TestAFrozenPodmanIsToldOnce(t *testing.T) {
 	f := newFixture(t, "probe_interval = '200ms'\nanswer_timeout = '2s'"+flakyMail)
 	f.topology(app("a", ""))

@@ -17,6 +17,7 @@ import (
 	"mothership/internal/site/mask"
 	"mothership/internal/site/notice"
 	"mothership/internal/site/problem"
+	"mothership/internal/site/settings"
 )
 
 const (
@@ -99,6 +100,13 @@ type Outbox struct {
 
 // Open returns the site's outbox.
 func Open(env local.Env) *Outbox { return &Outbox{env: env} }
+
+// RereadRoutes takes the routes from the settings as they are now. Settings that cannot be read change nothing.
+func (o *Outbox) RereadRoutes() {
+	if now, err := settings.Load(settings.Path()); err == nil {
+		o.env.Settings.Notify = now.Notify
+	}
+}
 
 // edit changes the content under the lock. The change counts even if it cannot be saved.
 func (o *Outbox) edit(ctx context.Context, change func(*content)) {

@@ -40,6 +40,7 @@ func (w *watcher) report(ctx context.Context) {
 	box, interval := outbox.Open(w.env), w.env.Settings.Podman.ProbeInterval.Duration
 	var retryAt time.Time
 	for failures := 0; ctx.Err() == nil; {
+		box.RereadRoutes() // the owner sets mail up after the watcher has started
 		due := box.Sync(ctx, func(before outbox.Summary) outbox.Report { return w.observe(ctx, before) })
 		if !retryAt.After(time.Now()) {
 			failures, retryAt = w.deliver(ctx, box, failures)
