@@ -49,7 +49,6 @@ var tied = map[string]tie{
 
 	"make demo":         {"tests/update/demo_test.go", `"--assume-old=build", "demo"`},
 	"make build":        {"tests/harness/harness.go", `build("build", "bin")`},
-	"make test-race":    {".ci/run", "\nmake test-race\n"},
 	"make test-podman":  {".ci/run", "\nmake test-podman\n"},
 	"make lint":         {".ci/run", "\nmake lint\n"},
 	"sudo make install": {"tests/packaging/install_test.go", `"-o", "build", "install"`},
@@ -90,6 +89,7 @@ var neverRun = map[string]string{
 	"nixos-rebuild switch":   "it needs NixOS",
 	"nix run .#site-manager": "it needs nixpkgs",
 	"nix flake check":        "it needs nixpkgs",
+	"make test-race":         "it does not fit into the 50 minutes of CI",
 	"make bench":             "it takes longer than all tests together",
 	"make bench BENCH=Sweep": "it is a part of that",
 }
