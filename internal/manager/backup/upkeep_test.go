@@ -3,6 +3,7 @@ package backup
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -28,7 +29,8 @@ func TestTheBackupsOfARemovedModuleStay(t *testing.T) {
 		}
 	}
 	ids, _ := emptySession(t).expired(&repository{all: all})
-	if !slices.Contains(ids, "@site 96") || slices.Contains(ids, "removed 96") {
+	isOfRemoved := func(id string) bool { return strings.HasPrefix(id, "removed") }
+	if !slices.Contains(ids, "@site 96") || slices.ContainsFunc(ids, isOfRemoved) {
 		t.Error(ids)
 	}
 }
