@@ -11,10 +11,8 @@ import (
 	"path/filepath"
 	"reflect"
 	"slices"
-	"strings"
 	"time"
 
-	"mothership/internal/component/control"
 	"mothership/internal/engine"
 	"mothership/internal/files"
 	"mothership/internal/proxy"
@@ -137,10 +135,7 @@ func (d *driver) start(ctx context.Context) error {
 		}
 	}
 	options, _ := json.Marshal(topology.Options{Settle: time.Second}) // it is plain data
-	result, err := control.Apply(ctx, d.env, "podman-controller", engine.Request{Graph: d.caddyGraph(), Options: options})
-	if err == nil && !result.OK() {
-		err = errors.New(strings.Join(result.Problems(), "; "))
-	}
+	err := d.applyThrough(ctx, "podman-controller", engine.Request{Graph: d.caddyGraph(), Options: options})
 	if err != nil {
 		return fmt.Errorf("the proxy does not start: %w", err)
 	}

@@ -76,7 +76,12 @@ func (d *driver) publishNames(ctx context.Context, before, after []proxy.Route) 
 	if name == proxy.PortalOwner {
 		name = "addon-portal"
 	}
-	result, err := control.Apply(ctx, d.env, "opnsense-controller", firewall.NamesRequest(name, hosts, address))
+	return d.applyThrough(ctx, "opnsense-controller", firewall.NamesRequest(name, hosts, address))
+}
+
+// applyThrough has another controller apply a request. A step that has a problem is an error.
+func (d *driver) applyThrough(ctx context.Context, controller string, request engine.Request) error {
+	result, err := control.Apply(ctx, d.env, controller, request)
 	if err == nil && !result.OK() {
 		err = errors.New(strings.Join(result.Problems(), "; "))
 	}
