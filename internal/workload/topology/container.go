@@ -38,8 +38,10 @@ func containerFields(imageKey string) []field[Container] {
 			"PATH:snapshot says that only this app writes there, so a rollback restores it; PATH:nosnapshot takes no snapshot.", mapOf(textSchema), readBinds},
 		{"tmpfs", "A path in the container that is kept in memory, to its options, such as size=64m, or to nothing.",
 			mapOf(anyOf(textSchema, object{"type": "null"})), readTmpfs},
-		{"health", "How to tell that it is ready: one of command, tcp and http, and how long that may take.",
-			record("command", listOf(textSchema), "tcp", textSchema, "http", record("port*", textSchema, "path", textSchema), "timeout", textSchema), readHealth},
+		{"health", "How to tell that it is ready: one of command, tcp, http and image, and how long that may take.",
+			record("command", listOf(textSchema), "tcp", textSchema, "http", record("port*", textSchema, "path", textSchema),
+				"image", booleanSchema, "timeout", textSchema), readHealth},
+		{"logs", "maxSize caps its log (default: 50m).", record("maxSize*", textSchema), readLogs},
 		{"user", "USER or USER:GROUP.", textSchema, func(_ *draft, s *Container, v value) { s.User = v.text() }},
 		{"memory", "Its limit, such as 512m or 2g.", textSchema, func(_ *draft, s *Container, v value) { s.Memory = v.size(6 << 20) }},
 		{"cpus", "Its limit, such as 0.5.", textSchema, readCPUs},
@@ -146,7 +148,7 @@ func (v value) containerPath(text string) string {
 }
 
 func readHealth(_ *draft, s *Container, v value) {
-	fields := v.fields("command", "tcp", "http", "timeout")
+	fields := v.fields("command", "tcp", "http", "image", "timeout")
 	health := cmp.Or(s.Health, &Health{Timeout: time.Minute})
 	if timeout := fields["timeout"]; timeout.present() {
 		if health.Timeout = timeout.duration(); health.Timeout == 0 {
@@ -167,10 +169,27 @@ func readHealth(_ *draft, s *Container, v value) {
 			http["path"].errorf("%q is not the path of a URL", health.Path)
 		}
 	}
-	if len(fields) > 1 || len(s.HealthCommand) == 0 && !fields["tcp"].present() && !fields["http"].present() && !fields["command"].is(yaml.ScalarNode) {
-		v.errorf("must have one of command, tcp and http")
+	s.ImageHealth = fields["image"].boolean()
+	hasCheck := len(s.HealthCommand) > 0 || s.ImageHealth || fields["tcp"].present() || fields["http"].present() || fields["command"].is(yaml.ScalarNode)
+	if len(fields) > 1 || !hasCheck {
+		v.errorf("must have one of command, tcp, http and image: true")
 	}
 	s.Health = health
+}
+
+func readLogs(_ *draft, s *Container, v value) {
+	const least = 8 << 10 // Podman's monitor writes pieces of this size
+	maxSize := v.fields("maxSize*")["maxSize"]
+	if !maxSize.present() {
+		return
+	}
+	size := maxSize.size(0)
+	if size < least {
+		maxSize.errorf("%q is not a size of 8k or more, such as 10m", maxSize.text())
+	}
+	if size != DefaultLogSize {
+		s.LogSize = size
+	}
 }
 
 // size reads a number of bytes that is 0, or no less than least.

@@ -7,8 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"go.yaml.in/yaml/v3"
-
 	"mothership/internal/engine"
 	"mothership/internal/files/finding"
 )
@@ -33,8 +31,10 @@ func (c *compiler) link(constraints value) []engine.Node {
 	}
 	for _, d := range l.containers() {
 		l.mount(d)
+		l.shareNetwork(d)
 		l.join(d)
 	}
+	l.assignAddresses()
 	l.checkReach()
 	l.checkPorts()
 	l.checkDataVolumes()
@@ -69,42 +69,6 @@ func (l *linker) containers() []*draft {
 func (d *draft) need(others ...*draft) {
 	if d.at.spend(len(others) * nodeCost) {
 		d.needs = append(d.needs, others...)
-	}
-}
-
-func (l *linker) depend(d *draft, dependency value) {
-	optional := false
-	if dependency.is(yaml.MappingNode) {
-		fields := dependency.fields("node*", "optional")
-		dependency, optional = fields["node"], fields["optional"].boolean()
-	}
-	id := dependency.text()
-	if local := d.alias + "." + id; d.alias != "" && (l.templates[local] != nil || l.byID[local] != nil) {
-		id = local
-	}
-	var targets []*draft
-	switch t := l.templates[id]; {
-	case l.byID[id] != nil:
-		targets = []*draft{l.byID[id]}
-	case t == nil:
-		dependency.errorf("no node %q%s", id, l.suggest(id, func() []string { return sortedKeys(l.templates) }))
-	case t.group != "" && t.group == d.template.group:
-		targets = []*draft{l.byID[id+"."+d.each]}
-	case optional || d.template.repeated:
-		targets = t.drafts
-	default:
-		dependency.errorf("%q has forEach: name one copy as %[1]s.VALUE, or all with {node: %[1]s, optional: true}", id)
-	}
-	for _, target := range targets {
-		switch {
-		case target == nil || target.nodeType == nil: // a mistake there is reported
-		case !optional && target.template.conditional && !d.template.conditional:
-			dependency.errorf("%q has a condition and this node has none: write {node: %[1]s, optional: true}", id)
-		case !optional && target.excluded:
-			dependency.errorf("%q is left out by its condition, and this node is not", id)
-		case !target.excluded:
-			d.need(target)
-		}
 	}
 }
 
@@ -159,7 +123,7 @@ func (l *linker) checkReach() {
 	for _, d := range l.containers() {
 		networks := d.spec.(*Container).Networks
 		for _, need := range d.needs {
-			if other, ok := need.spec.(*Container); ok && len(networks) > 0 && len(other.Networks) > 0 &&
+			if other, ok := need.spec.(*Container); ok && other.Job == nil && len(networks) > 0 && len(other.Networks) > 0 &&
 				!slices.ContainsFunc(other.Networks, func(n string) bool { return slices.Contains(networks, n) }) {
 				d.at.report(finding.Warning, "it shares no network with %q, so it cannot reach it by name: add that network to its dependsOn", need.id)
 			}

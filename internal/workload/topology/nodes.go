@@ -36,9 +36,12 @@ type draft struct {
 	// volumesAt and portsAt place the mistakes that show only among all nodes.
 	volumesAt map[string]value
 	portsAt   map[Port]value
-	needs     []*draft
-	cares     map[string]Care
-	noBackup  []string
+	// addressesAt and networkModeAt are resolved among all nodes.
+	addressesAt   []value
+	networkModeAt value
+	needs         []*draft
+	cares         map[string]Care
+	noBackup      []string
 }
 
 // A condition is what an import's `when` means for the nodes that it brings.

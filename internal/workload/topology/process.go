@@ -39,7 +39,8 @@ func processFields() []field[Container] {
 		{"sysctls", "Kernel settings of its own namespaces.", mapOf(textSchema), func(_ *draft, s *Container, v value) { s.Sysctls = v.textMap() }},
 		{"securityOpt", "no-new-privileges, seccomp=PATH, apparmor=NAME, label=OPTION or systempaths=unconfined.", listOf(textSchema), readSecurityOptions},
 		{"privileged", "Give it all that root has on the host.", booleanSchema, func(_ *draft, s *Container, v value) { s.Privileged = v.boolean() }},
-		{"devices", "Devices of the host, as HOST or HOST:CONTAINER:PERMISSIONS.", listOf(textSchema), func(_ *draft, s *Container, v value) { s.Devices = v.set() }},
+		{"devices", "Devices of the host, as HOST or HOST:CONTAINER:PERMISSIONS, or by CDI name, such as nvidia.com/gpu=all.", listOf(textSchema),
+			func(_ *draft, s *Container, v value) { s.Devices = v.set() }},
 	}
 }
 
@@ -69,7 +70,9 @@ func addressFields() []field[Container] {
 				}
 			}
 		}},
-		{"networkMode", "host shares the host's network, and none gives it none.", textSchema, readNetworkMode},
+		{"address", "A fixed address within the subnet of one of its networks, or a list of such.", anyOf(textSchema, listOf(textSchema)),
+			func(d *draft, _ *Container, v value) { d.addressesAt = v.oneOrList() }},
+		{"networkMode", "host shares the host's network, container:NODE shares that node's, and none gives it none.", textSchema, readNetworkMode},
 		{"route", "Serve a port through the proxy, with HTTPS. access is private (the default) or public.",
 			record("port*", textSchema, "host", textSchema, "access", textSchema), readRoute},
 	}
@@ -84,15 +87,6 @@ func (v value) address() string {
 		v.errorf("%q is not an IP address", v.text())
 	}
 	return address.String()
-}
-
-func readNetworkMode(_ *draft, s *Container, v value) {
-	switch s.NetworkMode = v.oneOf("network mode", []string{HostNetwork, NoNetwork}); {
-	case len(s.Ports) > 0 || len(s.Aliases) > 0:
-		v.errorf("a container with it is on no network of the topology, so it can have neither ports nor aliases")
-	case s.NetworkMode == NoNetwork && s.Health != nil && s.HealthCommand == nil:
-		v.errorf("a container without a network can be probed only by a command")
-	}
 }
 
 func readStopSignal(_ *draft, s *Container, v value) {

@@ -89,6 +89,9 @@ func readRoute(d *draft, s *Container, v value) {
 	if s.NetworkMode == NoNetwork {
 		v.errorf("the proxy cannot reach a container without a network")
 	}
+	if owner := s.NetworkOwner(); owner != "" {
+		v.errorf("this container has no address of its own: put the route on %q, whose network stack it shares", owner)
+	}
 	d.route, d.routeAt = route, v
 }
 

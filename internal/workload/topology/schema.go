@@ -56,7 +56,8 @@ func Schema() map[string]any {
 	}
 	nodeType, iteration := anyOf(typeChoices...), record("as*", textSchema, "in*", listOf(textSchema))
 	node := record("type*", nodeType, "spec*", object{}, "when", booleanSchema, "forEach", anyOf(textSchema, iteration),
-		"dependsOn", listOf(anyOf(textSchema, record("node*", textSchema, "optional", booleanSchema))))
+		"dependsOn", listOf(anyOf(textSchema, record("node*", textSchema, "optional", booleanSchema,
+			"wait", anyOf(object{"enum": waits}, object{"type": "string", "pattern": `^\$\{`}), "restart", booleanSchema))))
 	node["allOf"] = byType
 	schema := record(
 		"desiredState*", record("namespace*", textSchema, "name*", textSchema),

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net"
+	"net/netip"
 	"slices"
 	"syscall"
 	"time"
@@ -50,7 +51,10 @@ type Consent struct {
 
 // A Network is the spec of a node of KindNetwork.
 type Network struct {
-	Internal bool `json:"internal,omitempty"`
+	Internal bool           `json:"internal,omitempty"`
+	Subnets  []netip.Prefix `json:"subnets,omitempty"`
+	// External networks belong to no topology, and are never removed.
+	External bool `json:"external,omitempty"`
 }
 
 // A Volume is the spec of a node of KindVolume.
@@ -71,6 +75,12 @@ type Container struct {
 	Postgres bool `json:"postgres,omitempty"`
 	// NoticeAt lists the numbers of failures in a row at which the owner is told, if not three.
 	NoticeAt []int `json:"noticeAt,omitempty"`
+	// Job is set if the container runs to its end.
+	Job *Job `json:"job,omitempty"`
+	// NoWait names the containers that it needs only to have started.
+	NoWait []string `json:"noWait,omitempty"`
+	// RestartWith names the containers whose replacement or healing restarts this one.
+	RestartWith []string `json:"restartWith,omitempty"`
 }
 
 // A Definition holds what a container has to be replaced for. Each field is hashed by its JSON name,
@@ -93,6 +103,10 @@ type Definition struct {
 	Networks    []string          `json:"networks,omitempty"`
 	// HealthCommand is here, and not in Health, since Podman keeps it in the container.
 	HealthCommand []string `json:"healthCommand,omitempty"`
+	// ImageHealth takes the command from the image's own HEALTHCHECK.
+	ImageHealth bool `json:"health.image,omitempty"`
+	// LogSize caps the log, in bytes. Zero is DefaultLogSize.
+	LogSize int64 `json:"logs.maxSize,omitempty"`
 
 	// Binds and Tmpfs go by the path in the container. Tmpfs holds mount options.
 	Binds map[string]Bind     `json:"bindMounts,omitempty"`
@@ -121,6 +135,8 @@ type Definition struct {
 	DNS         []string          `json:"dns,omitempty"`
 	ExtraHosts  map[string]string `json:"extraHosts,omitempty"`
 	NetworkMode string            `json:"networkMode,omitempty"`
+	// Addresses are the fixed addresses, by network.
+	Addresses map[string][]netip.Addr `json:"address,omitempty"`
 }
 
 // The network modes of a container that joins no network of the topology.
@@ -149,6 +165,9 @@ type Ulimit struct {
 
 // DefaultStopTimeout is how many seconds a container gets to stop before it is killed.
 const DefaultStopTimeout = 10
+
+// DefaultLogSize caps the log of a container that names no cap.
+const DefaultLogSize = 50 << 20
 
 // A Value is plain text, or content that travels as a Podman secret.
 type Value struct {
@@ -192,7 +211,7 @@ type Mount struct {
 // ProbeLimit bounds one probe.
 const ProbeLimit = 10 * time.Second
 
-// Health says how to tell that a container is ready: by HealthCommand, else by connecting to Port.
+// Health says how to tell that a container is ready: by HealthCommand or ImageHealth, else by connecting to Port.
 type Health struct {
 	Port uint16 `json:"port,omitempty"`
 	// Path, if there is one, is asked for over HTTP.

@@ -155,6 +155,14 @@ func (v value) list() (items []value) {
 	return items
 }
 
+// oneOrList reads a list, or a single value as a list of one.
+func (v value) oneOrList() []value {
+	if v.is(yaml.ScalarNode) {
+		return []value{v}
+	}
+	return v.list()
+}
+
 func (v value) texts() (texts []string) {
 	for _, item := range v.list() {
 		texts = append(texts, item.text())
