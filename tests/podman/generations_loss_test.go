@@ -110,13 +110,16 @@ func TestAKilledRollbackHoldsNothing(t *testing.T) {
 
 func TestAKilledReleaseThatNeverComesUpIsRolledBackHoweverLate(t *testing.T) {
 	s := newShopModule(t)
-	s.Write("mothership.toml", strings.Replace(s.Read("mothership.toml"), "300ms", "2s", 1))
-	s.release(2, "damaged", "ENV DIE_AFTER=1")
+	s.Write("mothership.toml", strings.Replace(s.Read("mothership.toml"), "300ms", "10m", 1))
+	s.release(2, "damaged")
 	s.ship(2)
 	run := s.Start("update-tappaas", "run")
 	s.awaitPage(s.address, "2")
 	harness.Must(t, run.Process.Kill())
 	_ = run.Wait()
+	s.Write("mothership.toml", strings.Replace(s.Read("mothership.toml"), "10m", "300ms", 1))
+	s.sim.Break(s.own("localhost/@:2"))
+	s.call("POST /containers/@-web/kill")
 	s.age()
 	s.says(0, "module-manager recover shop", "rolled back to version 1 (config and data)")
 	s.is(1, "one", 1)

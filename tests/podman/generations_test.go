@@ -147,14 +147,10 @@ func TestAKilledUpdateThatHasServedIsNeverRewound(t *testing.T) {
 
 func TestAnOldReleaseThatDiesAfterTheRollbackIsNotWorking(t *testing.T) {
 	s := newShopModule(t)
-	s.release(2, "", "ENV DIE_AFTER=0.15")
-	s.ship(2)
-	s.Write("mothership.toml", strings.Replace(s.Read("mothership.toml"), "300ms", "0s", 1))
-	s.Try("update-tappaas", "run")
-	s.Write("mothership.toml", strings.Replace(s.Read("mothership.toml"), `"0s"`, `"1s"`, 1))
+	s.sim.Break(s.own("localhost/@:1"))
 	s.release(3, "migrated", dies)
 	s.ship(3)
-	s.night(1, "rolled back to version 2", "NOT working")
+	s.night(1, "rolled back to version 1", "NOT working")
 }
 
 func TestExitOneRollsAChangedImageBackEvenIfItsScriptPrunes(t *testing.T) {

@@ -17,6 +17,13 @@ func (s Sim) OnStart(name string, behaviour Behaviour) {
 	s.p.image(name).onStart = behaviour
 }
 
+// Break makes an image's containers exit soon after each later start.
+func (s Sim) Break(name string) {
+	s.p.mu.Lock()
+	defer s.p.mu.Unlock()
+	s.p.image(name).life = "0.05"
+}
+
 // VolumeFolder is where a volume's files are, while it exists.
 func (s Sim) VolumeFolder(name string) string { return s.p.volumeFolder(name) }
 

@@ -25,6 +25,8 @@ type image struct {
 	files   []string
 	size    int64
 	onStart Behaviour
+	// life stands for $DIE_AFTER once the image is broken.
+	life string
 }
 
 func (p *podman) image(reference string) *image {

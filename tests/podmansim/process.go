@@ -1,6 +1,7 @@
 package podmansim
 
 import (
+	"cmp"
 	"fmt"
 	"math/rand/v2"
 	"net"
@@ -18,6 +19,8 @@ type process struct {
 	ports   []net.Listener
 	// kill ends a real program, and waits for that. It is nil for any other container.
 	kill func()
+	// end is when it exits by itself, or zero.
+	end time.Time
 }
 
 func (c *container) env(name string) string {
@@ -59,8 +62,7 @@ func (p *podman) launch(c *container) error {
 		run.serve(listener)
 	}
 	c.process = run
-	after := func(seconds string, do func()) {
-		delay, _ := time.ParseDuration(seconds + "s")
+	after := func(delay time.Duration, do func()) {
 		time.AfterFunc(delay, func() {
 			p.mu.Lock()
 			defer p.mu.Unlock()
@@ -69,16 +71,31 @@ func (p *podman) launch(c *container) error {
 			}
 		})
 	}
-	after(c.env("READY_AFTER"), func() {
+	after(seconds(c.env("READY_AFTER")), func() {
 		if listener, err := net.Listen("tcp", run.address+":8080"); err == nil {
 			run.serve(listener)
 		}
 		run.ready = true
 	})
-	if life := c.env("DIE_AFTER"); life != "" {
-		after(life, func() { p.end(c, 1) })
+	if life := cmp.Or(c.image.life, c.env("DIE_AFTER")); life != "" {
+		run.end = time.Now().Add(seconds(life))
+		after(seconds(life), p.endOverdue)
 	}
 	return nil
+}
+
+func seconds(text string) time.Duration {
+	duration, _ := time.ParseDuration(text + "s")
+	return duration
+}
+
+// endOverdue ends the containers whose time is up. Each request calls it too, since a timer is late on a busy machine.
+func (p *podman) endOverdue() {
+	for _, c := range p.containers {
+		if run := c.process; run != nil && !run.end.IsZero() && !time.Now().Before(run.end) {
+			p.end(c, 1)
+		}
+	}
 }
 
 func (r *process) serve(listener net.Listener) {

@@ -68,6 +68,7 @@ func Start(t testing.TB, socket string) Sim {
 			routes.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
 				p.mu.Lock()
 				defer p.mu.Unlock()
+				p.endOverdue()
 				if p.requests++; r.Method != http.MethodGet {
 					p.changes++
 				}
