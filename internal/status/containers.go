@@ -54,6 +54,7 @@ func (s *survey) checkContainers(r containerReading) {
 		s.unseen[problem.FromContainers] = true
 		return
 	}
+	s.Jobs = r.list.Jobs()
 	for list := r.list; len(list) > 0; {
 		end := slices.IndexFunc(list, func(w observe.Workload) bool { return w.Topology != list[0].Topology })
 		if end < 0 {
@@ -102,7 +103,7 @@ func (s *survey) checkTopology(list observe.WorkloadList) {
 	t := list[0]
 	subject := cmp.Or(t.Module, t.Topology)
 	for _, w := range list {
-		if w.Kind == topology.KindContainer {
+		if w.Kind == topology.KindContainer && w.Job == nil {
 			s.Containers++
 		}
 	}
@@ -116,7 +117,7 @@ func (s *survey) checkTopology(list observe.WorkloadList) {
 		return
 	}
 	s.runtime[t.Module] = Running
-	down := slices.DeleteFunc(slices.Clone(list), func(w observe.Workload) bool { return w.State == observe.Running && w.Alarm == 0 })
+	down := slices.DeleteFunc(slices.Clone(list), func(w observe.Workload) bool { return w.AsDeclared() && w.Alarm == 0 })
 	switch {
 	case t.Kind == observe.KindRecord:
 		s.add(s.lostRecord(t.Topology, t.Fault.Message, problem.FromContainers))

@@ -28,6 +28,8 @@ type Status struct {
 	OK       bool              `json:"ok"`
 	Modules  []Module          `json:"modules"`
 	Problems []problem.Problem `json:"problems"`
+	// Jobs are those of all topologies, with their latest runs.
+	Jobs observe.JobList `json:"jobs,omitempty"`
 	// Running is the run that is under way.
 	Running *runlog.Interruption `json:"running,omitempty"`
 	// Waiting counts the notices that no route has taken yet.

@@ -63,6 +63,8 @@ type Workload struct {
 	WaitsFor []string `json:"waitsFor,omitempty"`
 	// History lists its last faults, oldest first.
 	History []Incident `json:"history,omitempty"`
+	// Job is set for a container that runs to its end.
+	Job *Job `json:"job,omitempty"`
 }
 
 // An Incident is one failure.
@@ -82,8 +84,13 @@ type Fault struct {
 	Recovered bool `json:"recovered"`
 }
 
-// Troubled reports whether the workload is not running, or has failed and not yet stayed up.
-func (w Workload) Troubled() bool { return w.State != Running || w.Fault != nil && !w.Fault.Recovered }
+// AsDeclared reports whether the workload runs, or is a job that need not run just now.
+func (w Workload) AsDeclared() bool {
+	return w.State == Running || w.State == Finished || w.State == Scheduled
+}
+
+// Troubled reports whether the workload is not as declared, or has failed and not yet stayed up.
+func (w Workload) Troubled() bool { return !w.AsDeclared() || w.Fault != nil && !w.Fault.Recovered }
 
 // Trouble says in a few words what is wrong with a troubled workload.
 func (w Workload) Trouble() string {

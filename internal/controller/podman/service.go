@@ -229,7 +229,7 @@ func (c moduleCall) test(ctx context.Context) (component.ServiceReply, error) {
 	}
 	for _, w := range list {
 		check := component.CheckResult{Component: w.Name, Check: "runs", Status: component.Passed}
-		if w.State != observe.Running {
+		if !w.AsDeclared() {
 			check.Check, check.Status = "it does not run", component.Failed
 		}
 		checks = append(checks, check)

@@ -8,7 +8,6 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
-	"mothership/internal/component/observe"
 	"mothership/internal/site/outbox"
 )
 
@@ -58,7 +57,7 @@ func (s *server) Collect(out chan<- prometheus.Metric) {
 	v, _, err := s.view(ctx)
 	set(podmanUp, truth(err == nil))
 	for _, w := range v.Workloads {
-		set(workloadUp, truth(w.State == observe.Running), w.Topology, w.Kind, w.Name)
+		set(workloadUp, truth(w.AsDeclared()), w.Topology, w.Kind, w.Name)
 		if w.Fault != nil && !w.Fault.Recovered {
 			set(workloadFault, float64(w.Fault.Count), w.Topology, w.Kind, w.Name, string(w.Fault.Class), w.Fault.Reason)
 		}
