@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"mothership/internal/engine"
@@ -139,14 +138,11 @@ func (r *Record) Choose(given []string) (names []string, err error) {
 		return known, nil
 	}
 	for _, name := range given {
-		matches := []string{name}
-		if specs[name] == nil {
-			matches = slices.DeleteFunc(slices.Clone(known), func(full string) bool { return !strings.HasSuffix(full, "-"+name) })
+		full, err := topology.ChooseContainer(r.Name, name, known)
+		if err != nil {
+			return nil, err
 		}
-		if len(matches) != 1 {
-			return nil, fmt.Errorf("topology %q has no container %q%s", r.Name, name, finding.Choices(name, known))
-		}
-		names = append(names, matches[0])
+		names = append(names, full)
 	}
 	return names, nil
 }
