@@ -24,6 +24,14 @@ const SiteJSON = `{
 }
 `
 
+// registries lets commands ask a registry on loopback, and none of the others that tests name.
+const registries = `registry = [
+  {location = "127.0.0.1", insecure = true},
+  {prefix = "*.io", blocked = true}, {prefix = "*.org", blocked = true}, {prefix = "*.com", blocked = true},
+  {prefix = "*.example", blocked = true}, {prefix = "*.internal", blocked = true},
+]
+`
+
 // Environment is all that a command sees of the machine when its site is in dir.
 func Environment(dir string) []string {
 	return append([]string{
@@ -36,7 +44,9 @@ func Environment(dir string) []string {
 // Furnish gives the site in dir the files that it does not have yet. Mail goes to the file "mail", and nowhere else,
 // and no command finds a Podman of this machine.
 func Furnish(dir string) error {
-	for name, content := range map[string]string{"config/site.json": SiteJSON, "home/.keep": "", "mail": "", "trace": ""} {
+	for name, content := range map[string]string{
+		"config/site.json": SiteJSON, "home/.config/containers/registries.conf": registries, "mail": "", "trace": "",
+	} {
 		if path := filepath.Join(dir, name); !files.Exists(path) {
 			if err := WriteFile(path, content); err != nil {
 				return err
