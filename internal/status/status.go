@@ -19,6 +19,7 @@ import (
 	"mothership/internal/site/problem"
 	"mothership/internal/site/runlog"
 	"mothership/internal/workload/history"
+	"mothership/internal/workload/newer"
 )
 
 // Status is the site at one moment.
@@ -34,6 +35,8 @@ type Status struct {
 	Running *runlog.Interruption `json:"running,omitempty"`
 	// Waiting counts the notices that no route has taken yet.
 	Waiting int `json:"waitingNotices,omitempty"`
+	// Images lists the containers for which a registry has a newer image.
+	Images newer.List `json:"newerImages,omitempty"`
 	// Kept is the room that snapshots and earlier images take.
 	Kept history.Usage `json:"kept"`
 
@@ -142,6 +145,7 @@ func Read(ctx context.Context, env local.Env, sources Sources) Status {
 	s.checkContainers(containers)
 	s.checkGuests(guests)
 	s.checkModules(records)
+	s.checkImages(journals)
 	s.checkRoutes(ctx)
 	s.checkBackups(ctx, journals)
 	s.conclude()

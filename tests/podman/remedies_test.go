@@ -236,6 +236,7 @@ func TestEveryRemedyClosesItsProblem(t *testing.T) {
 	t.Parallel()
 	tested := []problem.Kind{problem.DiskFull, problem.UnitMissing} // below
 	tested = append(tested, problem.ProxyDown, problem.Certificate) // in TestTheProxy, since they need Caddy
+	tested = append(tested, problem.NewerImage)                     // in newer_test.go, since it needs a registry
 	tested = append(tested, backupKinds...)
 	for _, story := range remedyStories {
 		tested = append(tested, story.kind)

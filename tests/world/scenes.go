@@ -106,6 +106,8 @@ func (w *World) statuses(call Call) []int {
 		return []int{0, 2}
 	case line == "network-manager reconcile --apply" && strings.Contains(call.Output, "\nmanual "):
 		return []int{2} // a new zone takes a few clicks
+	case line == "podman-controller images" && strings.Contains(call.Output, " is blocked in "):
+		return []int{1} // the site's database comes from a registry that no test may ask
 	case strings.HasPrefix(line, "health-manager validate"):
 		// One gate looks at this machine's own disk.
 		if used, size, _ := observe.Disk(w.Dir); used*100 >= size*79 {

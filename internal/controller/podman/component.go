@@ -32,6 +32,7 @@ func Component() cli.Component {
 		{Name: "status", Args: "[NAME]", Summary: "Show each container's state and latest fault", Example: program + " status", Run: status},
 		driftCommand(),
 		repairCommand(),
+		imagesCommand(),
 		{
 			Name: copier.Verb, Summary: "Copy data, inside the container that is made for that", Hidden: true, Tolerant: true,
 			Run: func(context.Context, *cli.Call) error { return copier.Serve(os.Stdin, os.Stdout) },

@@ -48,6 +48,7 @@ const (
 	Paused         Kind = "paused"
 	Stopped        Kind = "stopped"
 	Drift          Kind = "drift"
+	NewerImage     Kind = "newer-image"
 	RebootDue      Kind = "reboot-due"
 	UnitMissing    Kind = "unit-missing"
 	NotRestored    Kind = "not-restored"
@@ -62,7 +63,7 @@ const (
 var Kinds = []Kind{
 	NoBackup, NotRestored, BackupFailed, BackupOverdue, BackupDamaged, DrillFailed,
 	ContainersDown, GuestDown, NotStopped, TestsFail, UpdateFailed, NotInstalled, SystemMissing, RunFailed, RunOverdue, PodmanDown, ProxmoxDown,
-	Unreadable, DiskFull, Held, Pinned, Paused, Stopped, Drift, RebootDue, UnitMissing,
+	Unreadable, DiskFull, Held, Pinned, Paused, Stopped, Drift, NewerImage, RebootDue, UnitMissing,
 	ProxyDown, Certificate,
 }
 

@@ -51,7 +51,7 @@ func defaults() Settings {
 			ScriptTimeout: Duration{time.Hour}, ReadyTimeout: Duration{3 * time.Minute},
 		},
 		Podman: Podman{
-			Resync: Duration{5 * time.Minute}, ProbeInterval: Duration{30 * time.Second}, Settle: Duration{15 * time.Second},
+			Resync: Duration{5 * time.Minute}, ProbeInterval: Duration{30 * time.Second}, Settle: Duration{15 * time.Second}, CheckImages: true,
 			AnswerTimeout: Duration{10 * time.Second},
 		},
 		Notify: Notify{Grace: Duration{2 * time.Minute}},

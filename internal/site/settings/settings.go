@@ -64,6 +64,7 @@ type Podman struct {
 	ProbeInterval Duration `toml:"probe_interval"`
 	Settle        Duration `toml:"settle"`
 	AnswerTimeout Duration `toml:"answer_timeout"`
+	CheckImages   bool     `toml:"check_images"`
 }
 
 // Backup says which restic reads and writes the containers' data.

@@ -30,7 +30,12 @@ func OfModule(s site.Site, m module.Module) (engine.Graph, finding.List) {
 // OfModuleIn compiles the topology in a folder. The module's field "variables" overrides the file's,
 // and ${var.instance} is the module's name on this site.
 func OfModuleIn(dir string, m module.Module) (engine.Graph, finding.List) {
-	return Load(moduleFile(dir), moduleVariables(m))
+	g, found := Load(moduleFile(dir), moduleVariables(m))
+	g, err := withTakenImages(g, m)
+	if err != nil {
+		found.Errorf(module.File(m.Name), ImagesField, "%s", err)
+	}
+	return g, found
 }
 
 // VariablesField is the field of a module that overrides its topology's variables.

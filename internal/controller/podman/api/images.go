@@ -68,7 +68,7 @@ func (c *Client) Pull(ctx context.Context, reference string) error {
 		return engine.PermanentFault("image-missing", fmt.Errorf("image %s does not exist, and one under localhost/ is never pulled: build it", reference))
 	}
 	ids, err := ask(ctx, c, time.Hour, func(ctx context.Context) ([]string, error) {
-		return images.Pull(ctx, reference, new(images.PullOptions).WithQuiet(true).WithRetry(0).WithAuthfile(authFile()))
+		return images.Pull(ctx, reference, new(images.PullOptions).WithQuiet(true).WithRetry(0).WithAuthfile(AuthFile()))
 	})
 	if err == nil && len(ids) == 0 {
 		err = errors.New("the pull was cut short")
@@ -82,14 +82,14 @@ func (c *Client) Pull(ctx context.Context, reference string) error {
 		return engine.PermanentFault("image-missing", fmt.Errorf("image %s does not exist: %w", reference, err))
 	case mentions(err, "unauthorized", "authentication required", "access to the resource is denied", "invalid username/password", "403 forbidden", "denied: "):
 		return engine.PermanentFault("login-refused", fmt.Errorf("the registry of %s refuses the login (%w): as this user, run 'podman login --authfile %s REGISTRY'",
-			reference, err, authFile()))
+			reference, err, AuthFile()))
 	}
 	return engine.TransientFault("registry", fmt.Errorf("pull %s: %w", reference, err))
 }
 
-// authFile is the file that holds the logins for registries. Podman's default is of no use in a unit:
+// AuthFile is the file that holds the logins for registries. Podman's default is of no use in a unit:
 // it lies in a runtime folder that only root can read, and a reboot empties that folder.
-func authFile() string {
+func AuthFile() string {
 	return cmp.Or(os.Getenv("REGISTRY_AUTH_FILE"), filepath.Join(settings.Home(), ".config/containers/auth.json"))
 }
 

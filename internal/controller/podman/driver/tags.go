@@ -11,9 +11,9 @@ import (
 	"mothership/internal/engine"
 )
 
-// follows reports whether a module's update takes a container's moved tag.
+// Follows reports whether a module's update takes a container's moved tag.
 // Where there is data, a new image comes only with a new release or the container's consent.
-func (d *Driver) follows(name string) bool {
+func (d *Driver) Follows(name string) bool {
 	holdsData := len(d.volumeSpecs) > 0 || len(d.Record.Volumes) > 0 || d.writesToHost
 	return !holdsData || d.Specs[name].FollowTag || d.unchangedPin(name) == ""
 }
@@ -43,10 +43,10 @@ func (d *Driver) PullAll(ctx context.Context) error {
 // A registry that is down costs tonight's newer image, and not the update: that is returned as deferred.
 // An image that is missing fails its own step.
 func (d *Driver) FollowTags(ctx context.Context) (deferred []string, err error) {
-	if err := d.KeepImages(ctx, func(name string) bool { return !d.follows(name) }); err != nil {
+	if err := d.KeepImages(ctx, func(name string) bool { return !d.Follows(name) }); err != nil {
 		return nil, err
 	}
-	err = d.refreshImages(ctx, d.follows, 2, func(err error, names []string) error {
+	err = d.refreshImages(ctx, d.Follows, 2, func(err error, names []string) error {
 		if d.unchangedPin(names[0]) != "" {
 			d.locked(func() {
 				deferred = append(deferred, fmt.Sprintf("%s: could not check for a newer image: %s", d.Record.Name, err))
@@ -63,7 +63,7 @@ func (t *Topology) ImageDigests(ctx context.Context, g engine.Graph) (digests st
 	if err != nil {
 		return "", false, err
 	}
-	err = d.refreshImages(ctx, d.follows, 1, func(err error, _ []string) error {
+	err = d.refreshImages(ctx, d.Follows, 1, func(err error, _ []string) error {
 		if engine.FaultOf(err).Class == engine.Permanent {
 			return nil // that it is missing is worth knowing too
 		}
@@ -74,7 +74,7 @@ func (t *Topology) ImageDigests(ctx context.Context, g engine.Graph) (digests st
 	}
 	var ids []string
 	for _, name := range slices.Sorted(maps.Keys(d.Specs)) {
-		if d.follows(name) {
+		if d.Follows(name) {
 			ids = append(ids, fmt.Sprintf("%s=%.12s", name, d.Specs[name].ImageID))
 			moved = moved || d.Specs[name].ImageID != d.unchangedPin(name)
 		}

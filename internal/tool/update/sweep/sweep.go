@@ -50,6 +50,7 @@ func Run(ctx context.Context, env local.Env, s site.Site, options Options, resul
 	result.Modules = append(result.Modules, plan.Outside...)
 	if result.Outage = watch.conclude(result.Modules); result.Outage == nil && ctx.Err() == nil {
 		reconcileProxy(ctx, env, result)
+		findNewerImages(ctx, env, result)
 		reportNetwork(ctx, env, result)
 		rebootNodes(ctx, env, session, s, plan, result)
 	}
