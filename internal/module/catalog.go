@@ -20,11 +20,16 @@ type Entry struct {
 	Repository string
 	Path       string // of its release file
 	Doc        *jsondoc.Object
+	// InStore says that it is an app of a store. Path is then its config.json, and Doc is nil.
+	InStore bool
 }
 
-// CatalogFile finds the catalog of a repository, or returns "".
+// CatalogFile finds the catalog of a repository, or returns "". A store has no such file.
 func CatalogFile(r site.Repository) string {
-	candidates := []string{"src/module-catalog.json", olderCatalog}
+	if r.IsStore() {
+		return ""
+	}
+	candidates := []string{site.ModuleCatalog, site.OlderModuleCatalog}
 	if r.Catalog != "" {
 		candidates = slices.Insert(candidates, 0, r.Catalog)
 	}
@@ -51,6 +56,9 @@ func Catalog(r site.Repository) ([]Entry, error) {
 }
 
 func catalogOf(r site.Repository) (catalog, error) {
+	if r.IsStore() {
+		return readStore(r)
+	}
 	path := CatalogFile(r)
 	if path == "" {
 		return catalog{}, nil
@@ -73,7 +81,7 @@ func readCatalog(r site.Repository, path string) (catalog, error) {
 				found.Errorf(path, fmt.Sprintf("%s[%d].moduleName", section, i), "%s", err)
 				continue
 			}
-			c.entries = append(c.entries, Entry{name, olderName(item), r.Name, filepath.Join(r.Path, file), item})
+			c.entries = append(c.entries, Entry{Name: name, LegacyName: olderName(item), Repository: r.Name, Path: filepath.Join(r.Path, file), Doc: item})
 		}
 	}
 	for _, entry := range slices.Backward(c.entries) {
@@ -91,10 +99,18 @@ func Catalogs(s site.Site) (all []Entry, err error) {
 	return all, err
 }
 
-// Lookup finds a module in the catalogs. The first repository that lists it wins.
+// Lookup finds a module in the catalogs. The first repository that lists it wins, but a store never wins over another repository.
 func Lookup(s site.Site, name string) (Entry, error) {
+	entry, err := lookupIn(s.Trusted(), name)
+	if err != nil {
+		return lookupIn(s.Repositories, name)
+	}
+	return entry, nil
+}
+
+func lookupIn(repositories []site.Repository, name string) (Entry, error) {
 	var problems error
-	for _, r := range s.Repositories {
+	for _, r := range repositories {
 		c, err := catalogOf(r)
 		if entry, ok := c.byName[name]; ok {
 			return entry, nil

@@ -36,8 +36,5 @@ func (m Module) hasOlderShape() bool {
 // aliases pairs the two names of the provider that was renamed.
 var aliases = map[string]string{"firewall": "network", "network": "firewall"}
 
-// olderCatalog is where a catalog was before src/module-catalog.json.
-const olderCatalog = "src/modules.json"
-
 // olderName is the name that a catalog's module had before, or "".
 func olderName(entry *jsondoc.Object) string { return entry.String("legacyName") }

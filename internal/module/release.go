@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"mothership/internal/appstore"
 	"mothership/internal/files"
 	"mothership/internal/files/jsondoc"
 	"mothership/internal/site"
@@ -28,11 +29,7 @@ func (m Module) Upgrade(root site.Root, s site.Site, read func(path string) ([]b
 		return Upgrade{}, err
 	}
 	u := Upgrade{Current: m, Merged: m, Dir: filepath.Dir(path)}
-	raw, err := read(path)
-	if err != nil {
-		return Upgrade{}, ExplainMissingRelease(path, err)
-	}
-	if u.Release, err = Parse(m.Name, path, raw); err != nil {
+	if u.Release, err = m.ReadRelease(path, read); err != nil {
 		return Upgrade{}, err
 	}
 	if u.Release.Fields.Has(PublicAgreedField) {
@@ -72,11 +69,14 @@ func (m Module) ReleaseFile(s site.Site) (string, error) {
 	plain := strings.TrimSuffix(m.Name, "-"+m.Environment())
 	dir := m.Source()
 	if dir == "" {
-		entry, err := Lookup(s, plain)
+		entry, err := lookupIn(s.Trusted(), plain)
 		if err != nil {
 			return "", fmt.Errorf("it has no moduleSource: %w", err)
 		}
 		return entry.Path, nil
+	}
+	if m.FromStore() {
+		return filepath.Join(dir, appstore.ConfigFile), nil
 	}
 	for _, file := range []string{m.Doc.String("moduleFile"), File(m.Name), File(plain), File(filepath.Base(dir))} {
 		if path := filepath.Join(dir, file); filepath.IsLocal(file) && files.Exists(path) {

@@ -125,7 +125,7 @@ func (s Site) Repository(name string) (Repository, bool) {
 // The first repository with a name wins.
 func (s Site) SharedScripts() map[string]string {
 	shared := map[string]string{}
-	for _, r := range s.Repositories {
+	for _, r := range s.Trusted() {
 		for _, folder := range []string{"scripts", "lib", InOlderLayout("scripts"), InOlderLayout("lib")} {
 			scripts, _ := files.Matching(filepath.Join(r.Path, folder), "*.sh") // such a name may well be a plain file
 			for _, script := range scripts {

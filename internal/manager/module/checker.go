@@ -60,7 +60,7 @@ func (c checker) zoneOf(m module.Module) string {
 // provider returns the installed module that serves a dependency, or the zero value.
 func (c checker) provider(m module.Module, d module.Dependency) module.Module {
 	for _, name := range m.ProviderNames(d) {
-		if candidate, ok := c.byName[name]; ok && !candidate.Archived() {
+		if candidate, ok := c.byName[name]; ok && !candidate.Archived() && !candidate.FromStore() {
 			return candidate
 		}
 	}

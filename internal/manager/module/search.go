@@ -4,12 +4,13 @@ import (
 	"cmp"
 	"context"
 	"io"
+	"path/filepath"
 	"slices"
 	"strings"
 
+	"mothership/internal/appstore"
 	"mothership/internal/cli"
 	"mothership/internal/cli/table"
-	"mothership/internal/files/jsondoc"
 	"mothership/internal/module"
 )
 
@@ -20,33 +21,71 @@ func searchCommand() *cli.Command {
 	}
 }
 
+// An offer is one line of a search's result.
+type offer struct {
+	Name        string `json:"name"`
+	Version     string `json:"version"`
+	Repository  string `json:"repository"`
+	Installed   bool   `json:"installed"`
+	Description string `json:"description"`
+	// keywords are searched too.
+	keywords []string
+}
+
+type offers []offer
+
 func search(_ context.Context, call *cli.Call) error {
 	s, err := call.Env.Config.Site()
 	if err != nil {
 		return err
 	}
 	entries, unreadable := module.Catalogs(s)
-	rows := []*jsondoc.Object{}
+	found := offers{}
 	for _, entry := range entries {
-		release, err := module.ReadFile(entry.Name, entry.Path)
-		description := release.Fields.String("description")
-		text := strings.ToLower(strings.Join([]string{
-			entry.Name, entry.LegacyName, entry.Repository, entry.Doc.String("category"), entry.Doc.String("stack"), description,
-		}, " "))
-		if slices.ContainsFunc(call.Args().Slice(), func(word string) bool { return !strings.Contains(text, strings.ToLower(word)) }) {
+		o, err := readOffer(entry)
+		if !o.matches(call.Args().Slice()) {
 			continue
 		}
 		if err != nil {
-			description = "cannot be added: " + err.Error()
+			o.Description = "cannot be added: " + appstore.Printable(err.Error())
 		}
-		_, installed, _ := module.Find(call.Env.Config, entry.Name)
-		rows = append(rows, jsondoc.New("name", entry.Name, "version", release.Version(), "repository", entry.Repository, "installed", installed, "description", description))
+		_, o.Installed, _ = module.Find(call.Env.Config, entry.Name)
+		found = append(found, o)
 	}
-	err = call.PrintAs(rows, func(w io.Writer) {
-		table.Row(w, "NAME", "VERSION", "REPOSITORY", "INSTALLED", "DESCRIPTION")
-		for _, row := range rows {
-			table.Row(w, row.String("name"), row.String("version"), row.String("repository"), map[bool]string{true: "yes"}[row.Bool("installed", false)], row.String("description"))
+	return cmp.Or(call.PrintAs(found, found.Text), unreadable)
+}
+
+func readOffer(entry module.Entry) (offer, error) {
+	o := offer{Name: entry.Name, Repository: entry.Repository}
+	if !entry.InStore {
+		release, err := entry.Release()
+		o.Version, o.Description = release.Version(), release.Fields.String("description")
+		o.keywords = []string{entry.LegacyName, entry.Doc.String("category"), entry.Doc.String("stack")}
+		return o, err
+	}
+	app, err := appstore.Read(filepath.Dir(entry.Path))
+	o.Version, o.Description, o.keywords = app.Version, app.Description, append(app.Categories, app.Title)
+	if app.Deprecated {
+		o.Description = "(deprecated) " + o.Description
+	}
+	if err != nil {
+		return o, err
+	}
+	return o, app.CheckOffered()
+}
+
+func (o offer) matches(words []string) bool {
+	text := strings.ToLower(strings.Join(append([]string{o.Name, o.Repository, o.Description}, o.keywords...), " "))
+	return !slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(text, strings.ToLower(word)) })
+}
+
+func (found offers) Text(w io.Writer) {
+	table.Row(w, "NAME", "VERSION", "REPOSITORY", "INSTALLED", "DESCRIPTION")
+	for _, o := range found {
+		installed := ""
+		if o.Installed {
+			installed = "yes"
 		}
-	})
-	return cmp.Or(err, unreadable)
+		table.Row(w, o.Name, o.Version, o.Repository, installed, o.Description)
+	}
 }

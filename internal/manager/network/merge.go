@@ -32,7 +32,7 @@ func readRelease(call *cli.Call) (*jsondoc.Object, error) {
 		return nil, err
 	}
 	path := call.String("template")
-	for _, r := range s.Repositories {
+	for _, r := range s.Trusted() {
 		for _, file := range releaseFiles {
 			if path == "" && files.Exists(filepath.Join(r.Path, file)) {
 				path = filepath.Join(r.Path, file)

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"mothership/internal/appstore"
 	"mothership/internal/cli"
 	"mothership/internal/files"
 	"mothership/internal/files/finding"
@@ -107,6 +108,9 @@ func obtain(ctx context.Context, env local.Env, doc, entry *jsondoc.Object) (r s
 	r.Branch, err = repo.Obtain(ctx, r)
 	entry.Set("branch", r.Branch)
 	entry.Set("path", r.Path)
+	if r.IsStore() { // on record, so that no later commit can make it a repository whose scripts run
+		entry.Set("catalog", appstore.Folder)
+	}
 	return r, err
 }
 

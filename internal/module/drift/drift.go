@@ -10,6 +10,7 @@ import (
 
 	"mothership/internal/cli/table"
 	"mothership/internal/component/observe"
+	"mothership/internal/files"
 	"mothership/internal/files/jsondoc"
 	"mothership/internal/module"
 	"mothership/internal/site"
@@ -62,7 +63,7 @@ func (c Comparer) Compare(m module.Module) (Rows, error) {
 	var release module.Module
 	path, err := m.ReleaseFile(c.site)
 	if err == nil {
-		release, err = module.ReadFile(m.Name, path)
+		release, err = m.ReadRelease(path, files.Read)
 	}
 	rows := c.rows(m, release.Fields)
 	if i := slices.IndexFunc(rows, func(row Row) bool { return row.Field == topology.VariablesField }); i >= 0 {

@@ -34,7 +34,7 @@ func (t subject) resolve(d module.Dependency) service {
 			found.problem = err
 			break
 		}
-		if m.Name == "" || m.Archived() {
+		if m.Name == "" || m.Archived() || m.FromStore() {
 			continue
 		}
 		found.module = m

@@ -113,9 +113,9 @@ func (t subject) run(ctx context.Context, shipper string, script hook.Script) ho
 	return t.scripts.Run(ctx, script)
 }
 
-// has reports whether the module ships a script.
+// has reports whether the module ships a script. The files of an app from a store are never scripts.
 func (t subject) has(file string) bool {
-	return t.place.Dir != "" && files.Exists(filepath.Join(t.place.Dir, file))
+	return t.place.Dir != "" && !t.FromStore() && files.Exists(filepath.Join(t.place.Dir, file))
 }
 
 // own runs one of the module's own scripts. A missing script succeeds.

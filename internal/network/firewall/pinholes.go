@@ -96,7 +96,7 @@ func (p *Pinholes) leaveOut(prefix, what string, why error) {
 func (p *Pinholes) addDependency(dependency module.Dependency) {
 	for _, name := range p.m.ProviderNames(dependency) {
 		provider, installed, _ := module.Find(p.Root, name)
-		if !installed {
+		if !installed || provider.FromStore() {
 			continue
 		}
 		dir, _ := provider.Dir(p.Site.Site)

@@ -212,7 +212,7 @@ func (e *exam) migrations(ctx context.Context) error {
 		}
 	}
 	var missing []string
-	for _, r := range e.site.Repositories {
+	for _, r := range e.site.Trusted() {
 		for _, folder := range []string{"migrations", site.InOlderLayout("migrations")} {
 			scripts, _ := files.Matching(filepath.Join(r.Path, folder), "[0-9][0-9][0-9][0-9]-*.sh")
 			for _, script := range scripts {
