@@ -72,6 +72,7 @@ func TestATokenThatIsAboutToEndIsAStep(t *testing.T) {
 	}
 	endsIn(24)
 	f.manager(2, "reconcile", "mothership", "switch Expiring off")
+	harness.Contains(t, f.Expect(1, "mothership", "doctor").Stdout, "switch Expiring off")
 	f.Deploy("wiki", `"proxyDomain": "wiki.example.org"`, nil)
 	f.Run("identity-controller", "service", "identity:accessControl", "update", "wiki")
 	f.Run("identity-controller", "component", "test")

@@ -27,6 +27,7 @@ func TestAFactoryFirewallGetsWhatTheSiteReliesOn(t *testing.T) {
 
 			s.Deploy("wiki", wiki, nil)
 			harness.Contains(t, s.service(1, "install", "proxy"), "Caddy is switched off", "give the web GUI another port")
+			harness.Contains(t, s.Expect(1, "mothership", "doctor").Stdout, "Caddy is switched off")
 			f.Disabled["caddy"] = false
 			s.service(0, "install", "proxy")
 			harness.Contains(t, f.Find("accesslist", "accesslistName", "tappaas-wiki")["clientIps"], "192.168.1.0/24")
@@ -63,6 +64,7 @@ func TestTheFactoryRuleThatUndoesOurBlocksIsAStep(t *testing.T) {
 	s.Run(manager, "modify", "mgmt", "--set", "state=Active", "--set", "access-to=internet")
 	out := s.Expect(2, manager, "reconcile", "--apply").Stdout
 	harness.Contains(t, out, `the rule "Default allow LAN to any rule" lets zone mgmt reach everything`)
+	harness.Contains(t, s.Expect(1, "mothership", "doctor").Stdout, `the rule "Default allow LAN to any rule"`)
 	equal(t, "the zone's own rules are there", s.Firewall.Find("rule", "description", "Zone mgmt -> gateway") != nil, true)
 	s.Firewall.Find("rule", "description", "Default allow LAN")["enabled"] = "0"
 	s.Run(manager, "reconcile", "--apply")

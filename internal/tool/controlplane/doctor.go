@@ -30,7 +30,7 @@ import (
 	"mothership/internal/workload/topology"
 )
 
-// An exam is one run of the doctor. It changes nothing, and leaves the devices to their components' own checks.
+// An exam is one run of the doctor. It changes nothing.
 type exam struct {
 	env    local.Env
 	site   site.Site
@@ -52,6 +52,7 @@ func doctor(ctx context.Context, call *cli.Call) error {
 		components := control.Components(ctx, env)
 		e.add("config", "validates", control.Validate(ctx, env, components).NewErrors(nil))
 		e.components(control.Test(ctx, env, components, component.Slice{RuntimeOnly: true}))
+		e.devices(ctx)
 	}
 	e.tools()
 	e.add("sockets", "watcher", e.watcher(ctx))
