@@ -2,6 +2,7 @@ package engine
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -143,6 +144,14 @@ func (r Result) Problems() (lines []string) {
 		}
 	}
 	return lines
+}
+
+// Err is the problems as one error, or nil.
+func (r Result) Err() error {
+	if problems := r.Problems(); problems != nil {
+		return errors.New(strings.Join(problems, "; "))
+	}
+	return nil
 }
 
 // Text prints a line for each step, then the notes and the totals.

@@ -124,9 +124,7 @@ func goBack(ctx context.Context, t *driver.Topology, settle time.Duration) (note
 		return nil, err
 	}
 	result, data, err := Revert(ctx, t, settle)
-	if problems := result.Problems(); len(problems) > 0 {
-		err = errors.Join(err, errors.New(strings.Join(problems, "; ")))
-	}
+	err = errors.Join(err, result.Err())
 	if data.Failure != "" {
 		err = errors.Join(err, errors.New("the data is not restored"))
 	}

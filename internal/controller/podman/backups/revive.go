@@ -77,8 +77,8 @@ func (w *work) revive(ctx context.Context) error {
 		return nil
 	}
 	result, err := rollout.Start(ctx, w.Topology)
-	if problems := result.Problems(); err == nil && len(problems) > 0 {
-		err = errors.New("it does not run: " + strings.Join(problems, "; "))
+	if down := result.Err(); err == nil && down != nil {
+		err = fmt.Errorf("it does not run: %w", down)
 	}
 	return errors.Join(err, w.Journal.Save())
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strings"
 	"time"
 
 	"mothership/internal/controller/podman/driver"
@@ -242,9 +241,7 @@ func StartRecorded(ctx context.Context, t *driver.Topology) error {
 		}
 		return ""
 	})
-	if problems := plan.Apply(ctx, engine.Options{Log: t.Env.Log}).Problems(); len(problems) > 0 {
-		err = errors.New(strings.Join(problems, "; "))
-	}
+	err = plan.Apply(ctx, engine.Options{Log: t.Env.Log}).Err()
 	return errors.Join(err, back.Commit(ctx))
 }
 

@@ -1,11 +1,11 @@
 package driver
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"mothership/internal/component/control"
@@ -82,8 +82,5 @@ func (d *driver) publishNames(ctx context.Context, before, after []proxy.Route) 
 // applyThrough has another controller apply a request. A step that has a problem is an error.
 func (d *driver) applyThrough(ctx context.Context, controller string, request engine.Request) error {
 	result, err := control.Apply(ctx, d.env, controller, request)
-	if err == nil && !result.OK() {
-		err = errors.New(strings.Join(result.Problems(), "; "))
-	}
-	return err
+	return cmp.Or(err, result.Err())
 }

@@ -1,8 +1,8 @@
 package sweep
 
 import (
+	"cmp"
 	"context"
-	"strings"
 
 	"mothership/internal/component/control"
 	"mothership/internal/engine"
@@ -18,10 +18,9 @@ func reconcileProxy(ctx context.Context, env local.Env, result *runlog.Result) {
 		return
 	}
 	var applied engine.Result
-	if err := control.Ask(ctx, env, &applied, proxy.Controller, "reconcile", "--apply"); err != nil {
+	err := control.Ask(ctx, env, &applied, proxy.Controller, "reconcile", "--apply")
+	if err = cmp.Or(err, applied.Err()); err != nil {
 		result.Warnings = append(result.Warnings, "The proxy is not up to date: "+err.Error())
-	} else if problems := applied.Problems(); len(problems) > 0 {
-		result.Warnings = append(result.Warnings, "The proxy is not up to date: "+strings.Join(problems, "; "))
 	}
 	result.Warnings = append(result.Warnings, applied.Warnings...)
 }
