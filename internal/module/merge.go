@@ -8,7 +8,7 @@ import (
 
 // siteOwned fields record the installation, and never follow a release.
 var siteOwned = []string{
-	"moduleSource", "moduleFile", "environment", "installTime", "updateTime", "releaseDate", PinField,
+	"moduleSource", FileField, "environment", "installTime", "updateTime", "releaseDate", PinField,
 	olderNames["moduleSource"], olderNames["environment"],
 }
 

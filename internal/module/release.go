@@ -1,6 +1,7 @@
 package module
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -46,6 +47,18 @@ func (m Module) Upgrade(root site.Root, s site.Site, read func(path string) ([]b
 	return u, err
 }
 
+// ReadRelease reads the file of a release as a module. read is usually files.Read.
+func ReadRelease(name, path string, read func(path string) ([]byte, error)) (Module, error) {
+	raw, err := read(path)
+	if err != nil {
+		return Module{}, ExplainMissingRelease(path, err)
+	}
+	if IsComposeFile(path) {
+		raw = []byte(composeRelease)
+	}
+	return Parse(name, path, raw)
+}
+
 // FromDoc makes a module of a document that is about to be written.
 func FromDoc(name string, doc *jsondoc.Object) (Module, error) {
 	raw, err := jsondoc.Format(doc)
@@ -78,7 +91,7 @@ func (m Module) ReleaseFile(s site.Site) (string, error) {
 	if m.FromStore() {
 		return filepath.Join(dir, appstore.ConfigFile), nil
 	}
-	for _, file := range []string{m.Doc.String("moduleFile"), File(m.Name), File(plain), File(filepath.Base(dir))} {
+	for _, file := range []string{m.Doc.String(FileField), File(m.Name), File(plain), File(filepath.Base(dir))} {
 		if path := filepath.Join(dir, file); filepath.IsLocal(file) && files.Exists(path) {
 			return path, nil
 		}
@@ -90,7 +103,7 @@ func (m Module) ReleaseFile(s site.Site) (string, error) {
 		}
 	}
 	return "", fmt.Errorf("its release file %s is missing: if the module has moved, correct moduleSource in %s",
-		filepath.Join(dir, File(plain)), File(m.Name))
+		filepath.Join(dir, cmp.Or(m.Doc.String(FileField), File(plain))), File(m.Name))
 }
 
 // Completed gives the module the fields that it lacks, and that the release last merged has.

@@ -76,9 +76,6 @@ func PurgeQuestion(volume string) string {
 	return fmt.Sprintf("Delete the volume %q and all its data permanently?", volume)
 }
 
-// Importer is the component that does an import.
-const Importer = "compose-importer"
-
 // ImportCommand declares the import for a program.
 func ImportCommand(program string) *cli.Command {
 	return &cli.Command{

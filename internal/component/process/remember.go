@@ -29,7 +29,7 @@ func Remembered(ctx context.Context, env local.Env) []Installed {
 	}
 	path, now := filepath.Join(dir, "mothership", "components.json"), memory{Files: map[string]string{}}
 	for _, file := range candidates(env, nil) {
-		now.Files[file] = identity(file)
+		now.Files[file] = Identity(file)
 	}
 	var before memory
 	if found, err := files.ReadJSON(path, &before); found && err == nil && maps.Equal(before.Files, now.Files) {
@@ -44,8 +44,8 @@ func Remembered(ctx context.Context, env local.Env) []Installed {
 	return now.Components
 }
 
-// identity changes when a file is replaced or written to. The time of modification would not: in Nix's store it is always the same.
-func identity(path string) string {
+// Identity changes when a file is replaced or written to. The time of modification would not: in Nix's store it is always the same.
+func Identity(path string) string {
 	var stat syscall.Stat_t
 	_ = syscall.Stat(path, &stat) // a file that has just gone does not answer either
 	return fmt.Sprint(stat.Ino, stat.Size, stat.Ctim)

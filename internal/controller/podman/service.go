@@ -16,6 +16,7 @@ import (
 	"mothership/internal/controller/podman/store"
 	"mothership/internal/engine"
 	"mothership/internal/module"
+	"mothership/internal/module/lifecycle"
 	"mothership/internal/site"
 	"mothership/internal/site/local"
 	"mothership/internal/workload/history"
@@ -68,7 +69,7 @@ func topologyOf(root site.Root, owner string) (string, error) {
 
 // graph compiles the topology from the files that the request names. Without a request's detail, those are the checkout's.
 // A topology keeps the name under which it was first applied, since its secrets and its data go by that name.
-func (c moduleCall) graph() (g engine.Graph, err error) {
+func (c moduleCall) graph(ctx context.Context) (g engine.Graph, err error) {
 	m, err := module.Read(c.env.Config, c.Module)
 	if err != nil {
 		return g, err
@@ -83,7 +84,9 @@ func (c moduleCall) graph() (g engine.Graph, err error) {
 		if err != nil {
 			return g, err
 		}
-		compiled, found := topology.OfModule(s, m)
+		releases := lifecycle.OpenStore(ctx, c.env, s)
+		defer releases.Close()
+		compiled, found := releases.Compile(m)
 		compiled.Name = cmp.Or(name, compiled.Name)
 		return compiled, found.Err()
 	case c.detail.Files.Dir == "" && name == "":
@@ -105,7 +108,7 @@ func (c moduleCall) graph() (g engine.Graph, err error) {
 
 // withGraph opens the module's topology, and compiles its graph.
 func (c moduleCall) withGraph(ctx context.Context, open opener, do func(*driver.Topology, engine.Graph) error) error {
-	g, err := c.graph()
+	g, err := c.graph(ctx)
 	if err != nil {
 		return err
 	}

@@ -18,6 +18,7 @@ import (
 	"mothership/internal/files/finding"
 	"mothership/internal/files/jsondoc"
 	"mothership/internal/module"
+	"mothership/internal/module/lifecycle"
 	"mothership/internal/site/local"
 	"mothership/internal/workload/topology"
 )
@@ -103,12 +104,14 @@ func validateCommand() *cli.Command {
 }
 
 // validateModules checks the installed modules' topologies. A site.json or a module that cannot be read is another manager's finding.
-func validateModules(_ context.Context, env local.Env) (all finding.List) {
+func validateModules(ctx context.Context, env local.Env) (all finding.List) {
 	s, _ := env.Config.Site()
+	store := lifecycle.OpenStore(ctx, env, s)
+	defer store.Close()
 	modules, _, _ := module.List(env.Config)
 	for _, m := range modules {
 		if m.Dormant() == "" && slices.Contains(m.Dependencies(), topology.Service) {
-			_, found := topology.OfModule(s, m)
+			_, found := store.Compile(m)
 			all = append(all, found...)
 		}
 	}

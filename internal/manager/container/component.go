@@ -10,6 +10,7 @@ import (
 	"mothership/internal/cli"
 	"mothership/internal/cli/topologycmd"
 	"mothership/internal/component/control"
+	"mothership/internal/workload/conversion"
 	"mothership/internal/workload/topology"
 )
 
@@ -18,7 +19,7 @@ const controller = topologycmd.Controller
 // Component declares container-manager.
 func Component() cli.Component {
 	importing := topologycmd.ImportCommand("container-manager")
-	importing.Run = passOn(topologycmd.Importer, importing)
+	importing.Run = passOn(conversion.Importer, importing)
 	commands := []*cli.Command{newCommand(), importing, exportCommand(), validateCommand(), planCommand(), applyCommand(), graphCommand(), statusCommand()}
 	for _, verb := range topologycmd.Operations("container-manager") {
 		verb.Run = passOn(controller, verb)

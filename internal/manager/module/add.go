@@ -24,7 +24,7 @@ import (
 
 func addCommand() *cli.Command {
 	return &cli.Command{
-		Name: "add", Args: "MODULE", Summary: "Install a module from a catalog, or from a folder such as ./shop",
+		Name: "add", Args: "MODULE", Summary: "Install a module from a catalog, from a folder such as ./shop, or from a Compose file",
 		Example: "module-manager add website\nmodule-manager add website --environment lab --memory 8192", OtherFlags: "field",
 		Flags: append(slices.Concat(outputFlags(), dataFlags(), routeFlags()),
 			cli.String("environment", "install it in environment `NAME` (default: the site's default)"),
@@ -51,6 +51,9 @@ func add(ctx context.Context, call *cli.Call) error {
 	}
 	environment := cmp.Or(call.String("environment"), call.String("variant"))
 	in, err := findRelease(call.Env, s, call.Arg(0))
+	if err == nil && isPath(call.Arg(0)) && module.IsComposeFile(in.Path) {
+		in.Release.Name, err = projectName(ctx, call, in.Path)
+	}
 	asked := call.Arg(0)
 	if isPath(asked) {
 		asked = in.Release.Name
@@ -173,7 +176,7 @@ func findRelease(env local.Env, s site.Site, name string) (in lifecycle.Installa
 		if sameFile(filepath.Dir(in.Path), env.Config.Dir) {
 			return in, fmt.Errorf("%s is in the config root, which holds the installed modules: give the folder of a release", in.Path)
 		}
-		in.Release, err = module.ReadFile(name, in.Path)
+		in.Release, err = module.ReadRelease(name, in.Path, files.Read)
 		return in, err
 	}
 	if err := module.CheckName(name); err != nil {
@@ -190,8 +193,8 @@ func findRelease(env local.Env, s site.Site, name string) (in lifecycle.Installa
 		}
 		name, in.Path = entry.Name, entry.Path
 	}
-	in.Release, err = module.ReadFile(name, in.Path)
-	return in, module.ExplainMissingRelease(in.Path, err)
+	in.Release, err = module.ReadRelease(name, in.Path, files.Read)
+	return in, err
 }
 
 func sameFile(a, b string) bool {

@@ -124,11 +124,16 @@ func readFolder(dir string, skip map[string]bool) fileSet {
 			case err != nil || skip[path] || entry.Name() == ".git":
 			case entry.IsDir():
 				queue = append(queue, path)
-			case info.Size() <= maxFolderFile && (!info.Mode().IsRegular() || unix.Access(path, unix.R_OK) == nil):
+			case isCopied(path, info):
 				set.paths = append(set.paths, path)
 			}
 		}
 	}
 	slices.Sort(set.paths)
 	return set
+}
+
+// isCopied reports whether a file of a working folder is small enough, and can be read.
+func isCopied(path string, info fs.FileInfo) bool {
+	return info.Size() <= maxFolderFile && (!info.Mode().IsRegular() || unix.Access(path, unix.R_OK) == nil)
 }

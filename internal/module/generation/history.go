@@ -58,6 +58,9 @@ type Files struct {
 	// Tree names the copy of all files, and Mounts that of each path that a container only reads.
 	Tree   string            `json:"tree,omitempty"`
 	Mounts map[string]string `json:"mounts,omitempty"`
+	// Converted names the folder of a topology that was converted from these files. ConvertedWith identifies the config that went into it.
+	Converted     string `json:"converted,omitempty"`
+	ConvertedWith string `json:"convertedWith,omitempty"`
 }
 
 // Known reports whether there is a copy.

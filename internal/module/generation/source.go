@@ -11,6 +11,7 @@ import (
 	"slices"
 
 	"mothership/internal/files"
+	"mothership/internal/files/finding"
 	"mothership/internal/module"
 	"mothership/internal/site"
 	"mothership/internal/site/repo"
@@ -25,6 +26,8 @@ type Source struct {
 	all fileSet
 	// Written marks the paths that its containers write.
 	Written map[string]bool
+	// Findings are those of the conversion of its topology. With an error among them, the release cannot run.
+	Findings finding.List
 	// mounted has the files of each of Mounts.
 	mounted map[string]fileSet
 }
@@ -51,14 +54,18 @@ func (s *Store) read(m module.Module, dir, commit string) (*Source, error) {
 	dir = filepath.Clean(dir)
 	r := s.RepositoryOf(dir)
 	source := &Source{Files: Files{Dir: dir, Root: filepath.Clean(cmp.Or(r.Path, filepath.Dir(dir)))}, mounted: map[string]fileSet{}}
-	binds := bindsOf(m, dir)
-	source.Written = map[string]bool{}
-	for path, readOnly := range binds {
-		source.Written[path] = !readOnly
-	}
 	tracked, err := s.tracked.get(r.Path+"@"+commit, func() (*repo.Tracked, error) { return repo.TrackedAt(r, commit) })
 	if err == nil {
 		source.all = fileSet{tracked.Paths, readDisk}
+	}
+	var inputs []string
+	if commit == "" {
+		inputs = s.convertCheckout(m, source)
+	}
+	binds := bindsOf(m, s.InCheckout(source.Files).TopologyDir())
+	source.Written = map[string]bool{}
+	for path, readOnly := range binds {
+		source.Written[path] = !readOnly
 	}
 	switch {
 	case commit != "" && err != nil:
@@ -68,6 +75,8 @@ func (s *Store) read(m module.Module, dir, commit string) (*Source, error) {
 		fallthrough
 	case source.all.has(dir):
 		source.Repository, source.Commit = r.Name, tracked.Commit
+	case m.IsComposeProject():
+		source.all = projectFiles(dir, inputs, binds)
 	default:
 		source.all = readFolder(dir, s.dataIn(binds))
 	}
@@ -152,6 +161,9 @@ func (f Files) SameAs(other Files) bool {
 			return false
 		}
 	}
+	if f.ConvertedWith == other.ConvertedWith && f.Converted != other.Converted { // a file that git does not track has changed
+		return false
+	}
 	return f.Known() && f.Digest == other.Digest
 }
 
@@ -164,7 +176,7 @@ type Place struct {
 
 // InCheckout is the place of a release that is the one in its folder.
 func (s *Store) InCheckout(f Files) Place {
-	place := Place{Files: history.Files{Dir: f.Dir, Mounts: map[string]string{}}}
+	place := Place{Files: history.Files{Dir: f.Dir, Converted: s.ConvertedDir(f), Mounts: map[string]string{}}}
 	for path, tree := range f.Mounts {
 		place.Mounts[path] = filepath.Join(s.treePath(tree), path)
 	}

@@ -23,10 +23,11 @@ import (
 // A Store holds the copies of releases' files, each under the digest of its content. Modules of one commit share a copy.
 // It is opened for one command or run, during which no checkout moves. Several goroutines may use it.
 type Store struct {
-	root    site.Root
-	site    site.Site
-	tracked once[*repo.Tracked]
-	trees   once[string]
+	root     site.Root
+	site     site.Site
+	tracked  once[*repo.Tracked]
+	trees    once[string]
+	importer Importer
 
 	mu sync.Mutex
 	// writing keeps other commands from tidying a copy away that no history names yet.
@@ -75,7 +76,13 @@ func (s *Store) Has(f Files) bool {
 	return f.Tree != "" && !slices.ContainsFunc(f.trees(), func(name string) bool { return !files.Exists(s.treePath(name)) })
 }
 
-func (f Files) trees() []string { return append(slices.Collect(maps.Values(f.Mounts)), f.Tree) }
+func (f Files) trees() []string {
+	names := append(slices.Collect(maps.Values(f.Mounts)), f.Tree)
+	if f.Converted != "" {
+		names = append(names, f.Converted)
+	}
+	return names
+}
 
 func (s *Store) beginWriting(ctx context.Context) error {
 	s.mu.Lock()
@@ -90,26 +97,31 @@ func (s *Store) beginWriting(ctx context.Context) error {
 	return err
 }
 
-// write makes a copy appear whole or not at all.
+// write copies files, under their digest.
 func (s *Store) write(set fileSet) (name string, err error) {
-	if name, err = set.digest(); err != nil || files.Exists(s.treePath(name)) {
+	if name, err = set.digest(); err != nil {
 		return name, err
 	}
-	if err := files.MakeDir(s.treePath(""), 0o700); err != nil {
-		return "", err
+	return name, s.publish(name, set.writeTo)
+}
+
+// publish makes a copy appear whole or not at all.
+func (s *Store) publish(name string, fill func(draft string) error) error {
+	if files.Exists(s.treePath(name)) {
+		return nil
 	}
-	draft, err := os.MkdirTemp(s.treePath(""), "draft-")
-	if err != nil {
-		return "", err
+	draft := s.treePath("draft-" + rand.Text())
+	if err := cmp.Or(files.MakeDir(s.treePath(""), 0o700), files.MakeDir(draft, 0o700)); err != nil {
+		return err
 	}
 	defer os.RemoveAll(draft)
-	if err := cmp.Or(set.writeTo(draft), mirror.Sync(draft)); err != nil {
-		return "", err
+	if err := cmp.Or(fill(draft), mirror.Sync(draft)); err != nil {
+		return err
 	}
 	if err := os.Rename(draft, s.treePath(name)); err != nil && !files.Exists(s.treePath(name)) {
-		return "", err
+		return err
 	}
-	return name, mirror.Sync(s.treePath(""))
+	return mirror.Sync(s.treePath(""))
 }
 
 // Forget deletes a module's history.
@@ -117,7 +129,7 @@ func (s *Store) Forget(name string) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.untidy = true
-	return files.Remove(File(s.root, name))
+	return errors.Join(files.Remove(File(s.root, name)), s.ForgetConversion(name))
 }
 
 // Close deletes the copies that nothing names any more. If another command is writing, that is left to it.
@@ -166,6 +178,10 @@ func (s *Store) used() (map[string]bool, error) {
 				used[name] = true
 			}
 		}
+	}
+	conversions, _ := os.ReadDir(conversionDir(s.root, "")) // most sites have none
+	for _, entry := range conversions {
+		used[lastConversion(s.root, entry.Name()).Tree] = true
 	}
 	journals, err := history.All(s.root)
 	for _, j := range journals {

@@ -18,7 +18,7 @@ func (u *update) attempt(ctx context.Context) error {
 		u.dropSnapshot(context.WithoutCancel(ctx))
 		return err
 	}
-	for _, step := range []func(context.Context) error{u.merge, u.trySecret, u.prepare, u.safeguardLate, u.snapshotData, u.markApplying} {
+	for _, step := range []func(context.Context) error{u.merge, u.trySecret, u.makeFolders, u.prepare, u.safeguardLate, u.snapshotData, u.markApplying} {
 		if err := step(ctx); err != nil {
 			return u.abandon(ctx, fmt.Errorf("it was not updated, since %w", err))
 		}
@@ -106,7 +106,7 @@ func (u *update) merge(ctx context.Context) (err error) {
 // keepFiles copies the checkout, unless the current generation has the same files.
 func (u *update) keepFiles(ctx context.Context) (generation.Files, error) {
 	kept := u.current.Files
-	if u.checkout.SameAs(kept) && maps.Equal(u.checkout.Mounts, kept.Mounts) && u.store.Has(kept) {
+	if u.checkout.SameAs(kept) && u.checkout.ConvertedWith == kept.ConvertedWith && maps.Equal(u.checkout.Mounts, kept.Mounts) && u.store.Has(kept) {
 		return kept, nil
 	}
 	return u.store.Keep(ctx, u.checkout)

@@ -84,6 +84,9 @@ func (s *Session) NextGraph(ctx context.Context, m module.Module) (g engine.Grap
 		return g, "", err
 	}
 	source, err := s.store.Checkout(upgrade.Merged, upgrade.Dir)
+	if err == nil {
+		err = source.Findings.Err()
+	}
 	if err != nil {
 		return g, "", err
 	}

@@ -69,7 +69,7 @@ func (u *update) refreshFolder(ctx context.Context) error {
 		return nil
 	}
 	now, err := u.store.Checkout(u.Module, u.place.Dir)
-	if err != nil || now.SameAs(u.next.Files) {
+	if err != nil || now.SameAs(u.next.Files) || now.Converted != u.next.Files.Converted { // a generation keeps the topology that was applied
 		return err
 	}
 	kept, err := u.store.Keep(ctx, now)

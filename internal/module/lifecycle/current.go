@@ -25,13 +25,17 @@ func (s *Session) servingPlace(m module.Module) (generation.Place, error) {
 		return generation.Place{}, err
 	}
 	dir, err := m.Dir(s.site)
-	if g := h.Get(h.Current); g != nil && g.Files.Commit != "" && s.isCurrent(m, g) {
+	g, folder := h.Get(h.Current), inFolder(dir)
+	if g != nil {
+		folder.Converted = s.store.ConvertedDir(g.Files)
+	}
+	if g != nil && g.Files.Commit != "" && s.isCurrent(m, g) {
 		now, _ := s.store.Checkout(m, dir) // the copy does without it
 		if place, err := s.store.PlaceOf(g.Files, now); err != nil || place.Dir != "" {
 			return place, err
 		}
 	}
-	return inFolder(dir), err
+	return folder, err
 }
 
 func (s *Session) readOrig(m module.Module) []byte { return readOrig(s.env.Config, m.Name) }

@@ -35,7 +35,7 @@ type Installation struct {
 }
 
 // deployed is the config that the installation starts with. That of an unfinished one is merged with the release, and so keeps its edits.
-func (in Installation) deployed(root site.Root, s site.Site) (module.Module, error) {
+func (in Installation) deployed(root site.Root, s site.Site, store *generation.Store) (module.Module, error) {
 	earlier, resumed, err := module.Find(root, in.Instance)
 	if err != nil {
 		return module.Module{}, err
@@ -44,11 +44,14 @@ func (in Installation) deployed(root site.Root, s site.Site) (module.Module, err
 	if resumed {
 		base, _ := jsondoc.Read(root.Path(module.OrigFile(in.Instance))) // without it, every value counts as edited
 		fields = module.Flatten(module.Merge(base, earlier.Doc, in.Release.Doc)).Clone()
-		fields.Delete("moduleFile")
+		fields.Delete(module.FileField)
 	} else if in.Instance != in.Release.Name && fields.Has("vmname") {
 		fields.Set("vmname", in.Instance)
 	}
 	fields.Set("moduleSource", filepath.Dir(in.Path))
+	if module.IsComposeFile(in.Path) {
+		fields.Set(module.FileField, filepath.Base(in.Path))
+	}
 	if in.Environment != "" {
 		fields.Set("environment", in.Environment)
 	}
@@ -58,12 +61,21 @@ func (in Installation) deployed(root site.Root, s site.Site) (module.Module, err
 			return module.Module{}, err
 		}
 	}
-	if _, err := secret.MoveOut(root, in.Instance, fields, in.Release.Fields, filepath.Dir(in.Path)); err != nil {
+	if !resumed {
+		if err := store.ForgetConversion(in.Instance); err != nil {
+			return module.Module{}, err
+		}
+	}
+	dir, found := store.TopologyDir(module.Module{Name: in.Instance, Doc: fields, Fields: fields}, filepath.Dir(in.Path))
+	if err := found.Err(); err != nil {
+		return module.Module{}, fmt.Errorf("module %q was not installed: %w", in.Instance, err)
+	}
+	if _, err := secret.MoveOut(root, in.Instance, fields, in.Release.Fields, dir); err != nil {
 		return module.Module{}, err
 	}
 	doc := module.Arrange(fields, in.Release.Doc, nil)
 	if found, _ := (module.Module{Name: in.Instance, Doc: doc}).ReleaseFile(s); found != in.Path {
-		doc.Set("moduleFile", filepath.Base(in.Path))
+		doc.Set(module.FileField, filepath.Base(in.Path))
 	}
 	return module.FromDoc(in.Instance, doc)
 }
@@ -90,7 +102,7 @@ func (s *Session) Install(ctx context.Context, in Installation) (module.Module, 
 		return module.Module{}, err
 	}
 	defer choosing.Release()
-	if u.Module, err = in.deployed(root, s.site); err != nil {
+	if u.Module, err = in.deployed(root, s.site, s.store); err != nil {
 		return module.Module{}, err
 	}
 	for _, needed := range u.resolveAll(u.DependsOn()) {
@@ -138,11 +150,17 @@ func (u *update) install(ctx context.Context, release module.Module) (err error)
 	if u.checkout, err = u.store.Checkout(u.Module, u.place.Dir); err != nil {
 		return fmt.Errorf("its files cannot be read: %w", err)
 	}
+	if err := u.acceptCheckout(); err != nil {
+		return err
+	}
 	u.next = generation.Generation{Number: u.nextNumber(), At: time.Now(), Version: u.Version(), Config: u.Raw, Orig: release.Raw}
 	if u.next.Files, err = u.store.Keep(ctx, u.checkout); err != nil {
 		return err
 	}
 	u.place = u.store.InCheckout(u.next.Files)
+	if err := u.makeFolders(ctx); err != nil {
+		return err
+	}
 	if err := u.rewire(ctx, u.Module); err != nil {
 		return err
 	}

@@ -98,7 +98,9 @@ func (s *Session) Reconcile(ctx context.Context, name string, services bool) run
 		if err != nil {
 			return err
 		}
-		u.aim(merged, u.readOrig(u.Module), u.current.Files, u.place)
+		if err := u.aimAtConfig(merged); err != nil {
+			return err
+		}
 		if !services { // the config is not all applied, so it makes no generation
 			u.next, u.changed = u.current, false
 		}

@@ -24,7 +24,7 @@ func (s *Session) Secrets(m module.Module, further ...string) ([]secret.Entry, e
 	if err != nil {
 		return nil, err
 	}
-	return secret.List(s.env.Config, m, place.Dir, further...)
+	return secret.List(s.env.Config, m, place.TopologyDir(), further...)
 }
 
 // SetSecret gives a secret a new value, as an update on the current generation's files.
@@ -39,10 +39,12 @@ func (s *Session) SetSecret(ctx context.Context, name string, entry secret.Entry
 		if err == nil && entry.Origin != secret.Generated {
 			merged, err = withReference(s.env.Config, merged, entry.Name)
 		}
+		if err == nil {
+			err = u.aimAtConfig(merged)
+		}
 		if err != nil {
 			return err
 		}
-		u.aim(merged, u.readOrig(u.Module), u.current.Files, u.place)
 		if before, err := entry.Value(); err != nil || before != value {
 			u.changed = true
 		}
@@ -78,9 +80,10 @@ func (s *Session) moveSecrets(name string, fields *jsondoc.Object) ([]string, er
 	}
 	// A folder that is missing has no topology to ask, and the update reports it.
 	checkout, _ := m.Dir(s.site)
+	checkout, _ = s.store.TopologyDir(m, checkout)
 	serving, _ := s.servingPlace(m)
 	released, _ := jsondoc.Read(root.Path(module.OrigFile(name)))
-	return secret.MoveOut(root, name, fields, module.Flatten(released), checkout, serving.Dir)
+	return secret.MoveOut(root, name, fields, module.Flatten(released), checkout, serving.TopologyDir())
 }
 
 // withoutSecrets moves the secrets that an earlier release or an editor has left in a module's JSON, and reads the module again.

@@ -64,7 +64,7 @@ func Open(ctx context.Context, env local.Env, s site.Site, id string, options Op
 	scripts := hook.NewRunner(env, id)
 	scripts.Echo = options.Echo
 	return &Session{
-		env: env, site: s, options: options, scripts: scripts, store: generation.Open(env.Config, s),
+		env: env, site: s, options: options, scripts: scripts, store: OpenStore(ctx, env, s),
 		pastRuns: sync.OnceValue(func() []*runlog.Result {
 			runs, _ := runlog.History(env.Config, 1000) // without it, a module's files may be unknown
 			return runs
@@ -113,9 +113,9 @@ func (t subject) run(ctx context.Context, shipper string, script hook.Script) ho
 	return t.scripts.Run(ctx, script)
 }
 
-// has reports whether the module ships a script. The files of an app from a store are never scripts.
+// has reports whether the module ships a script. The files of an app from a store, and those of a Compose project, are never scripts.
 func (t subject) has(file string) bool {
-	return t.place.Dir != "" && !t.FromStore() && files.Exists(filepath.Join(t.place.Dir, file))
+	return t.place.Dir != "" && !t.FromStore() && !t.IsComposeProject() && files.Exists(filepath.Join(t.place.Dir, file))
 }
 
 // own runs one of the module's own scripts. A missing script succeeds.

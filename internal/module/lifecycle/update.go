@@ -147,6 +147,9 @@ func (u *update) toRelease(ctx context.Context) error {
 			return fmt.Errorf("its files cannot be read: %w", err)
 		}
 	}
+	if err := u.acceptCheckout(); err != nil {
+		return fmt.Errorf("it was not updated, since its release is refused: %w", err)
+	}
 	held, err := u.holdsImages()
 	if err != nil {
 		return err

@@ -16,14 +16,17 @@ import (
 	"mothership/internal/files"
 	"mothership/internal/files/finding"
 	"mothership/internal/workload/compose"
+	"mothership/internal/workload/conversion"
 	"mothership/internal/workload/topology"
 )
 
 // Component declares compose-importer.
 func Component() cli.Component {
-	command := topologycmd.ImportCommand(topologycmd.Importer)
+	command := topologycmd.ImportCommand(conversion.Importer)
 	command.Run = runImport
-	return cli.Component{Name: topologycmd.Importer, Summary: "Turn Compose files into a topology; container-manager calls this", Commands: []*cli.Command{command}}
+	return cli.Component{
+		Name: conversion.Importer, Summary: "Turn Compose files into a topology; the managers call this", Commands: []*cli.Command{command, convertCommand()},
+	}
 }
 
 // An imported is what an import wrote.

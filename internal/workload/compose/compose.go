@@ -5,18 +5,16 @@
 package compose
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"maps"
-	"reflect"
 	"slices"
-	"strings"
 
 	"github.com/compose-spec/compose-go/v2/types"
 
 	"mothership/internal/files/finding"
 	"mothership/internal/workload/carry"
+	"mothership/internal/workload/conversion"
 )
 
 // Options say what to read.
@@ -30,6 +28,8 @@ type Options struct {
 	Drop []string
 	// SecretDir is the folder that the topology reads its secrets from, relative to itself.
 	SecretDir string
+	// Module is set for a module's release. Its variables take the place of the shell's, and its secrets that of SecretDir.
+	Module *conversion.Request
 }
 
 // A Note concerns one key of the Compose file.
@@ -60,111 +60,61 @@ type converter struct {
 	Result
 	project *types.Project
 	nodes   mapping
-	// oneShot are the services that others wait for to end.
-	oneShot  map[string]bool
+	// jobs are the services that run to their end.
+	jobs     map[string]bool
 	refusals finding.List
+
+	// used and unset mark the variables that the files name, and those of them that have no value.
+	used, unset map[string]bool
+	// These are as in conversion.Answer, where beside is Files.
+	inputs, keep map[string]bool
+	beside       map[string][]byte
+	needs        conversion.Needs
+}
+
+func newConverter(options Options) *converter {
+	return &converter{
+		Options: options,
+		Result:  Result{Secrets: map[string]string{}, Dropped: []Note{}, Check: []Note{}, Volumes: []string{}, Prepare: []string{}},
+		jobs:    map[string]bool{}, used: map[string]bool{}, unset: map[string]bool{}, inputs: map[string]bool{}, keep: map[string]bool{},
+		beside: map[string][]byte{}, needs: conversion.Needs{Images: map[string][]string{}, MayEnd: map[string]string{}},
+	}
 }
 
 // Import converts a project. It writes nothing.
-func Import(ctx context.Context, options Options) (result Result, err error) {
-	c := &converter{Options: options, oneShot: map[string]bool{}}
-	c.Result = Result{Secrets: map[string]string{}, Dropped: []Note{}, Check: []Note{}, Volumes: []string{}, Prepare: []string{}}
-	if c.project, err = c.load(ctx); err != nil {
-		return result, err
-	}
-	p := *c.project
-	if c.Result.Name = carry.Take(&p.Name); len(p.Services) == 0 {
-		return result, fmt.Errorf("%s: it has no service that runs without a --profile", c.Files[0])
-	}
-	for _, name := range slices.Sorted(maps.Keys(p.DisabledServices)) {
-		c.drop("services."+name, "it runs only with --profile "+strings.Join(p.DisabledServices[name].Profiles, " or "))
-	}
-	for _, service := range p.Services {
-		for name, dependency := range service.DependsOn {
-			c.oneShot[name] = c.oneShot[name] || dependency.Condition == types.ServiceConditionCompletedSuccessfully
-		}
-	}
-	c.findSecrets()
-	for _, name := range slices.Sorted(maps.Keys(p.Services)) {
-		if c.oneShot[name] {
-			c.refuse("services."+name, "it runs once and ends, and a topology keeps its containers running: run it by hand before the others")
-		} else {
-			c.service(p.Services[name])
-		}
-	}
-	c.unused(carry.Take(&p.Volumes), carry.Take(&p.Networks))
-	p.Services, p.Secrets, p.Configs, p.Extensions = nil, nil, nil, nil
-	c.rest("", p)
-	if err := c.refusals.Err(); err != nil {
-		return result, err
-	}
-	for _, notes := range []*[]Note{&c.Dropped, &c.Check} {
-		slices.SortFunc(*notes, func(a, b Note) int { return cmp.Or(cmp.Compare(a.Key, b.Key), cmp.Compare(a.Reason, b.Reason)) })
-		*notes = slices.Compact(*notes)
-	}
-	slices.Sort(c.Prepare)
-	c.Prepare = slices.Compact(c.Prepare)
-	c.Text, err = encode(mapping{{"desiredState", mapping{{"namespace", "default"}, {"name", c.project.Name}}}, {"nodes", c.nodes}})
+func Import(ctx context.Context, options Options) (Result, error) {
+	c := newConverter(options)
+	err := c.convert(ctx)
 	return c.Result, err
 }
 
-func (c *converter) unused(volumes types.Volumes, networks types.Networks) {
-	for name := range volumes {
-		if !c.nodes.has("volume/" + volumes[name].Name) {
-			c.drop("volumes."+name, "no service uses it")
-		}
+func (c *converter) convert(ctx context.Context) (err error) {
+	if c.project, err = c.load(ctx); err != nil {
+		return err
 	}
-	for name := range networks {
-		if name != "default" && !c.nodes.has("network/"+networks[name].Name) {
-			c.drop("networks."+name, "no service uses it")
-		}
+	p := *c.project
+	c.needs.Project = carry.Take(&p.Name)
+	c.Result.Name = c.needs.Project
+	if len(p.Services) == 0 {
+		return fmt.Errorf("%s: it has no service that runs without a profile", c.shownFile())
 	}
-}
-
-func (c *converter) drop(key, reason string)  { c.Dropped = append(c.Dropped, Note{key, reason}) }
-func (c *converter) check(key, reason string) { c.Check = append(c.Check, Note{key, reason}) }
-
-// refuse stops the import, unless its user has agreed to do without the key.
-func (c *converter) refuse(key, reason string) {
-	if c.drop(key, reason); !slices.Contains(c.Drop, key) {
-		c.refusals.Errorf(c.Files[0], key, "%s. Nothing was written; to import without it, pass --drop %s", reason, key)
+	c.findJobs()
+	c.findSecrets()
+	for _, name := range slices.Sorted(maps.Keys(p.Services)) {
+		c.service(p.Services[name])
 	}
-}
-
-// protective are the keys without which a container could do more, or would see other data.
-var protective = strings.Fields("userns_mode runtime isolation umask network_mode credential_spec volumes_from volume_driver subpath recursive")
-
-var reasons = map[string]string{
-	"expose":      "containers on one network reach all of each other's ports",
-	"logging":     "Podman's own log settings apply",
-	"pull_policy": "apply pulls what is missing, and with --pull what has moved",
-	"restart":     "the watcher starts it again whenever it ends",
-	"replicas":    "one container runs; forEach makes more",
-	"scale":       "one container runs; forEach makes more",
-	"build":       "the image is pulled",
-	"ipam":        "Podman picks the addresses",
-}
-
-// rest reports the fields of a struct that have not been cleared.
-func (c *converter) rest(at string, model any) {
-	v := reflect.Indirect(reflect.ValueOf(model))
-	if !v.IsValid() {
-		return
+	p.Services, p.Volumes, p.Networks, p.Secrets, p.Configs = nil, nil, nil, nil, nil
+	c.rest("", p)
+	if err := c.refusals.Err(); err != nil {
+		return err
 	}
-	for field, value := range v.Fields() {
-		name, _, _ := strings.Cut(field.Tag.Get("yaml"), ",")
-		switch key := strings.TrimPrefix(at+"."+name, "."); {
-		case field.Anonymous:
-			c.rest(at, value.Interface())
-		case name == "-" || !field.IsExported() || carry.Empty(value):
-		case name == "#extensions":
-			for _, extension := range value.MapKeys() {
-				c.drop(at+"."+extension.String(), "it is meant for another tool")
-			}
-		case slices.Contains(protective, name):
-			c.refuse(key, "it confines the container or selects its data, and a topology cannot say it")
-		default:
-			c.drop(key, cmp.Or(reasons[name], "a topology cannot say it"))
-		}
+	c.Text, err = encode(mapping{{"desiredState", mapping{{"namespace", "default"}, {"name", c.project.Name}}}, {"nodes", c.nodes}})
+	if err == nil && c.Module != nil {
+		err = c.dropUnusedSecrets()
 	}
+	c.noteUnset()
+	c.Dropped, c.Check = merged(c.Dropped), merged(c.Check)
+	c.Prepare = slices.Compact(slices.Sorted(slices.Values(c.Prepare)))
+	c.needs.Folders = slices.Compact(slices.Sorted(slices.Values(c.needs.Folders)))
+	return err
 }

@@ -14,7 +14,7 @@ import (
 	"mothership/internal/workload/topology"
 )
 
-// A mapping keeps its keys in order. Its values are mappings, lists of texts, texts, and what fmt prints as one word.
+// A mapping keeps its keys in order. Its values are mappings, lists, texts, and what fmt prints as one word.
 type mapping []entry
 
 type entry struct {
@@ -62,13 +62,19 @@ func nodeOf(value any) *yaml.Node {
 		}
 		return node
 	case []string:
+		items := make([]any, len(v))
+		for i, item := range v {
+			items[i] = item
+		}
+		return nodeOf(items)
+	case []any:
 		node := &yaml.Node{Kind: yaml.SequenceNode, Style: yaml.FlowStyle}
 		for _, item := range v {
 			node.Content = append(node.Content, nodeOf(item))
 		}
 		return node
 	case string:
-		return textNode(topology.Escape(v))
+		return textNode(withVariables(topology.Escape(v)))
 	}
 	return &yaml.Node{Kind: yaml.ScalarNode, Value: fmt.Sprint(value)}
 }

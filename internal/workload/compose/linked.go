@@ -1,23 +1,28 @@
 package compose
 
 import (
+	"bytes"
+	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"unicode/utf8"
 
+	"github.com/compose-spec/compose-go/v2/template"
 	"github.com/compose-spec/compose-go/v2/types"
+	"go.yaml.in/yaml/v3"
 
 	"mothership/internal/files"
 )
 
-// A guard holds the files that `include` and `extends` name to the limits. compose-go offers it each of them as to a
-// loader of remote files, and it takes only one that is to be refused.
+// A guard holds the files that `include` and `extends` name to the limits, and notes them as inputs.
+// compose-go offers it each of them as to a loader of remote files, and it takes only one that is to be refused.
 type guard struct {
+	*converter
+	variables types.Mapping
 	// dirs are those of the files so far, since compose-go does not say which a path is relative to.
 	dirs    []string
 	checked map[string]bool
@@ -25,45 +30,102 @@ type guard struct {
 }
 
 func (g *guard) Accept(name string) bool {
-	for _, dir := range g.dirs {
-		path := name
-		if !filepath.IsAbs(name) {
-			path = filepath.Join(dir, name)
-		}
+	for _, path := range g.candidates(name) {
+		g.inputs[path] = true
 		if g.refusal != nil || g.checked[path] || !files.Exists(path) {
 			continue
 		}
 		g.checked[path] = true
-		if _, g.refusal = read(path); !slices.Contains(g.dirs, filepath.Dir(path)) {
-			g.dirs = append(g.dirs, filepath.Dir(path))
-		}
+		text, err := read(path)
+		g.refusal = cmp.Or(err, g.enter(filepath.Dir(path)), g.checkIncludes(text))
 	}
 	return g.refusal != nil
+}
+
+// candidates lists the paths that a name may stand for.
+func (g *guard) candidates(name string) (paths []string) {
+	if filepath.IsAbs(name) {
+		return []string{name}
+	}
+	for _, dir := range g.dirs {
+		paths = append(paths, filepath.Join(dir, name))
+	}
+	return paths
+}
+
+// enter notes a folder that paths may be relative to, and whose .env an included project reads.
+func (g *guard) enter(dir string) error {
+	if slices.Contains(g.dirs, dir) || !files.Exists(dir) {
+		return nil
+	}
+	g.dirs = append(g.dirs, dir)
+	return g.checkEnvFile(filepath.Join(dir, ".env"))
+}
+
+// checkIncludes follows the keys of `include` that compose-go offers to no loader.
+func (g *guard) checkIncludes(text []byte) (err error) {
+	for decoder := yaml.NewDecoder(bytes.NewReader(text)); err == nil; {
+		var document struct{ Include []any }
+		if decoder.Decode(&document) != nil { // at the end, or at a mistake that compose-go names
+			break
+		}
+		for _, item := range document.Include {
+			long, _ := item.(map[string]any)
+			for _, path := range g.pathsOf(long["env_file"]) {
+				err = cmp.Or(err, g.checkEnvFile(path))
+			}
+			for _, dir := range g.pathsOf(long["project_directory"]) {
+				err = cmp.Or(err, g.enter(dir))
+			}
+		}
+	}
+	return err
+}
+
+// pathsOf lists the paths that a text, or a list of texts, may stand for.
+func (g *guard) pathsOf(value any) (paths []string) {
+	switch v := value.(type) {
+	case string:
+		name, _ := template.Substitute(v, g.variables.Resolve) // compose-go names a mistake
+		return g.candidates(name)
+	case []any:
+		for _, item := range v {
+			paths = append(paths, g.pathsOf(item)...)
+		}
+	}
+	return paths
 }
 
 func (g *guard) Load(context.Context, string) (string, error) { return "", g.refusal }
 
 func (*guard) Dir(string) string { return "" }
 
-// checkEnvFiles refuses an env_file that compose-go would misread, or read without end.
-func checkEnvFiles(services types.Services) error {
-	checked := map[string]bool{os.DevNull: true}
-	for _, name := range slices.Sorted(maps.Keys(services)) {
-		for _, file := range services[name].EnvFiles {
-			if checked[file.Path] || !files.Exists(file.Path) {
-				continue
-			}
-			checked[file.Path] = true
-			text, err := files.Read(file.Path)
-			if err == nil {
-				err = checkEnv(file.Path, text)
-			}
-			if err != nil {
-				return err
-			}
+// checkEnvFiles checks each env_file and label_file.
+func (c *converter) checkEnvFiles(services types.Services) (err error) {
+	var paths []string
+	for _, service := range services {
+		paths = append(paths, service.LabelFiles...)
+		for _, file := range service.EnvFiles {
+			paths = append(paths, file.Path)
 		}
 	}
-	return nil
+	for _, path := range slices.Compact(slices.Sorted(slices.Values(paths))) {
+		err = cmp.Or(err, c.checkEnvFile(path))
+	}
+	return err
+}
+
+// checkEnvFile refuses a file of variables that compose-go would misread, or read without end.
+func (c *converter) checkEnvFile(path string) error {
+	c.inputs[path] = true
+	if path == os.DevNull || !files.Exists(path) {
+		return nil
+	}
+	text, err := files.Read(path)
+	if err != nil {
+		return err
+	}
+	return checkEnv(path, text)
 }
 
 func checkEnv(path string, text []byte) error {

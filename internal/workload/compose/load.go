@@ -16,12 +16,14 @@ import (
 
 	"github.com/compose-spec/compose-go/v2/dotenv"
 	"github.com/compose-spec/compose-go/v2/loader"
+	"github.com/compose-spec/compose-go/v2/template"
 	"github.com/compose-spec/compose-go/v2/types"
 	"github.com/sirupsen/logrus"
 	"go.yaml.in/yaml/v3"
 
 	"mothership/internal/engine/dag"
 	"mothership/internal/files"
+	"mothership/internal/module"
 	"mothership/internal/workload/topology"
 )
 
@@ -46,30 +48,64 @@ func (c *converter) load(ctx context.Context) (*types.Project, error) {
 	if details.Environment, err = c.environment(dir); err != nil {
 		return nil, err
 	}
-	for _, path := range c.withOverride() {
+	limits := &guard{converter: c, variables: details.Environment, dirs: []string{dir}, checked: map[string]bool{}}
+	for _, path := range c.projectFiles(details.Environment) {
+		absolute, _ := filepath.Abs(path)
+		c.inputs[absolute] = true
 		text, err := read(path)
-		if err != nil {
+		if err = cmp.Or(err, limits.checkIncludes(text)); err != nil {
 			return nil, err
 		}
-		absolute, _ := filepath.Abs(path)
 		details.ConfigFiles = append(details.ConfigFiles, types.ConfigFile{Filename: absolute, Content: text})
 	}
-	name := cmp.Or(c.Options.Name, details.Environment["COMPOSE_PROJECT_NAME"])
-	options := func(o *loader.Options) {
-		o.SetProjectName(cmp.Or(name, loader.NormalizeProjectName(filepath.Base(dir))), name != "")
-		o.Profiles = slices.Concat(c.Profiles, strings.FieldsFunc(details.Environment["COMPOSE_PROFILES"], func(r rune) bool { return r == ',' || r == ' ' }))
-	}
+	options := c.loaderOptions(details)
 	project, err := loader.LoadWithContext(ctx, details, options, func(o *loader.Options) {
-		o.SkipConsistencyCheck, o.SkipResolveEnvironment = true, true
-		o.ResourceLoaders = []loader.ResourceLoader{&guard{dirs: []string{dir}, checked: map[string]bool{}}}
+		o.SkipConsistencyCheck, o.SkipResolveLabels = true, true
+		o.ResourceLoaders = []loader.ResourceLoader{limits}
 	})
 	if err == nil {
-		err = cmp.Or(checkRoutes(project.Services), checkEnvFiles(project.Services))
+		err = cmp.Or(checkRoutes(project.Services), c.checkEnvFiles(project.Services))
 	}
 	if err == nil {
 		project, err = loader.LoadWithContext(ctx, details, options, loader.WithSkipValidation)
 	}
-	return project, withoutValues(c.Files[0], err)
+	if err == nil {
+		project, err = c.readEnvFiles(project)
+	}
+	return project, withoutValues(c.shownFile(), err)
+}
+
+func (c *converter) loaderOptions(details types.ConfigDetails) func(*loader.Options) {
+	name := cmp.Or(c.Options.Name, details.Environment["COMPOSE_PROJECT_NAME"])
+	if c.Module != nil { // the name of a module may have capitals and dots
+		name = loader.NormalizeProjectName(name)
+	}
+	profiles := strings.FieldsFunc(details.Environment["COMPOSE_PROFILES"], func(r rune) bool { return r == ',' || r == ' ' })
+	return func(o *loader.Options) {
+		o.SetProjectName(cmp.Or(name, loader.NormalizeProjectName(filepath.Base(details.WorkingDir))), name != "")
+		o.Profiles, o.SkipResolveEnvironment = slices.Concat(c.Profiles, profiles), true
+		o.Interpolate.Substitute = func(text string, lookup template.Mapping) (string, error) {
+			return template.Substitute(text, func(name string) (string, bool) {
+				c.used[name] = true
+				return lookup(name)
+			})
+		}
+	}
+}
+
+// readEnvFiles gives each service the variables of its env_file.
+func (c *converter) readEnvFiles(project *types.Project) (*types.Project, error) {
+	for _, service := range project.Services {
+		for i, file := range service.EnvFiles {
+			if file.Path != os.DevNull {
+				service.EnvFiles[i].Path = c.orKept(file.Path)
+			}
+		}
+		for name, text := range service.Environment { // compose-go has filled in those that are listed without a value
+			c.used[name] = c.used[name] || text != nil && *text == project.Environment[name]
+		}
+	}
+	return project.WithServicesEnvironmentResolved(false)
 }
 
 // checkRoutes comes before compose-go's own checks. Those walk every route, which can take years for fifty services.
@@ -106,7 +142,7 @@ func (unsetHook) Levels() []logrus.Level { return []logrus.Level{logrus.WarnLeve
 func (h unsetHook) Fire(entry *logrus.Entry) error {
 	var name string
 	if _, err := fmt.Sscanf(entry.Message, "The %q variable is not set", &name); err == nil {
-		h.check("${"+name+"}", "has no value, and is taken as empty")
+		h.unset[name] = true
 	}
 	return nil
 }
@@ -121,9 +157,26 @@ func withoutValues(path string, err error) error {
 	return fmt.Errorf("%s: %s", path, quotesValue.ReplaceAllString(err.Error(), "$1"))
 }
 
-// environment is the shell's, and then that of .env.
+// outerVariables win over .env. A module has its own in place of the shell's, which the night does not have.
+func (c *converter) outerVariables(dir string) types.Mapping {
+	if c.Module == nil {
+		return types.NewMapping(os.Environ())
+	}
+	variables := types.Mapping{"PWD": c.onHost(dir)}
+	if home, err := os.UserHomeDir(); err == nil {
+		variables["HOME"] = home
+	}
+	maps.Copy(variables, c.Module.Variables)
+	maps.Copy(variables, c.hideSecrets(c.Module.Variables))
+	for _, name := range c.Module.Secrets {
+		variables[name] = placeholder(name)
+	}
+	return variables
+}
+
+// environment is the outer variables, and then those of .env.
 func (c *converter) environment(dir string) (types.Mapping, error) {
-	variables, path := types.NewMapping(os.Environ()), cmp.Or(c.EnvFile, filepath.Join(dir, ".env"))
+	variables, path := c.outerVariables(dir), c.orKept(cmp.Or(c.EnvFile, filepath.Join(dir, ".env")))
 	if c.EnvFile == "" && !files.Exists(path) {
 		return variables, nil
 	}
@@ -135,18 +188,33 @@ func (c *converter) environment(dir string) (types.Mapping, error) {
 		return nil, err
 	}
 	own, err := dotenv.UnmarshalBytesWithLookup(text, variables.Resolve)
+	maps.DeleteFunc(own, func(name, _ string) bool { _, isOuter := variables[name]; return isOuter })
+	if hidden := c.hideSecrets(own); err == nil && len(hidden) > 0 { // other lines may use them
+		own, err = dotenv.UnmarshalBytesWithLookup(text, variables.Merge(hidden).Resolve)
+	}
 	return variables.Merge(own), withoutValues(path, err)
 }
 
-// withOverride adds the file that Compose reads unasked.
-func (c *converter) withOverride() []string {
-	stem := strings.TrimSuffix(c.Files[0], filepath.Ext(c.Files[0]))
-	if base := filepath.Base(stem); len(c.Files) == 1 && (base == "compose" || base == "docker-compose") {
-		for _, name := range []string{"compose.override.yml", "compose.override.yaml", "docker-compose.override.yml", "docker-compose.override.yaml"} {
-			if override := filepath.Join(filepath.Dir(stem), name); files.Exists(override) {
-				c.check(override, "is read too, as Compose does")
-				return []string{c.Files[0], override}
+// projectFiles adds the files that Compose reads unasked: those of COMPOSE_FILE, or else the override.
+func (c *converter) projectFiles(variables types.Mapping) (paths []string) {
+	dir := filepath.Dir(c.Files[0])
+	if len(c.Files) > 1 || !slices.Contains(module.ComposeNames, filepath.Base(c.Files[0])) {
+		return c.Files
+	}
+	if listed := variables["COMPOSE_FILE"]; listed != "" {
+		for path := range strings.SplitSeq(listed, cmp.Or(variables["COMPOSE_PATH_SEPARATOR"], ":")) {
+			if !filepath.IsAbs(path) {
+				path = filepath.Join(dir, path)
 			}
+			paths = append(paths, path)
+		}
+		return paths
+	}
+	for _, name := range []string{"compose.override.yml", "compose.override.yaml", "docker-compose.override.yml", "docker-compose.override.yaml"} {
+		override := filepath.Join(dir, name)
+		c.inputs[override] = true
+		if files.Exists(override) {
+			return []string{c.Files[0], override}
 		}
 	}
 	return c.Files

@@ -5,8 +5,11 @@ import (
 	"fmt"
 	"maps"
 	"net"
+	"net/netip"
 	"slices"
 	"strings"
+
+	"github.com/compose-spec/compose-go/v2/types"
 
 	"mothership/internal/workload/carry"
 	"mothership/internal/workload/topology"
@@ -25,27 +28,51 @@ func (s *service) network(name string) {
 	s.spec.set("extraHosts", mappingOf(hosts))
 	config.Links = nil // they give an order, and names to other services
 
-	switch config.NetworkMode {
-	case topology.HostNetwork, topology.NoNetwork:
-		s.spec.put("networkMode", carry.Take(&config.NetworkMode))
+	if s.networkMode() {
 		return
-	case "bridge", "default":
-		s.check(s.at+".network_mode", "it gets a network of the topology's in place of Docker's "+carry.Take(&config.NetworkMode))
 	}
 	aliases, networks := append(s.linkedAs(), s.id), carry.Take(&config.Networks)
+	var addresses []string
 	for _, key := range slices.Sorted(maps.Keys(networks)) {
 		s.dependsOn = append(s.dependsOn, s.networkNode(key))
 		if joined := networks[key]; joined != nil {
-			if len(joined.Aliases) > 0 && len(networks) > 1 {
-				s.check(s.at+".networks."+key+".aliases", "they hold on all of the container's networks")
-			}
 			aliases = append(aliases, carry.Take(&joined.Aliases)...)
+			addresses = append(addresses, carry.Take(&joined.Ipv4Address), carry.Take(&joined.Ipv6Address))
 			s.rest(s.at+".networks."+key, joined)
 		}
 	}
+	s.spec.set("address", slices.DeleteFunc(addresses, func(address string) bool { return address == "" }))
 	slices.Sort(aliases)
 	s.spec.set("aliases", slices.DeleteFunc(slices.Compact(aliases), func(alias string) bool { return alias == name }))
 	s.ports()
+}
+
+// networkMode carries that key over, and reports whether the container joins no network of its own.
+func (s *service) networkMode() bool {
+	mode := carry.Take(&s.config.NetworkMode)
+	switch owner := s.networkOwner(mode); {
+	case mode == "" || mode == "bridge" || mode == "default":
+		return false
+	case mode == topology.HostNetwork || mode == topology.NoNetwork:
+		s.spec.put("networkMode", mode)
+		s.config.Ports = nil // Docker ignores them too
+	case owner != "":
+		s.spec.put("networkMode", topology.ContainerNetwork+owner)
+	default:
+		// Not even --drop lets it run in the open: the other container may be its VPN.
+		s.refusals.Errorf(s.shownFile(), s.at+".network_mode", "%q is no service of this project: make it one, and write service:NAME", mode)
+	}
+	return true
+}
+
+// networkOwner is the service whose network stack a network mode names, or "".
+func (s *service) networkOwner(mode string) string {
+	for name, other := range s.project.Services {
+		if mode == types.ServicePrefix+name || mode == types.ContainerPrefix+s.containerName(other) {
+			return name
+		}
+	}
+	return ""
 }
 
 // linkedAs lists the names that other services' links give this one.
@@ -69,15 +96,48 @@ func (c *converter) networkNode(key string) string {
 	}
 	spec := mapping{{"name", carry.Take(&network.Name)}}
 	spec.set("internal", carry.Take(&network.Internal))
-	if carry.Take(&network.External) {
-		c.check("networks."+key, "it is external: apply makes it, as a plain network, if Podman lacks it")
-	}
-	if network.Attachable = false; network.Driver == "bridge" {
+	spec.set("external", bool(carry.Take(&network.External)))
+	spec.set("subnet", c.subnets("networks."+key+".ipam", carry.Take(&network.Ipam)))
+	if network.Driver == "bridge" {
 		network.Driver = ""
+	}
+	if network.EnableIPv4 != nil && *network.EnableIPv4 {
+		network.EnableIPv4 = nil
+	}
+	hasIPv6 := slices.ContainsFunc(c.project.Networks[key].Ipam.Config, func(pool *types.IPAMPool) bool { return strings.Contains(pool.Subnet, ":") })
+	if network.EnableIPv6 != nil && *network.EnableIPv6 == hasIPv6 {
+		network.EnableIPv6 = nil
+	}
+	network.DriverOpts = maps.Clone(network.DriverOpts)
+	if name := "com.docker.network.bridge.name"; network.DriverOpts[name] != "" {
+		c.drop("networks."+key+".driver_opts", "Podman names the bridge, so firewall rules for the old name do not apply")
+		delete(network.DriverOpts, name)
 	}
 	c.rest("networks."+key, network)
 	c.nodes.put(id, mapping{{"type", "container:network"}, {"spec", spec}})
 	return id
+}
+
+// subnets reads ipam. Podman takes the first address of a subnet for the gateway, as Docker does by default.
+func (c *converter) subnets(at string, ipam types.IPAMConfig) (subnets []string) {
+	for _, given := range carry.Take(&ipam.Config) {
+		pool := *given
+		if subnet, err := netip.ParsePrefix(pool.Subnet); err == nil { // validation names a mistake
+			pool.Subnet = subnet.Masked().String()
+			if pool.Gateway == subnet.Masked().Addr().Next().String() {
+				pool.Gateway = ""
+			}
+		}
+		if pool.Subnet != "" {
+			subnets = append(subnets, carry.Take(&pool.Subnet))
+		}
+		c.rest(at+".config", pool)
+	}
+	if ipam.Driver == "default" {
+		ipam.Driver = ""
+	}
+	c.rest(at, ipam)
+	return subnets
 }
 
 func (s *service) ports() {
@@ -88,7 +148,7 @@ func (s *service) ports() {
 		host, _, isRange := strings.Cut(port.Published, "-")
 		switch key := s.at + ".ports." + inside; {
 		case host == "" || host == "0":
-			s.drop(key, "it has no fixed port on the host: give it one")
+			s.drop(key, "it is not published, since it has no fixed port on the host: give it one")
 			continue
 		case isRange:
 			s.check(key, "it takes the first host port of "+port.Published)

@@ -2,10 +2,7 @@ package compose
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
-	"io/fs"
-	"os"
 	"path"
 	"regexp"
 	"slices"
@@ -13,7 +10,9 @@ import (
 
 	"github.com/compose-spec/compose-go/v2/types"
 
+	"mothership/internal/files"
 	"mothership/internal/workload/carry"
+	"mothership/internal/workload/conversion"
 	"mothership/internal/workload/topology"
 )
 
@@ -50,7 +49,9 @@ func (s *service) volume(at string, mount types.ServiceVolumeConfig) string {
 	volume, named := s.project.Volumes[mount.Source]
 	if !named {
 		volume.Name = s.project.Name + "_" + s.id + notInName.ReplaceAllString(path.Clean(mount.Target), "_")
-		s.check(at, "its volume had no name, and is now "+volume.Name+": copy into it what the old one holds")
+		if s.Module == nil { // for a module, the takeover finds out
+			s.check(at, "its volume had no name, and is now "+volume.Name+": copy into it what the old one holds")
+		}
 	}
 	name := carry.Take(&volume.Name)
 	if s.nodes.has("volume/" + name) {
@@ -64,7 +65,10 @@ func (s *service) volume(at string, mount types.ServiceVolumeConfig) string {
 	s.inTheOpen("volumes."+mount.Target, volume.DriverOpts["o"])
 	spec.set("options", mappingOf(carry.Take(&volume.DriverOpts)))
 	if carry.Take(&volume.External) {
-		s.check("volumes."+mount.Source, "it is external: apply makes it, empty, if Podman lacks it")
+		s.needs.Volumes = append(s.needs.Volumes, name)
+		if s.Module == nil {
+			s.check("volumes."+mount.Source, "it is external: apply makes it, empty, if Podman lacks it")
+		}
 	}
 	s.rest("volumes."+mount.Source, volume)
 	s.nodes.put("volume/"+name, mapping{{"type", "container:volume"}, {"spec", spec}})
@@ -73,20 +77,18 @@ func (s *service) volume(at string, mount types.ServiceVolumeConfig) string {
 
 // bind keeps the whole path, so that the topology finds the data wherever it is moved.
 func (s *service) bind(at string, mount types.ServiceVolumeConfig) string {
-	_, err := os.Stat(mount.Source)
-	switch missing := errors.Is(err, fs.ErrNotExist); {
-	case path.Base(mount.Source) == "docker.sock":
-		s.check(at, "it is Docker's socket, which gives control of the host; Podman's is at /run/podman/podman.sock")
-	case missing && path.Ext(strings.TrimPrefix(path.Base(mount.Source), ".")) != "" || missing && strings.HasPrefix(mount.Source, "/etc/"):
-		s.check(at, mount.Source+" is missing, and apply needs it")
-	case missing:
-		s.prepare("mkdir", "-p", mount.Source)
+	mount.Source = s.onHost(mount.Source)
+	inProject := mount.Source != s.onHost(s.project.WorkingDir) && topology.Within(mount.Source, s.onHost(s.project.WorkingDir))
+	if path.Base(mount.Source) == "docker.sock" {
+		mount.Source, inProject = s.socket(at, mount.Source), false
+	} else {
+		s.expect(at, mount, inProject)
 	}
 	var options []string
 	switch {
 	case mount.ReadOnly:
 		options = []string{"ro"}
-	case mount.Source != s.project.WorkingDir && topology.Within(mount.Source, s.project.WorkingDir):
+	case inProject:
 		options = []string{topology.OptionSnapshot} // what lies inside the project is the app's alone
 	}
 	if bind := mount.Bind; bind != nil {
@@ -94,6 +96,36 @@ func (s *service) bind(at string, mount types.ServiceVolumeConfig) string {
 		s.rest(at, bind)
 	}
 	return strings.TrimSuffix(mount.Source+":"+joinOptions(options), ":")
+}
+
+// socket returns what is mounted for Docker's socket. Podman's gives control of the host, also if it is read-only.
+func (s *service) socket(at, source string) string {
+	switch {
+	case s.Module == nil:
+		s.check(at, "it is Docker's socket, which gives control of the host; Podman's is at "+conversion.PodmanSocket)
+		return source
+	case !slices.Contains(s.Module.Allow, conversion.AllowSocket):
+		s.refusals.Errorf(s.shownFile(), at, "it mounts Docker's socket. Podman's would give it control of this host and of all containers: "+
+			"if you trust it with that, pass --allow %s to 'mothership add' or 'mothership set'", conversion.AllowSocket)
+	}
+	return conversion.PodmanSocket
+}
+
+// expect sees to a path of the host that may be missing. Compose would make a folder there, also for a file or on a disk that is not mounted.
+func (s *service) expect(at string, mount types.ServiceVolumeConfig, inProject bool) {
+	extension := path.Ext(strings.TrimPrefix(path.Base(mount.Source), "."))
+	isFolder := (extension == "" || extension == ".d") && !strings.HasPrefix(mount.Source, "/etc/")
+	switch {
+	case s.Module != nil: // podman-controller names any other path that is missing
+		if isFolder && inProject && (mount.Bind == nil || bool(mount.Bind.CreateHostPath)) {
+			s.needs.Folders = append(s.needs.Folders, mount.Source)
+		}
+	case files.Exists(mount.Source):
+	case isFolder:
+		s.prepare("mkdir", "-p", mount.Source)
+	default:
+		s.check(at, mount.Source+" is missing, and apply needs it")
+	}
 }
 
 func joinOptions(options []string) string {

@@ -1,6 +1,7 @@
 package history
 
 import (
+	"cmp"
 	"strings"
 
 	"mothership/internal/engine"
@@ -65,6 +66,8 @@ type Request struct {
 type Files struct {
 	// Dir is the folder. It is "" if the files are unknown; the recorded graph then stands for them.
 	Dir string `json:"dir,omitempty"`
+	// Converted is the folder of the topology, if that was converted from the files in Dir.
+	Converted string `json:"converted,omitempty"`
 	// Copy is the folder that stands for "/" if Dir lies in a copy of the checkout.
 	Copy string `json:"copy,omitempty"`
 	// Mounts maps paths of the checkout to the copies that are mounted in their place.
@@ -82,9 +85,12 @@ type Reply struct {
 	Data   Restoration         `json:"data,omitzero"`
 }
 
+// TopologyDir is the folder that holds the topology.
+func (f Files) TopologyDir() string { return cmp.Or(f.Converted, f.Dir) }
+
 // Graph compiles the module's topology. Paths that it writes, and files that the copy only links to, are the checkout's.
 func (f Files) Graph(m module.Module) (engine.Graph, error) {
-	g, found := topology.OfModuleIn(f.Dir, m)
+	g, found := topology.OfModuleIn(f.TopologyDir(), m)
 	if err := found.Err(); err != nil || f.Copy == "" {
 		return g, err
 	}

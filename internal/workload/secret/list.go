@@ -33,6 +33,8 @@ type Entry struct {
 	Path string `json:"-"`
 
 	plain string
+	// converted is the file of a value that comes from a converted release.
+	converted string
 }
 
 // Value reads the secret.
@@ -41,7 +43,7 @@ func (e Entry) Value() (string, error) {
 	case Generated:
 		return files.ReadSecret(e.Path)
 	case Given:
-		return readGiven(e.Path)
+		return readGiven(cmp.Or(e.converted, e.Path))
 	}
 	return e.plain, nil
 }
@@ -94,6 +96,9 @@ func variablesOf(root site.Root, m module.Module, dir string, further []string) 
 		for name, variable := range variables {
 			if CheckName(name) == nil && (variable.IsSecret(name) || variable.FeedsPassword && variable.Text == "" || slices.Contains(further, name)) {
 				add(name, Plain, variable.Text)
+			}
+			if e := entries[name]; e != nil && variable.File != "" && !m.Fields.Object(topology.VariablesField).Has(name) {
+				e.Origin, e.converted = Given, variable.File
 			}
 		}
 	}

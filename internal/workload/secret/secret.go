@@ -72,6 +72,24 @@ func Write(root site.Root, path, value string) error {
 	return files.Write(path, []byte(value+"\n"), files.Private)
 }
 
+// WriteConverted keeps a value that a converted release gives a secret, and returns its file.
+// Each value has a file of its own, so neither a preview nor a release that fails changes what runs.
+func WriteConverted(root site.Root, module, name, value string) (string, error) {
+	if err := CheckName(name); err != nil {
+		return "", err
+	}
+	for number := 1; ; number++ {
+		path := GivenPath(root, module, fmt.Sprint(name, "~", number))
+		content, err := files.Read(path)
+		if errors.Is(err, fs.ErrNotExist) {
+			return path, Write(root, path, value)
+		}
+		if err != nil || string(content) == value+"\n" {
+			return path, err
+		}
+	}
+}
+
 // Path is the file of a topology's {generate: name}.
 func Path(root site.Root, topology, name string) string { return root.State("secrets", topology, name) }
 

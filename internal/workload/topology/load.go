@@ -53,7 +53,7 @@ func (c *compiler) load(path string, overrides *jsondoc.Object) (engine.Graph, f
 		return engine.Graph{}, c.found
 	}
 	if isCompose(root) {
-		root.errorf("this is a Compose file: make a topology of it with 'mothership container import'")
+		root.errorf("this is a Compose file: add it with 'mothership add', or make a topology of it with 'mothership container import'")
 		return engine.Graph{}, c.found
 	}
 	top := root.fields(topKeys...)
@@ -104,9 +104,13 @@ func (c *compiler) open(path string) (root value, ok bool) {
 }
 
 func (c *compiler) variables(declared value, overrides *jsondoc.Object) *scope {
-	s := new(scope).inner()
+	s, given := new(scope).inner(), map[string]string{}
 	for key, item := range declared.entries() {
 		s.values["var."+key.text()] = item.node
+		if file := givenFile(item.node); file != "" {
+			s.setText("var."+key.text(), mark(file, ""))
+			given[key.text()] = file
+		}
 	}
 	for name, override := range overrides.All() {
 		if text, ok := jsondoc.Scalar(override); ok {
@@ -123,7 +127,7 @@ func (c *compiler) variables(declared value, overrides *jsondoc.Object) *scope {
 		}
 	}
 	if c.traced != nil {
-		c.markVariables(s)
+		c.markVariables(s, given)
 	}
 	return s
 }

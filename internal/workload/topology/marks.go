@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"go.yaml.in/yaml/v3"
+
 	"mothership/internal/files"
 	"mothership/internal/files/finding"
 	"mothership/internal/files/jsondoc"
@@ -28,6 +30,14 @@ func ReferredFile(variable any) string {
 		return ""
 	}
 	return reference.String("file")
+}
+
+// givenFile is ReferredFile for a variable that a converted topology declares.
+func givenFile(variable *yaml.Node) string {
+	if variable.Kind != yaml.MappingNode || len(variable.Content) != 2 {
+		return ""
+	}
+	return ReferredFile(jsondoc.New(variable.Content[0].Value, variable.Content[1].Value))
 }
 
 // ReadGivenSecret returns the value in the file of a given secret. Only the last line ending is no part of it.

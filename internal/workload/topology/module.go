@@ -10,22 +10,13 @@ import (
 	"mothership/internal/files/finding"
 	"mothership/internal/files/jsondoc"
 	"mothership/internal/module"
-	"mothership/internal/site"
 )
 
-// Service is the dependency of a module that has a topology.yaml beside its JSON.
-const Service = "podman:topology"
+// FileName is the name of a module's topology.
+const FileName = "topology.yaml"
 
-// OfModule compiles a module's topology as its checkout has it.
-func OfModule(s site.Site, m module.Module) (engine.Graph, finding.List) {
-	dir, err := m.Dir(s)
-	if err != nil {
-		var found finding.List
-		found.Errorf(module.File(m.Name), "", "%s", err)
-		return engine.Graph{}, found
-	}
-	return OfModuleIn(dir, m)
-}
+// Service is the dependency of a module that has a topology or a Compose file beside its JSON.
+const Service = "podman:topology"
 
 // OfModuleIn compiles the topology in a folder. The module's field "variables" overrides the file's,
 // and ${var.instance} is the module's name on this site.
@@ -43,7 +34,7 @@ const VariablesField = "variables"
 
 const instanceVariable = "instance"
 
-func moduleFile(dir string) string { return filepath.Join(dir, "topology.yaml") }
+func moduleFile(dir string) string { return filepath.Join(dir, FileName) }
 
 func moduleVariables(m module.Module) *jsondoc.Object {
 	variables := m.Fields.Object(VariablesField).Clone()

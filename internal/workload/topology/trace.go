@@ -15,6 +15,8 @@ import (
 type Variable struct {
 	// Text is its value, unless that lies in the module's secrets.
 	Text string
+	// File holds the value that a converted release gives it, if that is a secret.
+	File string
 	Used bool
 	// FeedsPassword says that it is a password or a secret file, or part of one.
 	FeedsPassword bool
@@ -22,7 +24,7 @@ type Variable struct {
 
 // IsSecret reports whether the variable of that name is to be kept as a secret.
 func (v *Variable) IsSecret(name string) bool {
-	return v != nil && v.Used && (v.FeedsPassword && !IsSwitch(v.Text) || LooksSecret(name, v.Text))
+	return v != nil && v.Used && (v.File != "" || v.FeedsPassword && !IsSwitch(v.Text) || LooksSecret(name, v.Text))
 }
 
 var (
@@ -52,14 +54,14 @@ func TraceVariables(dir string, m module.Module) (engine.Graph, map[string]*Vari
 	return g, c.traced
 }
 
-// markVariables puts a mark in place of each variable that is a single value.
-func (c *compiler) markVariables(s *scope) {
+// markVariables puts a mark in place of each variable that is a single value. given has the files of those that are declared as secrets.
+func (c *compiler) markVariables(s *scope, given map[string]string) {
 	for reference, node := range s.values {
 		name := strings.TrimPrefix(reference, "var.")
 		if node.Kind != yaml.ScalarNode || node.ShortTag() == "!!null" || name == instanceVariable {
 			continue
 		}
-		c.traced[name] = &Variable{Text: replaceMarks(node.Value, func(Value) string { return mask.Hidden })}
+		c.traced[name] = &Variable{File: given[name], Text: replaceMarks(node.Value, func(Value) string { return mask.Hidden })}
 		s.setText(reference, mark(name, ""))
 	}
 }
