@@ -170,6 +170,9 @@ const PinField = "pinned"
 // PublicAgreedField is true if the owner has asked for public access, and not only the release.
 const PublicAgreedField = "proxyPublicAgreed"
 
+// AllowField lists what the owner has let the module have of the host.
+const AllowField = "allow"
+
 // Pin returns why the module is kept out of the sweep, or "".
 func (m Module) Pin() string {
 	if !m.Doc.Bool(PinField, true) {

@@ -56,7 +56,11 @@ func ReadRelease(name, path string, read func(path string) ([]byte, error)) (Mod
 	if IsComposeFile(path) {
 		raw = []byte(composeRelease)
 	}
-	return Parse(name, path, raw)
+	release, err := Parse(name, path, raw)
+	if err == nil && release.Fields.Has(AllowField) && release.Requires("podman:topology") {
+		err = fmt.Errorf("%s: %s: only the site's owner can give that consent, with --allow: remove the field from the release", path, AllowField)
+	}
+	return release, err
 }
 
 // FromDoc makes a module of a document that is about to be written.

@@ -30,7 +30,7 @@ func addCommand() *cli.Command {
 			cli.String("environment", "install it in environment `NAME` (default: the site's default)"),
 			cli.String("instance", "call it `NAME`"), cli.String("variant", "the older spelling of --environment `NAME`"),
 			cli.Strings("field", "override a known field, as `FIELD=VALUE`; --FIELD VALUE is the same"),
-			cli.Strings("set", "set any field, as `FIELD=VALUE`"), variableFlag(), forkFlag()),
+			cli.Strings("set", "set any field, as `FIELD=VALUE`"), variableFlag(), allowFlag(), forkFlag()),
 		Complete: offeredNames, Run: add,
 	}
 }
@@ -105,7 +105,7 @@ func place(in *lifecycle.Installation, s site.Site, environment, instance string
 }
 
 func revive(ctx context.Context, call *cli.Call, name string) error {
-	if call.IsSet("field") || call.IsSet("set") || call.IsSet("var") || asksForRoute(call) {
+	if call.IsSet("field") || call.IsSet("set") || call.IsSet("var") || call.IsSet("allow") || asksForRoute(call) {
 		return fmt.Errorf("module %q is archived, and comes back with the config it had: change that with 'mothership set %[1]s'", name)
 	}
 	return changeInstance(ctx, call, name, func(session *lifecycle.Session, m module.Module) error {
@@ -147,7 +147,7 @@ func adjust(call *cli.Call, in lifecycle.Installation, fields *jsondoc.Object, r
 	if err := assignVariables(fields, filepath.Dir(in.Path), call.StringSlice("var")); err != nil {
 		return err
 	}
-	if err := assignRoute(call, fields, true); err != nil {
+	if err := cmp.Or(assignAllowed(fields, call.StringSlice("allow")), assignRoute(call, fields, true)); err != nil {
 		return err
 	}
 	return c.checkNew(in.Path, m).NewErrors(nil)

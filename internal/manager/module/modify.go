@@ -22,7 +22,7 @@ func modifyCommand() *cli.Command {
 	return &cli.Command{
 		Name: "modify", Args: "MODULE [FIELD=VALUE...]", Summary: "Change a module's fields, and apply them to the release that runs", Complete: installedNames,
 		Example: "module-manager modify website memory=8192 --unset cores\nmodule-manager modify website --var greeting=Hello",
-		Flags: append(append(updateFlags(), routeFlags()...), variableFlag(), imageFlag(),
+		Flags: append(append(updateFlags(), routeFlags()...), variableFlag(), imageFlag(), allowFlag(),
 			cli.Strings("set", "set a field, as `FIELD=VALUE`; dots reach into objects, and a list is JSON or has commas"),
 			cli.Strings("unset", "remove your value of `FIELD`; the release's value then applies"),
 			cli.Bool("no-update", "only write the config; the next update applies it")),
@@ -31,7 +31,7 @@ func modifyCommand() *cli.Command {
 }
 
 func modify(ctx context.Context, call *cli.Call) error {
-	if len(assignments(call)) == 0 && !call.IsSet("unset") && !call.IsSet("var") && !call.IsSet("image") && !asksForRoute(call) {
+	if len(assignments(call)) == 0 && !call.IsSet("unset") && !call.IsSet("var") && !call.IsSet("image") && !call.IsSet("allow") && !asksForRoute(call) {
 		if call.Bool("no-update") {
 			return cli.Usagef("give --set, --var or --unset")
 		}
@@ -110,6 +110,9 @@ func editFields(ctx context.Context, call *cli.Call, session *lifecycle.Session,
 			return err
 		}
 		if err := assignImages(call.Env.Config, m.Name, fields, call.StringSlice("image")); err != nil {
+			return err
+		}
+		if err := assignAllowed(fields, call.StringSlice("allow")); err != nil {
 			return err
 		}
 		return assignVariables(fields, dir, call.StringSlice("var"))

@@ -42,7 +42,7 @@ func (s *Store) WithImporter(importer Importer) *Store {
 func (s *Store) requestFor(m module.Module, dir string) (request conversion.Request, converts bool) {
 	request = conversion.Request{Protocol: conversion.Protocol, Name: m.Name, Kept: filepath.Join(conversionDir(s.root, m.Name), "kept")}
 	request.Kind, request.File = sourceOf(m, dir)
-	request.Allow = m.Fields.Strings("allow")
+	request.Allow = m.Fields.Strings(module.AllowField)
 	request.Variables = map[string]string{}
 	for name, value := range m.Fields.Object(topology.VariablesField).All() {
 		if text, isScalar := jsondoc.Scalar(value); isScalar {
