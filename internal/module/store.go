@@ -42,11 +42,7 @@ func (m Module) ReadRelease(path string, read func(path string) ([]byte, error))
 		}
 		return release, err
 	}
-	raw, err := read(path)
-	if err != nil {
-		return Module{}, ExplainMissingRelease(path, err)
-	}
-	return Parse(m.Name, path, raw)
+	return ReadRelease(m.Name, path, read)
 }
 
 // Release reads the release that a catalog offers.
@@ -54,8 +50,7 @@ func (e Entry) Release() (Module, error) {
 	if e.InStore {
 		return readStoreRelease(e.Name, e.Path, files.Read)
 	}
-	release, err := ReadFile(e.Name, e.Path)
-	return release, ExplainMissingRelease(e.Path, err)
+	return ReadRelease(e.Name, e.Path, files.Read)
 }
 
 // readStore lists a store's apps. It passes over other folders, and over names that no module from a store can have.
