@@ -62,6 +62,7 @@ func aSignInComesFirst(r *routed) {
 	r.Write("mothership.toml", without)
 	r.says(1, "mothership proxy reconcile --apply", "is not served without one")
 	r.gets(inside, wikiURL, "503 This app needs a sign-in", "Cookie", "session=ada")
+	r.says(0, "mothership proxy list", "sign-in closed")
 }
 
 func thePortalHasARoute(r *routed) {

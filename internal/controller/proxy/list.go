@@ -17,7 +17,7 @@ type routeRow struct {
 	Access string   `json:"access"`
 	Zones  []string `json:"zones,omitempty"`
 	SignIn bool     `json:"signIn"`
-	// State is open, waiting or stopped, or down if the proxy does not run.
+	// State is open, waiting or stopped, closed if its sign-in is not set up, or down if the proxy does not run.
 	State string `json:"state"`
 }
 
@@ -44,6 +44,7 @@ func list(ctx context.Context, call *cli.Call) error {
 		return err
 	}
 	isDown := errors.Is(proxy.Admin{Root: call.Env.Config}.Get(ctx, "/config/admin", nil), proxy.ErrDown)
+	_, noSignIn := proxy.SignInServer(call.Env.Settings.Authentik)
 	rows := routeRows{}
 	for _, route := range table.Sorted() {
 		route = route.AsAllowed(call.Env.Config)
@@ -54,6 +55,8 @@ func list(ctx context.Context, call *cli.Call) error {
 		switch visitors := route.Gate().Visitors(call.Env.Config); {
 		case isDown:
 			row.State = "down"
+		case route.SignIn && noSignIn != nil:
+			row.State = "closed"
 		case route.Address != "":
 		case visitors == proxy.Stopped:
 			row.State = "stopped"

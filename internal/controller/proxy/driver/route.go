@@ -119,7 +119,7 @@ var identityHeaders = []string{
 
 // signIn asks Authentik's outpost about each request. Only a 2xx lets the request go on; the visitor gets any other answer.
 func (s *siteFacts) signIn() (list, error) {
-	server, err := s.signInServer()
+	server, err := proxy.SignInServer(s.env.Settings.Authentik)
 	if err != nil {
 		return nil, err
 	}

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"net/netip"
-	"net/url"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -13,7 +12,6 @@ import (
 	"mothership/internal/engine"
 	"mothership/internal/files"
 	"mothership/internal/files/finding"
-	"mothership/internal/identity"
 	"mothership/internal/proxy"
 	"mothership/internal/site/local"
 	"mothership/internal/site/settings"
@@ -93,7 +91,7 @@ func (s *siteFacts) check(node engine.Node, route proxy.Route) error {
 		return fmt.Errorf("%s: no live zone may reach it", proxy.ZonesField)
 	}
 	if route.SignIn {
-		_, err := s.signInServer()
+		_, err := proxy.SignInServer(s.env.Settings.Authentik)
 		return err
 	}
 	return nil
@@ -102,18 +100,6 @@ func (s *siteFacts) check(node engine.Node, route proxy.Route) error {
 func isPublicName(host string) bool {
 	reserved := []string{".internal", ".local", ".localhost", ".home.arpa", ".lan"}
 	return strings.Contains(host, ".") && !slices.ContainsFunc(reserved, func(ending string) bool { return strings.HasSuffix(host, ending) })
-}
-
-func (s *siteFacts) signInServer() (*url.URL, error) {
-	device := s.env.Settings.Authentik
-	server, err := url.Parse(device.URL)
-	switch {
-	case err != nil || server.Host == "":
-		return nil, fmt.Errorf("it asks for a sign-in (%s), and is not served without one: name Authentik in %s", identity.ServiceProxy, settings.Path())
-	case device.Fingerprint != "" && device.CAFile == "":
-		return nil, fmt.Errorf("the proxy cannot check Authentik by a fingerprint: set authentik.ca_file in %s", settings.Path())
-	}
-	return server, nil
 }
 
 var (
