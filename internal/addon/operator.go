@@ -45,6 +45,9 @@ func (s State) Operator(view observe.View) Operator {
 			Name: w.Name, Image: w.Image, Module: w.Module, Fault: w.Fault, Group: "addon",
 			DesiredReplicas: *c.Desired, ReadyReplicas: *c.Ready, Restarts: *c.Restarts, Phase: *c.Phase, Reason: *c.Reason,
 		}
+		if w.Job != nil && in.Phase == Ready {
+			in.Phase = w.State // a job that has finished, or waits for its time, serves nothing
+		}
 		if last := len(w.History) - 1; w.Fault == nil && last >= 0 { // it was mended by a new definition
 			in.Fault = &observe.Fault{Incident: w.History[last], Count: 1, Recovered: true}
 		}

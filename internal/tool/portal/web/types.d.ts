@@ -29,8 +29,11 @@ interface Module { name: string; version: string; generation: number; state: str
 interface Disk { path: string; used: number; size: number }
 interface Site {
   site: string; ok: boolean; modules: Module[]; problems: Problem[]; running?: { stage: string }; waitingNotices?: number;
-  disks: Disk[] | null; next: string | null; timer: boolean; zone: string;
+  disks: Disk[] | null; next: string | null; timer: boolean; zone: string; jobs?: Job[]; newerImages?: NewerImage[];
 }
+interface JobRun { trigger: string; started: string; outcome?: string; message?: string; output?: string[] }
+interface Job { module?: string; name: string; schedule?: string; next?: string; running?: JobRun; runs: JobRun[] }
+interface NewerImage { module?: string; container: string; image: string; asked?: string; moved?: string; minor?: string; major?: string; error?: string }
 interface Step { generation: number; version: string; commit: string; at: string; current: boolean; snapshot?: string; changes: string[] }
 interface Backup { id: string; at: string; version?: string; bytes: number; damaged?: boolean }
 interface ActionRequest { verb: string; subject: string; to?: number; days?: number }

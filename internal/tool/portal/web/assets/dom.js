@@ -105,7 +105,7 @@ const tones = Object.assign(Object.create(null), {
   ready: "good", updated: "good", ok: "good", partial: "info", progressing: "info", skipped: "info", "refresh available": "info",
   degraded: "warn", "needs-setup": "warn", stopped: "warn", "not deployed": "warn", held: "warn", "not-attempted": "warn",
   failed: "bad", "rolled-back": "bad", failing: "bad", fault: "bad", interrupted: "warn",
-  running: "good", installed: "good", done: "good", updating: "info", advice: "info",
+  running: "good", installed: "good", done: "good", finished: "good", scheduled: "info", updating: "info", advice: "info",
 });
 
 /**

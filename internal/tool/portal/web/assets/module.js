@@ -1,7 +1,9 @@
-// One module: its problems, containers, log and generations, with the actions on it.
+// One module: its problems, containers, jobs, images, log and generations, with the actions on it.
 import { actionButton, actionHistory, days, progress } from "./actions.js";
 import { backupsCard } from "./backups.js";
 import { badge, card, draw, h, messageOf, muted, note } from "./dom.js";
+import { imagesCard } from "./images.js";
+import { jobsCard } from "./jobs.js";
 import { logCard } from "./logs.js";
 import { workloadTable } from "./operator.js";
 import { addressOf, whenIfEver } from "./overview.js";
@@ -66,13 +68,18 @@ export function modulePage(name, left) {
       draw(history, actionHistory(actions));
       if (!site || !module) return draw(top, head, site ? note("warn", `No module "${name}" is installed.`) : siteUnknown(snapshot));
       const problems = site.problems.filter((problem) => problem.subject === name);
-      const containers = operator?.instances.filter((instance) => instance.module === name) ?? [];
+      /** @param {{module?: string}} part */
+      const isOwn = (part) => part.module === name;
+      const workloads = operator?.instances.filter(isOwn) ?? [];
+      const jobs = site.jobs?.filter(isOwn) ?? [];
+      const containers = workloads.filter((workload) => !jobs.some((job) => job.name === workload.name));
       draw(top, head,
         h("section", { class: "card", id: "facts" }, labelled("Version", module.version), labelled("Address", addressOf(module)),
           labelled("Last backup", whenIfEver(module.backup)), labelled("Last proven restore", whenIfEver(module.proven)),
           h("div", { class: "actions" }, buttons(module, problems))),
-        progress(actions), problemList(site, problems), containers.length > 0 && card("containers", "Containers", workloadTable(containers)));
-      if (containers.length > 0 && !log.hasChildNodes()) log.append(logCard(name, left));
+        progress(actions), problemList(site, problems), containers.length > 0 && card("containers", "Containers", workloadTable(containers)),
+        jobsCard(jobs), imagesCard(site.newerImages?.filter(isOwn) ?? []));
+      if (workloads.length > 0 && !log.hasChildNodes()) log.append(logCard(name, left));
       backups.update(module);
       loadGenerations(`${module.generation} ${module.state} ${actions[0]?.id} ${actions[0]?.state}`);
     },

@@ -19,7 +19,7 @@ const row = (instance) => [
 const columns = ["Workload", "State", "Failures", "Fault"];
 
 /** @param {{phase: string | null}[]} list */
-const allWell = (list) => list.every(({ phase }) => phase === "ready");
+const allWell = (list) => list.every(({ phase }) => phase === "ready" || phase === "finished" || phase === "scheduled");
 
 /**
  * @template T
