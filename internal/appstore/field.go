@@ -73,7 +73,9 @@ func (r reader) fields() (fields []Field) {
 		if _, taken := (App{Fields: fields}).Field(field.Variable); taken {
 			item.errorf("env_variable", "%s is given twice: keep one", field.Variable)
 		}
-		fields = append(fields, field)
+		if !isSites(field.Variable) {
+			fields = append(fields, field)
+		}
 	}
 	if r.boolean("generate_vapid_keys", false) {
 		fields = append(fields,

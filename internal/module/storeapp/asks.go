@@ -1,0 +1,173 @@
+package storeapp
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"mothership/internal/appstore"
+	"mothership/internal/engine"
+	"mothership/internal/module"
+	"mothership/internal/site"
+	"mothership/internal/site/settings"
+	"mothership/internal/workload/secret"
+	"mothership/internal/workload/topology"
+)
+
+// An Ask is something of the host that an app gets only with its owner's consent.
+type Ask struct {
+	// Word is what --allow takes.
+	Word string `json:"allow"`
+	// What says what the app can then do.
+	What string `json:"what"`
+}
+
+const readOnlySuffix = ":ro"
+
+// IsAllowed reports whether the owner has consented. Whoever may write to a path may read it too.
+func (a Ask) IsAllowed(allowed []string) bool {
+	return slices.ContainsFunc(allowed, func(word string) bool { return word == a.Word || word+readOnlySuffix == a.Word })
+}
+
+// A survey finds what one module's containers ask for. It goes by the compiled graph, which is what Podman will be given.
+type survey struct {
+	root site.Root
+	m    module.Module
+	// ours lists the folders that no app may have, even with consent.
+	ours    []string
+	asks    map[string]string
+	refused error
+}
+
+// Asks lists what a graph asks of the host, sorted. The error names what no app from a store may have.
+func Asks(root site.Root, s site.Site, m module.Module, g engine.Graph) ([]Ask, error) {
+	specs, err := topology.SpecsOf[*topology.Container](g, topology.KindContainer)
+	if err != nil {
+		return nil, err
+	}
+	v := survey{root: root, m: m, asks: map[string]string{}}
+	v.ours = []string{resolve(root.Dir), resolve(root.State()), resolve(settings.Path()), resolve(dataRoot(root))}
+	for _, r := range s.Repositories {
+		v.ours = append(v.ours, resolve(r.Path))
+	}
+	for _, name := range slices.Sorted(maps.Keys(specs)) {
+		v.rights(specs[name])
+		v.secrets(name, specs[name])
+		for _, bind := range specs[name].Binds {
+			v.bind(name, bind)
+		}
+	}
+	asks := []Ask{}
+	for _, word := range slices.Sorted(maps.Keys(v.asks)) {
+		asks = append(asks, Ask{word, v.asks[word]})
+	}
+	return asks, v.refused
+}
+
+func (v *survey) refuse(container, format string, args ...any) {
+	v.refused = errors.Join(v.refused, fmt.Errorf("container %s: %s", container, fmt.Sprintf(format, args...)))
+}
+
+// ask notes a word. Its text comes from the store, and the owner must be able to read and type all of it.
+func (v *survey) ask(word, what string) {
+	if strings.Contains(word, ",") || word != appstore.Printable(word) {
+		v.refused = errors.Join(v.refused, fmt.Errorf("it asks for %q, whose name has a comma or an invisible character", word))
+		return
+	}
+	v.asks[word] = what
+}
+
+func (v *survey) rights(spec *topology.Container) {
+	if spec.Privileged {
+		v.ask("privileged", "do all that root can on this machine")
+	}
+	if spec.NetworkMode == topology.HostNetwork {
+		v.ask("host-network", "use this machine's network, and reach what listens only on it")
+	}
+	if spec.Seccomp != "" || spec.AppArmor != "" || len(spec.SELinux) > 0 || spec.Unmasked {
+		v.ask("unconfined", "run without some of the kernel's protections")
+	}
+	for _, capability := range spec.CapAdd {
+		v.ask("capability:"+capability, "use the kernel's capability "+capability)
+	}
+	for _, device := range spec.Devices {
+		source, _, _ := strings.Cut(device, ":")
+		v.ask("device:"+source, "use the device "+source)
+	}
+}
+
+// secrets guards the conversion, which must never give an app a file but for its own secrets.
+func (v *survey) secrets(container string, spec *topology.Container) {
+	for use := range secret.Uses(spec) {
+		if owner, _, isGiven := topology.GivenSecret(use.File); use.File != "" && (!isGiven || owner != v.m.Name) {
+			v.refuse(container, "%s would be read from %q, which is not the app's", use.Key, use.File)
+		}
+	}
+}
+
+func (v *survey) bind(container string, bind topology.Bind) {
+	if isOwnData(v.m, bind.Source) {
+		return
+	}
+	if slices.Contains([]string{"docker.sock", "podman.sock"}, filepath.Base(bind.Source)) {
+		v.ask("socket", "control Podman, and so do all that root can on this machine")
+		return
+	}
+	// The consent is for where the path leads, since an app may have left a link in a folder that it shares.
+	path := resolve(bind.Source)
+	if slices.ContainsFunc(v.ours, func(ours string) bool { return topology.Within(path, ours) }) {
+		v.refuse(container, "it mounts %q, which belongs to Mothership or to another app", path)
+		return
+	}
+	word, what := "path:"+path, "read and change "+path
+	if bind.ReadOnly() {
+		word, what = word+readOnlySuffix, "read "+path
+	}
+	if path == "/" || slices.ContainsFunc(v.ours, func(ours string) bool { return topology.Within(ours, path) }) {
+		what += ", WITH THE SITE'S CONFIG, SECRETS OR DATA IN IT"
+	}
+	v.ask(word, what)
+}
+
+func isOwnData(m module.Module, path string) bool {
+	return filepath.Dir(path) == filepath.Clean(variable(m, appstore.DataVariable))
+}
+
+// resolve follows the links in as much of a path as exists. A link into the Nix store is left, since each rebuild moves it.
+func resolve(path string) string {
+	real, err := filepath.EvalSymlinks(path)
+	if err != nil && path != filepath.Dir(path) {
+		return filepath.Join(resolve(filepath.Dir(path)), filepath.Base(path))
+	}
+	if topology.Within(real, "/nix/store") {
+		return path
+	}
+	return cmp.Or(real, path)
+}
+
+// Unallowed returns the asks that the module's config does not allow.
+func Unallowed(m module.Module, asks []Ask) []Ask {
+	allowed := m.Fields.Strings("allow")
+	return slices.DeleteFunc(slices.Clone(asks), func(ask Ask) bool { return ask.IsAllowed(allowed) })
+}
+
+// Words lists what --allow takes for some asks.
+func Words(asks []Ask) (words []string) {
+	for _, ask := range asks {
+		words = append(words, ask.Word)
+	}
+	return words
+}
+
+// Sentence says what an app wants to do.
+func Sentence(asks []Ask) string {
+	var parts []string
+	for _, ask := range asks {
+		parts = append(parts, ask.What)
+	}
+	return "wants to " + strings.Join(parts, "; and to ")
+}
