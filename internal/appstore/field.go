@@ -174,3 +174,12 @@ func (f Field) Check(value string) error {
 	}
 	return nil
 }
+
+// Example is a value that stands in for the owner's in a preview.
+func (f Field) Example() string {
+	if len(f.Options) > 0 {
+		return f.Options[0]
+	}
+	examples := map[string]string{"boolean": "false", "number": "1", "ip": "192.0.2.1", "fqdnip": "192.0.2.1"}
+	return cmp.Or(examples[f.Type], f.Variable)
+}

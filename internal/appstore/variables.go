@@ -3,8 +3,11 @@ package appstore
 import (
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
+
+	"mothership/internal/files"
 )
 
 // The variables of an app that the site sets. They lie in the module's config, so they go with its generations.
@@ -84,4 +87,20 @@ func Below(outer, inner string) (path string, ok bool) {
 		return inner, inner != "."
 	}
 	return strings.CutPrefix(inner, outer+"/")
+}
+
+// Variables lists what the owner of the app in dir may set: its fields, the site's variables, and what its Compose file refers to.
+func (a App) Variables(dir string) []string {
+	names := []string{DataVariable, SharedVariable, PortVariable, ZoneVariable}
+	for _, field := range a.Fields {
+		names = append(names, field.Variable)
+	}
+	if path, err := Path(dir, ComposeFile); err == nil {
+		text, _ := files.ReadText(path) // the conversion reports a file that cannot be read
+		for _, match := range regexp.MustCompile(`\$\{?([A-Za-z_]\w*)`).FindAllSubmatch(text, -1) {
+			names = append(names, string(match[1]))
+		}
+	}
+	slices.Sort(names)
+	return slices.DeleteFunc(slices.Compact(names), IsAddress)
 }

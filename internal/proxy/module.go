@@ -241,7 +241,7 @@ func (r resolver) completeMain(route *topology.Route) error {
 		}
 		route.Port = uint16(port)
 	}
-	route.UpstreamTLS, route.UpstreamHTTP1 = fields.Bool("proxyUpstreamTls", false), fields.Bool("proxyUpstreamHttp1", false)
+	route.UpstreamTLS, route.UpstreamHTTP1 = fields.Bool("proxyUpstreamTls", route.UpstreamTLS), fields.Bool("proxyUpstreamHttp1", false)
 	if route.Host != "" && fields.String(DomainField) == "" {
 		return nil
 	}

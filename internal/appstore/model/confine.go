@@ -26,6 +26,8 @@ type App struct {
 	Values map[string]string
 	// Notes say what the app does without here.
 	Notes []string
+	// Inputs are the further files that its Compose file names.
+	Inputs []string
 
 	found finding.List
 	// declared has the port that x-runtipi gives a service, and main names the service that it calls the main one.
@@ -217,6 +219,7 @@ func (a *App) shippedFiles(at string, value any) (paths []any) {
 		if err != nil {
 			a.errorf(at, "an app from a store may read only a file that it ships: %s", err)
 		}
+		a.Inputs = append(a.Inputs, path)
 		paths = append(paths, strings.ReplaceAll(path, "$", "$$"))
 	}
 	return paths

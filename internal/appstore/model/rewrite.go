@@ -26,8 +26,12 @@ func (a *App) Rewrite(project *types.Project) (*Route, error) {
 		service.DNS = slices.DeleteFunc(service.DNS, func(server string) bool { return server == "" })
 		a.takeTimeZone(&service)
 		service.Volumes = a.mounts(at+".volumes", service.Volumes, folders)
+		if service.Restart == "" || route != nil && route.Service == name {
+			service.Restart = types.RestartPolicyUnlessStopped
+		}
 		project.Services[name] = service
 	}
+	project.WorkingDir = a.Values[appstore.DataVariable] // what lies in there is the app's alone, and gets snapshots
 	slices.Sort(a.Notes)
 	a.Notes = slices.Compact(a.Notes)
 	return route, a.found.Err()
@@ -142,7 +146,9 @@ func (a *App) dataMount(at, path, target string, readOnly bool) types.ServiceVol
 		a.errorf(at, "%s", err)
 	}
 	source := filepath.Join(a.Values[appstore.DataVariable], folder)
-	return types.ServiceVolumeConfig{Type: types.VolumeTypeBind, Source: source, Target: target, ReadOnly: readOnly}
+	// The folder is not Compose's to make: it starts with the app's files.
+	bind := &types.ServiceVolumeBind{CreateHostPath: false}
+	return types.ServiceVolumeConfig{Type: types.VolumeTypeBind, Source: source, Target: target, ReadOnly: readOnly, Bind: bind}
 }
 
 // mayMount judges a mount that is not of the app's data. What it passes of the host still needs the owner's consent.
@@ -152,7 +158,7 @@ func (a *App) mayMount(at string, mount types.ServiceVolumeConfig) bool {
 	case mount.Type == types.VolumeTypeVolume || mount.Type == types.VolumeTypeTmpfs:
 	case mount.Type != types.VolumeTypeBind:
 		a.errorf(at, "an app from a store may not have a mount of the type %q", mount.Type)
-	case !filepath.IsAbs(mount.Source) || topology.Within(mount.Source, filepath.Dir(filepath.Dir(a.Dir))):
+	case !filepath.IsAbs(mount.Source) || topology.Within(mount.Source, filepath.Dir(a.Dir)):
 		a.errorf(at, "%s is not mounted from the store: ship it under data/, and mount it from ${%s}/data", mount.Target, appstore.DataVariable)
 	case isShared && path == "app-data":
 		a.notef("%s does not show the data of the other apps", mount.Target)

@@ -19,6 +19,7 @@ import (
 	"mothership/internal/module"
 	"mothership/internal/module/generation"
 	"mothership/internal/module/lifecycle"
+	"mothership/internal/module/storeapp"
 	"mothership/internal/site"
 	"mothership/internal/site/runlog"
 	"mothership/internal/status"
@@ -204,7 +205,7 @@ func (s *session) sources() (paths, data []string) {
 	for _, subject := range subjects {
 		if m, err := module.Read(s.env.Config, subject.Module); err == nil {
 			dir, _ := m.Dir(s.site) // one that is unknown is not saved
-			paths = append(paths, dir)
+			paths = append(append(paths, dir), storeapp.Unwritten(m, subject.Graph)...)
 		} else {
 			paths = append(paths, subject.Graph.Labels[topology.LabelFile])
 		}

@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 
+	"mothership/internal/appstore"
 	"mothership/internal/cli"
 	"mothership/internal/files"
 	"mothership/internal/files/finding"
@@ -30,7 +31,7 @@ func addCommand() *cli.Command {
 			cli.String("environment", "install it in environment `NAME` (default: the site's default)"),
 			cli.String("instance", "call it `NAME`"), cli.String("variant", "the older spelling of --environment `NAME`"),
 			cli.Strings("field", "override a known field, as `FIELD=VALUE`; --FIELD VALUE is the same"),
-			cli.Strings("set", "set any field, as `FIELD=VALUE`"), variableFlag(), allowFlag(), forkFlag()),
+			cli.Strings("set", "set any field, as `FIELD=VALUE`"), variableFlag(), allowFlag(), dryRunFlag(), forkFlag()),
 		Complete: offeredNames, Run: add,
 	}
 }
@@ -54,6 +55,9 @@ func add(ctx context.Context, call *cli.Call) error {
 	if err == nil && isPath(call.Arg(0)) && module.IsComposeFile(in.Path) {
 		in.Release.Name, err = projectName(ctx, call, in.Path)
 	}
+	if call.Bool("dry-run") {
+		return dryRun(ctx, call, s, in, err)
+	}
 	asked := call.Arg(0)
 	if isPath(asked) {
 		asked = in.Release.Name
@@ -68,6 +72,9 @@ func add(ctx context.Context, call *cli.Call) error {
 	if err == nil {
 		err = place(&in, s, environment, call.String("instance"))
 	}
+	if err == nil {
+		in.Adjust, err = adjustmentOf(ctx, call, s, in)
+	}
 	if err != nil {
 		return err
 	}
@@ -78,7 +85,6 @@ func add(ctx context.Context, call *cli.Call) error {
 	defer release()
 	session := open(ctx, call, s)
 	defer session.Close()
-	in.Adjust = func(fields *jsondoc.Object, resumed bool) error { return adjust(call, in, fields, resumed) }
 	m, err := session.Install(ctx, in)
 	if err != nil {
 		return err
@@ -169,6 +175,9 @@ func (c checker) nextVMID(m module.Module) int {
 
 // findRelease prefers a release in the working folder, which is how a module is tried before it is published.
 func findRelease(env local.Env, s site.Site, name string) (in lifecycle.Installation, err error) {
+	if dir, isApp := appAt(name); isApp {
+		return releaseOf(module.Entry{Name: filepath.Base(dir), Path: filepath.Join(dir, appstore.ConfigFile), InStore: true})
+	}
 	if isPath(name) {
 		if name, in.Path, err = releaseAt(name); err != nil {
 			return in, err
@@ -191,7 +200,7 @@ func findRelease(env local.Env, s site.Site, name string) (in lifecycle.Installa
 			return in, fmt.Errorf("%w%s", err, cmp.Or(finding.Suggest(name, offeredNames(env)),
 				": run this in the folder of its "+module.File(name)+", or list it in a repository's src/module-catalog.json and pull that with 'update-tappaas pull'"))
 		}
-		name, in.Path = entry.Name, entry.Path
+		return releaseOf(entry)
 	}
 	in.Release, err = module.ReadRelease(name, in.Path, files.Read)
 	return in, err

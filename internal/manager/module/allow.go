@@ -4,14 +4,13 @@ import (
 	"slices"
 
 	"mothership/internal/cli"
-	"mothership/internal/files/finding"
 	"mothership/internal/files/jsondoc"
 	"mothership/internal/module"
-	"mothership/internal/workload/conversion"
+	"mothership/internal/module/storeapp"
 )
 
 func allowFlag() cli.Flag {
-	return cli.Strings("allow", "let it have `WHAT` it asks of the host: socket is Podman's, in place of Docker's")
+	return cli.Strings("allow", "let it have `WHAT` it asks of the host: socket is Podman's, in place of Docker's; add --dry-run lists the rest")
 }
 
 // assignAllowed adds the words of --allow to the module's consents.
@@ -19,11 +18,10 @@ func assignAllowed(fields *jsondoc.Object, words []string) error {
 	if len(words) == 0 {
 		return nil
 	}
-	known := []string{conversion.AllowSocket}
 	allowed := slices.Clone(fields.Array(module.AllowField))
 	for _, word := range words {
-		if !slices.Contains(known, word) {
-			return cli.Usagef("--allow: there is no %q%s", word, finding.Choices(word, known))
+		if err := storeapp.CheckWord(word); err != nil {
+			return cli.Usagef("--allow: %s", err)
 		}
 		if !slices.Contains(allowed, any(word)) {
 			allowed = append(allowed, word)

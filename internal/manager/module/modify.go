@@ -62,7 +62,11 @@ func modify(ctx context.Context, call *cli.Call) error {
 	}
 	var result runlog.ModuleResult
 	err = changeInstance(ctx, call, after.Name, func(session *lifecycle.Session, m module.Module) error {
-		result = session.Reconcile(ctx, m.Name, true)
+		if releaseWaits(call, m) {
+			result = session.UpdateLocked(ctx, m.Name)
+		} else {
+			result = session.Reconcile(ctx, m.Name, true)
+		}
 		return nil
 	})
 	if err != nil {
@@ -115,7 +119,10 @@ func editFields(ctx context.Context, call *cli.Call, session *lifecycle.Session,
 		if err := assignAllowed(fields, call.StringSlice("allow")); err != nil {
 			return err
 		}
-		return assignVariables(fields, dir, call.StringSlice("var"))
+		if err := assignVariables(fields, dir, call.StringSlice("var")); err != nil {
+			return err
+		}
+		return keepAppSecrets(call.Env.Config, module.Module{Name: m.Name, Doc: fields, Fields: fields}, dir)
 	}))
 }
 

@@ -7,6 +7,7 @@ import (
 	"mothership/internal/cli"
 	"mothership/internal/files/finding"
 	"mothership/internal/files/jsondoc"
+	"mothership/internal/module"
 	"mothership/internal/workload/topology"
 )
 
@@ -18,6 +19,9 @@ func variableFlag() cli.Flag {
 func assignVariables(fields *jsondoc.Object, dir string, pairs []string) error {
 	if len(pairs) == 0 {
 		return nil
+	}
+	if fields.Has(module.StoreField) {
+		return assignAnswers(fields, dir, pairs)
 	}
 	used, known := topology.VariablesUsedIn(dir)
 	variables := fields.Object("variables").Clone()

@@ -14,6 +14,7 @@ import (
 	"slices"
 	"strings"
 
+	"mothership/internal/appstore"
 	"mothership/internal/engine"
 	"mothership/internal/files"
 	"mothership/internal/files/finding"
@@ -60,6 +61,8 @@ func sourceOf(m module.Module, dir string) (kind conversion.Kind, file string) {
 	switch {
 	case !slices.Contains(m.Dependencies(), topology.Service):
 		return "", ""
+	case m.FromStore():
+		return conversion.App, filepath.Join(dir, appstore.ComposeFile)
 	case m.IsComposeProject():
 		return conversion.Compose, filepath.Join(dir, m.Doc.String(module.FileField))
 	case files.Exists(filepath.Join(dir, topology.FileName)):

@@ -75,6 +75,9 @@ func (s *Store) read(m module.Module, dir, commit string) (*Source, error) {
 		fallthrough
 	case source.all.has(dir):
 		source.Repository, source.Commit = r.Name, tracked.Commit
+		if m.FromStore() {
+			source.keepToApp()
+		}
 	case m.IsComposeProject():
 		source.all = projectFiles(dir, inputs, binds)
 	default:

@@ -18,7 +18,7 @@ func (u *update) attempt(ctx context.Context) error {
 		u.dropSnapshot(context.WithoutCancel(ctx))
 		return err
 	}
-	for _, step := range []func(context.Context) error{u.merge, u.trySecret, u.makeFolders, u.prepare, u.safeguardLate, u.snapshotData, u.markApplying} {
+	for _, step := range []func(context.Context) error{u.admit, u.merge, u.trySecret, u.makeFolders, u.prepare, u.safeguardLate, u.snapshotData, u.markApplying} {
 		if err := step(ctx); err != nil {
 			return u.abandon(ctx, fmt.Errorf("it was not updated, since %w", err))
 		}

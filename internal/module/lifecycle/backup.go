@@ -9,6 +9,7 @@ import (
 	"mothership/internal/files"
 	"mothership/internal/module"
 	"mothership/internal/module/generation"
+	"mothership/internal/module/storeapp"
 	"mothership/internal/site"
 )
 
@@ -79,7 +80,7 @@ func DropAttempts(root site.Root) (err error) {
 
 // NextGraph compiles the topology of the release in a module's checkout, and changes nothing of the module. It returns that release's version.
 func (s *Session) NextGraph(ctx context.Context, m module.Module) (g engine.Graph, version string, err error) {
-	upgrade, err := m.Upgrade(s.env.Config, s.site, files.Read)
+	upgrade, err := s.upgrade(m)
 	if err != nil {
 		return g, "", err
 	}
@@ -94,6 +95,9 @@ func (s *Session) NextGraph(ctx context.Context, m module.Module) (g engine.Grap
 	place := s.store.InCheckout(kept)
 	if err == nil {
 		g, err = place.Graph(upgrade.Merged)
+	}
+	if err == nil && m.FromStore() {
+		err = storeapp.RequireConsent(s.env.Config, s.site, upgrade.Merged, g)
 	}
 	if err == nil {
 		g, err = place.Mount(g)

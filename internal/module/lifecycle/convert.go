@@ -8,6 +8,7 @@ import (
 	"mothership/internal/component/control"
 	"mothership/internal/module"
 	"mothership/internal/module/generation"
+	"mothership/internal/module/storeapp"
 	"mothership/internal/site"
 	"mothership/internal/site/local"
 	"mothership/internal/workload/conversion"
@@ -38,6 +39,10 @@ func (u *update) acceptCheckout() error {
 
 // aimAtConfig aims at a config on the files of the current generation.
 func (u *update) aimAtConfig(m module.Module) error {
+	m, err := storeapp.Complete(u.env, u.site, m, u.place.Dir)
+	if err != nil {
+		return err
+	}
 	f, place, err := u.store.Configure(m, u.current.Files, u.place)
 	if err != nil {
 		return fmt.Errorf("its release cannot run with this config: %w", err)

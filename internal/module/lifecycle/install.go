@@ -158,7 +158,7 @@ func (u *update) install(ctx context.Context, release module.Module) (err error)
 		return err
 	}
 	u.place = u.store.InCheckout(u.next.Files)
-	if err := u.makeFolders(ctx); err != nil {
+	if err := cmp.Or(u.admitApp(u.subject, subject{}), u.makeFolders(ctx)); err != nil {
 		return err
 	}
 	if err := u.rewire(ctx, u.Module); err != nil {

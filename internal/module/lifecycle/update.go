@@ -137,7 +137,7 @@ func (u *update) toRelease(ctx context.Context) error {
 	if proceed, err := u.open(ctx); !proceed {
 		return err
 	}
-	upgrade, err := u.Upgrade(u.env.Config, u.site, files.Read)
+	upgrade, err := u.upgrade(u.Module)
 	if err != nil {
 		return fmt.Errorf("its release cannot be merged: %w", err)
 	}

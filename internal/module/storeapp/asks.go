@@ -14,6 +14,7 @@ import (
 	"mothership/internal/module"
 	"mothership/internal/site"
 	"mothership/internal/site/settings"
+	"mothership/internal/workload/conversion"
 	"mothership/internal/workload/secret"
 	"mothership/internal/workload/topology"
 )
@@ -27,11 +28,6 @@ type Ask struct {
 }
 
 const readOnlySuffix = ":ro"
-
-// IsAllowed reports whether the owner has consented. Whoever may write to a path may read it too.
-func (a Ask) IsAllowed(allowed []string) bool {
-	return slices.ContainsFunc(allowed, func(word string) bool { return word == a.Word || word+readOnlySuffix == a.Word })
-}
 
 // A survey finds what one module's containers ask for. It goes by the compiled graph, which is what Podman will be given.
 type survey struct {
@@ -56,7 +52,9 @@ func Asks(root site.Root, s site.Site, m module.Module, g engine.Graph) ([]Ask, 
 	}
 	for _, name := range slices.Sorted(maps.Keys(specs)) {
 		v.rights(specs[name])
-		v.secrets(name, specs[name])
+		if m.FromStore() {
+			v.secrets(name, specs[name])
+		}
 		for _, bind := range specs[name].Binds {
 			v.bind(name, bind)
 		}
@@ -83,20 +81,20 @@ func (v *survey) ask(word, what string) {
 
 func (v *survey) rights(spec *topology.Container) {
 	if spec.Privileged {
-		v.ask("privileged", "do all that root can on this machine")
+		v.ask(privileged, "do all that root can on this machine")
 	}
 	if spec.NetworkMode == topology.HostNetwork {
-		v.ask("host-network", "use this machine's network, and reach what listens only on it")
+		v.ask(hostNetwork, "use this machine's network, and reach what listens only on it")
 	}
 	if spec.Seccomp != "" || spec.AppArmor != "" || len(spec.SELinux) > 0 || spec.Unmasked {
-		v.ask("unconfined", "run without some of the kernel's protections")
+		v.ask(unconfined, "run without some of the kernel's protections")
 	}
-	for _, capability := range spec.CapAdd {
-		v.ask("capability:"+capability, "use the kernel's capability "+capability)
+	for _, name := range spec.CapAdd {
+		v.ask(capability+name, "use the kernel's capability "+name)
 	}
-	for _, device := range spec.Devices {
-		source, _, _ := strings.Cut(device, ":")
-		v.ask("device:"+source, "use the device "+source)
+	for _, mapping := range spec.Devices {
+		source, _, _ := strings.Cut(mapping, ":")
+		v.ask(device+source, "use the device "+source)
 	}
 }
 
@@ -114,16 +112,16 @@ func (v *survey) bind(container string, bind topology.Bind) {
 		return
 	}
 	if slices.Contains([]string{"docker.sock", "podman.sock"}, filepath.Base(bind.Source)) {
-		v.ask("socket", "control Podman, and so do all that root can on this machine")
+		v.ask(conversion.AllowSocket, "control Podman, and so do all that root can on this machine")
 		return
 	}
 	// The consent is for where the path leads, since an app may have left a link in a folder that it shares.
 	path := resolve(bind.Source)
-	if slices.ContainsFunc(v.ours, func(ours string) bool { return topology.Within(path, ours) }) {
+	if v.m.FromStore() && slices.ContainsFunc(v.ours, func(ours string) bool { return topology.Within(path, ours) }) {
 		v.refuse(container, "it mounts %q, which belongs to Mothership or to another app", path)
 		return
 	}
-	word, what := "path:"+path, "read and change "+path
+	word, what := hostPath+path, "read and change "+path
 	if bind.ReadOnly() {
 		word, what = word+readOnlySuffix, "read "+path
 	}
@@ -134,40 +132,17 @@ func (v *survey) bind(container string, bind topology.Bind) {
 }
 
 func isOwnData(m module.Module, path string) bool {
-	return filepath.Dir(path) == filepath.Clean(variable(m, appstore.DataVariable))
+	return filepath.Dir(path) == DataDir(m)
 }
 
 // resolve follows the links in as much of a path as exists. A link into the Nix store is left, since each rebuild moves it.
 func resolve(path string) string {
-	real, err := filepath.EvalSymlinks(path)
+	target, err := filepath.EvalSymlinks(path)
 	if err != nil && path != filepath.Dir(path) {
 		return filepath.Join(resolve(filepath.Dir(path)), filepath.Base(path))
 	}
-	if topology.Within(real, "/nix/store") {
+	if topology.Within(target, "/nix/store") {
 		return path
 	}
-	return cmp.Or(real, path)
-}
-
-// Unallowed returns the asks that the module's config does not allow.
-func Unallowed(m module.Module, asks []Ask) []Ask {
-	allowed := m.Fields.Strings("allow")
-	return slices.DeleteFunc(slices.Clone(asks), func(ask Ask) bool { return ask.IsAllowed(allowed) })
-}
-
-// Words lists what --allow takes for some asks.
-func Words(asks []Ask) (words []string) {
-	for _, ask := range asks {
-		words = append(words, ask.Word)
-	}
-	return words
-}
-
-// Sentence says what an app wants to do.
-func Sentence(asks []Ask) string {
-	var parts []string
-	for _, ask := range asks {
-		parts = append(parts, ask.What)
-	}
-	return "wants to " + strings.Join(parts, "; and to ")
+	return cmp.Or(target, path)
 }

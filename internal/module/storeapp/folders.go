@@ -20,6 +20,29 @@ import (
 // anyUser is the mode of an app's data, since an image may run as any user. The folder above keeps the host's users out.
 const anyUser fs.FileMode = 0o777
 
+// DataDir is the folder that holds the data of an app from a store.
+func DataDir(m module.Module) string { return filepath.Clean(variable(m, appstore.DataVariable)) }
+
+// The data's folder explains itself. A backup has this file, and so brings the folder back with its owner and mode.
+const (
+	readmeFile = "README.txt"
+	readme     = "Each folder here is a path that the app mounts from its data: data+config stands for data/config.\n"
+)
+
+// Unwritten lists the paths in an app's data that a backup of what its containers write would lack. Any other module has none.
+func Unwritten(m module.Module, g engine.Graph) []string {
+	if !m.FromStore() {
+		return nil
+	}
+	var written []string
+	specs, _ := topology.SpecsOf[*topology.Container](g, topology.KindContainer) // it has been applied
+	for _, spec := range specs {
+		written = append(written, spec.WrittenFolders()...)
+	}
+	paths := slices.DeleteFunc(mounted(g), func(path string) bool { return !isOwnData(m, path) || slices.Contains(written, path) })
+	return append(paths, filepath.Join(DataDir(m), readmeFile))
+}
+
 // mounted lists the paths of the host that a graph mounts.
 func mounted(g engine.Graph) (paths []string) {
 	specs, _ := topology.SpecsOf[*topology.Container](g, topology.KindContainer) // it has just been compiled
@@ -45,10 +68,10 @@ type folderMaker struct {
 // MakeFolders makes the folders that the graph next mounts, and fills them with the files that the release in dir ships.
 // running is empty for a new app. A folder that it mounts is never made again, so lost data does not pass for a new start.
 func MakeFolders(m module.Module, dir string, next, running engine.Graph) (err error) {
-	f := folderMaker{m: m, dataDir: filepath.Clean(variable(m, appstore.DataVariable)), next: mounted(next), running: mounted(running)}
+	f := folderMaker{m: m, dataDir: DataDir(m), next: mounted(next), running: mounted(running)}
 	missing := slices.DeleteFunc(slices.Clone(f.next), func(path string) bool { return files.Exists(path) || slices.Contains(f.running, path) })
 	if len(running.Nodes) == 0 {
-		err = files.MakeDir(f.dataDir, 0o700)
+		err = cmp.Or(files.MakeDir(f.dataDir, 0o700), files.Write(filepath.Join(f.dataDir, readmeFile), []byte(readme), files.Public))
 	}
 	if err != nil || len(missing) == 0 {
 		return err

@@ -9,10 +9,12 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"mothership/internal/appstore"
 	"mothership/internal/files"
+	"mothership/internal/files/finding"
 	"mothership/internal/files/jsondoc"
 	"mothership/internal/module"
 	"mothership/internal/proxy"
@@ -120,13 +122,14 @@ func Describe(field appstore.Field) string {
 	return text
 }
 
-// RequireAnswers lists what is missing. command is the one that takes the values.
-func RequireAnswers(app appstore.App, m module.Module, command string) error {
+// RequireAnswers lists the values that the release in dir needs, and that the module lacks. verb is the command that takes them.
+func RequireAnswers(m module.Module, dir, verb string) error {
+	app, err := appstore.Read(dir)
 	missing := Unanswered(app, m)
-	if len(missing) == 0 {
-		return nil
+	if err != nil || len(missing) == 0 {
+		return err
 	}
-	lines := []string{fmt.Sprintf("%s needs these values, which '%s' takes:", m.Name, command)}
+	lines := []string{fmt.Sprintf("%s needs these values, which 'mothership %s' takes:", m.Name, verb)}
 	for _, field := range missing {
 		lines = append(lines, fmt.Sprintf("  --var %s=VALUE: %s", field.Variable, Describe(field)))
 	}
@@ -135,7 +138,7 @@ func RequireAnswers(app appstore.App, m module.Module, command string) error {
 
 // Complete returns a module with the variables and secrets that the release in dir needs. Any other module is returned as it is.
 func Complete(env local.Env, s site.Site, m module.Module, dir string) (module.Module, error) {
-	if !m.FromStore() {
+	if !m.FromStore() || dir == "" {
 		return m, nil
 	}
 	app, err := appstore.Read(dir)
@@ -149,4 +152,30 @@ func Complete(env local.Env, s site.Site, m module.Module, dir string) (module.M
 		return m, err
 	}
 	return module.FromDoc(m.Name, module.Arrange(draft.Fields, m.Doc, nil))
+}
+
+// Assign sets a variable that the owner gives to the app in dir, once it fits.
+func Assign(m module.Module, dir, name, value string) error {
+	app, err := appstore.Read(dir)
+	if err != nil {
+		return err
+	}
+	known := app.Variables(dir)
+	field, isField := app.Field(name)
+	if isField && field.Type == "boolean" {
+		value = strings.ToLower(value)
+	}
+	switch {
+	case appstore.IsAddress(name):
+		return fmt.Errorf("%s follows the app's route: give --domain", name)
+	case !slices.Contains(known, name):
+		return fmt.Errorf("%s has no variable %q%s", app.ID, name, finding.Choices(name, known))
+	case (name == appstore.DataVariable || name == appstore.SharedVariable) && (!filepath.IsAbs(value) || strings.Contains(value, ":")):
+		return fmt.Errorf("%s must be the whole path of a folder, without a colon", name)
+	}
+	if err := field.Check(value); err != nil {
+		return fmt.Errorf("%s %w", name, err)
+	}
+	jsondoc.Child(m.Fields, topology.VariablesField).Set(name, value)
+	return nil
 }

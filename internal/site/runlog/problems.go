@@ -111,6 +111,8 @@ func (m ModuleResult) Problem() problem.Problem {
 		Tracking: problem.Tracking{Source: problem.FromModules, Title: Title},
 	}
 	switch {
+	case problem.WaitsForConsent(m.Fault):
+		p.First, p.Next = "Decide whether you trust the app with that. If you do:", problem.Allow(m.Module, m.Fault)
 	case remedy.Option != "": // the consent is for the release in the checkout, so nothing is pulled
 		p.Next = problem.Command("module", "update", m.Module, remedy.Option)
 	case m.NowHeld || m.Action == Held:

@@ -13,6 +13,7 @@ import (
 // converters has the converter of each kind of release.
 var converters = map[conversion.Kind]func(context.Context, conversion.Request) conversion.Answer{
 	conversion.Compose: compose.Convert,
+	conversion.App:     compose.ConvertApp,
 }
 
 func convertCommand() *cli.Command {

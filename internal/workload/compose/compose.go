@@ -30,6 +30,8 @@ type Options struct {
 	SecretDir string
 	// Module is set for a module's release. Its variables take the place of the shell's, and its secrets that of SecretDir.
 	Module *conversion.Request
+	// app is set if that release is an app of a store.
+	app *storeApp
 }
 
 // A Note concerns one key of the Compose file.

@@ -44,6 +44,9 @@ func (c *converter) load(ctx context.Context) (*types.Project, error) {
 	logrus.SetOutput(io.Discard)
 	defer logrus.StandardLogger().ReplaceHooks(logrus.StandardLogger().ReplaceHooks(logrus.LevelHooks{logrus.WarnLevel: {unsetHook{c}}}))
 
+	if c.app != nil {
+		return c.loadApp(ctx, dir)
+	}
 	details := types.ConfigDetails{WorkingDir: dir}
 	if details.Environment, err = c.environment(dir); err != nil {
 		return nil, err
@@ -58,6 +61,10 @@ func (c *converter) load(ctx context.Context) (*types.Project, error) {
 		}
 		details.ConfigFiles = append(details.ConfigFiles, types.ConfigFile{Filename: absolute, Content: text})
 	}
+	return c.loadDetails(ctx, details, limits)
+}
+
+func (c *converter) loadDetails(ctx context.Context, details types.ConfigDetails, limits *guard) (*types.Project, error) {
 	options := c.loaderOptions(details)
 	project, err := loader.LoadWithContext(ctx, details, options, func(o *loader.Options) {
 		o.SkipConsistencyCheck, o.SkipResolveLabels = true, true

@@ -57,6 +57,7 @@ func (c *converter) service(config types.ServiceConfig) {
 	s.confinement(s.gpus(reserved))
 	s.limits(limits)
 	s.logging()
+	s.spec.set("route", s.route())
 	s.order()
 
 	// These have had their effect above, or in compose-go.

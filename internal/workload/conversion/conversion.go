@@ -29,6 +29,9 @@ type Kind string
 // Compose is a Compose project.
 const Compose Kind = "compose"
 
+// App is an app of a store.
+const App Kind = "app"
+
 // A Request names a release, and all else that its topology depends on. The importer's own environment does not count.
 type Request struct {
 	Protocol int  `json:"protocol"`

@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 
+	"mothership/internal/appstore"
 	"mothership/internal/engine"
 	"mothership/internal/files"
 	"mothership/internal/files/finding"
@@ -21,6 +22,11 @@ const Service = "podman:topology"
 // OfModuleIn compiles the topology in a folder. The module's field "variables" overrides the file's,
 // and ${var.instance} is the module's name on this site.
 func OfModuleIn(dir string, m module.Module) (engine.Graph, finding.List) {
+	if m.FromStore() && filepath.Base(filepath.Dir(dir)) == appstore.Folder {
+		var found finding.List
+		found.Errorf(dir, "", "an app from a store runs only from its converted Compose file")
+		return engine.Graph{}, found
+	}
 	g, found := Load(moduleFile(dir), moduleVariables(m))
 	g, err := withTakenImages(g, m)
 	if err != nil {

@@ -73,8 +73,8 @@ func addressFields() []field[Container] {
 		{"address", "A fixed address within the subnet of one of its networks, or a list of such.", anyOf(textSchema, listOf(textSchema)),
 			func(d *draft, _ *Container, v value) { d.addressesAt = v.oneOrList() }},
 		{"networkMode", "host shares the host's network, container:NODE shares that node's, and none gives it none.", textSchema, readNetworkMode},
-		{"route", "Serve a port through the proxy, with HTTPS. access is private (the default) or public.",
-			record("port*", textSchema, "host", textSchema, "access", textSchema), readRoute},
+		{"route", "Serve a port through the proxy, with HTTPS. access is private (the default) or public. tls says that the port speaks HTTPS.",
+			record("port*", textSchema, "host", textSchema, "access", textSchema, "tls", booleanSchema), readRoute},
 	}
 }
 

@@ -23,7 +23,7 @@ type Route struct {
 	Host   string `json:"host,omitempty"`
 	Public bool   `json:"public,omitempty"`
 
-	// The other fields come from a module's config. Zones narrows a private route to the clients in these zones.
+	// The other fields come from a module's config, and UpstreamTLS also from the key tls. Zones narrows a private route to the clients in these zones.
 	Zones         []string `json:"zones,omitempty"`
 	SignIn        bool     `json:"signIn,omitempty"`
 	UpstreamTLS   bool     `json:"upstreamTls,omitempty"`
@@ -78,8 +78,9 @@ func ParseHost(text string) (string, error) {
 }
 
 func readRoute(d *draft, s *Container, v value) {
-	fields := v.fields("port*", "host", "access")
+	fields := v.fields("port*", "host", "access", "tls")
 	route := &Route{Port: fields["port"].port(), Public: fields["access"].oneOf("access", []string{Private, Public}) == Public}
+	route.UpstreamTLS = fields["tls"].present() && fields["tls"].boolean()
 	if host := fields["host"]; host.present() {
 		var err error
 		if route.Host, err = ParseHost(host.text()); err != nil {
