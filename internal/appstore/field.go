@@ -42,6 +42,8 @@ type Field struct {
 	min, max              int
 	pattern, patternError string
 	encoding              string
+	// isPath says that the store's own example is a path.
+	isPath bool
 }
 
 // IsSecret reports whether the field's value belongs in the module's secrets.
@@ -92,6 +94,7 @@ func (r reader) field() Field {
 		pattern: r.verbatim("regex"), patternError: r.text("pattern_error"), encoding: strings.ToLower(r.text("encoding")),
 	}
 	f.Required = r.boolean("required", false) && f.Default == "" && f.Type != Random
+	f.isPath = strings.HasPrefix(r.text("placeholder"), "/")
 	for _, option := range r.objects("options") {
 		f.Options = append(f.Options, option.text("value"))
 	}
@@ -179,6 +182,9 @@ func (f Field) Check(value string) error {
 func (f Field) Example() string {
 	if len(f.Options) > 0 {
 		return f.Options[0]
+	}
+	if f.isPath {
+		return "/" + f.Variable
 	}
 	examples := map[string]string{"boolean": "false", "number": "1", "ip": "192.0.2.1", "fqdnip": "192.0.2.1"}
 	return cmp.Or(examples[f.Type], f.Variable)

@@ -166,6 +166,7 @@ func (a *App) confineService(name string, service object) {
 			a.main = name
 		}
 	}
+	mendSlips(service)
 	for _, key := range ignoredKeys {
 		delete(service, key)
 	}
@@ -182,6 +183,27 @@ func (a *App) confineService(name string, service object) {
 	}
 	if mounts, ok := service["volumes"].([]any); ok {
 		service["volumes"] = slices.DeleteFunc(mounts, a.lacksFolder)
+	}
+}
+
+// mendSlips reads two slips that have only one meaning: a key with a dash for an underscore, and "- NAME: VALUE" in environment.
+// Stores have them, since Runtipi often runs another file than this one.
+func mendSlips(service object) {
+	for _, key := range keptKeys {
+		slip := strings.ReplaceAll(key, "_", "-")
+		if slip != key && service[slip] != nil && service[key] == nil {
+			service[key] = service[slip]
+			delete(service, slip)
+		}
+	}
+	variables, _ := service["environment"].([]any)
+	for i, item := range variables {
+		pair, _ := item.(object)
+		for name, value := range pair {
+			if text, isText := value.(string); isText && len(pair) == 1 {
+				variables[i] = name + "=" + text
+			}
+		}
 	}
 }
 

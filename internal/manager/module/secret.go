@@ -3,7 +3,7 @@ package module
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
+
 	"fmt"
 	"io"
 	"slices"
@@ -128,7 +128,11 @@ func rotateSecret(ctx context.Context, call *cli.Call) error {
 	if err != nil {
 		return err
 	}
-	return applySecret(ctx, call, m.Name, entry, rand.Text())
+	value, err := newSecret(m, entry.Name)
+	if err != nil {
+		return err
+	}
+	return applySecret(ctx, call, m.Name, entry, value)
 }
 
 func setSecret(ctx context.Context, call *cli.Call) error {

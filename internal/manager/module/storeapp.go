@@ -2,6 +2,7 @@ package module
 
 import (
 	"context"
+	"crypto/rand"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -158,4 +159,16 @@ func keepAppSecrets(root site.Root, m module.Module, dir string) error {
 func releaseWaits(call *cli.Call, m module.Module) bool {
 	failed := lifecycle.ReadState(call.Env.Config, m).Failed
 	return call.IsSet("allow") && failed != nil && problem.WaitsForConsent(failed.Fault)
+}
+
+// newSecret makes a random value for a module's secret. That of an app from a store has the form that the store asks for.
+func newSecret(m module.Module, name string) (string, error) {
+	if !m.FromStore() {
+		return rand.Text(), nil
+	}
+	app, err := appstore.Read(m.Source())
+	if field, _ := app.Field(name); field.Type == appstore.Random {
+		return field.Generate(storeapp.Values(m))
+	}
+	return rand.Text(), err
 }

@@ -70,6 +70,9 @@ type folderMaker struct {
 func MakeFolders(m module.Module, dir string, next, running engine.Graph) (err error) {
 	f := folderMaker{m: m, dataDir: DataDir(m), next: mounted(next), running: mounted(running)}
 	missing := slices.DeleteFunc(slices.Clone(f.next), func(path string) bool { return files.Exists(path) || slices.Contains(f.running, path) })
+	if err := f.checkDataDir(); err != nil {
+		return err
+	}
 	if len(running.Nodes) == 0 {
 		err = cmp.Or(files.MakeDir(f.dataDir, 0o700), files.Write(filepath.Join(f.dataDir, readmeFile), []byte(readme), files.Public))
 	}
@@ -88,6 +91,17 @@ func MakeFolders(m module.Module, dir string, next, running engine.Graph) (err e
 		}
 	}
 	return err
+}
+
+// checkDataDir refuses a new place for the data that holds other files, since the app may mount whatever lies there.
+func (f *folderMaker) checkDataDir() error {
+	isInUse := slices.ContainsFunc(f.running, func(path string) bool { return isOwnData(f.m, path) })
+	entries, _ := os.ReadDir(f.dataDir) // it is made if it is missing
+	text, _ := files.Read(filepath.Join(f.dataDir, readmeFile))
+	if isInUse || len(entries) == 0 || string(text) == readme {
+		return nil
+	}
+	return fmt.Errorf("%s holds other files, which the app could read: give %s a folder of its own", f.dataDir, appstore.DataVariable)
 }
 
 // load reads what the folders start with, and checks that none takes the place of data that the app has.
@@ -116,7 +130,8 @@ func (f *folderMaker) checkNew(folder string) error {
 	}
 	refusal := func(from, to string) error {
 		return fmt.Errorf("the release lays its data out anew, and would not find what it has: "+
-			"run 'mothership stop %s', copy %s to %s as root with 'cp -a', then start and update the module", f.m.Name, from, to)
+			"stop the module, copy %s to %s as root with 'cp -a', and start it again. Then run 'mothership update %s --start-empty', "+
+			"which deletes nothing", from, to, f.m.Name)
 	}
 	for _, old := range f.running {
 		if !isOwnData(f.m, old) {
