@@ -120,60 +120,98 @@ func (a *application[S]) check(ctx context.Context, list []Work[S]) {
 	})
 }
 
-func (a *application[S]) run(ctx context.Context, list []Work[S], needs [][]int) {
-	// needed marks the objects that some step needs, directly or not. Needs point backwards in the list.
-	needed := make([]bool, len(list))
-	for i, w := range slices.Backward(list) {
+// Each object passes two stages, which are the things of a dag: its step, and the wait until it is ready.
+const (
+	stepStage = iota
+	readyStage
+	stages
+)
+
+// stageNeeds lists what each stage of each object needs.
+func (a *application[S]) stageNeeds(list []Work[S], needs [][]int) [][]int {
+	early, can := a.driver.(EarlyStarter)
+	staged := make([][]int, stages*len(list))
+	for i, w := range list {
+		step := stages*i + stepStage
 		for _, need := range needs[i] {
-			needed[need] = needed[need] || needed[i] || w.Action != "" && w.Status == ""
+			stage := readyStage
+			if can && w.Action != Delete && early.StartsEarly(w.Node, list[need].Node) {
+				stage = stepStage
+			}
+			staged[step] = append(staged[step], stages*need+stage)
+		}
+		staged[stages*i+readyStage] = []int{step}
+	}
+	return staged
+}
+
+func (a *application[S]) run(ctx context.Context, list []Work[S], needs [][]int) {
+	staged := a.stageNeeds(list, needs)
+	// needed marks the stages that some step needs, directly or not. Needs point backwards in the list.
+	needed := make([]bool, len(staged))
+	for at, stageNeeds := range slices.Backward(staged) {
+		w := list[at/stages]
+		for _, need := range stageNeeds {
+			needed[need] = needed[need] || needed[at] || w.Action != "" && w.Status == ""
 		}
 	}
-	// cause names the step that keeps an object, and so its dependants, from being ready.
-	cause := make([]string, len(list))
-	dag.Run(needs, len(list), func(i int) {
-		w := &list[i]
-		for _, need := range needs[i] {
-			cause[i] = cmp.Or(cause[i], cause[need])
+	// cause names the step that keeps a stage, and so all that need it, from being passed.
+	cause := make([]string, len(staged))
+	dag.Run(staged, len(staged), func(at int) {
+		w := &list[at/stages]
+		for _, need := range staged[at] {
+			cause[at] = cmp.Or(cause[at], cause[need])
 		}
-		if cause[i] != "" {
-			w.block(fmt.Sprintf("it waits for %s", cause[i]))
+		switch {
+		case cause[at] != "":
+			w.block(fmt.Sprintf("it waits for %s", cause[at]))
 			return
+		case w.Status != "":
+		case at%stages == readyStage:
+			a.await(ctx, w, a.AwaitAll || needed[at])
+		case w.Action != "":
+			a.step(ctx, w)
 		}
-		if w.Status == "" {
-			a.step(ctx, w, a.AwaitAll || needed[i])
-		}
-		if w.unfinished() {
-			cause[i] = w.Name
+		if w.Status == Failed || w.Status == Blocked {
+			cause[at] = w.Name
 		}
 	})
 }
 
-func (a *application[S]) step(ctx context.Context, w *Work[S], needed bool) {
-	if w.Action == "" && !needed {
+func (a *application[S]) isStopped(ctx context.Context) bool {
+	return ctx.Err() != nil || a.StopEarly && a.failed.Load()
+}
+
+func (a *application[S]) step(ctx context.Context, w *Work[S]) {
+	started := false
+	err := a.try(ctx, w, func(ctx context.Context, w Work[S]) error {
+		if !started && a.isStopped(ctx) {
+			return nil
+		}
+		started = true
+		defer a.Log.Start(fmt.Sprint(w.Action, " ", w.Name))()
+		return a.driver.Do(ctx, w)
+	})
+	switch {
+	case !started:
+		w.block("the apply stopped before it")
+	case err != nil:
+		a.fail(w, err)
+	}
+}
+
+// await follows the step, if there was one. needed says that an object without a step must be ready too.
+func (a *application[S]) await(ctx context.Context, w *Work[S], needed bool) {
+	if w.Action == "" && (!needed || a.isStopped(ctx)) {
 		return
 	}
 	var err error
-	started := false
-	if w.Action != "" {
-		err = a.try(ctx, w, func(ctx context.Context, w Work[S]) error {
-			if !started && (ctx.Err() != nil || a.StopEarly && a.failed.Load()) {
-				return nil
-			}
-			started = true
-			defer a.Log.Start(fmt.Sprint(w.Action, " ", w.Name))()
-			return a.driver.Do(ctx, w)
-		})
-	}
-	if !started && (w.Action != "" || ctx.Err() != nil || a.StopEarly && a.failed.Load()) {
-		w.block("the apply stopped before it")
-		return
-	}
-	if waiter, can := a.driver.(Waiter[S]); can && err == nil && w.Action != Delete {
+	if waiter, can := a.driver.(Waiter[S]); can && w.Action != Delete {
 		err = waiter.Await(ctx, *w)
 	}
 	if err != nil {
 		a.fail(w, err)
-	} else if started {
+	} else if w.Action != "" {
 		w.Status = Done
 	}
 }

@@ -89,6 +89,12 @@ type Waiter[S any] interface {
 	Await(ctx context.Context, work Work[S]) error
 }
 
+// An EarlyStarter is a Waiter with nodes that need another object only to have started.
+type EarlyStarter interface {
+	// StartsEarly reports whether a node's step may begin before one of its needs is ready.
+	StartsEarly(node, need Node) bool
+}
+
 // A Verifier is a driver that takes a last look at the steps that were done, before anything is pruned.
 // It returns the faults that it finds, by the id of their step.
 type Verifier[S any] interface {
