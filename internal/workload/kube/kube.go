@@ -64,6 +64,12 @@ func New(g engine.Graph, options Options) (*Export, error) {
 		if networks[name].Internal {
 			e.note("network %s is internal, and its containers can reach outside until you give them a NetworkPolicy", name)
 		}
+		if len(networks[name].Subnets) > 0 {
+			e.note("network %s: subnet is not carried over", name)
+		}
+		if networks[name].External {
+			e.note("network %s is external: apply the topologies that share it to one namespace, where they find each other by name", name)
+		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(volumes)) {
 		if e.claim(name); volumes[name].Driver != "local" || len(volumes[name].Options) > 0 {

@@ -61,6 +61,11 @@ func (e *Export) workload(node engine.Node, c *topology.Container) {
 	maps.Copy(labels, selector)
 	metadata := Object{"labels": labels}
 	set(metadata, "annotations", annotations)
+	if c.Job != nil {
+		p.job(c.Job, labels, metadata)
+		p.rest()
+		return
+	}
 	// Recreate, so that two never write to one volume.
 	e.add("apps/v1", "Deployment", node.Name, labels, Object{
 		"replicas": 1, "strategy": Object{"type": "Recreate"}, "selector": Object{"matchLabels": selector},
@@ -79,6 +84,9 @@ func (e *Export) workload(node engine.Node, c *topology.Container) {
 var annotationKey = regexp.MustCompile(`^([a-z0-9.-]+/)?[A-Za-z0-9]([A-Za-z0-9_.-]{0,61}[A-Za-z0-9])?$`)
 
 func (p *pod) rest() {
+	for _, leader := range p.left.RestartWith {
+		p.note("%s: restart: true is not carried over, so it does not restart with %s", p.name, leader)
+	}
 	for _, field := range slices.Sorted(maps.Keys(p.left.Fields())) {
 		p.note("%s: %s is not carried over", p.name, field)
 	}
@@ -162,6 +170,9 @@ func (p *pod) network() (servicePorts []Object) {
 	if c.Networks = nil; c.NetworkMode == topology.HostNetwork {
 		p.spec["hostNetwork"], p.spec["dnsPolicy"], c.NetworkMode = true, "ClusterFirstWithHostNet", ""
 	}
+	if owner := c.NetworkOwner(); owner != "" { // a note is not enough where a client would run outside its VPN
+		p.problems = append(p.problems, fmt.Errorf("%s: networkMode: it would run outside the network stack of %s: write one pod for both by hand", p.name, owner))
+	}
 	return servicePorts
 }
 
@@ -170,7 +181,7 @@ func (p *pod) probe() {
 	const period = 10
 	health, probe := p.left.Health, Object{"periodSeconds": period, "timeoutSeconds": int(topology.ProbeLimit.Seconds())}
 	switch command := carry.Take(&p.left.HealthCommand); {
-	case health == nil:
+	case health == nil || p.left.ImageHealth: // Kubernetes never runs an image's own check
 		return
 	case command != nil:
 		probe["exec"] = Object{"command": command}
