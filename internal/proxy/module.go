@@ -199,7 +199,7 @@ func (r resolver) mainContainer() (string, error) {
 		return "", err
 	}
 	maps.DeleteFunc(specs, func(_ string, spec *topology.Container) bool {
-		return spec.Postgres || spec.NetworkMode == topology.NoNetwork
+		return spec.Postgres || spec.NetworkMode == topology.NoNetwork || spec.Job != nil || spec.NetworkOwner() != ""
 	})
 	port, _ := strconv.ParseUint(r.m.Fields.String(PortField), 10, 16) // completeMain reports a bad one
 	if len(specs) > 1 {

@@ -110,6 +110,7 @@ func (s *survey) checkTopology(list observe.WorkloadList) {
 	if t.Stopped != nil {
 		s.stopped(subject, t.Stopped, operation(t, "start"))
 	}
+	s.checkJobs(subject, list)
 	if s.runtime[subject] == Stopped && t.Kind != observe.KindRecord {
 		if i := slices.IndexFunc(list, observe.Workload.Up); i >= 0 {
 			s.notStopped(subject, list[i].Name, problem.FromContainers, operation(t, "stop"))

@@ -103,7 +103,7 @@ rm -f /tmp/ready; echo "$TAG" >/tmp/index.html; echo started
 mkdir -p /tmp/.well-known; cp /tmp/index.html /tmp/.well-known/zaentrum-capability.json
 (sleep "${READY_AFTER:-0}"; touch /tmp/ready; exec httpd -f -p 8080 -h /tmp) &
 sleep "${DIE_AFTER:-86400}" & wait $!
-exit 1
+exit "${EXIT_STATUS:-1}"
 `
 
 var rootFS = sync.OnceValue(func() []byte {

@@ -238,6 +238,7 @@ func TestEveryRemedyClosesItsProblem(t *testing.T) {
 	tested = append(tested, problem.ProxyDown, problem.Certificate) // in TestTheProxy, since they need Caddy
 	tested = append(tested, problem.NewerImage)                     // in newer_test.go, since it needs a registry
 	tested = append(tested, backupKinds...)
+	tested = append(tested, problem.JobFailed) // in jobs_test.go
 	for _, story := range remedyStories {
 		tested = append(tested, story.kind)
 		t.Run(string(story.kind)+"/"+story.name, story.tell)

@@ -1,6 +1,7 @@
 package podmansim
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -65,7 +66,7 @@ func (p *podman) containerRoutes() map[string]handler {
 	return map[string]handler{
 		"GET /containers/json":            p.list,
 		"POST /containers/create":         p.create,
-		"GET /containers/{name}/json":     on(func(c *container, _ *http.Request) (int, any) { return http.StatusOK, c.inspect() }),
+		"GET /containers/{name}/json":     on(func(c *container, _ *http.Request) (int, any) { return http.StatusOK, p.inspect(c) }),
 		"POST /containers/{name}/exec":    on(p.createExec),
 		"GET /exec/{id}/json":             p.inspectExec,
 		"GET /containers/{name}/archive":  on(func(*container, *http.Request) (int, any) { return missing("file", "") }),
@@ -83,8 +84,11 @@ func (p *podman) containerRoutes() map[string]handler {
 			return http.StatusNoContent, nil
 		}),
 		"GET /containers/{name}/healthcheck": on(func(c *container, _ *http.Request) (int, any) {
-			if c.process == nil || c.spec.HealthConfig == nil {
-				return http.StatusConflict, fmt.Errorf("container %s is not running, or has no healthcheck", c.id)
+			if c.process == nil {
+				return http.StatusConflict, fmt.Errorf("container %s is not running", c.id)
+			}
+			if c.spec.HealthConfig == nil {
+				return http.StatusConflict, fmt.Errorf("container %s has no defined healthcheck", c.id)
 			}
 			if c.process.ready && !slices.Contains(c.spec.HealthConfig.Test, "false") {
 				return http.StatusOK, define.HealthCheckResults{Status: define.HealthCheckHealthy}
@@ -94,6 +98,11 @@ func (p *podman) containerRoutes() map[string]handler {
 		"DELETE /containers/{name}": on(func(c *container, r *http.Request) (int, any) {
 			if c.process != nil && r.FormValue("force") != "true" {
 				return http.StatusConflict, fmt.Errorf("cannot remove container %s as it is running", c.id)
+			}
+			for _, other := range p.containers {
+				if p.networkOwner(other) == c {
+					return refuse("container %s has dependent containers which must be removed before it: %s", c.id, other.id)
+				}
 			}
 			p.remove(c)
 			return http.StatusOK, []map[string]string{{"Id": c.id}}
@@ -140,6 +149,9 @@ func (p *podman) create(r *http.Request) (int, any) {
 	}
 	if p.container(c.spec.Name) != nil {
 		return refuse("the container name %q is already in use", c.spec.Name)
+	}
+	if c.spec.NetNS.IsContainer() && p.networkOwner(c) == nil {
+		return missing("container", c.spec.NetNS.Value)
 	}
 	if slices.Contains(c.spec.CapAdd, "NONSENSE") {
 		return refuse(`unknown capability: "CAP_NONSENSE"`)
@@ -199,12 +211,15 @@ func (p *podman) start(c *container, _ *http.Request) (int, any) {
 	if name, lacks := p.lacksSecret(c); lacks {
 		return refuse("%s: no such secret", name)
 	}
+	if owner := p.networkOwner(c); owner != nil { // as Podman's API does
+		p.start(owner, nil)
+	}
 	if c.isCopier() {
 		if err := p.runCopier(c); err != nil {
 			return refuse("%s", err)
 		}
 	} else if err := p.launch(c); err != nil {
-		return refuse("cannot listen on the TCP port: %s", err)
+		return refuse("%s", err)
 	}
 	c.state = define.InspectContainerState{Status: "running", Running: true, StartedAt: time.Now(), Pid: int(time.Now().UnixNano() % 1e9)}
 	c.behave()
@@ -221,7 +236,7 @@ func (p *podman) remove(c *container) {
 	}
 }
 
-func (c *container) inspect() define.InspectContainerData {
+func (p *podman) inspect(c *container) define.InspectContainerData {
 	data := define.InspectContainerData{
 		ID: c.id, Name: c.spec.Name, Image: c.image.id, State: &c.state, Mounts: c.mounts,
 		Config:          &define.InspectContainerConfig{Labels: c.spec.Labels},
@@ -230,9 +245,10 @@ func (c *container) inspect() define.InspectContainerData {
 	for name, value := range c.spec.Env {
 		data.Config.Env = append(data.Config.Env, name+"="+value)
 	}
-	for name := range c.spec.Networks {
-		if data.NetworkSettings.Networks[name] = new(define.InspectAdditionalNetwork); c.process != nil {
-			data.NetworkSettings.Networks[name].IPAddress = c.process.address
+	stack := cmp.Or(p.networkOwner(c), c)
+	for name := range stack.spec.Networks {
+		if data.NetworkSettings.Networks[name] = new(define.InspectAdditionalNetwork); stack.process != nil {
+			data.NetworkSettings.Networks[name].IPAddress = stack.process.shownAt(name)
 		}
 	}
 	return data

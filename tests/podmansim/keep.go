@@ -53,7 +53,8 @@ func (s Sim) Keep() (restore func() error) {
 		}
 		for id, old := range kept {
 			c := old.clone()
-			if p.containers[id] = &c; c.process != nil {
+			p.containers[id], c.process = &c, nil
+			if old.process != nil {
 				if err := p.launch(&c); err != nil {
 					return err
 				}

@@ -6,17 +6,23 @@ import (
 	"math/rand/v2"
 	"net"
 	"net/http"
+	"net/netip"
+	"os"
+	"path/filepath"
+	"strconv"
 	"strings"
 	"syscall"
 	"time"
 )
 
-// A process is one run of a container, at an address of its own on loopback.
+// A process is one run of a container, at addresses of its own on loopback.
 type process struct {
-	address string
-	ready   bool
-	server  *http.Server
-	ports   []net.Listener
+	// addresses are those on its networks, and standIn is where it listens for a subnet that is not on loopback.
+	addresses map[string]netip.Addr
+	standIn   string
+	ready     bool
+	server    *http.Server
+	ports     []net.Listener
 	// kill ends a real program, and waits for that. It is nil for any other container.
 	kill func()
 	// end is when it exits by itself, or zero.
@@ -36,7 +42,11 @@ func (c *container) env(name string) string {
 }
 
 func (p *podman) launch(c *container) error {
-	run := &process{address: fmt.Sprintf("127.%d.%d.%d", 1+rand.N(250), rand.N(256), 1+rand.N(250))}
+	addresses, err := p.allocate(c)
+	if err != nil {
+		return err
+	}
+	run := &process{addresses: addresses, standIn: fmt.Sprintf("127.%d.%d.%d", 128+rand.N(120), rand.N(256), 1+rand.N(250))}
 	run.server = &http.Server{Handler: http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		p.mu.Lock()
 		defer p.mu.Unlock()
@@ -57,11 +67,17 @@ func (p *podman) launch(c *container) error {
 		listener, err := net.Listen("tcp", fmt.Sprint(host, ":", port.HostPort))
 		if err != nil {
 			run.close()
-			return err
+			return fmt.Errorf("cannot listen on the TCP port: %w", err)
 		}
 		run.serve(listener)
 	}
 	c.process = run
+	p.act(c, run)
+	return nil
+}
+
+// act does, in time, what a container's variables say.
+func (p *podman) act(c *container, run *process) {
 	after := func(delay time.Duration, do func()) {
 		time.AfterFunc(delay, func() {
 			p.mu.Lock()
@@ -72,8 +88,10 @@ func (p *podman) launch(c *container) error {
 		})
 	}
 	after(seconds(c.env("READY_AFTER")), func() {
-		if listener, err := net.Listen("tcp", run.address+":8080"); err == nil {
-			run.serve(listener)
+		for network := range run.addresses {
+			if listener, err := net.Listen("tcp", run.shownAt(network)+":8080"); err == nil {
+				run.serve(listener)
+			}
 		}
 		run.ready = true
 	})
@@ -81,7 +99,33 @@ func (p *podman) launch(c *container) error {
 		run.end = time.Now().Add(seconds(life))
 		after(seconds(life), p.endOverdue)
 	}
-	return nil
+	var awaitFile func()
+	awaitFile = func() {
+		if status := c.readFile(c.env("EXIT_FILE")); status != "" {
+			p.end(c, exitStatus(status))
+		} else {
+			after(10*time.Millisecond, awaitFile)
+		}
+	}
+	if c.env("EXIT_FILE") != "" {
+		after(0, awaitFile)
+	}
+}
+
+// readFile returns the content of a file in one of the container's mounts, or "".
+func (c *container) readFile(path string) string {
+	for _, mount := range c.mounts {
+		if rest, within := strings.CutPrefix(path, mount.Destination+"/"); within {
+			content, _ := os.ReadFile(filepath.Join(mount.Source, rest))
+			return string(content)
+		}
+	}
+	return ""
+}
+
+func exitStatus(text string) int32 {
+	status, _ := strconv.ParseInt(strings.TrimSpace(text), 10, 32)
+	return int32(status)
 }
 
 func seconds(text string) time.Duration {
@@ -93,7 +137,7 @@ func seconds(text string) time.Duration {
 func (p *podman) endOverdue() {
 	for _, c := range p.containers {
 		if run := c.process; run != nil && !run.end.IsZero() && !time.Now().Before(run.end) {
-			p.end(c, 1)
+			p.end(c, exitStatus(cmp.Or(c.env("EXIT_STATUS"), "1")))
 		}
 	}
 }
@@ -123,6 +167,7 @@ func (p *podman) end(c *container, status int32) {
 	}
 	c.detach()
 	c.process, c.state.Status, c.state.Running, c.state.Paused, c.state.ExitCode = nil, "exited", false, false, status
+	c.state.FinishedAt = time.Now()
 	p.emitFor(c, "died")
 	if c.spec.Remove != nil && *c.spec.Remove {
 		p.remove(c)

@@ -15,7 +15,6 @@ import (
 
 	"github.com/containers/podman/v5/libpod/define"
 	"github.com/containers/podman/v5/pkg/domain/entities/types"
-	networks "go.podman.io/common/libnetwork/types"
 )
 
 type secret struct {
@@ -25,40 +24,6 @@ type secret struct {
 
 func (p *podman) resourceRoutes() map[string]handler {
 	return map[string]handler{
-		"GET /networks/json": func(*http.Request) (int, any) { return http.StatusOK, slices.Collect(maps.Values(p.networks)) },
-		"POST /networks/create": func(r *http.Request) (int, any) {
-			var network networks.Network
-			if err := json.NewDecoder(r.Body).Decode(&network); err != nil {
-				return http.StatusBadRequest, err
-			}
-			if _, exists := p.networks[network.Name]; !exists {
-				network.ID = newID()
-				p.networks[network.Name] = network
-			} else if r.URL.Query().Get("ignoreifexists") != "true" {
-				return http.StatusConflict, fmt.Errorf("network name %s already used", network.Name)
-			}
-			return http.StatusOK, p.networks[network.Name]
-		},
-		"DELETE /networks/{name}": func(r *http.Request) (int, any) {
-			name := r.PathValue("name")
-			if _, exists := p.networks[name]; !exists {
-				return missing("network", name)
-			}
-			if !p.release(r, func(c *container) bool { _, on := c.spec.Networks[name]; return on }) {
-				return refuse("%q has associated containers with it", name)
-			}
-			delete(p.networks, name)
-			p.emit("network", "remove", name, nil)
-			return http.StatusOK, []types.NetworkRmReport{{Name: name}}
-		},
-		"POST /networks/{name}/disconnect": func(r *http.Request) (int, any) {
-			var body struct{ Container string }
-			_ = json.NewDecoder(r.Body).Decode(&body)
-			delete(p.container(body.Container).spec.Networks, r.PathValue("name"))
-			p.emit("network", "disconnect", r.PathValue("name"), nil)
-			return http.StatusOK, nil
-		},
-
 		"GET /volumes/json": func(*http.Request) (int, any) { return http.StatusOK, slices.Collect(maps.Values(p.volumes)) },
 		"GET /volumes/{name}/json": func(r *http.Request) (int, any) {
 			if volume := p.volumes[r.PathValue("name")]; volume != nil {

@@ -2,7 +2,8 @@
 // tests/podman runs one suite against it and the real one, which is what keeps it honest.
 //
 // Only the copier and the command of an exec are real programs. Other containers act as the suite's image does: after $READY_AFTER seconds they serve HTTP on
-// port 8080 and pass any health command but `false`, and after $DIE_AFTER seconds they exit with status 1.
+// port 8080 and pass any health command but `false`, and after $DIE_AFTER seconds they exit with $EXIT_STATUS, or 1.
+// With $EXIT_FILE, a path in a mount, they wait until that file holds a status, and exit with that.
 package podmansim
 
 import (
@@ -13,6 +14,7 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"net/netip"
 	"path/filepath"
 	"regexp"
 	"sync"
@@ -36,6 +38,9 @@ type podman struct {
 	secrets    map[string]secret
 	execs      map[string]*execSession // by id
 	listeners  map[chan types.Event]bool
+	// reserved holds the subnets of its networks, and lastAddress is the one that it has last handed out in each.
+	reserved    []net.Listener
+	lastAddress map[netip.Prefix]netip.Addr
 	// storage is the folder of the volumes. fileLimit is the largest file that a copier can write, or 0.
 	storage   string
 	fileLimit uint64
@@ -53,7 +58,7 @@ func Start(t testing.TB, socket string) Sim {
 	p := &podman{
 		containers: map[string]*container{}, networks: map[string]networks.Network{}, volumes: map[string]*types.VolumeConfigResponse{},
 		storage: filepath.Join(filepath.Dir(socket), "podman-volumes"), secrets: map[string]secret{}, listeners: map[chan types.Event]bool{},
-		execs: map[string]*execSession{},
+		execs: map[string]*execSession{}, lastAddress: map[netip.Prefix]netip.Addr{},
 	}
 	routes := http.NewServeMux()
 	routes.HandleFunc("GET /_ping", func(w http.ResponseWriter, _ *http.Request) {
@@ -63,7 +68,7 @@ func Start(t testing.TB, socket string) Sim {
 	routes.HandleFunc("POST /containers/{name}/attach", p.attach)
 	routes.HandleFunc("GET /containers/{name}/logs", p.logs)
 	routes.HandleFunc("POST /exec/{id}/start", p.startExec)
-	for _, group := range []map[string]handler{p.containerRoutes(), p.imageRoutes(), p.resourceRoutes()} {
+	for _, group := range []map[string]handler{p.containerRoutes(), p.imageRoutes(), p.resourceRoutes(), p.networkRoutes()} {
 		for pattern, handle := range group {
 			routes.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
 				p.mu.Lock()
@@ -95,6 +100,9 @@ func Start(t testing.TB, socket string) Sim {
 		defer p.mu.Unlock()
 		for _, c := range p.containers {
 			p.remove(c)
+		}
+		for _, listener := range p.reserved {
+			_ = listener.Close()
 		}
 	})
 	return Sim{p}

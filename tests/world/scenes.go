@@ -20,6 +20,7 @@ const (
 	readmeSite = "site-manager add --name office --email me@example.org"
 	changeShop = `sed -i 's/{name: shop-db,/& env: {NEW: 1},/' shop.yaml; `
 	failShop   = `sed -i 's/{name: shop-db,/& env: {DIE_AFTER: 0.01},/' shop.yaml; sh -c '! container-manager apply shop.yaml'`
+	tidyJob    = `echo '  tidy: {type: "container:job", spec: {name: tidy, image: "` + image + `", schedule: "30 4 * * *", env: {DIE_AFTER: 0, EXIT_STATUS: 0}}}'`
 	// routerOSCore is the switch "core" of the reference, where the world's is UniFi's.
 	routerOSCore = `switch-controller remove-switch core; switch-controller remove-switch edge
 		switch-controller add-switch core --vendor mikrotik --ip 10.0.0.20; switch-controller add-port core ether5 --type uplink`
@@ -47,6 +48,9 @@ var scenes = []scene{
 	{example: `[a-z-]+ secret `, prepare: "echo sample-key >api-key.txt; module-manager secret set shop api-key --file api-key.txt; echo other-key >api-key.txt"},
 	{example: `module-manager unpin (\w+)`, prepare: "module-manager pin $1"},
 	{example: `(module-manager|container-manager|podman-controller|mothership) start (\w+)`, prepare: "$1 stop $2"},
+	{example: `module-manager (run|jobs) `, prepare: tidyJob + ` >>remotes/modules.git/shop/topology.yaml
+		git -C remotes/modules.git commit -qam tidy; git -C remotes/modules.git branch -f stable; mothership update shop`},
+	{example: `(container-manager|podman-controller) (run|jobs) `, prepare: tidyJob + " >>shop.yaml; container-manager apply shop.yaml --settle 0s"},
 	{example: `[a-z-]+ purge`, prepare: "container-manager remove shop"},
 	{example: `module-manager (history \w+.*\n.*)?rollback (\w+)`, prepare: "module-manager modify $2 --set description=changed"},
 	{example: `[a-z-]+ rollback`, prepare: changeShop + "container-manager apply shop.yaml --settle 0s"},

@@ -40,6 +40,8 @@ var Verbs = []Verb{
 	{"unpin", "module-manager", "unpin", ""},
 	{"logs", "module-manager", "logs", "Read a module's output, or run a command in it"},
 	{"exec", "module-manager", "exec", ""},
+	{"jobs", "module-manager", "jobs", "List a module's jobs, or run one now"},
+	{"run", "module-manager", "run", ""},
 	{"stop", "module-manager", "stop", "Stop a module until you start it, or restart it"},
 	{"start", "module-manager", "start", ""},
 	{"restart", "module-manager", "restart", ""},

@@ -20,6 +20,8 @@ const (
 	Stop     = "stop"
 	Start    = "start"
 	Restart  = "restart"
+	Jobs     = "jobs"
+	Run      = "run"
 	Pause    = "pause"
 	Resume   = "resume"
 	Remove   = "remove"
@@ -37,6 +39,8 @@ func Operations(program string) []*cli.Command {
 			Flags: LogFlags(),
 		},
 		{Name: Exec, Args: "NAME [CONTAINER] -- COMMAND...", Summary: "Run a command in a container of a topology", Example: "shop shop-db -- ls /"},
+		{Name: Jobs, Args: "NAME [JOB]", Summary: "List a topology's jobs, or the last runs of one with their output", Example: "shop"},
+		{Name: Run, Args: "NAME [JOB]", Summary: "Run a job of a topology now, and wait for its result", Example: "shop tidy"},
 		{Name: History, Args: "NAME", Summary: "List a topology's generations, their snapshots, and data that was set aside", Example: "shop"},
 		{Name: Rollback, Args: "NAME", Summary: "Roll back to an earlier generation, with its data", Example: "shop --to 1", Flags: RollbackFlags()},
 		{
@@ -64,7 +68,7 @@ func Operations(program string) []*cli.Command {
 				return names
 			}
 		}
-		if command.Name == Logs || command.Name == Restart {
+		if slices.Contains([]string{Logs, Restart, Jobs, Run}, command.Name) {
 			command.CompleteAfter = containersOf
 		}
 	}

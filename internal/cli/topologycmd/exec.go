@@ -9,7 +9,7 @@ import (
 // Controller is the component that does the commands on a topology.
 const Controller = "podman-controller"
 
-// ModuleFlag tells the controller's logs and exec that NAME is a module.
+// ModuleFlag tells the controller's logs, exec, jobs and run that NAME is a module.
 const ModuleFlag = "module"
 
 // LogFlags are the options of logs.

@@ -29,7 +29,7 @@ func serveRequest(ctx context.Context, env local.Env, request engine.Request, ap
 	}
 	open := opener(driver.Look)
 	if apply {
-		open = driver.Open
+		open = driver.OpenIdle
 	}
 	err = open.with(ctx, env, request.Graph.Name, func(t *driver.Topology) (err error) {
 		if err := checkFile(t, goal); err != nil {

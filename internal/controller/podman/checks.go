@@ -48,5 +48,6 @@ func liveCheck(ctx context.Context, env local.Env) error {
 	}
 	name := "zztest-" + strings.ToLower(rand.Text()[:8])
 	_, err = client.CreateVolume(ctx, name, "", nil, nil)
-	return errors.Join(err, client.CreateNetwork(ctx, name, false, nil), client.RemoveNetwork(ctx, name), client.RemoveVolume(ctx, name))
+	_, refusal := client.CreateNetwork(ctx, name, false, nil, nil)
+	return errors.Join(err, refusal, client.RemoveNetwork(ctx, name), client.RemoveVolume(ctx, name))
 }

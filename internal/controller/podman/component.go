@@ -4,6 +4,7 @@ package podman
 import (
 	"context"
 	"os"
+	"slices"
 
 	"mothership/internal/cli"
 	"mothership/internal/cli/topologycmd"
@@ -41,7 +42,7 @@ func Component() cli.Component {
 	commands = append(commands, backupCommands()...)
 	for _, command := range topologycmd.Operations(program) {
 		command.Run = operations[command.Name]
-		if command.Name == topologycmd.Logs || command.Name == topologycmd.Exec {
+		if slices.Contains([]string{topologycmd.Logs, topologycmd.Exec, topologycmd.Jobs, topologycmd.Run}, command.Name) {
 			command.Flags = append(command.Flags, cli.Bool(topologycmd.ModuleFlag, "NAME is a module, and stands for its topology"))
 		}
 		commands = append(commands, command)
@@ -54,7 +55,7 @@ func Component() cli.Component {
 	}
 }
 
-// An opener is driver.Open or driver.Look.
+// An opener is driver.Open, driver.OpenIdle or driver.Look.
 type opener func(ctx context.Context, env local.Env, client *api.Client, name string) (*driver.Topology, error)
 
 func (open opener) with(ctx context.Context, env local.Env, name string, do func(*driver.Topology) error) error {

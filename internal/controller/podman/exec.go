@@ -37,7 +37,7 @@ func exec(ctx context.Context, call *cli.Call) error {
 		if err != nil {
 			return err
 		}
-		if apps := withoutDatabases(t, names); len(given) == 0 && len(apps) == 1 {
+		if apps := onlyApps(t, names); len(given) == 0 && len(apps) == 1 {
 			names = apps
 		}
 		if len(names) != 1 {
@@ -86,7 +86,8 @@ func runCommand(ctx context.Context, call *cli.Call, client *api.Client, id stri
 	return cli.Exit(status)
 }
 
-func withoutDatabases(t *driver.Topology, names []string) []string {
+// onlyApps leaves out databases and jobs.
+func onlyApps(t *driver.Topology, names []string) []string {
 	specs, _ := store.Specs(t.Record.Graph) // Choose has read them
-	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return specs[name].Postgres })
+	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return specs[name].Postgres || specs[name].Job != nil })
 }

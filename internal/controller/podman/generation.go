@@ -21,12 +21,16 @@ func (c moduleCall) generation(ctx context.Context) (reply component.ServiceRepl
 	var answer history.Reply
 	var result engine.Result
 	if c.detail.Action == history.Prepare {
-		err = c.withGraph(ctx, driver.Open, func(t *driver.Topology, g engine.Graph) (err error) {
+		err = c.withGraph(ctx, driver.OpenIdle, func(t *driver.Topology, g engine.Graph) (err error) {
 			result, answer.Changed, err = c.prepare(ctx, t, g)
 			return err
 		})
 	} else {
-		err = c.withApplied(ctx, func(t *driver.Topology) (err error) {
+		open := opener(driver.Open)
+		if c.detail.Action == history.Open { // the module's lock keeps further jobs away from its tests and scripts
+			open = driver.OpenIdle
+		}
+		err = c.withApplied(ctx, open, func(t *driver.Topology) (err error) {
 			result, answer, err = c.step(ctx, t)
 			return err
 		})

@@ -33,7 +33,7 @@ func rollback(ctx context.Context, call *cli.Call) error {
 	if err != nil {
 		return err
 	}
-	return with(ctx, call.Env, call.Arg(0), func(t *driver.Topology) error {
+	return opener(driver.OpenIdle).with(ctx, call.Env, call.Arg(0), func(t *driver.Topology) error {
 		left := t.Journal.Current
 		result, err := attempt.Run(ctx, t, func() (attempt.Goal, error) {
 			goal, err := attempt.Back(t, choice)

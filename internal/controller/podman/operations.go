@@ -23,7 +23,7 @@ import (
 
 var operations = map[string]func(context.Context, *cli.Call) error{
 	topologycmd.Logs: logs, topologycmd.Restart: restart, topologycmd.Remove: remove, topologycmd.Purge: purge,
-	topologycmd.Exec: exec, topologycmd.Stop: stop, topologycmd.Start: start,
+	topologycmd.Exec: exec, topologycmd.Stop: stop, topologycmd.Start: start, topologycmd.Jobs: listJobs, topologycmd.Run: runJob,
 	topologycmd.History: listHistory, topologycmd.Rollback: rollback, topologycmd.Discard: discard,
 	topologycmd.Pause:  setPaused(true, "%s is not healed until it is resumed; its containers are left as they are"),
 	topologycmd.Resume: setPaused(false, "%s is healed again"),
@@ -102,13 +102,18 @@ func restart(ctx context.Context, call *cli.Call) error {
 		return err
 	}
 	return with(ctx, call.Env, name, func(t *driver.Topology) error {
-		owner := t.Record.Module
-		ownScript := owner != "" && os.Getenv(hook.OwnerVariable) != ""
-		if !ownScript && (t.Journal.Attempt != nil || owner != "" && module.IsBusy(call.Env.Config, owner)) {
+		if isBeingUpdated(t) {
 			return fmt.Errorf("topology %q is being updated, and a restart would fail that update: try again when it has ended", name)
 		}
 		return call.Converged(rollout.Restart(ctx, t, containers))
 	})
+}
+
+// isBeingUpdated is false for the module's own scripts.
+func isBeingUpdated(t *driver.Topology) bool {
+	owner := t.Record.Module
+	ownScript := owner != "" && os.Getenv(hook.OwnerVariable) != ""
+	return !ownScript && (t.Journal.Attempt != nil || owner != "" && module.IsBusy(t.Env.Config, owner))
 }
 
 // selection reads NAME [CONTAINER...]. A container's name alone will do, where no topology has that name.

@@ -164,7 +164,7 @@ func (c moduleCall) plan(ctx context.Context) (component.ServiceReply, error) {
 
 func (c moduleCall) install(ctx context.Context) (component.ServiceReply, error) {
 	var result engine.Result
-	err := c.withGraph(ctx, driver.Open, func(t *driver.Topology, g engine.Graph) (err error) {
+	err := c.withGraph(ctx, driver.OpenIdle, func(t *driver.Topology, g engine.Graph) (err error) {
 		if err := t.Record.RequireStarted(); err != nil {
 			return err
 		}
@@ -182,7 +182,7 @@ func (c moduleCall) install(ctx context.Context) (component.ServiceReply, error)
 }
 
 // withApplied opens the module's topology, if it has one.
-func (c moduleCall) withApplied(ctx context.Context, do func(*driver.Topology) error) error {
+func (c moduleCall) withApplied(ctx context.Context, open opener, do func(*driver.Topology) error) error {
 	name, err := c.applied()
 	if err != nil {
 		return err
@@ -190,13 +190,13 @@ func (c moduleCall) withApplied(ctx context.Context, do func(*driver.Topology) e
 	if name == "" {
 		return component.Absent("its topology has not been applied")
 	}
-	return with(ctx, c.env, name, do)
+	return open.with(ctx, c.env, name, do)
 }
 
 // update applies what the verb generation has prepared.
 func (c moduleCall) update(ctx context.Context) (component.ServiceReply, error) {
 	var result engine.Result
-	err := c.withApplied(ctx, func(t *driver.Topology) (err error) {
+	err := c.withApplied(ctx, driver.Open, func(t *driver.Topology) (err error) {
 		options := rollout.Options{SettleNew: true, Options: topology.Options{Settle: c.env.Settings.Podman.Settle.Duration}}
 		result, err = attempt.Apply(ctx, t, options)
 		return err

@@ -46,7 +46,7 @@ func passOn(component string, verb *cli.Command) func(context.Context, *cli.Call
 			return err
 		}
 		args := slices.Concat([]string{verb.Name}, call.GivenFlags(), answer, []string{"--"}, call.Args().Slice())
-		if verb.Name == topologycmd.Logs {
+		if verb.Name == topologycmd.Logs || verb.Name == topologycmd.Run {
 			return control.Become(call.Env, component, args...)
 		}
 		status, err := control.Run(ctx, call.Env, call.Stdout, component, args...)

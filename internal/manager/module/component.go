@@ -26,7 +26,7 @@ func Component() cli.Component {
 			return []*cli.Command{
 				listCommand(), showCommand(), resolveCommand(), searchCommand(), graphCommand(), validateCommand(),
 				addCommand(), updateCommand(), modifyCommand(), pinCommand(), unpinCommand(), deleteCommand(),
-				logsCommand(), execCommand(), stopCommand(), startCommand(), restartCommand(),
+				logsCommand(), execCommand(), jobsCommand(), runCommand(), stopCommand(), startCommand(), restartCommand(),
 				driftCommand(), reconcileCommand(), testCommand(), snapshotCommand(), historyCommand(), rollbackCommand(), tryCommand(), recoverCommand(),
 				secretCommand(),
 			}

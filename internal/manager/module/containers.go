@@ -18,15 +18,18 @@ func logsCommand() *cli.Command {
 		Name: topologycmd.Logs, Args: "MODULE [CONTAINER...]", Summary: "Show what a module's containers printed",
 		Example: "module-manager logs shop --tail 20", Complete: installedNames, Flags: append(topologycmd.LogFlags(), environmentFlag()),
 		CompleteAfter: topologycmd.ContainersOfModule,
-		Run: func(_ context.Context, call *cli.Call) error {
-			name, err := withContainers(call)
-			if err != nil {
-				return err
-			}
-			flags := slices.DeleteFunc(call.GivenFlags(), func(flag string) bool { return strings.HasPrefix(flag, "--environment=") })
-			return becomeController(call, slices.Concat(flags, []string{"--", name}, call.Args().Tail()))
-		},
+		Run:           passToController,
 	}
+}
+
+// passToController has the controller do the same command, on the module's topology.
+func passToController(_ context.Context, call *cli.Call) error {
+	name, err := withContainers(call)
+	if err != nil {
+		return err
+	}
+	flags := slices.DeleteFunc(call.GivenFlags(), func(flag string) bool { return strings.HasPrefix(flag, "--environment=") })
+	return becomeController(call, slices.Concat(flags, []string{"--", name}, call.Args().Tail()))
 }
 
 func execCommand() *cli.Command {

@@ -29,6 +29,7 @@ type Kind string
 // The kinds.
 const (
 	ContainersDown Kind = "containers-down"
+	JobFailed      Kind = "job-failed"
 	GuestDown      Kind = "guest-down"
 	NotStopped     Kind = "not-stopped"
 	TestsFail      Kind = "tests-fail"
@@ -62,7 +63,7 @@ const (
 // Kinds lists them all. A test produces each, and runs its remedy.
 var Kinds = []Kind{
 	NoBackup, NotRestored, BackupFailed, BackupOverdue, BackupDamaged, DrillFailed,
-	ContainersDown, GuestDown, NotStopped, TestsFail, UpdateFailed, NotInstalled, SystemMissing, RunFailed, RunOverdue, PodmanDown, ProxmoxDown,
+	ContainersDown, JobFailed, GuestDown, NotStopped, TestsFail, UpdateFailed, NotInstalled, SystemMissing, RunFailed, RunOverdue, PodmanDown, ProxmoxDown,
 	Unreadable, DiskFull, Held, Pinned, Paused, Stopped, Drift, NewerImage, RebootDue, UnitMissing,
 	ProxyDown, Certificate,
 }

@@ -34,6 +34,9 @@ var remedies = map[string]Remedy{
 	"login-refused":   {First: "Log in to the registry with 'podman login'."},
 	"secret-missing":  {First: "Provide the secret."},
 	"port-in-use":     {First: "Stop the program that uses the port, or choose another port."},
+	"address-in-use":  {First: "Stop the container that has the address, or declare another address."},
+	"device-missing":  {First: "Install the device's driver, and generate its CDI specification."},
+	"job-failed":      {First: "Find the cause in the job's output, and mend it."},
 	"folder-missing":  {First: "Create or mount the folder."},
 }
 

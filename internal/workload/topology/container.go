@@ -183,12 +183,9 @@ func readLogs(_ *draft, s *Container, v value) {
 	if !maxSize.present() {
 		return
 	}
-	size := maxSize.size(0)
-	if size < least {
+	s.LogSize = maxSize.size(0)
+	if s.LogSize < least {
 		maxSize.errorf("%q is not a size of 8k or more, such as 10m", maxSize.text())
-	}
-	if size != DefaultLogSize {
-		s.LogSize = size
 	}
 }
 

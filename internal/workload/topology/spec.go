@@ -220,6 +220,9 @@ type Health struct {
 	Timeout time.Duration `json:"timeout"`
 }
 
+// HasHealthCommand reports whether the container is probed by a command inside it.
+func (d Definition) HasHealthCommand() bool { return d.HealthCommand != nil || d.ImageHealth }
+
 // Fields returns those that are set, by their JSON names.
 func (d Definition) Fields() (fields map[string]json.RawMessage) {
 	text, _ := json.Marshal(d) // it is plain data

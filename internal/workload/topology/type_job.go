@@ -32,7 +32,16 @@ func (j Job) Next(after time.Time) (time.Time, error) {
 	if next.IsZero() {
 		return next, errors.New("that day never comes")
 	}
+	if following := schedule.Next(next); isRepeated(schedule, next) && following.Sub(next) > time.Hour {
+		return following, nil // only a job that runs at least hourly runs in both of these hours
+	}
 	return next, nil
+}
+
+// isRepeated reports whether the clock showed the same time an hour before, as when summer time ends, and the job was due then.
+func isRepeated(schedule cron.Schedule, at time.Time) bool {
+	earlier := at.Add(-time.Hour)
+	return earlier.Hour() == at.Hour() && schedule.Next(earlier.Add(-time.Second)).Equal(earlier)
 }
 
 var _ = declare("container:job", KindContainer, "A container that runs to its end: before its dependants start, or on a schedule.",

@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"net/netip"
 	"slices"
 	"time"
 
@@ -114,10 +115,21 @@ func (c *Client) Start(ctx context.Context, id string) error {
 	switch {
 	case mentions(err, "address already in use"):
 		return engine.FinalFault("port-in-use", err)
+	case mentions(err, "is already allocated to container"):
+		return engine.TransientFault(addressInUse, err)
+	case mentions(err, "unresolvable cdi devices"):
+		return engine.FinalFault("device-missing", err)
 	case mentions(err, "executable file", "command that was not found", "unable to find user", "unable to find group", "exec format error"):
 		return rejected(err)
 	}
 	return err
+}
+
+const addressInUse = "address-in-use"
+
+// IsTaken reports whether Start has failed because another container has an address.
+func IsTaken(err error, address netip.Addr) bool {
+	return err != nil && engine.FaultOf(err).Reason == addressInUse && mentions(err, " "+address.String()+" ")
 }
 
 // Stop stops a container that may be gone, and gives it the time that it was created with.
@@ -152,6 +164,9 @@ func (c *Client) Healthy(ctx context.Context, id string) (bool, error) {
 	})
 	return err == nil && result.Status == define.HealthCheckHealthy, err
 }
+
+// LacksHealthCheck reports whether Healthy has failed because the container has no command for that.
+func LacksHealthCheck(err error) bool { return mentions(err, "has no defined healthcheck") }
 
 // ReadFile returns a small file of a container, which need not run, or "" if there is none.
 func (c *Client) ReadFile(ctx context.Context, id, path string) (string, error) {

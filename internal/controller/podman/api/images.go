@@ -16,6 +16,7 @@ import (
 
 	"github.com/containers/podman/v5/pkg/bindings/images"
 	"github.com/containers/podman/v5/pkg/domain/entities/types"
+	"go.podman.io/image/v5/manifest"
 
 	"mothership/internal/engine"
 	"mothership/internal/site/settings"
@@ -30,6 +31,8 @@ type Image struct {
 	// Digests are its names in registries, which never move.
 	Digests []string
 	Bytes   int64
+	// Health is its HEALTHCHECK, or nil.
+	Health *manifest.Schema2HealthConfig
 }
 
 // Image looks an image up by name or id, and returns nil if Podman does not have it.
@@ -44,6 +47,7 @@ func (c *Client) Image(ctx context.Context, reference string) (*Image, error) {
 		return nil, fmt.Errorf("podman's description of image %s is incomplete", reference)
 	}
 	image := &Image{ID: report.ID, Names: report.RepoTags, Digests: report.RepoDigests, Bytes: report.Size, Env: map[string]string{}}
+	image.Health = report.HealthCheck
 	if config := report.Config; config != nil {
 		for _, volume := range slices.Sorted(maps.Keys(config.Volumes)) {
 			image.Volumes = append(image.Volumes, path.Clean(volume))

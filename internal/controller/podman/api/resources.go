@@ -2,6 +2,8 @@ package api
 
 import (
 	"context"
+	"net"
+	"net/netip"
 	"strings"
 
 	"github.com/containers/podman/v5/pkg/bindings/network"
@@ -24,13 +26,39 @@ func (c *Client) Networks(ctx context.Context) ([]Network, error) {
 	})
 }
 
-// CreateNetwork makes a network on which names resolve, unless it exists.
-func (c *Client) CreateNetwork(ctx context.Context, name string, internal bool, labels map[string]string) error {
-	return rejected(c.change(ctx, callLimit, func(ctx context.Context) error {
-		_, err := network.CreateWithOptions(ctx, &Network{Name: name, Driver: "bridge", DNSEnabled: true, Internal: internal, Labels: labels},
-			new(network.ExtraCreateOptions).WithIgnoreIfExists(true))
+// CreateNetwork makes a network on which names resolve, unless it exists. Without subnets, Podman picks one.
+func (c *Client) CreateNetwork(ctx context.Context, name string, internal bool, subnets []netip.Prefix, labels map[string]string) (Network, error) {
+	wanted := Network{Name: name, Driver: "bridge", DNSEnabled: true, Internal: internal, Labels: labels}
+	for _, subnet := range subnets {
+		block := net.IPNet{IP: subnet.Addr().AsSlice(), Mask: net.CIDRMask(subnet.Bits(), subnet.Addr().BitLen())}
+		wanted.Subnets = append(wanted.Subnets, networks.Subnet{Subnet: networks.IPNet{IPNet: block}})
+	}
+	var made Network
+	err := c.change(ctx, callLimit, func(ctx context.Context) (err error) {
+		made, err = network.CreateWithOptions(ctx, &wanted, new(network.ExtraCreateOptions).WithIgnoreIfExists(true))
 		return err
-	}))
+	})
+	return made, rejected(err)
+}
+
+// SubnetsOf lists the subnets of a network.
+func SubnetsOf(n Network) (subnets []netip.Prefix) {
+	for _, subnet := range n.Subnets {
+		if prefix, err := netip.ParsePrefix(subnet.Subnet.String()); err == nil {
+			subnets = append(subnets, prefix)
+		}
+	}
+	return subnets
+}
+
+// Reconnect gives a container that does not run other options on one of its networks.
+func (c *Client) Reconnect(ctx context.Context, id, name string, options networks.PerNetworkOptions) error {
+	return c.change(ctx, callLimit, func(ctx context.Context) error {
+		if err := network.Disconnect(ctx, name, id, nil); err != nil && !mentions(err, "is not connected") {
+			return err
+		}
+		return network.Connect(ctx, name, id, &options)
+	})
 }
 
 // RemoveNetwork removes a network that may be gone. It fails if a container is on it.

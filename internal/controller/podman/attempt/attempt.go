@@ -208,7 +208,7 @@ func end(ctx context.Context, t *driver.Topology) error {
 
 // withOther works on a dependant, unless that is gone. One that is paused keeps its containers as they are, and only its requests wait.
 func withOther(ctx context.Context, t *driver.Topology, name string, do func(context.Context, *driver.Topology) error) error {
-	other, err := driver.Open(ctx, t.Env, t.Client, name)
+	other, err := driver.OpenIdle(ctx, t.Env, t.Client, name)
 	if err != nil {
 		return err
 	}

@@ -63,7 +63,7 @@ func do(ctx context.Context, env local.Env, request backup.RuntimeRequest, reply
 		return fmt.Errorf("there is no action %q", request.Action)
 	}
 	w := &work{request: request, reply: reply}
-	if w.Topology, err = driver.Open(ctx, env, client, request.Topology); err != nil {
+	if w.Topology, err = driver.OpenIdle(ctx, env, client, request.Topology); err != nil {
 		return err
 	}
 	defer w.letHeal()
@@ -84,7 +84,7 @@ func (w *work) letHeal() { w.Close() }
 // lockAgain follows letHeal. It leaves the store first, whose lock comes after the topology's.
 func (w *work) lockAgain(ctx context.Context) error {
 	w.closeStore()
-	t, err := driver.Open(ctx, w.Env, w.Client, w.Record.Name)
+	t, err := driver.OpenIdle(ctx, w.Env, w.Client, w.Record.Name)
 	if err == nil {
 		w.Topology = t
 	}

@@ -51,6 +51,9 @@ func (t *trial) confined(ctx context.Context, name string, o *outcome) (*specgen
 			}
 		}
 	}
+	if owner := asked.NetworkOwner(); owner != "" {
+		s.NetNS, s.Networks, s.HostAdd, s.Sysctl = specgen.Namespace{NSMode: specgen.FromContainer, Value: t.ids[owner]}, nil, nil, nil
+	}
 	s.CapDrop = append(slices.Clone(s.CapDrop), "NET_RAW")
 	for i, mount := range s.Mounts {
 		if mount.Type == "bind" {
@@ -66,7 +69,7 @@ func allowed(d topology.Definition) topology.Definition {
 		Command: d.Command, Entrypoint: d.Entrypoint, User: d.User, GroupAdd: d.GroupAdd, WorkingDir: d.WorkingDir, Init: d.Init, Hostname: d.Hostname,
 		Env: d.Env, Files: d.Files, Mounts: d.Mounts, DataVolume: d.DataVolume, Binds: d.Binds, Tmpfs: d.Tmpfs, HealthCommand: d.HealthCommand,
 		Memory: d.Memory, CPUs: d.CPUs, ShmSize: d.ShmSize, PidsLimit: d.PidsLimit, Ulimits: d.Ulimits, ReadOnly: d.ReadOnly,
-		NoNewPrivileges: d.NoNewPrivileges, CapDrop: d.CapDrop,
+		NoNewPrivileges: d.NoNewPrivileges, ImageHealth: d.ImageHealth, LogSize: d.LogSize, CapDrop: d.CapDrop,
 		CapAdd: slices.DeleteFunc(slices.Clone(d.CapAdd), func(name string) bool { return !slices.Contains(harmless, name) }),
 	}
 }
@@ -75,7 +78,7 @@ func allowed(d topology.Definition) topology.Definition {
 func (t *trial) hosts() (entries []string) {
 	for _, name := range slices.Sorted(maps.Keys(t.driver.Specs)) {
 		for _, alias := range append([]string{name}, t.driver.Specs[name].Aliases...) {
-			entries = append(entries, alias+":"+t.addresses[name].String())
+			entries = append(entries, alias+":"+t.addressOf(name))
 		}
 	}
 	return entries

@@ -151,15 +151,24 @@ func (t *trial) networkOf(container string) map[string]networks.PerNetworkOption
 	return map[string]networks.PerNetworkOptions{t.name("network"): {StaticIPs: []net.IP{t.addresses[container]}, InterfaceName: trialInterface}}
 }
 
-// bringUp starts each container once those before it are ready, and lets them settle. It returns the one that failed, and why.
+// addressOf is where a container of the trial is reached.
+func (t *trial) addressOf(name string) string {
+	return t.addresses[cmp.Or(t.driver.Specs[name].NetworkOwner(), name)].String()
+}
+
+// bringUp starts each container once what it needs is ready, and lets them settle. It returns the one that failed, and why.
+// A scheduled job is left out.
 func (t *trial) bringUp(ctx context.Context, o *outcome) (failed string, cause, err error) {
-	nodes, _, err := t.driver.Graph().Sorted()
+	nodes, needs, err := t.driver.Graph().Sorted()
 	if err != nil {
 		return "", nil, err
 	}
-	for _, node := range nodes {
-		if node.Kind != topology.KindContainer {
+	for i, node := range nodes {
+		if node.Kind != topology.KindContainer || t.driver.Specs[node.Name].IsScheduled() {
 			continue
+		}
+		if failed, cause = t.awaitNeeds(ctx, node, nodes, needs[i]); cause != nil {
+			return failed, cause, nil
 		}
 		spec, err := t.confined(ctx, node.Name, o)
 		if err != nil {
@@ -170,21 +179,40 @@ func (t *trial) bringUp(ctx context.Context, o *outcome) (failed string, cause, 
 			t.ids[node.Name] = id
 			cause = t.Client.Start(ctx, id)
 		}
-		if cause == nil {
-			cause = t.await(ctx, node.Name)
-		}
 		if cause != nil {
 			return node.Name, cause, nil
 		}
+	}
+	failed, cause = t.settle(ctx)
+	return failed, cause, nil
+}
+
+func (t *trial) awaitNeeds(ctx context.Context, node engine.Node, nodes []engine.Node, needs []int) (failed string, cause error) {
+	for _, i := range needs {
+		need := nodes[i]
+		if need.Kind != topology.KindContainer || t.ids[need.Name] == "" || t.driver.StartsEarly(node, need) {
+			continue
+		}
+		if err := t.await(ctx, need.Name); err != nil {
+			return need.Name, err
+		}
+	}
+	return "", nil
+}
+
+// settle waits until all are ready, watches them for the settle time, and probes them once more.
+func (t *trial) settle(ctx context.Context) (failed string, cause error) {
+	if failed, cause = t.firstFault(func(name string) error { return t.await(ctx, name) }); cause != nil {
+		return failed, cause
 	}
 	_ = engine.Poll(ctx, t.Env.Settings.Podman.Settle.Duration, 250*time.Millisecond, func() (bool, error) { // running out of time is success
 		failed, cause = t.firstFault(func(name string) error { return t.death(ctx, name) })
 		return cause != nil, nil
 	})
-	if cause == nil {
-		failed, cause = t.firstFault(func(name string) error { return cmp.Or(t.death(ctx, name), t.await(ctx, name)) })
+	if cause != nil {
+		return failed, cause
 	}
-	return failed, cause, nil
+	return t.firstFault(func(name string) error { return cmp.Or(t.death(ctx, name), t.await(ctx, name)) })
 }
 
 func (t *trial) firstFault(check func(name string) error) (string, error) {
@@ -198,30 +226,43 @@ func (t *trial) firstFault(check func(name string) error) (string, error) {
 
 func (t *trial) death(ctx context.Context, name string) error {
 	data, err := t.Client.Inspect(ctx, t.ids[name])
-	if err == nil && !data.State.Running {
+	if err == nil && !data.State.Running && (t.driver.Specs[name].Job == nil || data.State.ExitCode != 0) {
 		err = fmt.Errorf("it ended with status %d", data.State.ExitCode)
 	}
 	return err
 }
 
-// await waits until a container passes its probe.
+// awaitJob waits for the end of a job.
+func (t *trial) awaitJob(ctx context.Context, name string, timeout time.Duration) error {
+	err := engine.Poll(ctx, timeout, time.Second, func() (bool, error) { return driver.HasEnded(ctx, t.Client, t.ids[name]), nil })
+	if err != nil {
+		return fmt.Errorf("the job has not ended: %w", err)
+	}
+	return t.death(ctx, name)
+}
+
+// await waits until a container passes its probe, or a job has ended.
 func (t *trial) await(ctx context.Context, name string) error {
 	spec := t.driver.Specs[name]
+	if spec.Job != nil {
+		return t.awaitJob(ctx, name, spec.Job.Timeout)
+	}
 	if spec.Health == nil {
 		return nil
 	}
 	var miss error
-	err := engine.Poll(ctx, spec.Health.Timeout, time.Second, func() (bool, error) {
-		if spec.HealthCommand != nil {
+	limit := t.driver.ReadyLimit(ctx, spec)
+	err := engine.Poll(ctx, limit, time.Second, func() (bool, error) {
+		if spec.HasHealthCommand() {
 			miss = probe.New(t.Client, t.ids[name], spec).Run(ctx)
 		} else {
-			address := net.JoinHostPort(t.addresses[name].String(), fmt.Sprint(spec.Health.Port))
+			address := net.JoinHostPort(t.addressOf(name), fmt.Sprint(spec.Health.Port))
 			_, miss = t.prober.Do(ctx, copier.Job{Probe: address, Path: spec.Health.Path}, nil, nil)
 		}
 		return miss == nil, t.death(ctx, name)
 	})
 	if errors.Is(err, engine.ErrTimeout) {
-		return fmt.Errorf("it is not ready after %s: %w", spec.Health.Timeout, miss)
+		return fmt.Errorf("it is not ready after %s: %w", limit, miss)
 	}
 	return err
 }
@@ -230,6 +271,8 @@ func (t *trial) await(ctx context.Context, name string) error {
 func removeTrial(ctx context.Context, client *api.Client, key store.Key) error {
 	isOurs := func(labels map[string]string) bool { return labels[store.LabelTrial] == key.Digest("site") }
 	containers, err := client.Labelled(ctx, store.LabelTrial, key.Digest("site"))
+	// Podman removes no container whose network stack another shares. Those that share one have no network of their own.
+	slices.SortStableFunc(containers, func(a, b api.Container) int { return len(a.Networks) - len(b.Networks) })
 	for _, c := range containers {
 		err = errors.Join(err, client.Destroy(ctx, c.ID))
 	}

@@ -21,7 +21,7 @@ import (
 
 // The hidden commands of podman-controller that run in a Helper.
 const (
-	JobsVerb = "jobs"
+	JobsVerb = "helper"
 	// RelayVerb joins its standard streams to a socket.
 	RelayVerb = "relay"
 )

@@ -3,7 +3,9 @@ package driver
 import (
 	"cmp"
 	"encoding/json"
+	"maps"
 	"slices"
+	"strconv"
 
 	"mothership/internal/controller/podman/api"
 	"mothership/internal/controller/podman/store"
@@ -13,8 +15,8 @@ import (
 
 // fieldHashes has a keyed hash for each field of a definition that is set, and for each of its variables and files.
 // It is stored in a label, so that one list of containers shows what has changed without showing any value.
-func fieldHashes(key store.Key, definition topology.Definition) map[string]string {
-	hashes := map[string]string{}
+func fieldHashes(key store.Key, spec *topology.Container) map[string]string {
+	hashes, definition := map[string]string{}, spec.Definition
 	add := func(field string, parts ...string) { hashes[field] = key.Digest(append(parts, field)...)[:12] }
 	for name, value := range definition.Env {
 		add("env."+name, value.Text, value.Digest)
@@ -26,13 +28,36 @@ func fieldHashes(key store.Key, definition topology.Definition) map[string]strin
 	for field, value := range definition.Fields() {
 		add(field, string(value))
 	}
+	if spec.Job != nil {
+		add(jobField, strconv.FormatBool(spec.IsScheduled()))
+	}
 	return hashes
+}
+
+// labelledHashes returns the fieldHashes that a container was made with. Without the label, every field counts as added.
+func labelledHashes(c api.Container) (hashes map[string]string) {
+	_ = json.Unmarshal([]byte(c.Labels[store.LabelSpec]), &hashes)
+	return hashes
+}
+
+// hasChanged reports whether a container of the graph is new, or another than in the recorded graph.
+func (d *Driver) hasChanged(name string) bool {
+	now, before := d.Specs[name], d.previous[name]
+	return before == nil || now.ImageID != before.ImageID || !maps.Equal(fieldHashes(d.Key, now), fieldHashes(d.Key, before))
+}
+
+// isMadeAnew reports whether the plan creates or replaces a container that is no job.
+func (d *Driver) isMadeAnew(name string) bool {
+	return d.live[name] == nil || len(d.drift(name, d.Specs[name], d.live[name])) > 0
 }
 
 func (d *Driver) diffContainer(name string, live *object) engine.Diff {
 	spec := d.Specs[name]
 	if refusal, refused := d.guardData(name, spec); refused {
 		return refusal
+	}
+	if spec.Job != nil {
+		return d.diffJob(name, live)
 	}
 	if live == nil {
 		return engine.Missing(topology.KindContainer)
@@ -46,7 +71,7 @@ func (d *Driver) diffContainer(name string, live *object) engine.Diff {
 	case d.Restart[name] != "":
 		return engine.UpdateFor(engine.Describe(engine.Interrupts, "%s", d.Restart[name]))
 	}
-	return engine.Diff{}
+	return d.diffFollower(name)
 }
 
 // drift lists why a container has to be replaced.
@@ -58,9 +83,7 @@ func (d *Driver) drift(name string, spec *topology.Container, live *object) []en
 	if live.Owner != d.Record.Name {
 		return because("it is recreated from the topology")
 	}
-	var have map[string]string
-	_ = json.Unmarshal([]byte(c.Labels[store.LabelSpec]), &have) // without the label, every field counts as added
-	if changes := append(imageChanges(c, spec), fieldChanges(have, d.hashes[name], spec)...); len(changes) > 0 {
+	if changes := append(imageChanges(c, spec), fieldChanges(labelledHashes(c), d.hashes[name], spec)...); len(changes) > 0 {
 		return changes
 	}
 	networks, recorded := slices.Sorted(slices.Values(c.Networks)), d.Record.Containers[name].ID
@@ -71,6 +94,8 @@ func (d *Driver) drift(name string, spec *topology.Container, live *object) []en
 		return because("it was recreated by someone else, or by an apply that was cut short")
 	case c.State == "removing" || c.State == "unknown":
 		return because("state: " + c.State)
+	case d.losesNetworkOwner(spec, c):
+		return because("it shares the network stack of " + spec.NetworkOwner() + ", which is made anew")
 	}
 	return nil
 }

@@ -30,7 +30,7 @@ func TestTheHashesOfASpecNeverChange(t *testing.T) {
 		if len(found) > 0 || err != nil {
 			t.Fatal(found, err)
 		}
-		if got, _ := json.Marshal(fieldHashes("key", specs["a"].Definition)); string(got) != golden {
+		if got, _ := json.Marshal(fieldHashes("key", specs["a"])); string(got) != golden {
 			t.Errorf("got %s", got)
 		}
 	}

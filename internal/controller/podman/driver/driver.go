@@ -45,6 +45,10 @@ type Options struct {
 	Refill []string
 	// Adopt takes over foreign objects, and containers that are newer than the record.
 	Adopt bool
+	// RunsJobs runs each job that has changed, or whose dependant is made anew. Without it, only a job runs that has never succeeded.
+	RunsJobs bool
+	// Launch is a job that is started, and not waited for.
+	Launch string
 }
 
 // desired is the graph of a pass, decoded.
@@ -69,6 +73,14 @@ type observed struct {
 	hashes     map[string]map[string]string // the fieldHashes of each spec
 	// NewestSerial is the highest serial that a container of the topology bears.
 	NewestSerial int
+	// live has the object of each declared container that exists.
+	live map[string]*object
+	// sharesStacks says that a declared or existing container shares the network stack of another.
+	sharesStacks bool
+	// dueJobs says why each job runs in this pass, and staleSince which leader a follower has not restarted with.
+	dueJobs, staleSince map[string]string
+	// starts marks the containers that the plan starts anew.
+	starts map[string]bool
 }
 
 // A Driver makes one pass over one topology.
@@ -91,6 +103,7 @@ type Driver struct {
 func (t *Topology) NewDriver(g engine.Graph) (d *Driver, err error) {
 	d = &Driver{Topology: t}
 	d.graph, d.Restart, d.swaps = g, map[string]string{}, map[string]*swap{}
+	d.succeeded = map[string]bool{}
 	if d.Specs, err = store.Specs(g); err != nil {
 		return nil, err
 	}
@@ -138,32 +151,27 @@ func (d *Driver) Diff(node engine.Node, live *object) engine.Diff {
 		return engine.Alarm("record-outdated", "the containers are newer than the record in %s, as if an older copy of that folder was put back, "+
 			"so nothing is changed or healed: put the newer copy back, or accept what is declared now with %s", d.Env.Config.Dir, d.Remedy("--adopt", true))
 	case node.Kind == topology.KindContainer:
-		return d.diffPassword(node.Name, d.diffContainer(node.Name, live))
+		diff := d.diffPassword(node.Name, d.diffContainer(node.Name, live))
+		d.noteStart(node.Name, live, diff)
+		return diff
 	case node.Kind == topology.KindVolume:
 		return d.diffVolume(node.Name)
-	case live == nil:
-		return engine.Missing(node.Kind)
-	case d.networks[node.Name].Internal != d.networkSpecs[node.Name].Internal:
-		return engine.Alarm("network-changed",
-			"the existing network has internal: %t, which cannot be changed: declare the same value, or declare a network of another name",
-			d.networks[node.Name].Internal)
 	}
-	return engine.Diff{}
+	return d.diffNetwork(node.Name, live)
 }
 
 func (d *Driver) Do(ctx context.Context, w Work) error {
 	switch {
 	case w.Action == engine.Delete:
 		return d.delete(ctx, w)
+	case w.Kind == topology.KindContainer && d.Specs[w.Name].Job != nil:
+		return d.doJob(ctx, w)
 	case w.Kind == topology.KindContainer:
 		return d.doWithPassword(ctx, w)
 	case w.Kind == topology.KindVolume:
 		return d.ensureVolume(ctx, w.Name, d.volumeSpecs[w.Name])
-	case w.Adopt:
-		d.locked(func() { d.Record.AdoptedNetworks[w.Name] = true })
-		return nil
 	}
-	return d.Client.CreateNetwork(ctx, w.Name, d.networkSpecs[w.Name].Internal, d.Key.Labels(d.Record.Name))
+	return d.doNetwork(ctx, w)
 }
 
 func (d *Driver) delete(ctx context.Context, w Work) error {
@@ -171,7 +179,7 @@ func (d *Driver) delete(ctx context.Context, w Work) error {
 		if d.Specs[w.Live.State.Labels[store.LabelName]] == nil { // else it is a leftover, beside the container that serves
 			d.holdFor(ctx, w.Live.State)
 		}
-		return d.Client.Remove(ctx, w.Live.State.ID)
+		return d.remove(ctx, w.Live.State.ID)
 	}
 	// Deletions come after everything else has proved itself, so the replaced containers, which are on the network, can go.
 	if err := d.discardOld(ctx); err != nil {

@@ -27,7 +27,7 @@ func (d *Driver) Observe(ctx context.Context, _ engine.Graph) (objects []object,
 	group.Go(func() error { return d.chooseImages(ctx) })
 	d.hashes = make(map[string]map[string]string, len(d.Specs))
 	for name, spec := range d.Specs { // while Podman works
-		d.hashes[name] = fieldHashes(d.Key, spec.Definition)
+		d.hashes[name] = fieldHashes(d.Key, spec)
 	}
 	if err := group.Wait(); err != nil {
 		return nil, err
@@ -40,7 +40,27 @@ func (d *Driver) Observe(ctx context.Context, _ engine.Graph) (objects []object,
 	}
 	d.forgetVanished()
 	d.examineSuspects(ctx)
-	return slices.Concat(d.containerObjects(), d.networkObjects(networks), d.volumeObjects()), nil
+	objects = slices.Concat(d.containerObjects(), d.networkObjects(networks), d.volumeObjects())
+	d.indexContainers(objects)
+	d.findStaleFollowers(ctx)
+	d.findDueJobs()
+	if d.lock != nil {
+		d.learnAddresses(ctx)
+	}
+	return objects, nil
+}
+
+func (d *Driver) indexContainers(objects []object) {
+	d.live, d.starts = map[string]*object{}, map[string]bool{}
+	for i, o := range objects {
+		if o.Kind == topology.KindContainer && d.Specs[o.Name] != nil {
+			d.live[o.Name] = &objects[i]
+		}
+		d.sharesStacks = d.sharesStacks || o.State.Labels[store.LabelNetworkOf] != ""
+	}
+	for _, spec := range d.Specs {
+		d.sharesStacks = d.sharesStacks || spec.NetworkOwner() != ""
+	}
 }
 
 func (d *Driver) ownContainers(ctx context.Context) ([]api.Container, error) {
@@ -75,26 +95,6 @@ func (d *Driver) containerObjects() (objects []object) {
 		o.Needs, o.Removal = needs[o.Key], engine.Undeclared(engine.Interrupts, o.Kind)
 		for _, network := range c.Networks {
 			o.Needs = append(o.Needs, engine.Key{Kind: topology.KindNetwork, Name: network})
-		}
-		objects = append(objects, o)
-	}
-	return objects
-}
-
-func (d *Driver) networkObjects(networks []api.Network) (objects []object) {
-	usedByOthers := map[string]bool{}
-	for _, c := range d.containers {
-		for _, network := range c.Networks {
-			usedByOthers[network] = usedByOthers[network] || d.Key.ContainerOwner(c) != d.Record.Name
-		}
-	}
-	d.networks = map[string]api.Network{}
-	for _, network := range networks {
-		d.networks[network.Name] = network
-		o := object{Key: engine.Key{Kind: topology.KindNetwork, Name: network.Name}, Owner: d.Key.Owner(network.Labels), Shared: true}
-		o.Keep, o.Removal = usedByOthers[network.Name], engine.Undeclared(engine.Removes, o.Kind)
-		if o.Owner != d.Record.Name && d.Record.AdoptedNetworks[network.Name] {
-			o.Owner, o.Keep = d.Record.Name, true
 		}
 		objects = append(objects, o)
 	}

@@ -23,7 +23,11 @@ func (d *Driver) Await(ctx context.Context, w Work) error {
 	if w.Kind != topology.KindContainer {
 		return nil
 	}
-	err := d.awaitProbe(ctx, w)
+	await := d.awaitProbe
+	if d.Specs[w.Name].Job != nil {
+		await = d.awaitJob
+	}
+	err := await(ctx, w)
 	if err == nil && w.Action != "" {
 		d.openReady(ctx, w.Name)
 	}
@@ -38,7 +42,8 @@ func (d *Driver) awaitProbe(ctx context.Context, w Work) error {
 		return nil
 	}
 	defer d.Env.Log.Start("wait for " + w.Name)()
-	limited, cancel := context.WithTimeout(ctx, spec.Health.Timeout)
+	limit := d.ReadyLimit(ctx, spec)
+	limited, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
 	var died error
 	last, checked := errors.New("its probe does not answer"), time.Now()
@@ -58,7 +63,19 @@ func (d *Driver) awaitProbe(ctx context.Context, w Work) error {
 	case ctx.Err() != nil:
 		return errInterrupted
 	}
-	return engine.FinalFault(observe.Unhealthy, fmt.Errorf("it is not ready after %s: %w", spec.Health.Timeout, last))
+	return engine.FinalFault(observe.Unhealthy, fmt.Errorf("it is not ready after %s: %w", limit, last))
+}
+
+// ReadyLimit is how long a container may take to pass its probe. An image's own check adds the start period that the image asks for.
+func (d *Driver) ReadyLimit(ctx context.Context, spec *topology.Container) time.Duration {
+	if !spec.ImageHealth {
+		return spec.Health.Timeout
+	}
+	image, err := d.image(ctx, spec.ImageID, never)
+	if err != nil || image == nil || image.Health == nil {
+		return spec.Health.Timeout
+	}
+	return spec.Health.Timeout + image.Health.StartPeriod
 }
 
 // Death says why a container is not running. It is nil if it runs, or if Podman cannot be asked just now.
@@ -90,7 +107,7 @@ func (d *Driver) Death(ctx context.Context, id string) error {
 
 // Verify checks that what was started still runs, and goes on checking the changed containers for the settle time.
 func (d *Driver) Verify(ctx context.Context, done []Work) map[string]error {
-	done = slices.DeleteFunc(done, func(w Work) bool { return w.Kind != topology.KindContainer })
+	done = slices.DeleteFunc(done, func(w Work) bool { return w.Kind != topology.KindContainer || d.Specs[w.Name].Job != nil })
 	changed := slices.DeleteFunc(slices.Clone(done), func(w Work) bool {
 		return !d.SettleAll && w.Action != engine.Replace && (w.Action != engine.Create || !d.SettleNew)
 	})

@@ -3,6 +3,7 @@ package driver
 import (
 	"context"
 	"maps"
+	"net/netip"
 	"slices"
 
 	"mothership/internal/controller/podman/store"
@@ -26,6 +27,9 @@ func (d *Driver) RecordGraph(proven bool) error {
 	r.Graph, r.Proven = g, proven
 	maps.DeleteFunc(r.Faults, func(key string, _ *store.FaultState) bool { return !declared[key] })
 	maps.DeleteFunc(r.Containers, func(name string, c store.Container) bool { return d.Specs[name] == nil && len(c.Carried) == 0 })
+	maps.DeleteFunc(r.Addresses, func(name string, _ map[string]netip.Addr) bool { return d.Specs[name] == nil })
+	d.recordJobs()
+	d.recordExternalNetworks()
 	return nil
 }
 
@@ -91,9 +95,7 @@ func (d *Driver) Differs() bool {
 	if !slices.EqualFunc(d.routesOf(d.graph), d.routesOf(d.Record.Graph), proxy.Route.Equal) {
 		return true
 	}
-	return !maps.Equal(keys(d.graph), keys(d.Record.Graph)) || !maps.EqualFunc(d.Specs, d.previous, func(now, before *topology.Container) bool {
-		return now.ImageID == before.ImageID && maps.Equal(fieldHashes(d.Key, now.Definition), fieldHashes(d.Key, before.Definition))
-	})
+	return !maps.Equal(keys(d.graph), keys(d.Record.Graph)) || slices.ContainsFunc(slices.Collect(maps.Keys(d.Specs)), d.hasChanged)
 }
 
 // Graph is the graph of the pass.

@@ -9,7 +9,9 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"time"
 
+	"github.com/containers/podman/v5/libpod/define"
 	"github.com/containers/podman/v5/pkg/specgen"
 	"github.com/opencontainers/runtime-spec/specs-go"
 	networks "go.podman.io/common/libnetwork/types"
@@ -79,11 +81,46 @@ func (d *Driver) generator(name string, spec *topology.Container, image *api.Ima
 	}
 	setProcess(s, spec)
 	setNetwork(s, spec)
-	if spec.HealthCommand != nil { // with no interval, Podman sets no timer, and the controller runs it
-		s.HealthConfig = &manifest.Schema2HealthConfig{Test: append([]string{"CMD"}, spec.HealthCommand...), Timeout: topology.ProbeLimit, Retries: 1}
+	s.HealthConfig, s.LogConfiguration, s.ResourceLimits = healthCheck(spec, image), logConfig(spec), limits(spec)
+	if spec.Job != nil { // Podman's monitor ends a job that nobody has stopped in time
+		s.Timeout = uint((spec.Job.Timeout + time.Minute).Seconds()) + *s.StopTimeout
 	}
-	s.ResourceLimits = limits(spec)
 	return s
+}
+
+// healthCheck has no interval, so Podman sets no timer, and the controller runs the command.
+func healthCheck(spec *topology.Container, image *api.Image) *manifest.Schema2HealthConfig {
+	const longest = 25 * time.Second // the controller waits 30 s for Podman's answer
+	switch {
+	case spec.HealthCommand != nil:
+		return &manifest.Schema2HealthConfig{Test: append([]string{"CMD"}, spec.HealthCommand...), Timeout: topology.ProbeLimit, Retries: 1}
+	case spec.ImageHealth && image.Health != nil:
+		return &manifest.Schema2HealthConfig{Test: image.Health.Test, Timeout: min(cmp.Or(image.Health.Timeout, longest), longest), Retries: 1}
+	}
+	return nil
+}
+
+// logConfig leaves the kind of log to Podman's settings, unless a cap is declared: only a file can have one. The journal has its own.
+func logConfig(spec *topology.Container) *specgen.LogConfig {
+	if spec.LogSize == 0 {
+		return &specgen.LogConfig{Size: topology.DefaultLogSize}
+	}
+	return &specgen.LogConfig{Driver: define.KubernetesLogging, Size: spec.LogSize}
+}
+
+// connect gives a container of the topology its addresses, or the network stack that it shares.
+func (d *Driver) connect(s *specgen.SpecGenerator, name string) {
+	spec := d.Specs[name]
+	if owner := spec.NetworkOwner(); owner != "" {
+		s.NetNS = specgen.Namespace{NSMode: specgen.FromContainer, Value: d.networkOwnerID(owner)}
+		s.Labels[store.LabelNetworkOf] = s.NetNS.Value
+	}
+	kept := d.reserveAddresses(name)
+	s.Labels[store.LabelAddresses] = addressLabel(kept)
+	s.Networks = map[string]networks.PerNetworkOptions{}
+	for _, network := range spec.Networks {
+		s.Networks[network] = connection(spec, network, kept[network])
+	}
 }
 
 func setProcess(s *specgen.SpecGenerator, spec *topology.Container) {
@@ -112,10 +149,6 @@ func ifSet[T comparable](value T) *T {
 
 func setNetwork(s *specgen.SpecGenerator, spec *topology.Container) {
 	s.NetNS, s.Hostname = specgen.Namespace{NSMode: cmp.Or(specgen.NamespaceMode(spec.NetworkMode), specgen.Bridge)}, spec.Hostname
-	s.Networks = map[string]networks.PerNetworkOptions{}
-	for _, network := range spec.Networks {
-		s.Networks[network] = networks.PerNetworkOptions{Aliases: spec.Aliases}
-	}
 	for _, port := range spec.Ports {
 		s.PortMappings = append(s.PortMappings, networks.PortMapping{HostIP: port.Address, HostPort: port.Host, ContainerPort: port.Container, Protocol: port.Protocol})
 	}

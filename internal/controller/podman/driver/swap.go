@@ -28,6 +28,10 @@ type changes struct {
 	// unready marks the containers that have a step, until they are ready.
 	unready  map[string]bool
 	heldDown sync.Once
+	// removing lets one step at a time remove containers that share network stacks.
+	removing sync.Mutex
+	// succeeded marks the jobs that have run to a good end.
+	succeeded map[string]bool
 }
 
 // Touched reports whether the pass has made or stopped any container.
@@ -48,37 +52,46 @@ type swap struct {
 }
 
 func (d *Driver) doContainer(ctx context.Context, w Work) error {
-	spec := d.Specs[w.Name]
-	if err := d.ensureSecrets(ctx, spec); err != nil {
-		return err
-	}
 	if w.Action == engine.Update && d.swapOf(w.Name) == nil {
-		if err := d.revive(ctx, w.Live.State, spec); !api.IsMissing(err) {
+		if err := d.revive(ctx, w.Name, w.Live.State); !api.IsMissing(err) {
 			return err
 		}
 	}
 	if w.Action == engine.Update { // it was removed in the meantime
 		w.Live = nil
 	}
+	id, err := d.putInPlace(ctx, w)
+	if err != nil {
+		return err
+	}
+	return d.start(ctx, w.Name, id)
+}
+
+// putInPlace makes the new container, stops the old one, and gives the new one the name. It returns the new one's id.
+func (d *Driver) putInPlace(ctx context.Context, w Work) (id string, err error) {
+	spec := d.Specs[w.Name]
+	if err := d.ensureSecrets(ctx, spec); err != nil {
+		return "", err
+	}
 	d.locked(func() { d.swaps[w.Name] = cmp.Or(d.swaps[w.Name], &swap{old: w.Live}) })
 	s := d.swapOf(w.Name)
 	if err := d.create(ctx, w, spec, s); err != nil {
-		return err
+		return "", err
 	}
 	if s.old != nil && !s.inPlace {
 		old := s.old.State
 		if err := d.stop(ctx, old); err != nil {
-			return err
+			return "", err
 		}
 		if err := d.Client.Rename(ctx, old.ID, w.Name+store.Outgoing+old.ID[:8]); err != nil && !api.IsMissing(err) {
-			return err
+			return "", err
 		}
 		if err := d.Client.Rename(ctx, s.newID, w.Name); err != nil {
-			return err
+			return "", err
 		}
 	}
 	s.inPlace = true
-	return d.start(ctx, s.newID, spec)
+	return s.newID, nil
 }
 
 func (d *Driver) swapOf(name string) (s *swap) {
@@ -100,6 +113,7 @@ func (d *Driver) create(ctx context.Context, w Work, spec *topology.Container, s
 			return err
 		}
 		generator := d.generator(w.Name, spec, image, s.mounts)
+		d.connect(generator, w.Name)
 		if s.old != nil {
 			generator.Name += store.Incoming + strings.ToLower(rand.Text()[:8])
 		}
@@ -118,34 +132,45 @@ func (d *Driver) create(ctx context.Context, w Work, spec *topology.Container, s
 	return err
 }
 
-func (d *Driver) revive(ctx context.Context, c api.Container, spec *topology.Container) error {
+func (d *Driver) revive(ctx context.Context, name string, c api.Container) error {
+	if err := d.ensureSecrets(ctx, d.Specs[name]); err != nil {
+		return err
+	}
 	if c.State == "paused" {
 		return d.Client.Unpause(ctx, c.ID)
 	}
 	d.holdFor(ctx, c)
 	if c.Running() || c.State == "stopping" {
-		if err := d.Client.Stop(ctx, c.ID); err != nil {
+		if err := d.stop(ctx, c); err != nil {
 			return err
 		}
 	}
-	return d.start(ctx, c.ID, spec)
+	if err := d.pinAddresses(ctx, name, c); err != nil {
+		return err
+	}
+	return d.start(ctx, name, c.ID)
 }
 
 // stop lets one step at a time stop a container. Podman answers a second call once the process has ended, before its
 // ports are taken down, and that would then take the firewall rules of the ports' next holder along.
 func (d *Driver) stop(ctx context.Context, c api.Container) error {
+	if err := d.stopSharers(ctx, c); err != nil {
+		return err
+	}
 	turn, _ := d.stopping.LoadOrStore(c.ID, new(sync.Mutex))
 	turn.(*sync.Mutex).Lock()
 	defer turn.(*sync.Mutex).Unlock()
 	return d.stopAll(ctx, []api.Container{c})
 }
 
-// start first stops what is on its way out and in the way: the holder of one of its ports,
+// start first stops what is on its way out and in the way: the holder of one of its ports or addresses,
 // and an earlier self under another name, which would write to the same volume.
-func (d *Driver) start(ctx context.Context, id string, spec *topology.Container) error {
+func (d *Driver) start(ctx context.Context, name, id string) error {
+	spec := d.Specs[name]
 	for _, w := range d.outgoing {
 		other := w.Live.State
 		inTheWay := slices.ContainsFunc(spec.Ports, func(port topology.Port) bool { return publishes(other, port) })
+		inTheWay = inTheWay || d.holdsAddressOf(other.Labels[store.LabelName], spec)
 		if was := d.previous[other.Labels[store.LabelName]]; was != nil && (w.Action == engine.Delete || spec.Postgres && was.Postgres) {
 			written := append(was.Volumes(), was.WrittenFolders()...)
 			inTheWay = inTheWay || slices.ContainsFunc(append(spec.Volumes(), spec.WrittenFolders()...), func(place string) bool { return slices.Contains(written, place) })
@@ -162,7 +187,7 @@ func (d *Driver) start(ctx context.Context, id string, spec *topology.Container)
 			d.Env.Log.For(d.Record.Name).Warnf("cannot make requests wait: %s", err)
 		}
 	})
-	return d.Client.Start(ctx, id)
+	return d.startAtFreeAddress(ctx, name, id)
 }
 
 // currentID is the container that now stands for a node.
@@ -187,9 +212,9 @@ func (d *Driver) discardOld(ctx context.Context) error {
 	return d.forEachSwap(func(_ string, s *swap) error {
 		switch {
 		case s.old != nil && s.inPlace:
-			return d.Client.Remove(ctx, s.old.State.ID)
+			return d.remove(ctx, s.old.State.ID)
 		case s.old != nil && s.newID != "":
-			return d.Client.Remove(ctx, s.newID)
+			return d.remove(ctx, s.newID)
 		}
 		return nil
 	})
@@ -203,7 +228,7 @@ func (d *Driver) PutBack(ctx context.Context) error {
 			return nil
 		}
 		d.holdForName(ctx, name, true)
-		return d.Client.Remove(ctx, s.newID)
+		return d.remove(ctx, s.newID)
 	})
 	return errors.Join(removed, d.forEachSwap(func(name string, s *swap) error {
 		if s.old == nil || s.newID == "" {

@@ -104,7 +104,7 @@ func (p *pass) noteFault(ctx context.Context, w driver.Work) {
 		p.Record.Fail(w.Kind, w.Name, w.Fault, w.Problem(), p.now).Observed = true
 		return
 	}
-	if state.Down || w.Kind != topology.KindContainer || w.Action == engine.Delete {
+	if state.Down || w.Kind != topology.KindContainer || w.Action == engine.Delete || p.Specs[w.Name].Job != nil {
 		return
 	}
 	if cause := p.cause(ctx, w); cause != nil {
@@ -154,7 +154,7 @@ func (p *pass) apply(ctx context.Context, plan *driver.Plan) error {
 		}
 	}
 	anyDown := slices.ContainsFunc(slices.Collect(maps.Values(p.Record.Faults)), func(state *store.FaultState) bool { return state.Down })
-	return errors.Join(p.RecordGraph(p.Record.Proven || !anyDown), p.Commit(ctx))
+	return errors.Join(p.RecordGraph(p.Record.Proven || !anyDown && !p.AwaitsJobs()), p.Commit(ctx))
 }
 
 func (p *pass) probes() map[string]*probe.Probe {

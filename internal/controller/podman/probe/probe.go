@@ -45,7 +45,7 @@ func Published(client *api.Client, spec *topology.Container, port uint16) string
 
 // Unreachable reports whether a container has a probe that cannot be made from here.
 func Unreachable(client *api.Client, spec *topology.Container) bool {
-	return spec.Health != nil && spec.HealthCommand == nil && !client.Direct && Published(client, spec, spec.Health.Port) == ""
+	return spec.Health != nil && !spec.HasHealthCommand() && !client.Direct && Published(client, spec, spec.Health.Port) == ""
 }
 
 // New returns nil for a container that has none that can be made.
@@ -58,8 +58,11 @@ func New(client *api.Client, id string, spec *topology.Container) *Probe {
 
 // Run returns why the container is not healthy, or nil.
 func (p *Probe) Run(ctx context.Context) error {
-	if p.spec.HealthCommand != nil {
+	if p.spec.HasHealthCommand() {
 		healthy, err := p.client.Healthy(ctx, p.id)
+		if p.spec.ImageHealth && api.LacksHealthCheck(err) {
+			return nil // an image without a check is ready once it runs
+		}
 		if err == nil && !healthy {
 			err = errors.New("its health command fails")
 		}

@@ -5,6 +5,8 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
+	"slices"
 	"time"
 
 	"mothership/internal/controller/podman/api"
@@ -30,13 +32,24 @@ func Preview(ctx context.Context, t *driver.Topology, g engine.Graph, options Op
 	return withRoutes(result, routes), err
 }
 
-// Restart restarts the named containers, or all, each once the containers that it needs are ready.
-func Restart(ctx context.Context, t *driver.Topology, names []string) (engine.Result, error) {
-	names, err := t.Record.Choose(names)
+// Restart restarts the named containers, or all but the jobs, each once the containers that it needs are ready.
+func Restart(ctx context.Context, t *driver.Topology, given []string) (engine.Result, error) {
+	names, err := t.Record.Choose(given)
 	if err = cmp.Or(t.Record.RequireStarted(), err); err != nil {
 		return engine.Result{}, err
 	}
-	return runRecorded(ctx, t, names)
+	specs, _ := store.Specs(t.Record.Graph) // Choose has read them
+	isJob := func(name string) bool { return specs[name].Job != nil }
+	if i := slices.IndexFunc(names, isJob); i >= 0 && len(given) > 0 {
+		return engine.Result{}, fmt.Errorf("%s is a job: run it with '%s'", names[i], t.Record.RunCommand(names[i]))
+	}
+	return runRecorded(ctx, t, restart{names: slices.DeleteFunc(names, isJob), isWhole: len(given) == 0})
+}
+
+// A restart names the containers to restart. isWhole says that these are all.
+type restart struct {
+	names   []string
+	isWhole bool
 }
 
 // Stop stops every container, each before the containers that it needs. They stay stopped until Start.
@@ -47,7 +60,16 @@ func Stop(ctx context.Context, t *driver.Topology, stop *site.Stop) error {
 	if err := t.Record.Save(); err != nil {
 		return err
 	}
-	return t.Stop(ctx, func(string, api.Container) bool { return true })
+	return stopAll(ctx, t)
+}
+
+// stopAll also ends the runs of jobs.
+func stopAll(ctx context.Context, t *driver.Topology) error {
+	if err := t.Stop(ctx, func(string, api.Container) bool { return true }); err != nil {
+		return err
+	}
+	_, err := t.CollectJobs(ctx)
+	return err
 }
 
 // Start ends a stop or a pause, and starts the containers in order. If one fails, the watcher goes on trying.
@@ -56,16 +78,16 @@ func Start(ctx context.Context, t *driver.Topology) (engine.Result, error) {
 	if err := t.Record.Save(); err != nil {
 		return engine.Result{}, err
 	}
-	return runRecorded(ctx, t, nil)
+	return runRecorded(ctx, t, restart{})
 }
 
 // runRecorded makes the recorded graph run, and restarts the named containers.
-func runRecorded(ctx context.Context, t *driver.Topology, restart []string) (engine.Result, error) {
+func runRecorded(ctx context.Context, t *driver.Topology, again restart) (engine.Result, error) {
 	d, err := t.NewDriver(t.Record.Graph)
 	if err != nil {
 		return engine.Result{}, err
 	}
-	for _, name := range restart {
+	for _, name := range again.names {
 		d.Restart[name] = "restart"
 		if fault := t.Record.FaultState(topology.KindContainer, name).Fault; fault != nil && !fault.Recovered {
 			d.Settle, d.SettleAll = failingSettle, true
@@ -74,6 +96,15 @@ func runRecorded(ctx context.Context, t *driver.Topology, restart []string) (eng
 	plan, err := d.Plan(ctx)
 	if err != nil {
 		return engine.Result{}, err
+	}
+	// All stop first, which is partly side by side, but only if nothing is known to keep one from starting again.
+	isUnsure := func(w driver.Work) bool {
+		return w.Action != engine.Update || w.Live != nil && w.Live.State.State == "paused"
+	}
+	if again.isWhole && !slices.ContainsFunc(plan.Work(), isUnsure) && plan.Check(ctx, engine.Options{Log: t.Env.Log}).OK() {
+		if err := stopAll(ctx, t); err != nil {
+			t.Env.Log.Warnf("%s; trying again", err)
+		}
 	}
 	result := plan.Apply(ctx, engine.Options{Log: t.Env.Log})
 	recordFaults(t.Record, result, time.Now())

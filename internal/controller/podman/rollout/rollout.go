@@ -25,7 +25,7 @@ type Options struct {
 	Unguarded bool
 	// Refill lists volumes that get their data from a copy.
 	Refill []string
-	// Back is for the way back from a failure, which goes on without the proxy. Requests wait until that has the routes.
+	// Back is for the way back from a failure, which runs no job, and goes on without the proxy. Requests wait until that has the routes.
 	Back bool
 	// LeaveDown does not start the previous containers after a failure, since their data has to come back first.
 	LeaveDown bool
@@ -93,7 +93,7 @@ func prepare(ctx context.Context, t *driver.Topology, g engine.Graph, options Op
 	}
 	d, err := t.Prepare(ctx, g, driver.Options{
 		Settle: options.Settle, SettleNew: options.SettleNew, SettleAll: options.SettleAll, KeepsOutput: true,
-		GuardMoves: !options.Unguarded, Consent: options.Consent, Refill: options.Refill, Adopt: options.Adopt,
+		GuardMoves: !options.Unguarded, Consent: options.Consent, Refill: options.Refill, Adopt: options.Adopt, RunsJobs: !options.Back,
 	})
 	if err == nil && options.Images == Kept {
 		err = d.KeepImages(ctx, func(string) bool { return true })
@@ -238,6 +238,9 @@ func StartRecorded(ctx context.Context, t *driver.Topology) error {
 	plan.Block(func(w driver.Work) string {
 		if len(recorded.Nodes) == 0 && w.Kind == topology.KindContainer {
 			return "left as found" // it is of an apply that was killed, and so was never recorded
+		}
+		if t.Record.FaultState(w.Kind, w.Name).Is(driver.FaultJobFailed) {
+			return "it has failed, and is not tried again by itself"
 		}
 		return ""
 	})

@@ -18,6 +18,12 @@ const (
 	LabelSnapshots = topology.OwnLabelPrefix + "snapshots"
 	// LabelTrial names, on each part of a trial copy, the site. No topology takes such a part for its own.
 	LabelTrial = topology.OwnLabelPrefix + "trial"
+	// LabelAddresses has the addresses that a container was made with.
+	LabelAddresses = topology.OwnLabelPrefix + "addresses"
+	// LabelNetworkOf is the id of the container whose network stack a container shares.
+	LabelNetworkOf = topology.OwnLabelPrefix + "network-of"
+	// LabelExternal names the site on a network that was made as external. Any topology may use it, and none removes it.
+	LabelExternal = topology.OwnLabelPrefix + "external"
 	// LabelSerial is the journal's serial when the container was made.
 	LabelSerial = topology.OwnLabelPrefix + "serial"
 )

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"net/netip"
 	"slices"
 	"time"
 
@@ -39,6 +40,9 @@ type Record struct {
 	// AdoptedNetworks are used and never removed.
 	AdoptedNetworks map[string]bool        `json:"adoptedNetworks"`
 	Faults          map[string]*FaultState `json:"troubles"`
+	// Addresses has, for each container, the address that it keeps on each network.
+	Addresses map[string]map[string]netip.Addr `json:"addresses,omitempty"`
+	Jobs      map[string]*Job                  `json:"jobs,omitempty"`
 
 	file files.StateFile
 }
@@ -66,6 +70,7 @@ func Read(root site.Root, name string) (*Record, error) {
 	r := &Record{
 		Version: version, Name: name, file: files.StateFile{Path: topology.RecordFile(root, name)},
 		Containers: map[string]Container{}, Volumes: map[string]Volume{}, AdoptedNetworks: map[string]bool{}, Faults: map[string]*FaultState{},
+		Addresses: map[string]map[string]netip.Addr{}, Jobs: map[string]*Job{},
 	}
 	if err := r.file.Load(r); err != nil {
 		return nil, fmt.Errorf("the record of topology %q cannot be read (%w): rebuild it with 'mothership podman repair %[1]s'", name, err)

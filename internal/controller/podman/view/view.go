@@ -131,11 +131,14 @@ func (v *View) add(r *store.Record, key store.Key, client *api.Client, volumes m
 			if c, exists := v.Containers[node.Name]; exists && key.ContainerOwner(c) == r.Name {
 				w.State = c.State
 			}
+			if spec.Job != nil {
+				describeJob(&w, r, spec)
+			}
 		}
 		switch {
 		case w.State == observe.Running && state.Is(observe.Unhealthy):
 			w.State = observe.Unhealthy
-		case w.State != observe.Running && r.Stopped == nil && slices.ContainsFunc(needs[i], func(need int) bool { return down[need] }):
+		case !w.AsDeclared() && r.Stopped == nil && slices.ContainsFunc(needs[i], func(need int) bool { return down[need] }):
 			w.State = observe.Blocked
 			for _, need := range slices.DeleteFunc(slices.Clone(needs[i]), func(need int) bool { return !down[need] }) {
 				w.WaitsFor = append(w.WaitsFor, nodes[need].Kind+" "+nodes[need].Name)
@@ -144,7 +147,7 @@ func (v *View) add(r *store.Record, key store.Key, client *api.Client, volumes m
 		if w.Alarm > 0 && r.Module == "" {
 			w.File = r.Graph.Labels[topology.LabelFile]
 		}
-		down[i], v.Workloads = w.State != observe.Running, append(v.Workloads, w)
+		down[i], v.Workloads = !w.AsDeclared(), append(v.Workloads, w)
 	}
 	return nil
 }

@@ -19,7 +19,7 @@ var (
 	siteOK        = gauge("ok", "Whether no fault is open.")
 	openProblem   = gauge("problem", "An open problem.", "subject", "kind", "level")
 	podmanUp      = gauge("podman_up", "Whether Podman answers.")
-	workloadUp    = gauge("workload_up", "Whether a workload runs and passes its probe.", "topology", "kind", "name")
+	workloadUp    = gauge("workload_up", "Whether a workload runs and passes its probe, or is a job that need not run.", "topology", "kind", "name")
 	workloadFault = gauge("workload_failures", "Failures in a row of a workload that has not recovered.", "topology", "kind", "name", "class", "reason")
 	updateOK      = gauge("update_ok", "Whether the last update run was ok.")
 	updateTime    = gauge("update_last_run_timestamp_seconds", "When the last update run began.")

@@ -104,6 +104,7 @@ func (k *worker) pass(ctx context.Context) (next time.Time, err error) {
 	defer t.Close()
 	suspects := k.swapProbes(nil)
 	k.recoverApply(ctx, t)
+	next, uncollected := t.CollectJobs(ctx)
 	switch r := t.Record; {
 	case r.Module != "" && module.IsBusy(k.env.Config, r.Module):
 		// Between the steps of its module's update, a container that is down is that update's business.
@@ -111,7 +112,7 @@ func (k *worker) pass(ctx context.Context) (next time.Time, err error) {
 	case k.isUnderWay(t.Journal) && k.recoverAt.Before(time.Now()):
 		return time.Now(), nil // its update has just died
 	case !r.Exists() || r.Paused:
-		return next, nil
+		return next, uncollected
 	}
 	request := heal.Request{Suspects: suspects}
 	if !k.inFluxSince.IsZero() {
@@ -128,12 +129,17 @@ func (k *worker) pass(ctx context.Context) (next time.Time, err error) {
 		}
 	}
 	k.endFirstPass(len(healed.Steps) > 0)
-	if err := errors.Join(err, t.Record.Save()); err != nil {
+	if err == nil {
+		var due time.Time
+		due, err = k.startDueJobs(ctx, t)
+		next = earliest(next, due)
+	}
+	if err := errors.Join(err, uncollected, t.Record.Save()); err != nil {
 		return next, err
 	}
 	if !healed.InFlux {
 		k.inFluxSince = time.Time{}
-		return healed.Next, nil
+		return earliest(next, healed.Next), nil
 	}
 	if k.inFluxSince.IsZero() {
 		k.inFluxSince = time.Now()

@@ -1,0 +1,74 @@
+package driver
+
+import (
+	"context"
+	"net/netip"
+	"slices"
+
+	"mothership/internal/controller/podman/api"
+	"mothership/internal/controller/podman/store"
+	"mothership/internal/engine"
+	"mothership/internal/workload/topology"
+)
+
+func (d *Driver) networkObjects(networks []api.Network) (objects []object) {
+	usedByOthers := map[string]bool{}
+	for _, c := range d.containers {
+		for _, network := range c.Networks {
+			usedByOthers[network] = usedByOthers[network] || d.Key.ContainerOwner(c) != d.Record.Name
+		}
+	}
+	d.networks = map[string]api.Network{}
+	for _, network := range networks {
+		d.networks[network.Name] = network
+		o := object{Key: engine.Key{Kind: topology.KindNetwork, Name: network.Name}, Owner: d.Key.Owner(network.Labels), Shared: true}
+		o.Keep, o.Removal = usedByOthers[network.Name], engine.Undeclared(engine.Removes, o.Kind)
+		isExternal := d.networkSpecs[network.Name].External || network.Labels[store.LabelExternal] == d.Key.Digest("site")
+		if isExternal || d.Record.AdoptedNetworks[network.Name] {
+			o.Owner, o.Keep = d.Record.Name, true
+		}
+		objects = append(objects, o)
+	}
+	return objects
+}
+
+// diffNetwork asks of an external network only what the topology says about it.
+func (d *Driver) diffNetwork(name string, live *object) engine.Diff {
+	const unchangeable = "the existing network has %s: %v, which cannot be changed: declare the same value, or declare a network of another name"
+	spec, network := d.networkSpecs[name], d.networks[name]
+	subnets := api.SubnetsOf(network)
+	switch {
+	case live == nil:
+		return engine.Missing(topology.KindNetwork)
+	case network.Internal != spec.Internal && (spec.Internal || !spec.External):
+		return engine.Alarm("network-changed", unchangeable, "internal", network.Internal)
+	case slices.ContainsFunc(spec.Subnets, func(subnet netip.Prefix) bool { return !slices.Contains(subnets, subnet) }):
+		return engine.Alarm("network-changed", unchangeable, "subnet", subnets)
+	}
+	return engine.Diff{}
+}
+
+func (d *Driver) doNetwork(ctx context.Context, w Work) error {
+	if w.Adopt {
+		d.locked(func() { d.Record.AdoptedNetworks[w.Name] = true })
+		return nil
+	}
+	spec, labels := d.networkSpecs[w.Name], d.Key.Labels(d.Record.Name)
+	if spec.External {
+		labels = map[string]string{store.LabelExternal: d.Key.Digest("site")}
+	}
+	made, err := d.Client.CreateNetwork(ctx, w.Name, spec.Internal, spec.Subnets, labels)
+	if err == nil {
+		d.locked(func() { d.networks[w.Name] = made })
+	}
+	return err
+}
+
+// recordExternalNetworks keeps a network that the topology has made, and now calls external, from ever being removed.
+func (d *Driver) recordExternalNetworks() {
+	for name, spec := range d.networkSpecs {
+		if spec.External && d.Key.Owner(d.networks[name].Labels) == d.Record.Name {
+			d.Record.AdoptedNetworks[name] = true
+		}
+	}
+}
