@@ -100,3 +100,10 @@ func ReadSecret(path string) (string, error) {
 	text, err := ReadText(path)
 	return string(bytes.TrimRight(text, "\r\n")), err
 }
+
+// Same reports whether two paths lead to one file that exists.
+func Same(a, b string) bool {
+	left, _ := os.Stat(a)
+	right, _ := os.Stat(b)
+	return os.SameFile(left, right)
+}

@@ -37,6 +37,7 @@ func Environment(dir string) []string {
 	return append([]string{
 		"PATH=" + Bin() + ":" + os.Getenv("PATH"), "HOME=" + dir + "/home", "WORK=" + dir, "TRACE=" + dir + "/trace",
 		"TAPPAAS_CONFIG=" + dir + "/config", "TAPPAAS_SETTINGS=" + dir + "/mothership.toml", "PROJECT=" + Project(),
+		"DOCKER_HOST=unix://" + dir + "/no-docker.sock",
 		"GIT_AUTHOR_NAME=Test", "GIT_AUTHOR_EMAIL=test@example.org", "GIT_COMMITTER_NAME=Test", "GIT_COMMITTER_EMAIL=test@example.org",
 	}, goEnv()...)
 }

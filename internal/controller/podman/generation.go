@@ -103,6 +103,11 @@ func (c moduleCall) prepare(ctx context.Context, t *driver.Topology, g engine.Gr
 		}
 		goal.Options.Adopt, goal.Options.Consent = c.Adopt, c.detail.Consent
 	}
+	if c.detail.Back == nil { // an earlier generation has its images by id
+		if err := c.checkNeeds(ctx, t); err != nil {
+			return refusal, false, err
+		}
+	}
 	if _, refusal, err = attempt.Begin(ctx, t, goal); err != nil || !refusal.OK() {
 		return refusal, false, err
 	}

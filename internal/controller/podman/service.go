@@ -19,6 +19,7 @@ import (
 	"mothership/internal/module/lifecycle"
 	"mothership/internal/site"
 	"mothership/internal/site/local"
+	"mothership/internal/workload/conversion"
 	"mothership/internal/workload/history"
 	"mothership/internal/workload/topology"
 )
@@ -28,6 +29,8 @@ type moduleCall struct {
 	component.ServiceRequest
 	detail history.Request
 	env    local.Env
+	// needs are those of a converted release.
+	needs conversion.Needs
 }
 
 func services() []component.Service {
@@ -44,6 +47,10 @@ func services() []component.Service {
 				if err := json.Unmarshal(request.Detail, &call.detail); err != nil {
 					return component.ServiceReply{}, fmt.Errorf("--detail: %w", err)
 				}
+			}
+			var err error
+			if call.needs, err = conversion.ReadNeeds(call.detail.Files.Converted); err != nil {
+				return component.ServiceReply{}, err
 			}
 			return do(call, ctx)
 		}
@@ -120,6 +127,9 @@ func (c moduleCall) withGraph(ctx context.Context, open opener, do func(*driver.
 		if g, err = c.mount(t, g); err != nil {
 			return err
 		}
+		if g, err = c.withOwnSocket(t, g); err != nil {
+			return err
+		}
 		if g, t.Deferred, err = resolveRoutes(t, c.Module, g); err != nil {
 			return err
 		}
@@ -171,6 +181,17 @@ func (c moduleCall) install(ctx context.Context) (component.ServiceReply, error)
 		existed := t.Record.Exists()
 		goal := attempt.Goal{Graph: g, Options: c.options()}
 		goal.Options.Images = rollout.AsTagged
+		if err := c.checkNeeds(ctx, t); err != nil {
+			return err
+		}
+		takesOver, err := c.takesOver(ctx, t, g)
+		if err != nil {
+			return err
+		}
+		goal.Options.Adopt = c.Adopt || takesOver
+		if len(c.needs.MayEnd) > 0 || takesOver { // or the watcher would run a one-off service again and again
+			goal.Options.Settle, goal.Options.SettleNew = c.env.Settings.Podman.Settle.Duration, true
+		}
 		result, err = attempt.Install(ctx, t, goal)
 		if !result.OK() && !existed && t.Record.Exists() {
 			_, problem := rollout.Remove(context.WithoutCancel(ctx), t)
@@ -178,7 +199,7 @@ func (c moduleCall) install(ctx context.Context) (component.ServiceReply, error)
 		}
 		return err
 	})
-	return component.Converged(result, err)
+	return component.Converged(c.explainEnded(result), err)
 }
 
 // withApplied opens the module's topology, if it has one.
@@ -204,7 +225,7 @@ func (c moduleCall) update(ctx context.Context) (component.ServiceReply, error) 
 	if errors.Is(err, attempt.ErrNone) {
 		err = engine.PermanentFault("not-prepared", fmt.Errorf("%w: run 'mothership update %s', which takes a snapshot first", err, c.Module))
 	}
-	return component.Converged(result, err)
+	return component.Converged(c.explainEnded(result), err)
 }
 
 func (c moduleCall) fingerprint(ctx context.Context) (reply component.ServiceReply, err error) {

@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -65,7 +64,7 @@ func add(ctx context.Context, call *cli.Call) error {
 	name := cmp.Or(call.String("instance"), module.InstanceName(s, asked, environment))
 	if m, found, _ := module.Find(call.Env.Config, name); found && m.Archived() {
 		// An archived module needs no release, but its name may be given for another module.
-		if dir, _ := m.Dir(s); err != nil || name == asked || !call.IsSet("instance") || sameFile(dir, filepath.Dir(in.Path)) {
+		if dir, _ := m.Dir(s); err != nil || name == asked || !call.IsSet("instance") || files.Same(dir, filepath.Dir(in.Path)) {
 			return revive(ctx, call, name)
 		}
 	}
@@ -182,7 +181,7 @@ func findRelease(env local.Env, s site.Site, name string) (in lifecycle.Installa
 		if name, in.Path, err = releaseAt(name); err != nil {
 			return in, err
 		}
-		if sameFile(filepath.Dir(in.Path), env.Config.Dir) {
+		if files.Same(filepath.Dir(in.Path), env.Config.Dir) {
 			return in, fmt.Errorf("%s is in the config root, which holds the installed modules: give the folder of a release", in.Path)
 		}
 		in.Release, err = module.ReadRelease(name, in.Path, files.Read)
@@ -194,7 +193,7 @@ func findRelease(env local.Env, s site.Site, name string) (in lifecycle.Installa
 	if in.Path, err = filepath.Abs(module.File(name)); err != nil {
 		return in, err
 	}
-	if !files.Exists(in.Path) || sameFile(filepath.Dir(in.Path), env.Config.Dir) {
+	if !files.Exists(in.Path) || files.Same(filepath.Dir(in.Path), env.Config.Dir) {
 		entry, err := module.Lookup(s, name)
 		if err != nil {
 			return in, fmt.Errorf("%w%s", err, cmp.Or(finding.Suggest(name, offeredNames(env)),
@@ -204,10 +203,4 @@ func findRelease(env local.Env, s site.Site, name string) (in lifecycle.Installa
 	}
 	in.Release, err = module.ReadRelease(name, in.Path, files.Read)
 	return in, err
-}
-
-func sameFile(a, b string) bool {
-	left, _ := os.Stat(a)
-	right, _ := os.Stat(b)
-	return os.SameFile(left, right)
 }

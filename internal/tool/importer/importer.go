@@ -105,8 +105,7 @@ func (i imported) Text(w io.Writer) {
 		fmt.Fprintln(w, "Volumes that are in Podman are used as they are. If they are in Docker, copy them, as root:")
 	}
 	for _, name := range i.Volumes {
-		fmt.Fprintf(w, "  from=$(docker volume inspect -f '{{.Mountpoint}}' %s) && podman volume create %[1]s && "+
-			"cp -a \"$from/.\" \"$(podman volume inspect -f '{{.Mountpoint}}' %[1]s)\"\n", name)
+		fmt.Fprintf(w, "  %s\n", conversion.CopyFromDocker(name))
 	}
 	fmt.Fprintln(w, "Data in Docker that the Compose file mounts nothing for stays there.\nThen:")
 	for _, command := range append(i.Prepare, "container-manager apply --adopt "+i.File) {

@@ -28,13 +28,17 @@ func (s *service) image() (image string, followsTag bool) {
 		image = strings.ToLower(s.project.Name + "-" + s.id)
 	}
 	local := localName(image)
-	if build != nil {
+	switch {
+	case build != nil:
 		s.needs.Images[local] = s.buildArguments(local, *build)
-	} else if s.needs.Images[local] == nil {
+	case s.needs.Images[local] != nil: // another service builds it
+	case fullName(image) == local || s.isBuilt(image):
+		s.needs.Images[local] = nil
+	default:
 		s.needs.Images[local] = []string{"tag", fullName(image), local}
 	}
-	if build != nil || !strings.HasPrefix(image, "localhost/") && !s.isBuilt(image) {
-		s.prepare(append([]string{"podman"}, s.needs.Images[local]...)...)
+	if arguments := s.needs.Images[local]; arguments != nil {
+		s.prepare(append([]string{"podman"}, arguments...)...)
 	}
 	return local, true // as under Compose, a new build replaces the container
 }

@@ -123,11 +123,11 @@ func (s *service) process() {
 }
 
 // health gives the container as long to become ready as Compose would have.
-// The image's check is asked for where the project waits for it or adjusts it.
+// Without a check of its own, it has the image's. A database has one anyway.
 func (s *service) health(nodeType string) {
 	check := carry.Take(&s.config.HealthCheck)
 	if check == nil {
-		if nodeType == "container:app" && slices.Contains(s.conditionsOn(s.id), types.ServiceConditionHealthy) {
+		if nodeType == "container:app" {
 			s.spec.put("health", mapping{{"image", true}, {"timeout", imageCheckTimeout}})
 		}
 		return
@@ -151,8 +151,8 @@ func (s *service) health(nodeType string) {
 	s.spec.put("health", mapping{{"command", s.inTheOpen("healthcheck.test", command...)}, {"timeout", max(timeout, time.Minute)}})
 }
 
-// imageCheckTimeout is long, since only the image knows its start_period.
-const imageCheckTimeout = 5 * time.Minute
+// imageCheckTimeout is twice what Compose gives a check by default, since only the image knows its retries and interval.
+const imageCheckTimeout = 3 * time.Minute
 
 func (s *service) confinement(devices []string) {
 	config := &s.config

@@ -4,6 +4,7 @@
 package conversion
 
 import (
+	"fmt"
 	"net/url"
 	"path/filepath"
 	"strings"
@@ -79,7 +80,7 @@ type Needs struct {
 	Project string `json:"project,omitempty"`
 	// Folders are made when a release first mounts them.
 	Folders []string `json:"folders,omitempty"`
-	// Images maps each image that is never pulled to the arguments with which podman makes it.
+	// Images maps each image that is never pulled to the arguments with which podman makes it, if they are known.
 	Images map[string][]string `json:"images,omitempty"`
 	// Volumes must exist: they are external.
 	Volumes []string `json:"volumes,omitempty"`
@@ -94,6 +95,12 @@ func CommandLine(words ...string) string {
 		quoted[i], _ = syntax.Quote(word, syntax.LangBash) // fails only for a NUL, which no file or variable holds
 	}
 	return strings.Join(quoted, " ")
+}
+
+// CopyFromDocker is the shell command that copies a volume into a rootful Podman.
+func CopyFromDocker(volume string) string {
+	return fmt.Sprintf("from=$(docker volume inspect -f '{{.Mountpoint}}' %s) && podman volume create %[1]s && "+
+		"cp -a \"$from/.\" \"$(podman volume inspect -f '{{.Mountpoint}}' %[1]s)\"", volume)
 }
 
 // NeedsFile holds the Needs, beside a converted topology.
