@@ -196,10 +196,16 @@ func TestAServiceThatEndsIsRefusedOrAJob(t *testing.T) {
 	s.says(0, "update-tappaas run", "no change")
 }
 
+func (s composeShop) underCompose(arguments string) harness.Output {
+	return s.Try("sh", "-c", `cd "$0" && DOCKER_HOST=$CONTAINER_HOST docker-compose `+arguments, s.word)
+}
+
 // runUnderCompose starts the project with Docker Compose, or makes on the simulated Podman what that would.
 func (s composeShop) runUnderCompose() {
 	if realSocket != "" {
-		s.Run("sh", "-c", `cd "$0" && mkdir -p uploads && DOCKER_HOST=$CONTAINER_HOST docker-compose up --detach`, s.word)
+		if out := s.underCompose("up --detach"); out.Status != 0 {
+			s.T.Fatal(out)
+		}
 		return
 	}
 	labels := `"labels": {"com.docker.compose.project": "@", "com.docker.compose.project.working_dir": "` + s.Path("@") + `"}`
@@ -213,6 +219,7 @@ func (s composeShop) runUnderCompose() {
 func TestAddTakesOverAProjectThatRuns(t *testing.T) {
 	s := newComposeShop(t, "0s")
 	s.put("compose.yaml", s.project("1", ""))
+	s.put("uploads/photo", "")
 	s.runUnderCompose()
 	harness.Must(t, harness.WriteFile(s.rowFile(), "kept"))
 	theirs := s.inspect("web-1").ID

@@ -111,4 +111,5 @@ func (i imported) Text(w io.Writer) {
 	for _, command := range append(i.Prepare, "container-manager apply --adopt "+i.File) {
 		fmt.Fprintf(w, "  %s\n", command)
 	}
+	fmt.Fprintln(w, "No night updates a topology from a file. For that, give the Compose file to 'mothership add' instead.")
 }

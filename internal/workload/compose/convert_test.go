@@ -1,0 +1,77 @@
+package compose
+
+import (
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"mothership/internal/files"
+	"mothership/internal/workload/conversion"
+)
+
+// convertText converts a compose.yaml as the module p. others are the names and texts of further files.
+func convertText(t *testing.T, text string, others ...string) conversion.Answer {
+	_, dir, _ := importText(t, text, others...)
+	return Convert(t.Context(), conversion.Request{File: filepath.Join(dir, "compose.yaml"), Name: "p"})
+}
+
+func TestWhatAServiceBecomes(t *testing.T) {
+	for keys, want := range map[string]string{
+		"image: a/b, build: .":                                 "image: localhost/a/b:latest",
+		"image: a, pull_policy: never":                         "image: localhost/a:latest",
+		"image: 'r.example:1/a', build: ., pull_policy: build": "image: localhost/r.example-1/a:latest",
+		"image: r.example/a, build: .":                         "image: r.example/a:latest",
+		"image: a, pull_policy: always":                        "followTag: true",
+		"image: a":                                             "health: image: true",
+		"image: a, gpus: all":                                  "devices: [nvidia.com/gpu=all]",
+		"image: a, runtime: nvidia":                            "devices: [nvidia.com/gpu=all]",
+		"image: a, deploy: {resources: {reservations: {devices: [{driver: nvidia, count: 2, capabilities: [gpu]}]}}}": "[nvidia.com/gpu=0, nvidia.com/gpu=1]",
+		"image: a, logging: {options: {max-size: 10m, max-file: '3'}}":                                                "maxSize: 30m",
+		"image: a, network_mode: 'container:p-b-1'":                                                                   "networkMode: container:b",
+		"image: a, depends_on: {b: {condition: service_started, restart: true}}":                                      "{node: b, wait: started, restart: true}",
+		"image: a, environment: {PRICE: '$$${DB_PASSWORD}', ASKPASS: /opt/ask.sh}":                                    "ASKPASS: /opt/ask.sh PRICE: ${var.$:-$}${var.DB_PASSWORD}",
+	} {
+		answer := convertText(t, "services: {a: {"+keys+"}, b: {image: b}}", ".env", "DB_PASSWORD=hush-hush")
+		if got := strings.Join(strings.Fields(answer.Topology), " "); len(answer.Findings) > 0 || !strings.Contains(got, want) {
+			t.Errorf("%s: got %v %s, want %q", keys, answer.Findings, got, want)
+		}
+	}
+}
+
+func TestWhatIsRefused(t *testing.T) {
+	huge := strings.Repeat("#", files.MaxSize+1)
+	for _, c := range []struct {
+		text, want string
+		others     []string
+	}{
+		{text: "services: {a: {image: a, network_mode: 'container:vpn'}}", want: "is no service of this project"},
+		{text: "services: {a: {image: a, scale: 2}}", want: "only one container"},
+		{text: "services: {a: {image: a}}\nnetworks: {default: {driver: macvlan}}", want: "networks.default.driver"},
+		{text: "services: {a: {image: a, networks: {default: {ipv4_address: 10.0.0.5}}}}", want: "services.a.address[0]: 10.0.0.5 is in no subnet"},
+		{text: "services: {a: {image: a, labels: ['${TOKEN}=1']}}", want: "use it only in values", others: []string{".env", "TOKEN=hush-hush"}},
+		{text: "services: {a: {image: a, label_file: big}}", want: "big: larger than", others: []string{"big", huge}},
+		{text: "include: [sub/a.yaml]", want: "sub/.env: larger than", others: []string{"sub/a.yaml", "services: {a: {image: a}}", "sub/.env", huge}},
+		{
+			text: "include: [{path: a.yaml, project_directory: sub}]", want: "sub/b.yaml:1: with its aliases",
+			others: []string{"a.yaml", "include: [b.yaml]", "sub/b.yaml", "services: {a: {image: a, ports: ['1-65535:1-65535']}}"},
+		},
+	} {
+		if err := convertText(t, c.text, c.others...).Findings.Err(); err == nil || !strings.Contains(err.Error(), c.want) {
+			t.Errorf("%s: got %.300v, want %q", c.text, err, c.want)
+		}
+	}
+}
+
+func TestARefusedKeyIsResetInAnOverride(t *testing.T) {
+	answer := convertText(t, "services: {a: {image: a, pid: host}}", "compose.override.yaml", "services: {a: {pid: !reset null}}")
+	if len(answer.Findings) > 0 {
+		t.Error(answer.Findings)
+	}
+}
+
+func TestManyUnsetVariablesAreOneLine(t *testing.T) {
+	answer := convertText(t, "services: {a: {image: a, environment: [X, Y, 'Z=$A$B$C$D$E$F']}}")
+	if len(answer.Findings) != 1 || answer.Findings[0].Field != "${A}, ${B}, ${C}, ${D} and 2 more" {
+		t.Error(answer.Findings)
+	}
+}
