@@ -32,7 +32,7 @@ func (s composeShop) project(tag, more string) string {
     restart: always
     ports: ["` + s.address + `:8080"]
     volumes: [data:/data, ./uploads:/uploads]
-    environment: {TAG: "` + tag + `", HELLO: "${GREETING:-}", URL: "postgres://shop:${DB_PASSWORD:?}` + "\\x40" + `db/shop", API_TOKEN: hush-token}
+    environment: {TAG: "` + tag + `${EDITION:-}", URL: "postgres://shop:${DB_PASSWORD:?}\x40db/shop", API_TOKEN: hush-token}
     ` + more + `
 volumes: {data: }
 `)
@@ -48,10 +48,13 @@ func (s composeShop) says(status int, line string, parts ...string) string {
 	return said
 }
 
-// gets requires a variable of web.
-func (s composeShop) gets(name, want string) {
+// hasPassword requires the module's secret. Only the real Podman can be asked whether web has it too.
+func (s composeShop) hasPassword(want string) {
 	s.T.Helper()
-	harness.Contains(s.T, s.Run("mothership", "exec", s.word, "--", "sh", "-c", `echo "<$`+name+`>"`).Stdout, "<"+want+">")
+	s.says(0, "mothership secret show @ DB_PASSWORD", want)
+	if realSocket != "" {
+		harness.Contains(s.T, s.inside("web-1", "echo $URL $API_TOKEN"), "postgres://shop:"+want+"@db/shop hush-token")
+	}
 }
 
 func (s composeShop) row() string {
@@ -87,9 +90,8 @@ func TestAComposeFileBecomesAModule(t *testing.T) {
 		t.Error(said)
 	}
 	s.awaitPage(s.address, "1")
-	s.gets("URL", "postgres://shop:hush-one@db/shop")
+	s.hasPassword("hush-one")
 	s.says(0, "mothership secret list @", "API_TOKEN", "DB_PASSWORD")
-	s.says(0, "mothership secret show @ DB_PASSWORD", "hush-one")
 	if found := s.Try("grep", "-rl", "hush-", "config", "--exclude-dir=secrets", "--exclude-dir=files", "--exclude-dir=kept").Stdout; found != "" {
 		t.Errorf("a secret is in %s", found)
 	}
@@ -102,11 +104,13 @@ func TestAComposeFileBecomesAModule(t *testing.T) {
 	}
 
 	// An edit of .env is a release, and the owner's own values win over it.
-	s.put(".env", "DB_PASSWORD=hush-two\nGREETING=hello\n")
+	s.put(".env", "DB_PASSWORD=hush-two\nEDITION=a\n")
 	s.says(0, "update-tappaas run")
-	s.gets("URL", "postgres://shop:hush-two@db/shop")
-	s.says(0, "mothership set @ --var GREETING=hej --var DB_PASSWORD=hush-three")
-	s.gets("HELLO $URL", "hej postgres://shop:hush-three@db/shop")
+	s.awaitPage(s.address, "1a")
+	s.hasPassword("hush-two")
+	s.says(0, "mothership set @ --var EDITION=b --var DB_PASSWORD=hush-three")
+	s.awaitPage(s.address, "1b")
+	s.hasPassword("hush-three")
 	if strings.Contains(s.Read(s.own("config/@.json")), "hush") {
 		t.Error("the password is in the config")
 	}
@@ -124,9 +128,8 @@ func TestABadComposeReleaseIsRolledBackWithItsData(t *testing.T) {
 	}
 	release("1", "")
 	s.Run("site-manager", "repository", "add", s.Path("up"), "--name", "modules")
-	s.says(1, "mothership add @", "DB_PASSWORD is missing")
-	checkout := strings.TrimSpace(s.Run("find", s.Path("home"), s.Path("config"), "-name", s.own("@.json")).Stdout)
-	checkout = strings.TrimSuffix(checkout, s.own("@.json"))
+	s.says(1, "mothership add @", "DB_PASSWORD is missing", "--var")
+	checkout := s.Path(s.own("modules/@")) + "/"
 	harness.Must(t, harness.WriteFile(checkout+".env", "DB_PASSWORD=hush-one\n"))
 	s.says(0, "mothership add @")
 	harness.Must(t, harness.WriteFile(s.rowFile(), "kept"))
@@ -146,15 +149,15 @@ func TestABadComposeReleaseIsRolledBackWithItsData(t *testing.T) {
 	harness.Must(t, os.Remove(s.Path(s.own("up/@/update.sh"))))
 	release("3", "")
 	s.says(0, "update-tappaas run", "1 -> 3")
-	s.gets("URL", "postgres://shop:hush-one@db/shop")
+	s.hasPassword("hush-one")
 
 	// A release that is refused changes nothing, and is in the way of neither a new setting nor a rollback.
 	release("4", "pid: host")
 	check := s.untouched("web-1")
 	s.says(1, "update-tappaas run", "services.web.pid")
 	check()
-	s.says(0, "mothership set @ --var GREETING=hej")
-	s.gets("TAG $HELLO", "3 hej")
+	s.says(0, "mothership set @ --var EDITION=b")
+	s.awaitPage(s.address, "3b")
 	s.says(0, "mothership rollback @ --to 1 --yes")
 	s.awaitPage(s.address, "1")
 }

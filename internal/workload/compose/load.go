@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -78,6 +79,9 @@ func (c *converter) loadDetails(ctx context.Context, details types.ConfigDetails
 	}
 	if err == nil {
 		project, err = c.readEnvFiles(project)
+	}
+	if errors.As(err, new(*template.MissingRequiredError)) {
+		err = fmt.Errorf("%w: %s", err, c.howToSet())
 	}
 	return project, withoutValues(c.shownFile(), err)
 }

@@ -3,7 +3,6 @@ package compose
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"reflect"
 	"slices"
 	"strings"
@@ -64,13 +63,16 @@ func (c *converter) rest(at string, model any) {
 	}
 }
 
-func (c *converter) noteUnset() {
-	reason := "without a value, and so empty: set what the app needs in .env"
-	if c.Module != nil {
-		reason += ", or with --var NAME=VALUE"
+func (c *converter) howToSet() string {
+	if c.Module == nil {
+		return "set what the app needs in .env"
 	}
-	for name := range maps.Keys(c.unset) {
-		c.check("${"+name+"}", reason)
+	return "set what the app needs in .env, or with --var NAME=VALUE"
+}
+
+func (c *converter) noteUnset() {
+	for name := range c.unset {
+		c.check("${"+name+"}", "without a value, and so empty: "+c.howToSet())
 	}
 }
 
