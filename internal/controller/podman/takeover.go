@@ -79,10 +79,21 @@ func (o *takeover) lookAtContainers(ctx context.Context) error {
 			err = errors.Join(err, fmt.Errorf("container %s of the Compose project is not in the module, and may write to its data: stop it with: %s",
 				container.Name(), podmanCommand(o.Topology, "stop", container.Name())))
 		case declared:
-			err = errors.Join(err, o.checkVolumesOf(ctx, container))
+			err = errors.Join(err, o.checkImageOf(ctx, container), o.checkVolumesOf(ctx, container))
 		}
 	}
 	return err
+}
+
+// checkImageOf refuses an upgrade on the way, which could damage data of which there is no snapshot yet.
+func (o *takeover) checkImageOf(ctx context.Context, container api.Container) error {
+	name := o.containers[container.Name()].Image
+	image, err := o.Client.Image(ctx, name)
+	if err != nil || o.Adopt || image != nil && image.ID == container.ImageID {
+		return err
+	}
+	return fmt.Errorf("container %s runs another image than %s is now, and a takeover takes no snapshot: name the image that runs, and change it afterwards. "+
+		"To go on as it is, pass --adopt", container.Name(), name)
 }
 
 // checkVolumesOf refuses to hide data: the file may declare a volume without a name, or another one than the container has.

@@ -32,7 +32,9 @@ func ConvertWith(ctx context.Context, options Options) conversion.Answer {
 		Inputs: slices.Sorted(maps.Keys(c.inputs)), Keep: slices.Sorted(maps.Keys(c.keep)),
 	}
 	if err != nil {
-		answer.Findings.Add(err)
+		if !errors.As(err, &answer.Findings) {
+			answer.Findings.Add(err)
+		}
 		return answer
 	}
 	for _, note := range slices.Concat(c.Dropped, c.Check) {
