@@ -208,7 +208,8 @@ func (r resolver) mainContainer() (string, error) {
 		})
 	}
 	if len(specs) != 1 {
-		return "", fmt.Errorf("cannot determine which container of %s serves the web: give it route: {port: PORT} in the topology", r.m.Name)
+		return "", fmt.Errorf("cannot determine which container of %s serves the web: "+
+			"give it route: {port: PORT} in the topology, or x-route: {port: PORT} in a Compose file", r.m.Name)
 	}
 	name := slices.Collect(maps.Keys(specs))[0]
 	route := topology.Route{Port: 80}

@@ -23,6 +23,7 @@ func TestWhatAServiceBecomes(t *testing.T) {
 		"image: r.example/a, build: .":                         "image: r.example/a:latest",
 		"image: a, pull_policy: always":                        "followTag: true",
 		"image: a":                                             "health: image: true",
+		"image: a, x-route: {port: 3000}":                      `route: port: "3000"`,
 		"image: a, gpus: all":                                  "devices: [nvidia.com/gpu=all]",
 		"image: a, runtime: nvidia":                            "devices: [nvidia.com/gpu=all]",
 		"image: a, deploy: {resources: {reservations: {devices: [{driver: nvidia, count: 2, capabilities: [gpu]}]}}}": "[nvidia.com/gpu=0, nvidia.com/gpu=1]",

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"maps"
 	"path/filepath"
 	"slices"
@@ -86,8 +87,13 @@ func hasForgedPlaceholder(project *types.Project, secrets []string) bool {
 	return err != nil
 }
 
-// route is the service's route, if it has the pages of an app from a store.
+// route is the service's route: its x-route, or ours if it has the pages of an app from a store.
 func (s *service) route() (route mapping) {
+	if given, isMap := s.config.Extensions["x-route"].(map[string]any); isMap && s.app == nil {
+		for _, key := range slices.Sorted(maps.Keys(given)) {
+			route.put(key, fmt.Sprint(given[key]))
+		}
+	}
 	if s.app != nil && s.app.route != nil && s.app.route.Service == s.id {
 		route.put("port", s.app.route.Port)
 		route.set("tls", s.app.route.TLS)
