@@ -14,6 +14,7 @@ import (
 	"mothership/internal/cli"
 	"mothership/internal/cli/table"
 	"mothership/internal/engine"
+	"mothership/internal/files"
 	"mothership/internal/files/jsondoc"
 	"mothership/internal/module"
 	"mothership/internal/module/lifecycle"
@@ -41,7 +42,7 @@ func newDraft(call *cli.Call, s site.Site, in lifecycle.Installation) (d draft, 
 	d = draft{call: call, site: s, dir: filepath.Dir(in.Path)}
 	fields := in.Release.Fields.Clone()
 	earlier, resumed, _ := module.Find(call.Env.Config, in.Instance) // the installation reports a file that is in the way
-	if resumed && sameFile(earlier.Source(), d.dir) {
+	if resumed && files.Same(earlier.Source(), d.dir) {
 		fields = earlier.Fields.Clone()
 	}
 	fields.Set("moduleSource", d.dir)

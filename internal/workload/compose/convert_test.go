@@ -26,11 +26,14 @@ func TestWhatAServiceBecomes(t *testing.T) {
 		"image: a, x-route: {port: 3000}":                      `route: port: "3000"`,
 		"image: a, gpus: all":                                  "devices: [nvidia.com/gpu=all]",
 		"image: a, runtime: nvidia":                            "devices: [nvidia.com/gpu=all]",
+
 		"image: a, deploy: {resources: {reservations: {devices: [{driver: nvidia, count: 2, capabilities: [gpu]}]}}}": "[nvidia.com/gpu=0, nvidia.com/gpu=1]",
-		"image: a, logging: {options: {max-size: 10m, max-file: '3'}}":                                                "maxSize: 30m",
-		"image: a, network_mode: 'container:p-b-1'":                                                                   "networkMode: container:b",
-		"image: a, depends_on: {b: {condition: service_started, restart: true}}":                                      "{node: b, wait: started, restart: true}",
-		"image: a, environment: {PRICE: '$$${DB_PASSWORD}', ASKPASS: /opt/ask.sh}":                                    "ASKPASS: /opt/ask.sh PRICE: ${var.$:-$}${var.DB_PASSWORD}",
+
+		"image: a, logging: {options: {max-size: 10m, max-file: '3'}}":           "maxSize: 30m",
+		"image: a, network_mode: 'container:p-b-1'":                              "networkMode: container:b",
+		"image: a, depends_on: {b: {condition: service_started, restart: true}}": "{node: b, wait: started, restart: true}",
+		"image: a, environment: {ASKPASS: /opt/ask.sh}":                          "ASKPASS: /opt/ask.sh",
+		"image: a, environment: {PRICE: '$$${DB_PASSWORD}'}":                     "PRICE: ${var.$:-$}${var.DB_PASSWORD}",
 	} {
 		answer := convertText(t, "services: {a: {"+keys+"}, b: {image: b}}", ".env", "DB_PASSWORD=hush-hush")
 		if got := strings.Join(strings.Fields(answer.Topology), " "); len(answer.Findings) > 0 || !strings.Contains(got, want) {
