@@ -27,7 +27,7 @@ const tiers = common + `services:
   migrate:
     <<: *app
     restart: "no"
-    command: [sh, -c, "wget -qO- db:8080 >/dev/null; sleep 0.3; echo migrate >>/seen/order; exit ${STATUS:-0}"]
+    command: [sh, -c, "until wget -qO- db:8080; do sleep 0.05; done; sleep 0.3; echo migrate >>/seen/order; exit ${STATUS:-0}"]
     depends_on: {db: {condition: service_healthy}}
     networks: [back]
   web:
