@@ -67,6 +67,8 @@ var tied = map[string]tie{
 	"podman kube play":                                                {"tests/podman/compose_test.go", `"podman", "kube", "play"`},
 	"docker compose stop":                                             {"tests/podman/compose_test.go", "docker-compose stop"},
 
+	"mothership add notes --domain notes.example.org --var ADMIN_EMAIL=me@example.org": {"tests/podman/store_real_test.go", "add @ --domain"},
+
 	"tar -xzf mothership-linux-amd64.tar.gz":                                                                  {"tests/packaging/dist_test.go", "tar"},
 	"sudo mothership/install.sh --start":                                                                      {file: debian},
 	"sudo modules/host/install.sh --start":                                                                    {debian, "install.sh --start"},

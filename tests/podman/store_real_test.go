@@ -46,9 +46,16 @@ func TestAnAppFromAStoreWithPostgreSQLBehindTheProxy(t *testing.T) {
 	r := newRouted(t, "")
 	s, registry := appStore{r.fixture}, strings.TrimSuffix(r.startWatchedRegistry().repository, "/shop")
 	archive, major := postgres()
-	push := func(name string, changes ...string) {
-		local := s.own("localhost/@:draft")
-		s.importArchive(local, archive, append(changes, "STOPSIGNAL SIGINT")...)
+	base := s.own("localhost/@:base")
+	s.importArchive(base, archive, "STOPSIGNAL SIGINT", `CMD ["/bin/sh"]`)
+	s.cli("create", "--name", s.own("@-base"), base)
+	t.Cleanup(func() { s.cli("rm", s.own("@-base")) })
+	push := func(name string, changes ...string) { // the images share their large layer
+		local, commit := s.own("localhost/@:draft"), []string{"commit", "-q"}
+		for _, change := range changes {
+			commit = append(commit, "--change", change)
+		}
+		s.cli(append(commit, s.own("@-base"), local)...)
 		s.cli("push", "-q", "--compression-level", "1", local, registry+"/"+name)
 		s.cli("rmi", local)
 	}

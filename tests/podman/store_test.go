@@ -149,6 +149,7 @@ func TestAReleaseFromAStoreWaitsForConsentAndAnswers(t *testing.T) {
 	s.offer("2", "", asking)
 	s.door(1, "update", "waits for your consent", "do all that root can")
 	s.door(1, "update @ --force", "waits for your consent")
+	s.door(1, "try @", "waits for your consent")
 	untouched()
 	waiting := s.problemOf(problem.UpdateFailed)
 	harness.Contains(t, waiting.Next, "mothership set", "--allow privileged", "my films:ro")
@@ -224,33 +225,34 @@ func TestAnAppFromAStoreGetsNothingOfOurs(t *testing.T) {
 	private := s.Path("config/private.env")
 	forged := "mothership${NONE}secret" + fmt.Sprintf("%xz", "HOME:-/etc")
 	refusals := map[string]string{
-		webService("env_file: " + private):                                       "only a file that it ships",
-		webService("env_file: ../../../config/private.env"):                      "only a file that it ships",
-		webService("env_file: linked.env"):                                       "symbolic link",
-		webService("label_file: " + private):                                     "may not read other files",
-		webService("extends: {file: " + private + ", service: x}"):               "may not read other files",
-		"x-a: &a {extends: {file: /x, service: x}}\n" + webService("<<: *a"):     "may not read other files",
-		webService() + "include: [" + private + "]":                              "may not read other files",
-		webService() + "secrets: {a: {file: " + private + "}}":                   "may not read files",
-		webService() + "configs: {a: {environment: HOME}}":                       "may not read our environment",
-		webService("security_opt: ['seccomp=" + private + "']"):                  "may not read files",
-		webService(`environment: {A: "\0secret:` + private + `#\0"}`):            "NUL",
-		webService("volumes: ['/srv/" + forged + ":/x']"):                        "imitates",
-		webService("build: ."):                                                   "is not built here",
-		webService("volumes: ['${APP_DATA_DIR}/../../config:/x']"):               "belongs to Mothership",
-		webService("volumes: ['${APP_DATA_DIR}/../other/data:/x']"):              "another app",
-		webService("volumes: ['" + s.Path("config/.state/secrets") + ":/x:ro']"): "belongs to Mothership",
-		webService("volumes: ['" + s.Path("mothership.toml") + ":/x:ro']"):       "belongs to Mothership",
-		webService("volumes: ['../other:/x']"):                                   "not mounted from the store",
-		webService("volumes: ['${ROOT_FOLDER_HOST}/app-data/other:/x']"):         "another app's",
-		webService("volumes_from: ['container:other']"):                          "another container's data",
-		webService("network_mode: ${NONE:-container:other}"):                     "another module's",
-		webService("ipc: container:other"):                                       "may not have this key",
-		webService() + "volumes: {a: {name: other-data}}":                        "another module's",
-		webService() + "volumes: {a: {driver_opts: {o: bind, device: /}}}":       "may not have this key",
-		webService() + "networks: {default: {external: true}}":                   "another module's",
-		"services: {web: {image: localhost/mothership-kept:1}}":                  "another module's",
-		"services: {web: {image: \"\\e[2J\"}}":                                   "not the name of an image",
+		webService("env_file: " + private):                                         "only a file that it ships",
+		webService("env_file: ../../../config/private.env"):                        "only a file that it ships",
+		webService("env_file: linked.env"):                                         "symbolic link",
+		webService("label_file: " + private):                                       "may not read other files",
+		webService("extends: {file: " + private + ", service: x}"):                 "may not read other files",
+		"x-a: &a {extends: {file: /x, service: x}}\n" + webService("<<: *a"):       "may not read other files",
+		webService() + "include: [" + private + "]":                                "may not read other files",
+		webService() + "secrets: {a: {file: " + private + "}}":                     "may not read files",
+		webService() + "configs: {a: {environment: HOME}}":                         "may not read our environment",
+		webService("security_opt: ['seccomp=" + private + "']"):                    "may not read files",
+		webService(`environment: {A: "\0secret:` + private + `#\0"}`):              "NUL",
+		webService("volumes: ['/srv/" + forged + ":/x']"):                          "imitates",
+		webService("volumes: [{type: bind, source: '/srv:snapshot', target: /x}]"): "has a colon",
+		webService("build: ."):                                                     "is not built here",
+		webService("volumes: ['${APP_DATA_DIR}/../../config:/x']"):                 "belongs to Mothership",
+		webService("volumes: ['${APP_DATA_DIR}/../other/data:/x']"):                "another app",
+		webService("volumes: ['" + s.Path("config/.state/secrets") + ":/x:ro']"):   "belongs to Mothership",
+		webService("volumes: ['" + s.Path("mothership.toml") + ":/x:ro']"):         "belongs to Mothership",
+		webService("volumes: ['../other:/x']"):                                     "not mounted from the store",
+		webService("volumes: ['${ROOT_FOLDER_HOST}/app-data/other:/x']"):           "another app's",
+		webService("volumes_from: ['container:other']"):                            "another container's data",
+		webService("network_mode: ${NONE:-container:other}"):                       "another module's",
+		webService("ipc: container:other"):                                         "may not have this key",
+		webService() + "volumes: {a: {name: other-data}}":                          "another module's",
+		webService() + "volumes: {a: {driver_opts: {o: bind, device: /}}}":         "may not have this key",
+		webService() + "networks: {default: {external: true}}":                     "another module's",
+		"services: {web: {image: localhost/mothership-kept:1}}":                    "another module's",
+		"services: {web: {image: \"\\e[2J\"}}":                                     "not the name of an image",
 	}
 	want := map[string]string{"seeded": "symbolic link", "described": "symbolic link", "composed": "symbolic link", "bare": "docker-compose.yml"}
 	write := func(name, compose string) {
@@ -279,5 +281,20 @@ func TestAnAppFromAStoreGetsNothingOfOurs(t *testing.T) {
 	}
 	if strings.Contains(said, "hunter2") || strings.Contains(said, "\x1b") {
 		t.Errorf("%q", said)
+	}
+}
+
+func TestAddAsksForAnAppsFieldsAtATerminal(t *testing.T) {
+	s := newAppStore(t)
+	s.offer("1", strings.Replace(notesFields, `"min": 8,`, `"required": true,`, 1), webService("privileged: true", "environment: [ADMIN, PHRASE]"))
+	s.follow()
+	terminal, hangUp := harness.Terminal(t, "nobody\na@example.org\nopen-sesame\nopen-sesame\ny\n")
+	defer hangUp()
+	add := s.Command("mothership", "add", s.word)
+	add.Stdin = terminal
+	harness.Contains(t, harness.Capture(t, add).String(), "Admin (signs in first):", "must be an email address", "Its phrase", "Allow that?", "installed")
+	harness.Contains(t, s.Read(s.own("config/@.json")), "a@example.org", `"privileged"`)
+	if s.secret("PHRASE") != "open-sesame" {
+		t.Error("the password is not the one that was typed")
 	}
 }

@@ -30,6 +30,8 @@ var scenes = []scene{
 	{example: `site-manager add`, blank: true},
 	{example: `network-manager init|identity-manager bootstrap`, blank: true, prepare: readmeSite},
 	{example: `site-manager repository add .*mothership`, prepare: "site-manager repository delete mothership; rm -rf mothership"},
+	{example: `site-manager repository add .*apps`, prepare: `sh -c 'cp -R "$$PROJECT/examples/store/." remotes/apps.git; cd remotes/apps.git
+		git init -q; git add .; git commit -qm apps --allow-empty'`},
 	{example: `site-manager repository add`, blank: true, prepare: readmeSite},
 	{example: `site-manager repository delete`, blank: true, prepare: readmeSite + " --upstream-git https://git.example/modules.git"},
 	{example: `site-manager repository release (\w+)`, prepare: "site-manager repository hold $1 --reason sample"},

@@ -14,7 +14,6 @@ import (
 	"syscall"
 	"time"
 
-	"golang.org/x/sys/unix"
 	"mvdan.cc/sh/v3/expand"
 	"mvdan.cc/sh/v3/interp"
 	"mvdan.cc/sh/v3/syntax"
@@ -94,7 +93,7 @@ func (w *World) call(shell interp.HandlerContext, words []string) (Call, error) 
 		cmd.Stdout = file
 	}
 	if file, _ := shell.Stdin.(*os.File); file == nil {
-		terminal, hangUp := w.terminal("y\n\x04") // Ctrl-D ends a command that waits for more
+		terminal, hangUp := harness.Terminal(w.T, "y\n\x04") // Ctrl-D ends a command that waits for more
 		defer hangUp()
 		cmd.Stdin = terminal
 	}
@@ -132,20 +131,6 @@ func (s *screen) Write(data []byte) (int, error) {
 		s.seen()
 	}
 	return len(data), nil
-}
-
-// terminal opens one at which something has been typed.
-func (w *World) terminal(typed string) (terminal *os.File, hangUp func()) {
-	keyboard, err := os.OpenFile("/dev/ptmx", os.O_RDWR|unix.O_NOCTTY, 0)
-	harness.Must(w.T, err)
-	harness.Must(w.T, unix.IoctlSetPointerInt(int(keyboard.Fd()), unix.TIOCSPTLCK, 0))
-	number, err := unix.IoctlGetInt(int(keyboard.Fd()), unix.TIOCGPTN)
-	harness.Must(w.T, err)
-	terminal, err = os.OpenFile(fmt.Sprint("/dev/pts/", number), os.O_RDWR|unix.O_NOCTTY, 0)
-	harness.Must(w.T, err)
-	_, err = keyboard.WriteString(typed)
-	harness.Must(w.T, err)
-	return terminal, func() { _, _ = terminal.Close(), keyboard.Close() }
 }
 
 var (

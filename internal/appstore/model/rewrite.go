@@ -118,6 +118,9 @@ func (a *App) mounts(at string, given []types.ServiceVolumeConfig, paths []strin
 		return nil
 	}
 	for _, mount := range given {
+		if strings.Contains(mount.Source, ":") { // a topology would read options behind it
+			a.errorf(at, "the source of %s has a colon", mount.Target)
+		}
 		path, isData := a.within(appstore.DataVariable, mount)
 		if !isData {
 			if a.mayMount(at, mount) {

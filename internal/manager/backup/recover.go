@@ -19,6 +19,7 @@ import (
 	"mothership/internal/module"
 	"mothership/internal/module/generation"
 	"mothership/internal/module/lifecycle"
+	"mothership/internal/module/storeapp"
 	"mothership/internal/site"
 	"mothership/internal/site/local"
 	"mothership/internal/workload/history"
@@ -259,6 +260,8 @@ func (r *recovery) revive(ctx context.Context, p *part) ([]string, error) {
 			return nil, err
 		}
 	}
+	m, _ := module.Read(root, p.name) // a topology from a file has none
+	storeapp.KeepPrivate(m)
 	request := backup.RuntimeRequest{Action: backup.Revive, Topology: p.kit.Topology, Kit: p.kit}
 	if p.entry != nil {
 		request.From = r.repository.source(*p.entry)

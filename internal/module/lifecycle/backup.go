@@ -1,6 +1,7 @@
 package lifecycle
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -9,7 +10,7 @@ import (
 	"mothership/internal/files"
 	"mothership/internal/module"
 	"mothership/internal/module/generation"
-	"mothership/internal/module/storeapp"
+	"mothership/internal/proxy"
 	"mothership/internal/site"
 )
 
@@ -97,7 +98,11 @@ func (s *Session) NextGraph(ctx context.Context, m module.Module) (g engine.Grap
 		g, err = place.Graph(upgrade.Merged)
 	}
 	if err == nil && m.FromStore() {
-		err = storeapp.RequireConsent(s.env.Config, s.site, upgrade.Merged, g)
+		running, problem := s.servingPlace(m)
+		err = cmp.Or(problem, s.admitApp(subject{s, upgrade.Merged, place}, subject{s, m, running}))
+	}
+	if err == nil { // as for an update, a route gets its host from the config
+		g, _, err = proxy.Resolve(s.env, upgrade.Merged, g, engine.Graph{})
 	}
 	if err == nil {
 		g, err = place.Mount(g)

@@ -23,7 +23,7 @@ const anyUser fs.FileMode = 0o777
 // DataDir is the folder that holds the data of an app from a store.
 func DataDir(m module.Module) string { return filepath.Clean(variable(m, appstore.DataVariable)) }
 
-// The data's folder explains itself. A backup has this file, and so brings the folder back with its owner and mode.
+// The data's folder explains itself. The site's backup has this file, so a recovery makes the folder as the site's user.
 const (
 	readmeFile = "README.txt"
 	readme     = "Each folder here is a path that the app mounts from its data: data+config stands for data/config.\n"
@@ -76,6 +76,7 @@ func MakeFolders(m module.Module, dir string, next, running engine.Graph) (err e
 	if len(running.Nodes) == 0 {
 		err = cmp.Or(files.MakeDir(f.dataDir, 0o700), files.Write(filepath.Join(f.dataDir, readmeFile), []byte(readme), files.Public))
 	}
+	KeepPrivate(m)
 	if err != nil || len(missing) == 0 {
 		return err
 	}
@@ -91,6 +92,13 @@ func MakeFolders(m module.Module, dir string, next, running engine.Graph) (err e
 		}
 	}
 	return err
+}
+
+// KeepPrivate keeps the host's users out of the data of an app from a store. A restore makes the folder anew, and open.
+func KeepPrivate(m module.Module) {
+	if m.FromStore() {
+		_ = os.Chmod(DataDir(m), 0o700) // it may be gone, or the owner may have given it to another user
+	}
 }
 
 // checkDataDir refuses a new place for the data that holds other files, since the app may mount whatever lies there.

@@ -10,6 +10,8 @@ import (
 	"mothership/internal/backup"
 	"mothership/internal/controller/podman/driver"
 	"mothership/internal/engine"
+	"mothership/internal/module"
+	"mothership/internal/module/storeapp"
 	"mothership/internal/workload/history"
 	"mothership/internal/workload/topology"
 )
@@ -71,6 +73,9 @@ func (w *work) onlyRead(specs map[string]*topology.Container, written []history.
 			}
 		}
 	}
+	m, _ := module.Read(w.Env.Config, w.Record.Module) // a topology from a file has none
+	withSite := storeapp.Unwritten(m, w.Record.Graph)
+	sources = slices.DeleteFunc(sources, func(source string) bool { return slices.Contains(withSite, source) })
 	for _, source := range slices.Compact(slices.Sorted(slices.Values(sources))) {
 		places = append(places, history.Place{Source: source, Why: "its containers only read it"})
 	}
