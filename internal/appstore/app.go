@@ -114,7 +114,8 @@ func ReadWith(dir string, read func(path string) ([]byte, error)) (App, error) {
 
 func (r reader) app() App {
 	app := App{
-		Title: r.text("name"), Version: r.text("version"), Description: r.text("short_desc"), Categories: r.texts("categories"), Architectures: r.texts("supported_architectures"),
+		Title: r.text("name"), Version: r.text("version"), Description: r.text("short_desc"),
+		Categories: r.texts("categories"), Architectures: r.texts("supported_architectures"),
 		Port: uint16(r.number("port", 65535)), URLSuffix: r.text("url_suffix"),
 		NoGUI: r.boolean("no_gui", false), HTTPS: r.boolean("https", false), Exposable: r.boolean("exposable", false),
 		Available: r.boolean("available", true), Deprecated: r.boolean("deprecated", false),

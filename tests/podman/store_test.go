@@ -145,7 +145,8 @@ func TestAReleaseFromAStoreWaitsForConsentAndAnswers(t *testing.T) {
 	s.Write(s.data("data+db/rows"), "one")
 
 	untouched := s.untouched("web-1")
-	asking := webService("cap_add: [net_admin]", "privileged: true", "volumes: ['${APP_DATA_DIR}/data/db:/all/db', '${ROOT_FOLDER_HOST}/media/my films:/films:ro']")
+	asking := webService("cap_add: [net_admin]", "privileged: true",
+		"volumes: ['${APP_DATA_DIR}/data/db:/all/db', '${ROOT_FOLDER_HOST}/media/my films:/films:ro']")
 	s.offer("2", "", asking)
 	s.door(1, "update", "waits for your consent", "do all that root can")
 	s.door(1, "update @ --force", "waits for your consent")
