@@ -77,10 +77,15 @@ func (r reader) list(key string) []any {
 	return items
 }
 
-func (r reader) texts(key string) (texts []string) {
-	for _, item := range r.list(key) {
-		text, _ := jsondoc.Scalar(item)
-		texts = append(texts, strings.ToLower(Printable(text)))
+func (r reader) texts(key string) []string {
+	r.list(key)
+	return words(r.doc.Strings(key))
+}
+
+// words puts names in the form in which they are compared and shown.
+func words(texts []string) []string {
+	for i, text := range texts {
+		texts[i] = strings.ToLower(Printable(text))
 	}
 	return texts
 }

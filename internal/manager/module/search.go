@@ -63,7 +63,7 @@ func readOffer(entry module.Entry) (offer, error) {
 		o.keywords = []string{entry.LegacyName, entry.Doc.String("category"), entry.Doc.String("stack")}
 		return o, err
 	}
-	app, err := appstore.Read(filepath.Dir(entry.Path))
+	app, err := appstore.ReadSummary(filepath.Dir(entry.Path))
 	o.Version, o.Description, o.keywords = app.Version, app.Description, append(app.Categories, app.Title)
 	if app.Deprecated {
 		o.Description = "(deprecated) " + o.Description
