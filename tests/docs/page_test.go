@@ -165,8 +165,8 @@ func candidates(named []string) []string {
 
 // samples are values for placeholders, by the start of the command. The longest start wins.
 var samples = map[string]map[string]string{
-	"":                            {"TEXT": "'a reason'", "WORD": "password", "MODULE": "shop", "NAME": "shop", "ZONE": "home", "VERB": "test"},
-	"container-manager":           {"FILE": "shop.yaml", "CONTAINER": "shop-db", "JOB": "tidy", "VOLUME": "shop-db-data", "APP": "shop", "IMAGE": "registry.example/shop:1.4", "DATABASE": "orders"},
+	"":                            {"TEXT": "'a reason'", "WORD": "password", "MODULE": "shop", "NAME": "shop", "ZONE": "home", "VERB": "test", "JOB": "tidy"},
+	"container-manager":           {"FILE": "shop.yaml", "CONTAINER": "shop-db", "VOLUME": "shop-db-data", "APP": "shop", "IMAGE": "registry.example/shop:1.4", "DATABASE": "orders"},
 	"module-manager add":          {"--FIELD": "--memory 8192"},
 	"identity-manager":            {"NAME": "reception", "URL": "https://portal.example.org"},
 	"site-manager repository":     {"NAME": "modules", "URL": "https://git.example/mothership.git"},

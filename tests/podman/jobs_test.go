@@ -178,6 +178,33 @@ func TestTheJobOfAKilledApplyIsAwaitedAndNotRepeated(t *testing.T) {
 	}
 }
 
+func TestAJobThatFailedAfterAKillIsNotRepeatedByTheRecovery(t *testing.T) {
+	f := newFixture(t, `settle = "0s"`)
+	release := func(version string) {
+		f.topology(f.job("migrate", "", ""), app("web", fmt.Sprintf(`env: {V: %s}, volumeMounts: {@-data: /data}`, version), "migrate"), volume)
+	}
+	release("1")
+	f.endJob("migrate", "0")
+	f.apply()
+	web := f.inspect("web").ID
+	release("2")
+	f.endJob("migrate", "")
+	apply := f.Start("container-manager", "apply", "t.yaml")
+	f.awaitRunning("migrate")
+	f.killChildren(apply.Process.Pid)
+	_, _ = apply.Process.Wait()
+	f.endJob("migrate", "3")
+	harness.Eventually(t, "the job fails", func() bool { return f.inspect("migrate").State.Status == "exited" })
+
+	f.endJob("migrate", "0") // a second run would pass
+	f.editFile(f.own("config/.state/generations/topologies/@.json"), `"trial": ?"\d{4}`, `"trial":"2001`)
+	f.watch()
+	f.awaitMail("is undone")
+	if now, last := f.inspect("web"), f.jobState("migrate").Runs[0]; now.ID != web || !now.State.Running || last.Message != "it ended with status 3" {
+		t.Fatal(now.State, last)
+	}
+}
+
 func TestAJobThatTakesTooLongFails(t *testing.T) {
 	f := newFixture(t, "")
 	f.topology(f.job("migrate", "", "timeout: 100ms, stopTimeout: 1s"), f.job("tidy", "", `timeout: 100ms, stopTimeout: 1s, schedule: "0 0 29 2 *"`))
@@ -191,7 +218,8 @@ func TestAJobThatTakesTooLongFails(t *testing.T) {
 func TestAScheduledJobOverlapsNothing(t *testing.T) {
 	f := newFixture(t, `settle = "0s"`)
 	release := func(version string) {
-		f.release(version, app("web", "env: {V: "+version+"}"), f.job("tidy", "", `schedule: "\x40every 1s"`, "web")) // the fixture takes an at sign for its own word
+		const everySecond = `schedule: "\x40every 1s"` // the fixture takes an at sign for its own word
+		f.release(version, app("web", "env: {V: "+version+"}"), f.job("tidy", "", everySecond, "web"))
 	}
 	release("1")
 	f.installShop()
@@ -257,19 +285,21 @@ func TestAFailedScheduledJobIsAProblemUntilItSucceeds(t *testing.T) {
 func TestATrialCopyRunsNoScheduledJob(t *testing.T) {
 	needsReal(t)
 	f := newFixture(t, `settle = "0s"`)
-	const idle = `command: [sh, -c, "trap exit TERM; sleep 86400 & wait"], `
+	const client = `command: [sh, -c, "touch /data/client; trap exit TERM; sleep 86400 & wait"], networkMode: "container:vpn", `
 	asJob := func(node string) string { return strings.Replace(node, "container:app", "container:job", 1) }
 	release := func(version, migration string) {
 		f.release(version, volume, asJob(app("migrate", `volumeMounts: {@-data: /data}, command: [sh, -c, "`+migration+`"]`)),
 			app("vpn", `health: {command: [test, -e, /data/client]}, volumeMounts: {@-data: /data}`, "migrate"), // it is ready only once its client runs
-			app("client", strings.Replace(idle, "trap", "touch /data/client; trap", 1)+`networkMode: "container:vpn", health: {tcp: 8080}, volumeMounts: {@-data: /data}`),
+			app("client", client+`health: {tcp: 8080}, volumeMounts: {@-data: /data}`),
 			asJob(app("tidy", `command: ["false"], schedule: "* * * * *"`)))
 	}
 	release("1", "touch /data/one")
 	f.installShop()
 	release("2", "rm /data/client")
-	f.door(0, "try shop")
+	f.Run("update-tappaas", "refresh")
+	f.door(0, "try shop", "version 2 would come up")
 	release("3", "echo no such column; exit 5")
+	f.Run("update-tappaas", "refresh")
 	f.door(1, "try shop", "it ended with status 5", "no such column")
 	f.hasRuns("migrate", 1)
 }

@@ -50,7 +50,8 @@ func TestAContainerKeepsItsAddressWhileThatIsFree(t *testing.T) {
 
 	// A stranger takes the address while web is down.
 	f.call("POST /containers/@-web/stop")
-	f.call(`POST /containers/create {"name":"@-stranger","image":"localhost/@:1","netns":{"nsmode":"bridge"},"Networks":{"@-net":{"static_ips":["` + first + `"]}}}`)
+	joins := `"netns": {"nsmode": "bridge"}, "Networks": {"@-net": {"static_ips": ["` + first + `"]}}`
+	f.call(`POST /containers/create {"name": "@-stranger", "image": "localhost/@:1", ` + joins + `}`)
 	f.call("POST /containers/@-stranger/start")
 	f.apply()
 	second := f.address("web")

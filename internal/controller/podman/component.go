@@ -55,8 +55,7 @@ func Component() cli.Component {
 	}
 }
 
-// An opener is driver.Open, driver.OpenIdle or driver.Look.
-type opener func(ctx context.Context, env local.Env, client *api.Client, name string) (*driver.Topology, error)
+type opener driver.Opener
 
 func (open opener) with(ctx context.Context, env local.Env, name string, do func(*driver.Topology) error) error {
 	client, err := api.Connect(ctx, env.Settings.Podman)

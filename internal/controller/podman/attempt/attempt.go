@@ -199,7 +199,7 @@ func end(ctx context.Context, t *driver.Topology) error {
 		return err
 	}
 	for _, name := range slices.Backward(dependants) {
-		if err := withOther(ctx, t, name, rollout.StartRecorded); err != nil {
+		if err := withOther(ctx, t, name, driver.Open, rollout.StartRecorded); err != nil {
 			t.Env.Log.Warnf("topology %s is left to the watcher: %s", name, err)
 		}
 	}
@@ -207,8 +207,8 @@ func end(ctx context.Context, t *driver.Topology) error {
 }
 
 // withOther works on a dependant, unless that is gone. One that is paused keeps its containers as they are, and only its requests wait.
-func withOther(ctx context.Context, t *driver.Topology, name string, do func(context.Context, *driver.Topology) error) error {
-	other, err := driver.OpenIdle(ctx, t.Env, t.Client, name)
+func withOther(ctx context.Context, t *driver.Topology, name string, open driver.Opener, do func(context.Context, *driver.Topology) error) error {
+	other, err := open(ctx, t.Env, t.Client, name)
 	if err != nil {
 		return err
 	}

@@ -149,7 +149,7 @@ func stopWriters(ctx context.Context, t *driver.Topology, places []history.Place
 
 func stopDependants(ctx context.Context, t *driver.Topology) error {
 	for _, name := range t.Journal.Attempt.Dependants {
-		err := withOther(ctx, t, name, func(ctx context.Context, other *driver.Topology) error {
+		err := withOther(ctx, t, name, driver.OpenIdle, func(ctx context.Context, other *driver.Topology) error {
 			return other.Stop(ctx, func(string, api.Container) bool { return true })
 		})
 		if err != nil {

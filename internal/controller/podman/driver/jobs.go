@@ -108,7 +108,7 @@ func (d *Driver) isRunOfKilledApply(name string, live *object) bool {
 		return false
 	}
 	isOfAttempt := a != nil && c.ID != a.Containers[name] && c.ID != d.Record.Containers[name].ID && c.Labels[store.LabelSerial] == strconv.Itoa(d.Journal.Serial)
-	return c.Running() || isOfAttempt && c.State == "exited"
+	return c.Running() || isOfAttempt && (c.State == "exited" || c.State == "stopped")
 }
 
 func (d *Driver) doJob(ctx context.Context, w Work) error {

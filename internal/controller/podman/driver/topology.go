@@ -36,6 +36,9 @@ type Topology struct {
 	drainFailed atomic.Bool
 }
 
+// An Opener is Open, OpenIdle or Look.
+type Opener func(ctx context.Context, env local.Env, client *api.Client, name string) (*Topology, error)
+
 // Open waits for the topology's lock, which is held until Close.
 func Open(ctx context.Context, env local.Env, client *api.Client, name string) (*Topology, error) {
 	lock, err := store.Lock(ctx, env, name)
