@@ -18,6 +18,7 @@ import (
 // job is a node whose container ends when the test says so, with endJob. first is a command of the real shell, and spec holds further fields.
 func (f *fixture) job(id, first, spec string, dependsOn ...string) string {
 	f.Write("control/keep", "")
+	harness.Must(f.T, os.Chmod(f.Dir, 0o755)) // for a rootless Podman
 	script := `trap 'exit 0' TERM; echo started; ` + first + ` until test -s $EXIT_FILE; do sleep 0.05; done; exit $(cat $EXIT_FILE)`
 	spec = fmt.Sprintf(`command: [sh, -c, %q], env: {EXIT_FILE: /control/%s}, bindMounts: {/control: "%s:ro"}, %s`, script, id, f.Path("control"), spec)
 	return strings.Replace(app(id, spec, dependsOn...), "container:app", "container:job", 1)
@@ -68,7 +69,7 @@ func (f *fixture) killChildren(parent int) {
 	}
 }
 
-func TestAJobRunsBeforeItsDependantAndNeverForHealing(t *testing.T) {
+func TestAJobRunsBeforeItsDependantAndNeverToHeal(t *testing.T) {
 	f := newFixture(t, `settle = "0s"`)
 	release := func(version string) {
 		f.topology(app("db", ""), f.job("migrate", "", "", "db"), app("web", "env: {V: "+version+"}", "migrate"))
