@@ -103,6 +103,20 @@ func TestAComposeFileBecomesAModule(t *testing.T) {
 		t.Error("a night without a change converted the file again, or ran the project's script")
 	}
 
+	// Later nights take the short way, which still finds a container that is down, and a new image.
+	s.says(0, "update-tappaas run", "no change")
+	check()
+	s.call("POST /containers/@-web-1/stop")
+	s.says(0, "update-tappaas run")
+	s.awaitPage(s.address, "1")
+	s.put("compose.yaml", s.project("1", "pull_policy: never"))
+	s.says(0, "update-tappaas run")
+	before := s.inspect("web-1").ID
+	s.importImage("localhost/@:1", "ENV BUILD=2")
+	if s.says(0, "update-tappaas run", "1 of 1 modules updated"); s.inspect("web-1").ID == before {
+		t.Error("the new image does not run")
+	}
+
 	// An edit of .env is a release, and the owner's own values win over it.
 	s.put(".env", "DB_PASSWORD=hush-two\nEDITION=a\n")
 	s.says(0, "update-tappaas run")

@@ -35,6 +35,9 @@ func (c moduleCall) generation(ctx context.Context) (reply component.ServiceRepl
 			return err
 		})
 	}
+	if c.detail.Quiet && err == nil && answer.Paused == "" {
+		answer.Finished = c.withGraph(ctx, driver.OpenIdle, func(t *driver.Topology, g engine.Graph) error { return c.finishQuietly(ctx, t, g) }) == nil
+	}
 	if len(result.Steps)+len(result.Deferred) > 0 {
 		reply.Result = &result
 	}
@@ -89,6 +92,31 @@ func (c moduleCall) open(ctx context.Context, t *driver.Topology) (paused string
 		return fmt.Sprintf("its container %s is frozen by 'podman pause'", own[i].Name()), nil
 	}
 	return "", err
+}
+
+var errNotQuiet = errors.New("the topology needs an update, or has something to report")
+
+// finishQuietly plans, probes and commits a topology that has nothing to do. After any error, the usual steps follow and report it.
+func (c moduleCall) finishQuietly(ctx context.Context, t *driver.Topology, g engine.Graph) error {
+	if t.Record.Paused || len(t.Record.Faults) > 0 {
+		return errNotQuiet
+	}
+	options := c.options()
+	if c.detail.Follow {
+		options.Images = rollout.Following
+	}
+	r, err := rollout.New(ctx, t, g, options)
+	if err != nil {
+		return err
+	}
+	if !r.IsIdle() {
+		return errors.Join(errNotQuiet, t.Journal.Save()) // for the images that were pulled
+	}
+	result, err := r.Run(ctx)
+	if err != nil || !result.OK() || len(result.Steps)+len(result.Warnings)+len(result.Deferred) > 0 {
+		return errors.Join(errNotQuiet, err)
+	}
+	return attempt.Commit(ctx, t, c.detail.Number, c.detail.Keep)
 }
 
 // prepare begins the attempt, and reports whether it changes the topology.

@@ -204,14 +204,17 @@ func (u *update) open(ctx context.Context) (proceed bool, err error) {
 	if err := u.saveCurrent(ctx); err != nil {
 		return false, err
 	}
-	reply, _, err := u.step(ctx, history.Request{Action: history.Open, Number: u.current.Number})
+	reply, _, err := u.step(ctx, u.openRequest())
 	if err != nil {
 		return false, fmt.Errorf("it was not updated, since %w", err)
 	}
 	if reply.Paused != "" {
 		u.result.Action, u.result.Reason = runlog.Skipped, reply.Paused
 	}
-	return reply.Paused == "", nil
+	if reply.Finished {
+		u.endQuietly(ctx)
+	}
+	return reply.Paused == "" && !reply.Finished, nil
 }
 
 // aim sets the generation that the update leads to.

@@ -44,6 +44,8 @@ type Request struct {
 	// Follow makes Prepare take moved tags. Changed tells it that the release or the config is new.
 	Follow  bool `json:"follow,omitempty"`
 	Changed bool `json:"changed,omitempty"`
+	// Quiet tells Open that nothing is new to the module. If nothing is new to its topology either, Open does the whole night's work.
+	Quiet bool `json:"quiet,omitempty"`
 	// Before are the files of the current generation, for Prepare.
 	Before Files `json:"before,omitzero"`
 	// Back makes Prepare go to an earlier generation.
@@ -78,6 +80,8 @@ type Files struct {
 type Reply struct {
 	// Paused says why the topology must be left alone, after Open.
 	Paused string `json:"paused,omitempty"`
+	// Finished says that a Quiet Open has found all as it should be, and has committed.
+	Finished bool `json:"finished,omitempty"`
 	// Changed says that Prepare found something to replace, make or remove. After the verb fingerprint, it says that an image is new.
 	Changed bool `json:"changed,omitempty"`
 	// Output has the last lines of the failed containers, after Restore. Data is what became of the data, after Revert.

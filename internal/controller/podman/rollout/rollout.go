@@ -127,6 +127,11 @@ func (r *Rollout) Changes() bool {
 	return r.Driver.Differs() || slices.ContainsFunc(r.plan.Work(), func(w driver.Work) bool { return w.Adopt })
 }
 
+// IsIdle reports whether the recorded graph runs, and the plan has no step.
+func (r *Rollout) IsIdle() bool {
+	return !r.Changes() && !slices.ContainsFunc(r.plan.Work(), func(w driver.Work) bool { return w.Action != "" })
+}
+
 // MakesContainers reports whether a step starts a new container.
 func (r *Rollout) MakesContainers() bool {
 	return slices.ContainsFunc(r.plan.Work(), func(w driver.Work) bool {
