@@ -44,6 +44,7 @@ var scenes = []scene{
 	{example: `switch-controller add-(switch|controller) (\w+)`, prepare: "switch-controller remove-$1 $2"},
 	{example: `ap-controller add (\w+)`, prepare: "ap-controller remove $1"},
 	{example: `ap-controller ssid (\w+) add (\w+)`, prepare: "ap-controller ssid $1 remove $2"},
+	{example: `module-manager add \./compose\.yaml`, prepare: `echo '{name: wiki, services: {web: {image: "` + image + `", restart: always}}}' >compose.yaml`},
 	{example: `container-manager new`, prepare: "rm shop.yaml"},
 
 	{example: `switch-controller \w+-port core ether`, prepare: routerOSCore},
