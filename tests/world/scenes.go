@@ -51,8 +51,7 @@ var scenes = []scene{
 	{example: `[a-z-]+ secret `, prepare: "echo sample-key >api-key.txt; module-manager secret set shop api-key --file api-key.txt; echo other-key >api-key.txt"},
 	{example: `module-manager unpin (\w+)`, prepare: "module-manager pin $1"},
 	{example: `(module-manager|container-manager|podman-controller|mothership) start (\w+)`, prepare: "$1 stop $2"},
-	{example: `module-manager (run|jobs) `, prepare: tidyJob + ` >>remotes/modules.git/shop/topology.yaml
-		git -C remotes/modules.git commit -qam tidy; git -C remotes/modules.git branch -f stable; mothership update shop`},
+	{example: `module-manager (run|jobs) `, prepare: tidyJob + " >>modules/shop/topology.yaml; module-manager update shop"},
 	{example: `(container-manager|podman-controller) (run|jobs) `, prepare: tidyJob + " >>shop.yaml; container-manager apply shop.yaml --settle 0s"},
 	{example: `[a-z-]+ purge`, prepare: "container-manager remove shop"},
 	{example: `module-manager (history \w+.*\n.*)?rollback (\w+)`, prepare: "module-manager modify $2 --set description=changed"},
@@ -113,7 +112,7 @@ func (w *World) statuses(call Call) []int {
 		return []int{0, 2}
 	case line == "network-manager reconcile --apply" && strings.Contains(call.Output, "\nmanual "):
 		return []int{2} // a new zone takes a few clicks
-	case line == "podman-controller images" && strings.Contains(call.Output, " is blocked in "):
+	case strings.HasSuffix(line, " images") && strings.Contains(call.Output, " is blocked in "):
 		return []int{1} // the site's database comes from a registry that no test may ask
 	case strings.HasPrefix(line, "health-manager validate"):
 		// One gate looks at this machine's own disk.
