@@ -9,6 +9,8 @@ import (
 	"strconv"
 
 	"mothership/internal/cli"
+	"mothership/internal/site"
+	"mothership/internal/site/repo"
 	"mothership/internal/tool/update/ownership"
 	"mothership/internal/tool/update/privilege"
 )
@@ -33,24 +35,35 @@ func repairOwnership(_ context.Context, call *cli.Call) error {
 	case err != nil:
 		return err
 	}
-	owner := ownership.Owner{Home: account.HomeDir}
-	owner.UID, _ = strconv.Atoi(account.Uid) // always numbers on Linux
-	owner.GID, _ = strconv.Atoi(account.Gid)
-	changed, outside, err := ownership.Repair(owner, []string{call.Env.Config.Dir, call.Env.Settings.BinDir})
+	repair := &ownership.Repair{Owner: ownership.Owner{Home: account.HomeDir}}
+	repair.UID, _ = strconv.Atoi(account.Uid) // always numbers on Linux
+	repair.GID, _ = strconv.Atoi(account.Gid)
+	err = errors.Join(repair.Folder(call.Env.Config.Dir), repair.Folder(call.Env.Settings.BinDir))
 	if err := privilege.Lower(call.Env.Config.Dir); err != nil {
 		return err
 	}
 	s, _ := call.Env.Config.Site() // the next step reports a site.json that cannot be read
-	defer privilege.Raise()()
 	for _, r := range s.Repositories {
-		more, left, problem := ownership.Repair(owner, []string{r.Path})
-		changed, outside, err = changed+more, append(outside, left...), errors.Join(err, problem)
+		err = errors.Join(err, repairCheckout(repair, r))
 	}
-	for _, dir := range outside {
-		call.Env.Log.Infof("%s is left alone: it is not beneath %s", dir, owner.Home)
+	for _, dir := range repair.Outside {
+		call.Env.Log.Infof("%s is left alone: it is not beneath %s", dir, repair.Home)
 	}
 	if err != nil {
 		return err
 	}
-	return call.Printf("files given back to %s: %d", name, changed)
+	return call.Printf("files given back to %s: %d", name, repair.Changed)
+}
+
+// repairCheckout begins with the git folder, since it is the site's user who then reads which files are tracked.
+func repairCheckout(repair *ownership.Repair, r site.Repository) error {
+	asRoot := func(tracked []string) error {
+		defer privilege.Raise()()
+		return repair.Checkout(r.Path, tracked)
+	}
+	err := asRoot(nil)
+	if tracked, _ := repo.TrackedAt(r, ""); tracked != nil { // the pull reports a checkout that is missing or damaged
+		err = errors.Join(err, asRoot(tracked.Paths))
+	}
+	return err
 }

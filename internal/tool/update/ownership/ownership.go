@@ -7,6 +7,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 	"syscall"
 )
 
@@ -16,39 +18,74 @@ type Owner struct {
 	Home     string
 }
 
-// Repair gives the owner what root owns in and beneath the folders, and counts it. The portal keeps its files and its group.
+// A Repair gives the owner what root owns. The portal keeps its files and its group.
 // It runs as root on paths that the user can edit, so it never leaves the user's home, by name or by link,
 // and passes over files with a second hard link, which could lie anywhere.
-func Repair(owner Owner, dirs []string) (changed int, outside []string, err error) {
-	home, err := os.OpenRoot(owner.Home)
+type Repair struct {
+	Owner
+	// Changed counts what was given back. Outside lists the folders that were left alone.
+	Changed int
+	Outside []string
+}
+
+// Folder repairs a folder and all beneath it.
+func (r *Repair) Folder(dir string) error {
+	return r.walk(dir, func(string) bool { return true })
+}
+
+// Checkout repairs git's own folders, and the tracked files with the folders around them.
+// All else may be the data of an app that runs as root, and keeps its owner.
+func (r *Repair) Checkout(top string, tracked []string) error {
+	top = filepath.Clean(top)
+	known := map[string]bool{top: true}
+	for _, path := range tracked {
+		for ; !known[path]; path = filepath.Dir(path) {
+			known[path] = true
+		}
+	}
+	return r.walk(top, func(path string) bool {
+		return known[path] || slices.Contains(strings.Split(strings.TrimPrefix(path, top), "/"), ".git")
+	})
+}
+
+// walk repairs the absolute paths that are wanted, and enters no other folder.
+func (r *Repair) walk(dir string, wanted func(path string) bool) error {
+	relative, unrelated := filepath.Rel(r.Home, dir)
+	if unrelated != nil || !filepath.IsLocal(relative) || filepath.Clean(r.Home) == "/" {
+		if !slices.Contains(r.Outside, dir) {
+			r.Outside = append(r.Outside, dir)
+		}
+		return nil
+	}
+	home, err := os.OpenRoot(r.Home)
 	if err != nil {
-		return 0, nil, err
+		return err
 	}
 	defer home.Close()
-	for _, dir := range dirs {
-		relative, unrelated := filepath.Rel(owner.Home, dir)
-		if unrelated != nil || !filepath.IsLocal(relative) || filepath.Clean(owner.Home) == "/" {
-			outside = append(outside, dir)
-			continue
+	return fs.WalkDir(home.FS(), relative, func(path string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil:
+		case wanted(filepath.Join(r.Home, path)):
+			err = r.giveBack(home, path)
+		case entry.IsDir():
+			return fs.SkipDir
 		}
-		err = errors.Join(err, fs.WalkDir(home.FS(), relative, func(path string, _ fs.DirEntry, err error) error {
-			var info fs.FileInfo
-			if err == nil {
-				info, err = home.Lstat(path)
-			}
-			if errors.Is(err, fs.ErrNotExist) {
-				return nil
-			}
-			if err != nil {
-				return err
-			}
-			stat := info.Sys().(*syscall.Stat_t)
-			if stat.Uid != 0 || owner.UID == 0 || !info.IsDir() && stat.Nlink > 1 {
-				return nil
-			}
-			changed++
-			return home.Lchown(path, owner.UID, cmp.Or(int(stat.Gid), owner.GID))
-		}))
+		if errors.Is(err, fs.ErrNotExist) {
+			return nil
+		}
+		return err
+	})
+}
+
+func (r *Repair) giveBack(home *os.Root, path string) error {
+	info, err := home.Lstat(path)
+	if err != nil {
+		return err
 	}
-	return changed, outside, err
+	stat := info.Sys().(*syscall.Stat_t)
+	if stat.Uid != 0 || r.UID == 0 || !info.IsDir() && stat.Nlink > 1 {
+		return nil
+	}
+	r.Changed++
+	return home.Lchown(path, r.UID, cmp.Or(int(stat.Gid), r.GID))
 }
