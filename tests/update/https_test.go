@@ -60,6 +60,22 @@ func TestPullOverHTTPS(t *testing.T) {
 	}
 }
 
+func TestAnEditDuringTheFetchIsKept(t *testing.T) {
+	s := upstream(t)
+	server := serveGit(s, func(*http.Request) int {
+		if s.Read("r/file") != "" {
+			s.Write("r/file", "my edit")
+		}
+		return http.StatusOK
+	})
+	trust(s, server)
+	s.Run("site-manager", "repository", "add", server.URL+"/up", "--name", "r")
+	s.Write("up/file", "two")
+	s.Publish("up")
+	harness.Contains(t, s.Expect(1, "update-tappaas", "refresh").Stderr, "edited files: file")
+	harness.Contains(t, s.Read("r/file"), "my edit")
+}
+
 func TestATokenFromAFileGoesOnlyToItsServer(t *testing.T) {
 	s := upstream(t)
 	server := serveGit(s, needToken)

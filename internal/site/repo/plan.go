@@ -74,6 +74,23 @@ func (p *plan) add(ctx context.Context, m move, address string) error {
 	return nil
 }
 
+// refuseLateEdits looks at the files again before they are replaced, since the fetches may have taken minutes.
+func (p *plan) refuseLateEdits() error {
+	for _, m := range p.moves {
+		if m.from.commit == nil || m.isMade() {
+			continue
+		}
+		now, _, err := m.current()
+		if err != nil {
+			return err
+		}
+		if now.hash() != m.from.hash() {
+			return fmt.Errorf("%s went to %s during the pull: pull again", m.Path, now)
+		}
+	}
+	return nil
+}
+
 // refuseOverwriting fails if a move would write where something untracked lies.
 func (p *plan) refuseOverwriting() error {
 	tracked := map[string]bool{}

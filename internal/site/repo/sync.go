@@ -87,6 +87,9 @@ func (p *pull) prepare(ctx context.Context, r site.Repository) error {
 	if err := p.add(ctx, p.own, p.source.address); err != nil {
 		return err
 	}
+	if err := p.refuseLateEdits(); err != nil {
+		return err
+	}
 	return p.refuseOverwriting()
 }
 
