@@ -89,6 +89,8 @@ func TestPullOverSSH(t *testing.T) {
 	s.Env = slices.DeleteFunc(s.Env, func(entry string) bool { return strings.HasPrefix(entry, "HOME=") })
 	s.Env = append(s.Env, "SSH_KNOWN_HOSTS="+s.Path("home/.ssh/known_hosts"), "SSH_AUTH_SOCK="+serveAgent(s, userKey))
 	s.Run("site-manager", "repository", "modify", "r")
+	// The agent belongs to this login, so the night cannot pull.
+	harness.Contains(t, s.Expect(1, "tappaas-cicd", "doctor").Stdout, "✗ git: r", "the night has no agent")
 }
 
 func serveAgent(s *harness.Site, key crypto.Signer) (socket string) {

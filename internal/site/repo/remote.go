@@ -178,7 +178,8 @@ func (s source) explain(err error) error {
 	case strings.Contains(text, "knownhosts: key is unknown"):
 		return errors.New("its host key is not known: connect once with ssh, which adds it to known_hosts")
 	case strings.Contains(text, "ssh: unable to authenticate"):
-		return errors.New("it accepts none of this user's SSH keys: give it the public one from ~/.ssh; a key with a passphrase needs an agent")
+		return errors.New("it accepts none of this user's SSH keys: give it the public one from ~/.ssh, " +
+			"of a key without a passphrase, since the night has no agent")
 	case Redact(s.address) != s.address:
 		if _, err := url.Parse(s.address); err != nil { // that error quotes a part of the password
 			return errors.New("the address is not a valid URL: write special characters of its login as %XX")

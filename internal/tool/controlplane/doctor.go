@@ -42,6 +42,10 @@ func (e *exam) add(area, check string, err error) {
 }
 
 func doctor(ctx context.Context, call *cli.Call) error {
+	// The units have no SSH agent, so a key that only this login has must not pass a check.
+	if err := os.Unsetenv("SSH_AUTH_SOCK"); err != nil {
+		return err
+	}
 	env := call.Env
 	e := &exam{env: env}
 	var err error
