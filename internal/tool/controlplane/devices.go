@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"mothership/internal/component"
 	"mothership/internal/component/control"
 	"mothership/internal/engine"
 	"mothership/internal/files"
@@ -26,14 +27,19 @@ func (e *exam) devices(ctx context.Context) {
 			Name, State string
 			Steps       []engine.Step
 			Errors      []string
+			Notes       []string
 		}
 	}
 	if err := control.Ask(ctx, e.env, &plan, "site-manager", "plan"); err != nil {
 		e.add("devices", "can be compared with the config", err)
 	}
 	for _, area := range plan.Areas {
-		if slices.Contains(deviceAreas, area.Name) && area.State != "absent" {
-			e.add("devices", area.Name, unready(area.Errors, area.Steps))
+		if !slices.Contains(deviceAreas, area.Name) || area.State == "absent" {
+			continue
+		}
+		e.add("devices", area.Name, unready(area.Errors, area.Steps))
+		for _, note := range area.Notes { // the owner may have chosen this, so it is no failure
+			e.checks = append(e.checks, component.CheckResult{Component: "devices", Check: area.Name, Status: component.Skipped, Detail: note})
 		}
 	}
 }
