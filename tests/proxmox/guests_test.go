@@ -247,6 +247,27 @@ func TestBridgesTrunksAndInventory(t *testing.T) {
 	}
 }
 
+func TestInstallingAgainLeavesACardThatCarriesEveryVLAN(t *testing.T) {
+	f := newFixture(t, 9, "")
+	f.release("wall", `"vmid": 110, "image": "8080", "trunks0": "srv", "dependsOn": ["cluster:vm"]`)
+	f.add(0, "wall")
+	f.shows(110, "trunks=210")
+	f.pve.Edit(func() { f.pve.Guests[110].Config["net0"] = "virtio=02:AA:00:00:00:01,bridge=lan" })
+	for _, verb := range []string{"install", "delete", "install"} {
+		f.Run("proxmox-controller", "service", "cluster:vm", verb, "wall")
+		f.shows(110, "bridge=lan ")
+	}
+}
+
+func TestTheDoctorNamesADiskWithoutSnapshots(t *testing.T) {
+	f := newFixture(t, 9, "")
+	f.release("shop", `"vmid": 300, "image": "8080", "dependsOn": ["cluster:vm"]`)
+	f.add(0, "shop")
+	f.storage("local", "dir", "images", 0)
+	f.pve.Edit(func() { f.pve.Guests[300].Config["efidisk0"] = "local:300/vm-300-disk-0.raw,efitype=4m" })
+	harness.Contains(t, f.Try("mothership", "doctor").Stdout, "guest 300 has no snapshots", "efidisk0")
+}
+
 func TestTheRealVaultwarden(t *testing.T) {
 	source := harness.Corpus(t, "tappaas/TAPPaaS-2026-07/src")
 	authentik := authentiksim.Start(t)

@@ -137,7 +137,7 @@ func (g Guest) Snapshot(ctx context.Context, name string) error {
 	}
 	err := g.patiently(ctx, http.MethodPost, "/snapshot", api.Params{"snapname": name, "description": "Before an update by Mothership"})
 	if err != nil && strings.Contains(err.Error(), "snapshot feature is not available") {
-		return fmt.Errorf("%w; in Proxmox, move every disk of guest %d to ZFS, LVM-thin or Ceph, or for a VM to the format qcow2", err, g.id.VMID)
+		return fmt.Errorf("%w; in Proxmox, move every disk of guest %d %s", err, g.id.VMID, toSnapshots)
 	}
 	return err
 }

@@ -18,7 +18,11 @@ import (
 )
 
 // A machine is a node of KindGuest.
-type machine struct{ guest.Guest }
+type machine struct {
+	guest.Guest
+	// justMade says that this pass has made the guest.
+	justMade bool
+}
 
 func (m *machine) identity() guest.Identity { return m.Identity }
 func (m *machine) exists(d *Driver) bool    { return d.cluster.Guests[m.VMID] != nil }
@@ -66,9 +70,11 @@ func (m *machine) edits(options Options, config api.Fields, running bool) *edits
 	e := &edits{params: api.Params{}, config: config, running: running, mayReboot: options.AllowDisruption && !isMothership(m.Identity)}
 	m.editSize(e)
 	m.editLabels(e)
+	// An install that was cut short leaves a guest of ours that has never been set to start, or not to start, with its node.
+	isNew := m.justMade || options.Create && markedFor(config) == m.Module && config["onboot"] == "" && !running
 	for i, nic := range m.NICs {
 		key, effect := fmt.Sprint("net", i), engine.Harmless
-		want, moves := m.editNIC(i, nic, api.Properties(config[key]), options.Create)
+		want, moves := m.editNIC(i, nic, api.Properties(config[key]), isNew)
 		if moves {
 			effect = engine.Interrupts
 		}
@@ -175,6 +181,7 @@ func (m *machine) diff(d *Driver) engine.Diff {
 		e.changes = append(e.changes, engine.Describe(engine.Interrupts, "this reboots it"))
 	}
 	diff := engine.UpdateFor(e.changes...)
+	diff.Warnings = m.rawDiskWarnings(d.cluster, d.configs[m.VMID])
 	if len(e.deferred) > 0 {
 		wayOut := fmt.Sprintf("permit it with 'mothership update %s --allow-disruption'", m.Module)
 		if isMothership(m.Identity) {
@@ -188,7 +195,8 @@ func (m *machine) diff(d *Driver) engine.Diff {
 // do looks afresh each time, so that a second try neither repeats nor duplicates anything.
 func (m *machine) do(ctx context.Context, d *Driver, action engine.Action) (err error) {
 	g := Guest{client: d.client, log: d.env.Log, id: m.Identity}
-	if action == engine.Create {
+	m.justMade = action == engine.Create
+	if m.justMade {
 		g.path, err = m.create(ctx, d)
 	} else {
 		g.path = d.path(m.Identity)
@@ -205,7 +213,7 @@ func (m *machine) do(ctx context.Context, d *Driver, action engine.Action) (err 
 		return err
 	}
 	e := m.edits(d.Options, config, running)
-	if action == engine.Create && m.Type == guest.VM && m.CloudInit && !running { // a clone has its template's keys and address
+	if m.justMade && m.Type == guest.VM && m.CloudInit && !running { // a clone has its template's keys and address
 		maps.Copy(e.params, m.cloudInit(config))
 	}
 	if len(e.params) > 0 {

@@ -11,7 +11,7 @@ import (
 
 func TestEdits(t *testing.T) {
 	id := guest.Identity{Module: "shop", VMID: 300, Name: "shop-vm", Type: guest.VM}
-	m := machine{guest.Guest{Identity: id, Cores: 2, Memory: 512, Disk: 8 << 30, NICs: []guest.NIC{{Bridge: "lan", Tag: 5}}}}
+	m := machine{Guest: guest.Guest{Identity: id, Cores: 2, Memory: 512, Disk: 8 << 30, NICs: []guest.NIC{{Bridge: "lan", Tag: 5}}}}
 	for name, c := range map[string]struct {
 		differs          api.Fields
 		stopped, allowed bool

@@ -52,6 +52,24 @@ func (m *machine) snapshotWarnings(storage api.Fields) []string {
 
 var diskKey = regexp.MustCompile(`^(rootfs|(scsi|virtio|sata|ide|efidisk|tpmstate|mp)[0-9]+)$`)
 
+// rawDiskWarnings tells of each disk that keeps an existing guest from having snapshots.
+func (m *machine) rawDiskWarnings(cluster api.Cluster, config api.Fields) (warnings []string) {
+	if isMothership(m.Identity) || config.Bool("template") { // an update takes none of these
+		return nil
+	}
+	for _, key := range slices.Sorted(maps.Keys(config)) {
+		volume, _, _ := strings.Cut(config[key], ",")
+		storage, _, _ := strings.Cut(volume, ":")
+		if diskKey.MatchString(key) && strings.HasSuffix(volume, ".raw") && holdsFiles(cluster.StorageOn(cluster.Guests[m.VMID]["node"], storage)) {
+			warnings = append(warnings, fmt.Sprintf("guest %d has no snapshots, since %s is a raw file: in Proxmox, move it %s", m.VMID, key, toSnapshots))
+		}
+	}
+	return warnings
+}
+
+// toSnapshots says where a disk has snapshots.
+const toSnapshots = "to ZFS, LVM-thin or Ceph, or for a VM to the format qcow2"
+
 // diskStorages names the storages that hold the disks which a failover needs.
 func diskStorages(config api.Fields) []string {
 	names := map[string]bool{}

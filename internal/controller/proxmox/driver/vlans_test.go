@@ -25,7 +25,7 @@ func TestAdjustTrunks(t *testing.T) {
 }
 
 func TestAnUpdateNarrowsNoCard(t *testing.T) {
-	m := machine{guest.Guest{Identity: guest.Identity{Type: guest.VM}}}
+	m := machine{Guest: guest.Guest{Identity: guest.Identity{Type: guest.VM}}}
 	nic := guest.NIC{Bridge: "lan", Trunks: []int{210}}
 	for name, c := range map[string]struct {
 		have, want api.Properties
