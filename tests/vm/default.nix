@@ -39,6 +39,10 @@ let
       };
       testScript = ''
         machine.wait_for_unit("multi-user.target")
+        # The module starts these by itself. The stories start some by hand, and would not notice.
+        for unit in ["podman-controller-watch.service", "addon-portal.service", "portal-executor.service", "update-tappaas-schedule.path"]:
+            machine.wait_for_unit(unit)
+        machine.succeed("systemctl cat mothership-backup.service", "restic version", "compose-importer --help", "proxy-controller --help")
         machine.succeed(
             "HOME=/root PATH=/run/wrappers/bin:/run/current-system/sw/bin TAPPAAS_CONFIG=/var/lib/tappaas/config"
             " TAPPAAS_THROW_AWAY_MACHINE=1 BUSYBOX=${pkgs.pkgsStatic.busybox}/bin/busybox"

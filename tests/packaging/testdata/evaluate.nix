@@ -17,7 +17,7 @@ let
       generate = name: _: package name { };
     };
     testers.runNixOSTest = lib.id;
-    pkgsStatic.busybox = package "busybox" { };
+    pkgsStatic = lib.genAttrs [ "busybox" "caddy" ] (name: package name { });
   }
   // lib.genAttrs [ "git" "gitMinimal" "jq" "restic" ] (name: package name { });
 
