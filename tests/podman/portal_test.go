@@ -15,6 +15,8 @@ import (
 	"mothership/internal/addon"
 	"mothership/internal/addon/action"
 	"mothership/internal/component/observe"
+	"mothership/internal/site"
+	"mothership/internal/workload/history"
 	"mothership/tests/harness"
 	"mothership/tests/portaltest"
 )
@@ -101,15 +103,19 @@ func TestTheMorningAfter(t *testing.T) {
 	harness.Contains(t, f.Run("portal-executor", "list").Stdout, "owner", "Chrome on Linux", "mothership rollback shop --to 1")
 }
 
+// confirmationOf plans an action on the module shop, and returns the request that confirms it.
+func confirmationOf(p *portaltest.Portal, verb string) string {
+	p.T.Helper()
+	var plan action.Plan
+	answer := p.Want(200, `POST /actions/plan {"subject": "shop", "days": 7, "to": 2, "verb": "`+verb+`"}`)
+	harness.Must(p.T, json.Unmarshal([]byte(answer), &plan))
+	return `POST /actions {"ticket": "` + plan.Ticket + `"}`
+}
+
 func TestTheExecutorRefusesWhatIsForgedReplayedOrStale(t *testing.T) {
 	s := newInstalledShop(t)
 	p := portaltest.Serve(s.Site, "")
 	executor := p.StartExecutor()
-	plan := func(verb string) string {
-		var plan action.Plan
-		harness.Must(t, json.Unmarshal([]byte(p.Want(200, `POST /actions/plan {"subject": "shop", "verb": "`+verb+`"}`)), &plan))
-		return `POST /actions {"ticket": "` + plan.Ticket + `"}`
-	}
 	for _, request := range []string{
 		`"remove", "subject": "shop"`, `"exec", "subject": "shop"`, `"stop", "subject": "--force"`, `"stop"`, `"ack", "subject": "--clear", "days": 1`,
 	} {
@@ -118,7 +124,7 @@ func TestTheExecutorRefusesWhatIsForgedReplayedOrStale(t *testing.T) {
 	p.Want(404, `POST /actions/plan {"verb": "stop", "subject": "absent"}`)
 	p.Want(409, `POST /actions {"ticket": "forged"}`)
 
-	stop, restart, later := plan("stop"), plan("restart"), plan("start")
+	stop, restart, later := confirmationOf(p, "stop"), confirmationOf(p, "restart"), confirmationOf(p, "start")
 	other := strings.TrimSpace(s.Run("addon-manager", "token").Stdout)
 	if reply := p.Send(stop, "Authorization", "Bearer "+other); reply.Status != 409 {
 		t.Error(reply)
@@ -148,6 +154,36 @@ func TestTheExecutorRefusesWhatIsForgedReplayedOrStale(t *testing.T) {
 	p.StartExecutor()
 	p.Want(409, later, "too old")
 	p.Want(200, "GET /actions", "mothership stop shop")
+}
+
+func TestTheExecutorDoesOnlyWhatItsPlanShowed(t *testing.T) {
+	s := newShopModule(t)
+	p := portaltest.Serve(s.Site, "")
+	p.StartExecutor()
+
+	s.release(2, "")
+	s.ship(2)
+	s.Run("mothership", "update", "shop")
+	s.Run("mothership", "rollback", "shop", "--yes")
+	rollback := confirmationOf(p, "rollback")
+	journal, err := history.OfModule(site.Root{Dir: s.Path("config")}, "shop")
+	harness.Must(t, err)
+	s.Run("container-manager", "discard", journal.Name, journal.DataOf(2).ID, "--yes")
+	p.Want(409, rollback, "has changed since")
+
+	s.ship(3, "update.sh", "exit 1")
+	s.Expect(2, "mothership", "update", "shop")
+	ack := confirmationOf(p, "ack")
+	s.ship(4)
+	s.Expect(2, "mothership", "update", "shop")
+	p.Want(409, ack, "has changed since")
+
+	pin := confirmationOf(p, "pin")
+	s.Run("mothership", "pin", "shop")
+	p.Want(409, pin, "has changed since")
+
+	s.Deploy("identity", `"version": "1"`, nil)
+	p.Want(409, `POST /actions/plan {"verb": "stop", "subject": "identity"}`, "foundation module", "mothership stop identity --force")
 }
 
 func TestAnOutsideSupervisorHidesNoCrash(t *testing.T) {

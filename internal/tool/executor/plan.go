@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"slices"
 	"strings"
 
 	"mothership/internal/addon"
@@ -14,49 +13,7 @@ import (
 	"mothership/internal/module"
 	"mothership/internal/site/mask"
 	"mothership/internal/site/problem"
-	"mothership/internal/status"
 )
-
-// A target is the subject of a request, as it is now.
-type target struct {
-	name   string
-	module status.Module
-	// faults are those that an acknowledgement would cover.
-	faults []problem.Problem
-	// users are the modules that depend on it.
-	users []string
-}
-
-// basis is what a plan rests on.
-func (t target) basis() string {
-	var kinds []problem.Kind
-	for _, p := range t.faults {
-		kinds = append(kinds, p.Kind)
-	}
-	return fmt.Sprint(t.module.Generation, t.module.Version, t.module.State == status.Stopped, t.module.State == status.Updating, kinds, t.users)
-}
-
-func (e *executor) find(ctx context.Context, request action.Request) (target, error) {
-	t := target{name: request.Subject}
-	if t.name == "" {
-		return target{name: "the site"}, nil
-	}
-	now := status.Now(ctx, e.env)
-	if request.Verb == action.Ack {
-		t.faults = slices.DeleteFunc(now.Problems, func(p problem.Problem) bool { return p.Subject != t.name || !p.IsFault() && p.Acked == nil })
-		if len(t.faults) == 0 {
-			return t, addon.Conflict.Errorf("%q has no open fault", t.name)
-		}
-		return t, nil
-	}
-	i := slices.IndexFunc(now.Modules, func(m status.Module) bool { return m.Name == t.name })
-	if i < 0 {
-		return t, addon.NotFound.Errorf("no module %q is installed", t.name)
-	}
-	modules, _, _ := module.List(e.env.Config) // the status reports what cannot be read
-	t.module, t.users = now.Modules[i], module.Users(modules, t.name)
-	return t, nil
-}
 
 // effects says what the action will do. A verb that has a preview is asked for it.
 func (e *executor) effects(ctx context.Context, request action.Request, t target) ([]string, error) {
@@ -70,9 +27,9 @@ func (e *executor) effects(ctx context.Context, request action.Request, t target
 	case action.Backup:
 		return say("A backup is made of %s, with the site's config. Containers freeze for a snapshot, or stop for the backup if there is no room for one."), nil
 	case action.Restart:
-		return append(say("%s is stopped and started again, and is unreachable meanwhile. Its version and its data stay."), t.usersNote()...), nil
+		return downtimeEffects(request, t, say("%s is stopped and started again, and is unreachable meanwhile. Its version and its data stay."))
 	case action.Stop:
-		return append(say("%s is stopped, and stays stopped through nights and reboots until you start it. Its data stays."), t.usersNote()...), nil
+		return downtimeEffects(request, t, say("%s is stopped, and stays stopped through nights and reboots until you start it. Its data stays."))
 	case action.Start:
 		return say("%s is started, and is healed and updated again."), nil
 	case action.Pin:
@@ -87,11 +44,18 @@ func (e *executor) effects(ctx context.Context, request action.Request, t target
 	return append(effects, span), nil
 }
 
-func (t target) usersNote() []string {
-	if len(t.users) == 0 {
-		return nil
+// downtimeEffects adds who else is hit. It promises nothing that the command would refuse without --force.
+func downtimeEffects(request action.Request, t target, effects []string) ([]string, error) {
+	switch {
+	case t.name == module.ControlPlane:
+		return nil, addon.Conflict.Errorf("%s is this machine, so it has no %s", t.name, request.Verb)
+	case t.foundation:
+		return nil, addon.Conflict.Errorf("%s is a foundation module, and you may lose access to the site while it is down: run '%s' on the site's machine",
+			t.name, problem.Command(string(request.Verb), t.name, "--force"))
+	case len(t.users) > 0:
+		effects = append(effects, "These modules use it, and may not work meanwhile: "+strings.Join(t.users, ", ")+".")
 	}
-	return []string{"These modules use it, and may not work meanwhile: " + strings.Join(t.users, ", ") + "."}
+	return effects, nil
 }
 
 func (e *executor) updateEffects(ctx context.Context, request action.Request, t target) ([]string, error) {
