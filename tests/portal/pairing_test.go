@@ -32,6 +32,8 @@ func TestALinkPairsOneDeviceUntilItIsRevoked(t *testing.T) {
 	b.Go(p.URL + "/portal/app/a")
 	harness.Eventually(t, "the console has a bearer", func() bool { return handed() != "" })
 	opensNoPower(t, p, handed())
+	b.Go(p.URL + "/portal/launchpad#token=" + handed())
+	b.Await("#alerts", "not an admin's", "still signed in")
 	lacks(t, p.Run("sh", "-c", "cat config/addons/.session-* config/.state/portal/*").Stdout, code, handed())
 
 	var devices []signin.Session

@@ -11,9 +11,11 @@ async function useLink(text) {
   const [, kind, value] = /** @type {string[]} */ (/^(?:.*#(token|pair)=)?(.*)$/s.exec(text.trim()));
   const secret = value.replace(/[^\w.-]/g, "");
   if (kind === "pair") return keep((await api("POST", "/auth/pair", { code: secret })).token);
-  await send("/me", {}, secret).catch((error) => {
+  const reply = await send("/me", {}, secret).catch((error) => {
     throw error.cause === 401 ? new Error("This link or token has expired, was signed out, or is incomplete. Get a new one.") : error;
   });
+  // Any addon or user has a token, and can write a link with it. That must not take the place of a device's pairing.
+  if (!(await reply.json()).admin) throw new Error("This token is not an admin's, so it signs nobody in.");
   keep(secret);
 }
 
