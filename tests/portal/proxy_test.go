@@ -15,6 +15,9 @@ func TestProxy(t *testing.T) {
 	p, w := start(t)
 	a := w.Addon("a", `{"service": "a"}`)
 	a.HandleFunc("/", func(out http.ResponseWriter, r *http.Request) {
+		if r.URL.Query().Has("hint") {
+			out.WriteHeader(http.StatusEarlyHints)
+		}
 		out.Header().Set("Set-Cookie", "planted=1")
 		if to := r.URL.Query().Get("to"); to != "" {
 			out.Header().Set("Location", to)
@@ -30,6 +33,7 @@ func TestProxy(t *testing.T) {
 	opensNoPower(t, p, received)
 	harness.Contains(t, reply.Header.Get("Content-Security-Policy"), "sandbox allow-scripts")
 	lacks(t, fmt.Sprint(reply.Header), "planted", "allow-same-origin")
+	harness.Contains(t, p.Send("GET /apps/a/embed/?hint").Header.Get("X-Content-Type-Options"), "nosniff")
 	p.Want(200, "GET /apps/a/embed/x.js", "/embed/x.js [] []")
 	p.Want(404, "GET /apps/b/x", `{"error":`)
 	for line, status := range map[string]int{

@@ -67,11 +67,11 @@ func handler(env local.Env, guard *auth.Guard) http.Handler {
 	web.Route(routes)
 	own, apps := http.NewCrossOriginProtection().Handler(routes), proxy.New(source, guard, env.Settings.Portal.Origin())
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		w.Header().Set("X-Content-Type-Options", "nosniff")
 		if rest, ok := strings.CutPrefix(r.URL.Path, manifest.ProxyPrefix); ok && strings.Contains(rest, "/") {
 			apps.ServeHTTP(w, r)
 			return
 		}
+		w.Header().Set("X-Content-Type-Options", "nosniff")
 		w.Header().Set("Cache-Control", "no-store")
 		own.ServeHTTP(w, r)
 	})

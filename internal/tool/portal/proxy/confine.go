@@ -11,7 +11,7 @@ import (
 // originWide are the headers by which a reply would act on the whole of the portal's origin, or leave the app.
 var originWide = []string{
 	"Set-Cookie", "Clear-Site-Data", "Service-Worker-Allowed", "Strict-Transport-Security", "Alt-Svc", "Refresh",
-	"Nel", "Report-To", "Reporting-Endpoints", "Access-Control-Allow-Credentials", "X-Content-Type-Options",
+	"Nel", "Report-To", "Reporting-Endpoints", "Access-Control-Allow-Credentials",
 }
 
 // confine makes an app's reply harmless to the portal. Its pages get an origin of their own, framed or not,
@@ -26,6 +26,7 @@ func (c call) confine(reply *http.Response) error {
 		policy += "; connect-src " + c.host + c.prefix + "/"
 	}
 	header.Add("Content-Security-Policy", policy)
+	header.Set("X-Content-Type-Options", "nosniff")
 	header.Set("Access-Control-Allow-Origin", "null")
 	header.Set("Access-Control-Expose-Headers", "*")
 	if !c.public {

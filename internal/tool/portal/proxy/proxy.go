@@ -78,6 +78,7 @@ func fail(w http.ResponseWriter, status int, err error) {
 	if status == http.StatusUnauthorized {
 		w.Header().Set("WWW-Authenticate", "Bearer")
 	}
+	w.Header().Set("X-Content-Type-Options", "nosniff")
 	w.Header().Set("Access-Control-Allow-Origin", "null")
 	wire.Write(w, status, map[string]string{"error": err.Error()})
 }
