@@ -1,12 +1,16 @@
 package portal
 
 import (
+	"net/http"
 	"os"
 	"strings"
 	"testing"
 	"time"
 
+	"mothership/internal/addon"
+	"mothership/internal/addon/action"
 	"mothership/internal/addon/bearer"
+	"mothership/internal/addon/signin"
 	"mothership/internal/site"
 	"mothership/tests/harness"
 	"mothership/tests/portaltest"
@@ -27,6 +31,7 @@ func TestWhoMayDoWhat(t *testing.T) {
 		"Authentik":      {idp.token(admin), 200}, "Keycloak": {idp.token(`"realm_access": {"roles": ["zaentrum-admin"]}`), 200},
 		"no role": {idp.token(`"groups": ["staff"]`), 403}, "another client": {idp.token(admin + `, "azp": "wiki"`), 403},
 		"another audience": {idp.token(admin + `, "aud": "wiki"`), 401}, "expired": {idp.token(admin + `, "exp": 1`), 401},
+		"another client, as RFC 9068 names it": {idp.token(admin + `, "azp": null, "client_id": "wiki"`), 403},
 	} {
 		if reply := p.Send("GET /addons", "Authorization", "Bearer "+c.token); reply.Status != c.status {
 			t.Errorf("%s: %d %s", name, reply.Status, reply.Body)
@@ -56,6 +61,21 @@ func TestTheLocalBearerWorksWhileTheProviderIsDown(t *testing.T) {
 	idp.Close()
 	p.Want(502, "POST /auth/start", "mothership portal")
 	p.Want(200, "GET /addons")
+}
+
+func TestATokenThatAwaitsItsRenewalSignsNobodyOut(t *testing.T) {
+	p, _, idp := startWithProvider(t)
+	p.StartExecutor()
+	store := signin.Store{Root: site.Root{Dir: p.Path("config")}}
+	for refresh, want := range map[string]addon.Cause{"a refresh token": addon.Unreachable, "": addon.SignedOut} {
+		credential, id := signin.NewCredential()
+		tokens := signin.Tokens{Access: idp.token(`"groups": ["zaentrum-admin"], "exp": 1`), Refresh: refresh}
+		harness.Must(t, store.Save(credential, signin.Session{ID: id, Renewed: time.Now()}, tokens))
+		err := action.Client{RunDir: p.Path("run"), Credential: credential}.Ask(t.Context(), http.MethodGet, "/actions", nil, new(any))
+		if addon.CauseOf(err) != want {
+			t.Errorf("with %q: %v", refresh, err)
+		}
+	}
 }
 
 func TestAnotherSiteChangesNothing(t *testing.T) {

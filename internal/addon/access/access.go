@@ -102,6 +102,9 @@ func (c *Checker) checkSession(ctx context.Context, credential string) (User, er
 			return User{}, signin.ErrEnded
 		}
 		claims, err := c.Provider.Verify(ctx, tokens.Access)
+		if errors.Is(err, errExpired) && tokens.Refresh != "" { // only the provider's refusal ends such a sign-in
+			return User{}, Unusable(errors.New("the sign-in is not renewed yet"))
+		}
 		if err != nil {
 			return User{}, err
 		}
@@ -146,7 +149,7 @@ func (c *Checker) requireLive(mark signin.Mark) error {
 }
 
 func (c *Checker) userOf(claims bearer.Claims) User {
-	client := cmp.Or(claims.Client, c.settings.ClientID)
+	client := cmp.Or(claims.Client, claims.ClientID, c.settings.ClientID)
 	trusted := client == c.settings.ClientID || slices.Contains(c.settings.AdminClients, client)
 	roles := append(append([]string{}, claims.Groups...), claims.RealmAccess.Roles...)
 	slices.Sort(roles)

@@ -66,6 +66,8 @@ func (p *Provider) Discover(ctx context.Context) (*oidc.Provider, error) {
 // compactJWT is the one form that is accepted, so that BearerID reads the same claims as the verifier.
 var compactJWT = regexp.MustCompile(`^[\w-]+\.[\w-]+\.[\w-]+$`)
 
+var errExpired = addon.SignedOut.Errorf("the token is refused: it has expired")
+
 // Verify checks an access token.
 func (p *Provider) Verify(ctx context.Context, token string) (claims bearer.Claims, err error) {
 	if !compactJWT.MatchString(token) {
@@ -77,7 +79,7 @@ func (p *Provider) Verify(ctx context.Context, token string) (claims bearer.Clai
 	}
 	verified, err := found.Verifier(&oidc.Config{ClientID: cmp.Or(p.settings.Audience, p.settings.ClientID)}).Verify(ctx, token)
 	if _, expired := errors.AsType[*oidc.TokenExpiredError](err); expired {
-		return claims, addon.SignedOut.Errorf("the token is refused: it has expired")
+		return claims, errExpired
 	}
 	if err != nil {
 		// The library's error does not tell a bad signature from keys that could not be fetched.

@@ -37,6 +37,7 @@ type Claims struct {
 	jwt.Claims
 	Username    string   `json:"preferred_username,omitempty"`
 	Client      string   `json:"azp,omitempty"`
+	ClientID    string   `json:"client_id,omitempty"` // what RFC 9068 has in place of azp
 	Groups      []string `json:"groups,omitempty"`
 	RealmAccess struct {
 		Roles []string `json:"roles"`

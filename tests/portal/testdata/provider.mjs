@@ -13,7 +13,7 @@ const provider = new Provider(`http://${address}`, {
   jwks: { keys: [generateKeyPairSync("rsa", { modulusLength: 2048 }).privateKey.export({ format: "jwk" })] },
   claims: { openid: ["sub"], profile: ["name"] },
   issueRefreshToken: () => true,
-  extraTokenClaims: () => ({ groups, azp: "portal" }),
+  extraTokenClaims: () => ({ groups }),
   features: {
     revocation: { enabled: true },
     resourceIndicators: {
