@@ -60,6 +60,9 @@ func install(ctx context.Context, call *cli.Call, request addon.Request) error {
 		}
 		tense := map[bool]string{false: "is", true: "would be"}[out.DryRun]
 		fmt.Fprintf(w, "%s %s %s: at %s, tiles: %d, slot rows: %d\n", out.Key, tense, verb, out.App.ProxyURL, out.Tiles, out.Slots)
+		if old := out.Replaces; old != nil && len(old.Losses) > 0 {
+			row(w, "These go: "+strings.Join(old.Losses, ", "))
+		}
 		printParts(w, out.Components, out.Setup)
 	})
 }

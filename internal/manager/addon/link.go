@@ -11,7 +11,6 @@ import (
 
 	"mothership/internal/addon/signin"
 	"mothership/internal/cli"
-	"mothership/internal/cli/table"
 	"mothership/internal/site"
 )
 
@@ -74,13 +73,13 @@ func listDevices(call *cli.Call, store signin.Store) error {
 			fmt.Fprintln(w, "No device is signed in.")
 			return
 		}
-		table.Row(w, "ID", "USER", "DEVICE", "SINCE", "BY")
+		row(w, "ID", "USER", "DEVICE", "SINCE", "BY")
 		for _, s := range sessions {
 			by := "single sign-on"
 			if s.Paired {
 				by = "link"
 			}
-			table.Row(w, s.ID, s.User, s.Device, site.ShowTime(s.Since), by)
+			row(w, s.ID, s.User, s.Device, site.ShowTime(s.Since), by)
 		}
 	}))
 }

@@ -31,7 +31,7 @@ func rows(ctx context.Context, env local.Env, records ...addon.Record) []addon.R
 	return new(addon.Served).Rows(records, view, patience)
 }
 
-// row prints a line of a table, in which an addon's text cannot steer the terminal.
+// row prints a line of a table, in which an addon's text or a user's name cannot steer the terminal.
 func row(w io.Writer, cells ...string) {
 	for i, cell := range cells {
 		cells[i] = strings.Join(strings.FieldsFunc(cell, unicode.IsControl), " ")
@@ -42,8 +42,18 @@ func row(w io.Writer, cells ...string) {
 func printRows(w io.Writer, list ...addon.Row) {
 	row(w, "KEY", "VERSION", "ADDRESS", "WORKLOADS", "MODULE", "NOTE")
 	for _, r := range list {
-		row(w, r.Key, r.Version, r.ProxyURL, r.Running, r.Module, map[bool]string{true: "refresh available"}[r.RefreshAvailable])
+		row(w, r.Key, r.Version, r.ProxyURL, r.Running, r.Module, noteOn(r))
 	}
+}
+
+func noteOn(r addon.Row) string {
+	switch {
+	case r.ServedKey != "":
+		return fmt.Sprintf("its address now serves addon %q", r.ServedKey)
+	case r.RefreshAvailable:
+		return "refresh available"
+	}
+	return ""
 }
 
 func printParts(w io.Writer, components []addon.ComponentState, setup *manifest.Setup) {
