@@ -116,6 +116,7 @@ type Record struct {
 	By      string    `json:"by"`
 	Device  string    `json:"device,omitempty"`
 	At      time.Time `json:"at"`
+	Ended   time.Time `json:"ended,omitzero"`
 	State   State     `json:"state"`
 	// Output has the command's last lines, with secrets masked.
 	Output []string `json:"output"`

@@ -23,10 +23,10 @@ func saveRecord(root site.Root, record *action.Record) error {
 }
 
 // readRecords returns the newest first, beside the error of those that cannot be read.
-func readRecords(root site.Root, limit int) ([]*action.Record, error) {
+func readRecords(root site.Root) ([]*action.Record, error) {
 	paths, err := files.Matching(root.State("actions"), "*.json")
 	records := []*action.Record{}
-	for _, path := range slices.Backward(paths[max(0, len(paths)-limit):]) {
+	for _, path := range slices.Backward(paths) {
 		record := new(action.Record)
 		found, problem := files.ReadJSON(path, record)
 		if err = errors.Join(err, problem); found && problem == nil {
@@ -40,7 +40,7 @@ func listCommand() *cli.Command {
 	return &cli.Command{
 		Name: "list", Summary: "List who asked for which action in the portal", Example: "portal-executor list",
 		Run: func(_ context.Context, call *cli.Call) error {
-			records, err := readRecords(call.Env.Config, keptRecords)
+			records, err := readRecords(call.Env.Config)
 			return errors.Join(err, call.PrintAs(records, func(w io.Writer) {
 				if len(records) == 0 {
 					fmt.Fprintln(w, "No action has been asked for.")

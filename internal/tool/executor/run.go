@@ -40,7 +40,7 @@ type runner struct {
 
 func newRunner(ctx context.Context, env local.Env) *runner {
 	r := &runner{ctx: ctx, env: env}
-	records, err := readRecords(env.Config, shownRecent)
+	records, err := readRecords(env.Config)
 	if err != nil {
 		env.Log.Warnf("%s", err)
 	}
@@ -53,12 +53,15 @@ func newRunner(ctx context.Context, env local.Env) *runner {
 	return r
 }
 
+// recent lists the latest actions, and any earlier one that still runs.
 func (r *runner) recent() []action.Record {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	records := []action.Record{}
-	for _, record := range r.records[:min(len(r.records), shownRecent)] {
-		records = append(records, *record)
+	for i, record := range r.records {
+		if i < shownRecent || record.State == action.Running {
+			records = append(records, *record)
+		}
 	}
 	return records
 }
@@ -119,7 +122,7 @@ func (r *runner) run(record *action.Record) {
 func (r *runner) finish(record *action.Record, state action.State) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	record.State = state
+	record.State, record.Ended = state, time.Now()
 	if err := saveRecord(r.env.Config, record); err != nil {
 		r.env.Log.Warnf("%s", err)
 	}

@@ -38,7 +38,7 @@ interface Step { generation: number; version: string; commit: string; at: string
 interface Backup { id: string; at: string; version?: string; bytes: number; damaged?: boolean }
 interface ActionRequest { verb: string; subject: string; to?: number; days?: number }
 interface Plan { command: string; effects?: string[]; ticket?: string }
-interface ActionRecord extends ActionRequest { id: string; command: string; by: string; device?: string; at: string; state: string; output: string[] }
+interface ActionRecord extends ActionRequest { id: string; command: string; by: string; device?: string; at: string; ended?: string; state: string; output: string[] }
 interface BriefRun { id: string; at: string; ok: boolean }
 interface Snapshot {
   admin: boolean; launchpad: { spaces: { title: string; tiles: Tile[] }[]; consoles: Record<string, string> }; addonBearer?: string; addonError?: string;

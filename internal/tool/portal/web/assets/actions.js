@@ -41,12 +41,16 @@ const headline = (record) => [
   h("small", {}, `asked by ${record.by}${record.device ? ` (${record.device})` : ""}, ${when(record.at)}`),
 ];
 
-/** An action stays at the top of the page for this long after it began, or while it runs. */
+/** An action is at the top of the page while it runs. The last one to end stays there for this long. */
 const freshFor = 15 * 60_000;
+
+/** @param {ActionRecord} record */
+const endOf = ({ ended }) => (ended ? Date.parse(ended) : 0);
 
 /** @param {ActionRecord[]} records */
 export function progress(records) {
-  const shown = records.filter((record, i) => record.state === "running" || (i === 0 && Date.now() - Date.parse(record.at) < freshFor));
+  const since = Math.max(Date.now() - freshFor, ...records.map(endOf));
+  const shown = records.filter((record) => record.state === "running" || endOf(record) >= since);
   return h("div", { id: "activity", role: "status" }, shown.map((record) => h("div", { class: "card", id: `progress-${record.id}` },
     headline(record), output(record.output.slice(-12)),
     record.state === "interrupted" && muted("The executor stopped before this ended. The problems and the runs show how things are now."))));
@@ -54,4 +58,4 @@ export function progress(records) {
 
 /** @param {ActionRecord[]} records */
 export const actionHistory = (records) => records.length > 0 && card("actions", "Recent actions", records.map((record) =>
-  h("details", { id: `action-${record.id}` }, h("summary", {}, headline(record)), output(record.output) || muted("It printed nothing."))));
+  h("details", { id: `action-${record.id}` }, h("summary", {}, headline(record)), output(record.output) || muted("No output is on record."))));
