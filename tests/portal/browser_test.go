@@ -17,14 +17,15 @@ const markup = `<img id=planted src=x><b>bold</b>`
 func TestTheAdminsPages(t *testing.T) {
 	p, w := start(t)
 	b := portaltest.NewBrowser(t)
-	var setupBearer atomic.Value
+	var setupBearer, section atomic.Value
+	section.Store("ready")
 	shop := w.Addon("shop", strings.ReplaceAll(`{"service": "shop", "version": "@", "components": [
 		{"name": "main", "workload": "shop", "role": "primary", "summary": "@"}, {"name": "worker", "workload": "worker", "role": "required"}],
-		"setup": {"path": "/api/setup", "sections": [{"key": "a", "title": "@", "description": "@", "target": "#@"}, {"key": "silent"}]},
+		"setup": {"path": "/api/setup", "sections": [{"key": "a", "title": "@", "description": "@", "target": "#@", "required": true}, {"key": "silent"}]},
 		"ui": {"app": {"title": "@", "description": "@", "icon": "@"}, "console": true, "space": {"key": "s", "title": "@"}}}`, "@", markup))
 	shop.HandleFunc("/api/setup", func(out http.ResponseWriter, r *http.Request) {
 		setupBearer.Store(r.Header.Get("Authorization") + " " + r.UserAgent())
-		fmt.Fprintf(out, `{"state": "ready", "sections": [null, {"key": "a", "state": "ready", "summary": "said %s"}]}`, markup)
+		fmt.Fprintf(out, `{"state": "ready", "sections": [null, {"key": "a", "state": %q, "summary": "said %s"}]}`, section.Load(), markup)
 	})
 	w.Put(observe.Workload{Name: "authentik", Platform: true})
 	w.Put(observe.Workload{Name: "stray", Labels: map[string]string{"zaentrum.io/addon": "shop"}})
@@ -57,6 +58,10 @@ func TestTheAdminsPages(t *testing.T) {
 
 	w.Put(observe.Workload{Name: "worker"})
 	shows("article", "2/2 running", "Working")
+	section.Store("degraded")
+	b.Go(p.URL + "/portal/settings/addons")
+	shows("article", "2/2 running", "Not working", "Setup ▲ degraded")
+	section.Store("ready")
 	w.Put(observe.Workload{Name: "worker", Fault: &observe.Fault{Count: 7, Incident: observe.Incident{Reason: "crash", Message: markup}}})
 	lacks(t, shows("article", "1/2 running", "Not working", "Setup ✓ ready", "crash: "+markup), "Working")
 	b.FitsAPhone("addons")
