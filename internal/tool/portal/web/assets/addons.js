@@ -48,7 +48,7 @@ async function preview(request, done) {
   const old = plan.replaces;
   const body = [
     muted(plan.app.description),
-    old && plan.previousAddress && note("warn", `The key "${plan.key}" belongs to ${old.title} ${old.version}, at ${plan.previousAddress}. This replaces that addon: `,
+    old && plan.previousAddress && note("warn", `The key "${plan.key}" belongs to ${`${old.title} ${old.version}`.trim()}, at ${plan.previousAddress}. This replaces that addon: `,
       `from now on its users and their tokens go to ${plan.app.proxyUrl}.`),
     !!old?.losses.length && note("warn", `These go: ${old.losses.join(", ")}.`),
     plan.adopt && note("info", "An app with this key and address was registered by hand. The addon takes it over."),

@@ -15,7 +15,11 @@ export async function ask(title, prepare) {
   if (document.querySelector("dialog[open]")) return;
   let busy = false;
   /** @type {HTMLDialogElement} */
-  const dialog = h("dialog", { "aria-labelledby": "dialog-title", close: () => dialog.remove(), cancel: (event) => busy && event.preventDefault() });
+  const dialog = h("dialog", { "aria-labelledby": "dialog-title", close: () => dialog.open || dialog.remove(), cancel: (event) => busy && event.preventDefault() });
+  const open = () => {
+    document.body.append(dialog);
+    dialog.showModal();
+  };
   /**
    * @param {Question} question
    * @param {Child} [remark]
@@ -35,12 +39,12 @@ export async function ask(title, prepare) {
     } catch (error) {
       busy = false;
       show({ ...question, act: undefined }, note("bad", messageOf(error)));
+      if (!dialog.open) open(); // Back, or a second Escape, has closed it meanwhile
       document.getElementById("cancel")?.focus();
     }
   };
   show({ title, body: [muted("One moment…")] });
-  document.body.append(dialog);
-  dialog.showModal();
+  open();
   try {
     show(await prepare());
   } catch (error) {
