@@ -9,7 +9,6 @@ import (
 	"mothership/internal/addon"
 	"mothership/internal/addon/wire"
 	"mothership/internal/site"
-	"mothership/internal/site/mask"
 )
 
 const (
@@ -49,11 +48,11 @@ func (e *executor) logs(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	go e.endWithSignIn(r.WithContext(ctx), cancel)
-	stream, masker := http.NewResponseController(w), mask.For(e.env)
+	stream, masked := http.NewResponseController(w), masking(e.env, secretsAge)
 	w.Header().Set("Content-Type", "text/plain; charset=utf-8")
 	_ = stream.Flush()
 	_ = runByLine(cmd, func(line string) { // the command's own lines say why it failed
-		fmt.Fprintln(w, masker.Text(line))
+		fmt.Fprintln(w, masked(line))
 		_ = stream.Flush() // a reader that has gone ends ctx
 	})
 }

@@ -1,10 +1,7 @@
 package executor
 
 import (
-	"bufio"
 	"context"
-	"io"
-	"os/exec"
 	"slices"
 	"sync"
 	"time"
@@ -13,19 +10,13 @@ import (
 	"mothership/internal/addon/access"
 	"mothership/internal/addon/action"
 	"mothership/internal/cli"
-	"mothership/internal/cli/door"
-	"mothership/internal/component/process"
-	"mothership/internal/component/program"
 	"mothership/internal/site/local"
-	"mothership/internal/site/mask"
 	"mothership/internal/site/runlog"
 )
 
 const (
 	keptLines   = 100
 	shownRecent = 20
-	// longestLine is what is read of one line. The rest is dropped.
-	longestLine = 64 << 10
 )
 
 // A runner runs confirmed actions. They go on when the browser or the portal has gone.
@@ -95,9 +86,9 @@ func (r *runner) run(record *action.Record) {
 	if record.Verb == action.Rollback {
 		args = append(args, "--yes")
 	}
-	masker := mask.For(r.env)
+	masked := masking(r.env, secretsAge)
 	note := func(line string) {
-		line = masker.Text(line)
+		line = masked(line)
 		r.mu.Lock()
 		defer r.mu.Unlock()
 		record.Output = append(record.Output[max(0, len(record.Output)+1-keptLines):], line)
@@ -126,45 +117,4 @@ func (r *runner) finish(record *action.Record, state action.State) {
 	if err := saveRecord(r.env.Config, record); err != nil {
 		r.env.Log.Warnf("%s", err)
 	}
-}
-
-// mothership prepares a command line of the mothership command, beside this program.
-func mothership(ctx context.Context, env local.Env, args ...string) (*exec.Cmd, error) {
-	verb, isVerb := door.Named(args[0])
-	if isVerb {
-		args = append([]string{verb.Command}, args[1:]...)
-	} else {
-		verb.Component, args = args[0]+"-manager", args[1:]
-	}
-	path, err := program.Find(verb.Component)
-	if err != nil {
-		return nil, err
-	}
-	cmd := process.Command(ctx, env, path, args...)
-	cmd.Args[0] = door.Name
-	return cmd, nil
-}
-
-// runByLine runs a command, and passes on each line of both its outputs. A slow reader slows the command, so nothing piles up.
-func runByLine(cmd *exec.Cmd, each func(line string)) error {
-	output, input := io.Pipe()
-	cmd.Stdout, cmd.Stderr = input, input
-	var reading sync.WaitGroup
-	reading.Go(func() {
-		lines := bufio.NewReaderSize(output, longestLine)
-		for inLongLine := false; ; {
-			line, more, err := lines.ReadLine()
-			if err != nil {
-				return
-			}
-			if !inLongLine {
-				each(string(line))
-			}
-			inLongLine = more
-		}
-	})
-	err := cmd.Run()
-	_ = input.Close()
-	reading.Wait()
-	return err
 }
