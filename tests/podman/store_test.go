@@ -167,6 +167,14 @@ func TestAReleaseFromAStoreWaitsForConsentAndAnswers(t *testing.T) {
 	s.remove("app-shared/media/my films")
 	harness.Must(t, os.Symlink(s.Path("config"), s.Path("app-shared/media/my films")))
 	s.door(1, "update @", "belongs to Mothership")
+	untouched()
+	s.door(1, "restart @", "now leads to "+s.Path("config"))
+	s.remove("app-shared/media/my films")
+	s.Write("app-shared/media/my films/one", "")
+	s.door(0, "restart @")
+	untouched = s.untouched("web-1")
+	s.offer("3", "", asking+"    ports: ['5432:5432']\n")
+	s.door(1, "update @", "--allow port:5432/tcp")
 
 	// Data that a release would no longer find stops it, and so does a value that only the owner knows.
 	const domain = `{"type": "fqdn", "label": "Mail domain", "required": true, "env_variable": "MAIL"}`
@@ -208,11 +216,14 @@ services:
 	said := strings.Join(strings.Fields(s.Run("mothership", "add", "notes", "--dry-run", "--domain", "notes.example.org").Stdout), " ")
 	harness.Contains(t, said, "docker.io/example/notes:1", "docker.io/library/postgres:16", "SEED generated", "ADMIN required Admin (signs in first)",
 		`TITLE default "Our notes"`, "https://notes.example.org", "2222/tcp", "device:/dev/dri", "host-network", "socket to control Podman", "unconfined",
-		"path:/:ro to read /, WITH THE SITE'S")
-	var preview struct{ Ports []string }
+		"path:/:ro to read /, WITH THE SITE'S", "port:2222/tcp")
+	var preview struct {
+		Ports []string
+		Asks  []struct{ Allow string }
+	}
 	out := s.Run("mothership", "add", "./up/apps/notes", "--dry-run", "--json", "--proxyRoute", "false")
 	harness.Must(t, json.Unmarshal([]byte(out.Stdout), &preview))
-	if fmt.Sprint(preview.Ports) != "[2222/tcp 8123/tcp]" || tree() != before {
+	if fmt.Sprint(preview.Ports) != "[2222/tcp 8123/tcp]" || strings.Contains(fmt.Sprint(preview.Asks), "8123") || tree() != before {
 		t.Errorf("without a route it publishes %v; the files were\n%s\nand are\n%s", preview.Ports, before, tree())
 	}
 

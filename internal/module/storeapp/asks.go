@@ -1,10 +1,10 @@
 package storeapp
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"maps"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -59,6 +59,9 @@ func Asks(root site.Root, s site.Site, m module.Module, g engine.Graph) ([]Ask, 
 			v.bind(name, bind)
 		}
 	}
+	if m.FromStore() {
+		v.ports(specs)
+	}
 	asks := []Ask{}
 	for _, word := range slices.Sorted(maps.Keys(v.asks)) {
 		asks = append(asks, Ask{word, v.asks[word]})
@@ -112,37 +115,45 @@ func (v *survey) bind(container string, bind topology.Bind) {
 		return
 	}
 	if slices.Contains([]string{"docker.sock", "podman.sock"}, filepath.Base(bind.Source)) {
-		v.ask(conversion.AllowSocket, "control Podman, and so do all that root can on this machine")
+		v.askForSocket()
 		return
 	}
 	// The consent is for where the path leads, since an app may have left a link in a folder that it shares.
 	path := resolve(bind.Source)
+	if err := checkVisible(v.m, bind.Source); err != nil {
+		v.refuse(container, "%s", err)
+	}
 	if v.m.FromStore() && slices.ContainsFunc(v.ours, func(ours string) bool { return topology.Within(path, ours) }) {
 		v.refuse(container, "it mounts %q, which belongs to Mothership or to another app", path)
 		return
 	}
-	word, what := hostPath+path, "read and change "+path
-	if bind.ReadOnly() {
-		word, what = word+readOnlySuffix, "read "+path
+	if holdsSocket(path) {
+		v.askForSocket()
 	}
+	ask := askForPath(path, bind)
 	if path == "/" || slices.ContainsFunc(v.ours, func(ours string) bool { return topology.Within(ours, path) }) {
-		what += ", WITH THE SITE'S CONFIG, SECRETS OR DATA IN IT"
+		ask.What += ", WITH THE SITE'S CONFIG, SECRETS OR DATA IN IT"
 	}
-	v.ask(word, what)
+	v.ask(ask.Word, ask.What)
+}
+
+func askForPath(path string, bind topology.Bind) Ask {
+	if bind.ReadOnly() {
+		return Ask{hostPath + path + readOnlySuffix, "read " + path}
+	}
+	return Ask{hostPath + path, "read and change " + path}
+}
+
+func (v *survey) askForSocket() {
+	v.ask(conversion.AllowSocket, "control Podman, and so do all that root can on this machine")
+}
+
+// holdsSocket reports whether a rootful or a rootless Podman has its socket in a folder. A socket works in a read-only mount too.
+func holdsSocket(folder string) bool {
+	rootless := fmt.Sprintf("/run/user/%d/podman/podman.sock", os.Getuid())
+	return folder == "/" || topology.Within(conversion.PodmanSocket, folder) || topology.Within(rootless, folder)
 }
 
 func isOwnData(m module.Module, path string) bool {
 	return filepath.Dir(path) == DataDir(m)
-}
-
-// resolve follows the links in as much of a path as exists. A link into the Nix store is left, since each rebuild moves it.
-func resolve(path string) string {
-	target, err := filepath.EvalSymlinks(path)
-	if err != nil && path != filepath.Dir(path) {
-		return filepath.Join(resolve(filepath.Dir(path)), filepath.Base(path))
-	}
-	if topology.Within(target, "/nix/store") {
-		return path
-	}
-	return cmp.Or(target, path)
 }

@@ -20,14 +20,17 @@ const (
 	capability  = "capability:"
 	device      = "device:"
 	hostPath    = "path:"
+	hostPort    = "port:"
 )
 
-var words = []string{conversion.AllowSocket, privileged, hostNetwork, unconfined, capability + "NAME", device + "PATH", hostPath + "PATH"}
+var words = []string{
+	conversion.AllowSocket, privileged, hostNetwork, unconfined, capability + "NAME", device + "PATH", hostPath + "PATH", hostPort + "NUMBER/tcp",
+}
 
 // CheckWord refuses a word of --allow that no app could ask for.
 func CheckWord(word string) error {
 	kind, name, _ := strings.Cut(word, ":")
-	if slices.Contains(words, word) || name != "" && slices.Contains([]string{capability, device, hostPath}, kind+":") {
+	if slices.Contains(words, word) || name != "" && slices.Contains([]string{capability, device, hostPath, hostPort}, kind+":") {
 		return nil
 	}
 	return fmt.Errorf("there is no %q; there are %s", word, strings.Join(words, ", "))

@@ -38,6 +38,7 @@ var remedies = map[string]Remedy{
 	"device-missing":  {First: "Install the device's driver, and generate its CDI specification."},
 	"job-failed":      {First: "Find the cause in the job's output, and mend it."},
 	"folder-missing":  {First: "Create or mount the folder."},
+	"folder-changed":  {First: "Look at the path that the message names: an app may have left a link there. Put a folder in its place."},
 }
 
 // RemedyFor returns the zero value for a fault that needs only another try.

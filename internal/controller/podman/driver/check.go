@@ -15,6 +15,8 @@ import (
 
 	"mothership/internal/controller/podman/api"
 	"mothership/internal/engine"
+	"mothership/internal/module"
+	"mothership/internal/module/storeapp"
 	"mothership/internal/workload/topology"
 )
 
@@ -45,6 +47,21 @@ func (d *Driver) checkFolders(spec *topology.Container) error {
 		if _, err := os.Stat(bind.Source); d.Client.Local && errors.Is(err, fs.ErrNotExist) {
 			return engine.FinalFault("folder-missing", fmt.Errorf("%s, which it mounts at %s, is not on the host: mount its disk, or make it", bind.Source, target))
 		}
+	}
+	return nil
+}
+
+// checkLinks comes just before a start, when the container's earlier self can change no folder any more.
+func (d *Driver) checkLinks(spec *topology.Container) error {
+	if d.Record.Module == "" || len(spec.Binds) == 0 || !d.Client.Local {
+		return nil
+	}
+	m, err := module.Read(d.Env.Config, d.Record.Module)
+	if err != nil {
+		return nil //nolint:nilerr // a damaged config has its own fault, and must not keep a module from being healed
+	}
+	if err := storeapp.CheckLinks(m, spec); err != nil {
+		return engine.FinalFault("folder-changed", err)
 	}
 	return nil
 }

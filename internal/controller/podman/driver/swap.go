@@ -182,6 +182,9 @@ func (d *Driver) start(ctx context.Context, name, id string) error {
 			}
 		}
 	}
+	if err := d.checkLinks(spec); err != nil {
+		return err
+	}
 	d.heldDown.Do(func() {
 		if err := d.holdDown(ctx); err != nil {
 			d.Env.Log.For(d.Record.Name).Warnf("cannot make requests wait: %s", err)
