@@ -35,6 +35,7 @@ func TestBackupALostMachineComesBack(t *testing.T) {
 	f.importPostgres(f.own("localhost/@-pg:1"), major)
 	publish := func(version, more string) {
 		f.release(version, volume, `files: {type: "container:volume", spec: {name: @-files}}`, database(`image: "localhost/@-pg:1"`),
+			f.job("tidy", "", `schedule: "0 0 29 2 *"`),
 			app("web", "volumeMounts: {@-files: /files}, health: {http: {port: 8080}}, env: {KEY: {generate: key}, V: "+version+more+"}", "db"))
 	}
 	sql := func(text string) string {
@@ -64,17 +65,17 @@ func TestBackupALostMachineComesBack(t *testing.T) {
 	f.inside("web", "rm /files/*")
 	f.door(1, "backup run", "is empty")
 	f.door(1, "restore shop", "--yes")
-	f.door(0, "restore shop --yes")
+	f.waitsForJob("tidy", "mothership restore shop --yes")
 	if got := look(); got != want {
 		t.Fatalf("restored %s, want %s", got, want)
 	}
 	f.door(0, "restore shop --to out --path @-files/a")
 	harness.Contains(t, f.Read(f.own("out/@-files/a")), "one")
-	f.door(0, "backup run")
+	f.waitsForJob("tidy", "mothership backup run")
 	f.door(1, "recover repo --password-file password.txt --yes", "in use")
 
 	f.Run("sh", "-ec", f.own(`rm -rf config up modules; p="podman --url unix://$0"
-		$p rm -f -t 0 @-web @-db; $p volume rm $($p volume ls -q | grep @); $p rmi -f localhost/@:1 localhost/@-pg:1
+		$p rm -f -t 0 @-web @-db @-tidy; $p volume rm $($p volume ls -q | grep @); $p rmi -f localhost/@:1 localhost/@-pg:1
 		$p secret rm $($p secret ls -q | while read id; do $p secret inspect $id | grep -q '"@"' && echo $id; done)`), f.socket)
 	f.door(1, "recover repo --password-file password.txt", "shop: generation 1", "--yes")
 	f.door(0, "recover repo --password-file password.txt --yes", "shop: is back")

@@ -56,6 +56,23 @@ func (f *fixture) inBackground(line string) (await func()) {
 	}
 }
 
+// waitsForJob requires that a command line, given while a job of the module shop runs, waits for that job and then succeeds.
+func (f *fixture) waitsForJob(id, line string) {
+	f.T.Helper()
+	f.endJob(id, "")
+	run := f.Start("mothership", "run", "shop", id)
+	harness.Eventually(f.T, "the job runs", func() bool { return f.jobState(id).Running != nil })
+	f.Write("background.log", "")
+	ended := f.inBackground(line)
+	harness.Eventually(f.T, line+" waits", func() bool { return strings.Contains(f.Read("background.log"), "waiting for the job") })
+	f.endJob(id, "0")
+	ended()
+	_, _ = run.Process.Wait()
+	if last := f.jobState(id).Runs[0]; last.Outcome != observe.RunSucceeded {
+		f.T.Fatalf("%s: %+v", line, last)
+	}
+}
+
 // killChildren kills the programs that a process of this test has started.
 func (f *fixture) killChildren(parent int) {
 	lists, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/children", parent))
