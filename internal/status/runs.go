@@ -5,9 +5,6 @@ import (
 	"fmt"
 	"os/exec"
 	"strings"
-	"time"
-
-	"golang.org/x/sys/unix"
 
 	"mothership/internal/cli/table"
 	"mothership/internal/files"
@@ -101,7 +98,7 @@ func (s *survey) checkSchedule(ctx context.Context) {
 func (s *survey) checkHost(last *runlog.Result) {
 	rebuild := last.Rebuild
 	for _, p := range s.Before.Open { // a run that has not looked at the system says nothing of a reboot
-		if p.Kind == problem.RebootDue && (rebuild == nil || rebuild.System == "") && bootTime(s.now).Before(p.Since) {
+		if p.Kind == problem.RebootDue && (rebuild == nil || rebuild.System == "") && site.BootTime(s.now).Before(p.Since) {
 			s.add(p)
 		}
 	}
@@ -115,7 +112,7 @@ func (s *survey) checkHost(last *runlog.Result) {
 			Tracking: problem.Tracking{Source: problem.FromHostStages, Continues: problem.RunFailed},
 		})
 	}
-	if rebuild.RebootRequired && bootTime(s.now).Before(last.Started()) {
+	if rebuild.RebootRequired && site.BootTime(s.now).Before(last.Started()) {
 		s.add(problem.Problem{
 			Subject: "host", Kind: problem.RebootDue, Level: problem.Advice, Since: last.Started(),
 			What:  "A reboot is required: part of the host's new system only starts with the next boot.",
@@ -123,12 +120,6 @@ func (s *survey) checkHost(last *runlog.Result) {
 			Tracking: problem.Tracking{Title: "reboot required", Announce: true},
 		})
 	}
-}
-
-func bootTime(now time.Time) time.Time {
-	var uptime unix.Timespec
-	_ = unix.ClockGettime(unix.CLOCK_BOOTTIME, &uptime) // Linux has this clock
-	return now.Add(-time.Duration(uptime.Nano()))
 }
 
 // HasSystemd reports whether systemd runs this machine.

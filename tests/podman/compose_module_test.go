@@ -213,6 +213,26 @@ func TestAServiceThatEndsIsRefusedOrAJob(t *testing.T) {
 	s.says(0, "update-tappaas run", "no change")
 }
 
+func TestAServiceThatEndsLaterIsNotRunAgain(t *testing.T) {
+	needsSimulated(t)
+	s := newComposeShop(t, "0s")
+	s.Write("control/once", "")
+	s.put("compose.yaml", `services:
+  once: {image: 'localhost/@:1', environment: {EXIT_FILE: /control/once}, volumes: ['../control:/control:ro']}
+  web: {image: 'localhost/@:1', restart: always}`)
+	s.says(0, "mothership add ./@")
+	s.watch()
+	s.endJob("once", "0")
+	s.awaitMail("is not started again")
+	s.endJob("once", "")
+	s.heals("web-1", "POST /containers/@-web-1/kill") // so the watcher has made another pass
+	if s.inspect("once-1").State.Running {
+		t.Error("it runs again")
+	}
+	s.says(0, "mothership restart @")
+	s.heals("once-1", "POST /containers/@-once-1/kill")
+}
+
 func (s composeShop) underCompose(arguments string) harness.Output {
 	return s.Try("sh", "-c", `cd "$0" && DOCKER_HOST=$CONTAINER_HOST docker-compose `+arguments, s.word)
 }

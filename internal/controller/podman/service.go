@@ -109,8 +109,11 @@ func (c moduleCall) graph(ctx context.Context) (g engine.Graph, err error) {
 	if j, _ := history.OfModule(c.env.Config, c.Module); name == "" && j != nil && j.Removed != nil {
 		name = j.Name
 	}
+	if err != nil {
+		return g, err
+	}
 	g.Name = cmp.Or(name, g.Name)
-	return g, err
+	return topology.WithOneOffs(g, c.needs.OneOffs), nil
 }
 
 // withGraph opens the module's topology, and compiles its graph.

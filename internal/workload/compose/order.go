@@ -37,7 +37,8 @@ func restartPolicy(config types.ServiceConfig) string {
 
 // serves reports whether anything shows that a service keeps running.
 func (c *converter) serves(config types.ServiceConfig) bool {
-	return len(config.Ports)+len(config.Expose) > 0 || config.HealthCheck != nil && !config.HealthCheck.Disable || len(c.conditionsOn(config.Name)) > 0
+	hasPort := len(config.Ports)+len(config.Expose) > 0 || config.Extensions[routeKey] != nil
+	return hasPort || config.HealthCheck != nil && !config.HealthCheck.Disable || len(c.conditionsOn(config.Name)) > 0
 }
 
 // findJobs finds the services that others wait for to end, and those that say restart: "no" and serve nothing.
@@ -52,10 +53,20 @@ func (c *converter) findJobs() {
 			c.check("services."+name, `it has restart: "no" and serves nothing, so it runs as a job, which has to end: if it keeps running, remove that line`)
 		case policy != types.RestartPolicyAlways && policy != types.RestartPolicyUnlessStopped:
 			c.needs.MayEnd[c.containerName(config)] = name
-			if c.Module == nil && !c.serves(config) { // for a module, the installation finds out
-				c.check("services."+name, "the watcher starts it again whenever it ends: if it is meant to end, make its type container:job")
-			}
+			c.noteOneOff(config)
 		}
+	}
+	slices.Sort(c.needs.OneOffs)
+}
+
+// noteOneOff takes a service that Compose would not restart. If it serves nothing, it may be meant to end.
+func (c *converter) noteOneOff(config types.ServiceConfig) {
+	switch {
+	case c.serves(config):
+	case c.Module == nil:
+		c.check("services."+config.Name, "the watcher starts it again whenever it ends: if it is meant to end, make its type container:job")
+	default:
+		c.needs.OneOffs = append(c.needs.OneOffs, c.containerName(config))
 	}
 }
 

@@ -87,9 +87,12 @@ func hasForgedPlaceholder(project *types.Project, secrets []string) bool {
 	return err != nil
 }
 
+// routeKey is the key by which a Compose file gives a service a route.
+const routeKey = "x-route"
+
 // route is the service's route: its x-route, or ours if it has the pages of an app from a store.
 func (s *service) route() (route mapping) {
-	if given, isMap := s.config.Extensions["x-route"].(map[string]any); isMap && s.app == nil {
+	if given, isMap := s.config.Extensions[routeKey].(map[string]any); isMap && s.app == nil {
 		for _, key := range slices.Sorted(maps.Keys(given)) {
 			route.put(key, fmt.Sprint(given[key]))
 		}

@@ -84,8 +84,13 @@ type Needs struct {
 	Images map[string][]string `json:"images,omitempty"`
 	// Volumes must exist: they are external.
 	Volumes []string `json:"volumes,omitempty"`
+	// Copied are the volumes whose data can be copied from Docker by their names. Nameless are those that have no name there.
+	Copied   []string `json:"copied,omitempty"`
+	Nameless []string `json:"nameless,omitempty"`
 	// MayEnd maps the containers that Compose would not restart to their services.
 	MayEnd map[string]string `json:"mayEnd,omitempty"`
+	// OneOffs are those of them that serve nothing, and so may be meant to end.
+	OneOffs []string `json:"oneOffs,omitempty"`
 }
 
 // CommandLine writes words for a shell.

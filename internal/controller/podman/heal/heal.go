@@ -90,6 +90,10 @@ func (p *pass) whyWait(ctx context.Context, w driver.Work) string {
 		p.result.InFlux = true
 		return "it is " + w.Live.State.State
 	}
+	if p.hasFinished(ctx, w) {
+		p.noteFinished(ctx, w.Name)
+		return "it has finished"
+	}
 	p.noteFault(ctx, w)
 	if at, ever := p.Record.FaultState(w.Kind, w.Name).RetryAt(); !ever || at.After(p.now) {
 		return "the next retry is not due yet"
