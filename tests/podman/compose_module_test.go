@@ -249,7 +249,7 @@ func (s composeShop) runUnderCompose() {
 	s.call(`POST /networks/create {"name": "@_default", "dns_enabled": true, ` + labels + `}`)
 	s.call(`POST /volumes/create {"Name": "@_data", ` + labels + `}`)
 	s.call(`POST /containers/create {"name": "@-web-1", "image": "localhost/@:1", "healthLogDestination": "local", ` + labels +
-		`, "volumes": [{"Name": "@_data", "Dest": "/data"}]}`)
+		`, "volumes": [{"Name": "@_data", "Dest": "/data"}], "mounts": [{"type": "bind", "source": "` + s.Path("@/uploads") + `", "destination": "/uploads"}]}`)
 	s.call("POST /containers/@-web-1/start")
 }
 
@@ -265,15 +265,24 @@ func TestAddTakesOverAProjectThatRuns(t *testing.T) {
 	s.says(1, "mothership add other/@", "runs from "+s.Path("@"))
 	s.put("compose.yaml", strings.Replace(s.project("1", ""), "data:/data", "/data", 1))
 	s.says(1, "mothership add ./@", "'name: @_data'")
+	s.put("compose.yaml", strings.Replace(s.project("1", ""), "./uploads:/uploads", "'${ONLY_IN_THE_SHELL:-./empty}:/uploads'", 1))
+	s.says(1, "mothership add ./@", "its data of /uploads in "+s.Path("@/uploads"))
 	s.importImage("localhost/@:2")
 	s.put("compose.yaml", strings.Replace(s.project("1", ""), s.own("@:1"), "@:2", 1))
 	s.says(1, "mothership add ./@", "runs another image")
 	s.put("compose.yaml", s.project("1", "command: [/bin/entry]\n    healthcheck: {test: [CMD, 'false']}\n    env_file: dying.env"))
 	s.put("dying.env", "DIE_AFTER=0\n")
-	s.says(1, "mothership add ./@", "ended with status 1")
-	if web := s.inspect("web-1"); web.ID != theirs || !web.State.Running {
-		t.Fatal("a takeover that failed has not left the project running")
+	fails := func() {
+		t.Helper()
+		s.says(1, "mothership add ./@", "ended with status 1")
+		if web := s.inspect("web-1"); web.ID != theirs || !web.State.Running {
+			t.Fatal("a takeover that failed has not left the project running")
+		}
 	}
+	fails()
+	s.put("compose.yaml", s.project("1", "depends_on: {migrate: {condition: service_completed_successfully}}\n"+
+		"  migrate: {image: 'localhost/@:1', env_file: dying.env}"))
+	fails()
 
 	s.put("compose.yaml", s.project("1", ""))
 	s.says(0, "mothership add ./@")
@@ -291,8 +300,11 @@ func TestAddTakesOverAProjectThatRuns(t *testing.T) {
 func TestAProjectThatMayRunInDockerIsNotStartedEmpty(t *testing.T) {
 	needsSimulated(t)
 	s := newComposeShop(t, "0s")
-	s.put("compose.yaml", s.project("1", ""))
+	s.put("compose.yaml", strings.Replace(s.project("1", ""), "[data:/data", "[/nameless, data:/data", 1))
 	s.Write("no-docker.sock", "") // the harness names this file as Docker's socket
-	s.says(1, "mothership add ./@", "docker volume inspect -f '{{.Mountpoint}}' @_data", "--start-empty")
+	said := s.says(1, "mothership add ./@", "docker volume inspect -f '{{.Mountpoint}}' @_data", "--start-empty", "yourself: @_web_nameless")
+	if strings.Contains(said, s.own("create @_web_nameless")) {
+		t.Errorf("the command copies a volume that Docker does not have: %s", said)
+	}
 	s.says(0, "mothership add ./@ --start-empty")
 }

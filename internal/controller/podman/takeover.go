@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"path"
 	"slices"
 	"strings"
 
@@ -103,6 +104,9 @@ func (o *takeover) checkVolumesOf(ctx context.Context, container api.Container) 
 		return err
 	}
 	for _, has := range data.Mounts {
+		if has.Type == "bind" && has.RW {
+			err = errors.Join(err, o.checkFolder(container.Name(), has.Source, has.Destination))
+		}
 		for _, declared := range o.containers[container.Name()].Mounts {
 			if has.Name != "" && declared.Path == has.Destination && declared.Volume != has.Name {
 				err = errors.Join(err, fmt.Errorf("container %s has its data of %s in the volume %s: "+
@@ -111,6 +115,16 @@ func (o *takeover) checkVolumesOf(ctx context.Context, container api.Container) 
 		}
 	}
 	return err
+}
+
+// checkFolder refuses to leave a folder behind that a container writes to. Its path may have come from a variable of the owner's shell.
+func (o *takeover) checkFolder(container, source, target string) error {
+	declared := o.containers[container].Binds[path.Clean(target)].Source
+	if o.Adopt || driver.IsSystemPath(source) || path.Clean(source) == declared || files.Same(source, declared) {
+		return nil
+	}
+	return fmt.Errorf("container %s has its data of %s in %s, which the module would not mount there: name that path in the file, "+
+		"or give its variable with --var. To do without that data, pass --adopt", container, target, source)
 }
 
 func (o *takeover) lookAtVolumes(ctx context.Context) error {
@@ -156,9 +170,13 @@ func (o *takeover) checkDocker() error {
 		return nil
 	}
 	steps := []string{"docker compose stop"}
-	for _, name := range o.volumes() {
+	for _, name := range o.needs.Copied {
 		steps = append(steps, conversion.CopyFromDocker(name))
 	}
+	byHand := ""
+	if len(o.needs.Nameless) > 0 {
+		byHand = "Volumes that have no name in Docker you must make and fill yourself: " + strings.Join(o.needs.Nameless, ", ") + ". "
+	}
 	return fmt.Errorf("this host has Docker too, and Podman has nothing of the project. If it never ran in Docker, pass --start-empty. "+
-		"Else run this as root in its folder, and pass --adopt: %s", strings.Join(steps, " && "))
+		"%sTo move it over, run this as root in its folder, and pass --adopt: %s", byHand, strings.Join(steps, " && "))
 }

@@ -117,6 +117,7 @@ func (c *converter) convert(ctx context.Context) (err error) {
 	c.noteUnset()
 	c.Dropped, c.Check = merged(c.Dropped), merged(c.Check)
 	c.Prepare = slices.Compact(slices.Sorted(slices.Values(c.Prepare)))
+	c.needs.Copied = c.Volumes
 	c.needs.Folders = slices.Compact(slices.Sorted(slices.Values(c.needs.Folders)))
 	return err
 }

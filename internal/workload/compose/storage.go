@@ -49,6 +49,7 @@ func (s *service) volume(at string, mount types.ServiceVolumeConfig) string {
 	volume, named := s.project.Volumes[mount.Source]
 	if !named {
 		volume.Name = s.project.Name + "_" + s.id + notInName.ReplaceAllString(path.Clean(mount.Target), "_")
+		s.needs.Nameless = append(s.needs.Nameless, volume.Name)
 		if s.Module == nil { // for a module, the takeover finds out
 			s.check(at, "its volume had no name, and is now "+volume.Name+": copy into it what the old one holds")
 		}

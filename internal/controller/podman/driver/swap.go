@@ -233,17 +233,30 @@ func (d *Driver) PutBack(ctx context.Context) error {
 		d.holdForName(ctx, name, true)
 		return d.remove(ctx, s.newID)
 	})
-	return errors.Join(removed, d.forEachSwap(func(name string, s *swap) error {
+	renamed := d.forEachSwap(func(name string, s *swap) error {
 		if s.old == nil || s.newID == "" {
 			return nil
 		}
-		err := d.Client.Rename(ctx, s.old.State.ID, name)
-		if err == nil && s.old.State.Running() && (s.old.Owner == "" || d.previous[name] == nil) {
-			err = d.Client.Start(ctx, s.old.State.ID)
+		return unlessMissing(d.Client.Rename(ctx, s.old.State.ID, name))
+	})
+	return errors.Join(removed, renamed, d.startAdopted(ctx))
+}
+
+// startAdopted also starts a container that never got a successor: it may have been stopped for a job, or to free a port.
+func (d *Driver) startAdopted(ctx context.Context) (err error) {
+	for _, w := range d.outgoing {
+		isAdopted := w.Action != engine.Delete && (w.Live.Owner == "" || d.previous[w.Name] == nil)
+		if isAdopted && w.Live.State.Running() && d.Touched() {
+			err = errors.Join(err, unlessMissing(d.Client.Start(ctx, w.Live.State.ID)))
 		}
-		if api.IsMissing(err) {
-			return nil // the recorded graph makes it again
-		}
-		return err
-	}))
+	}
+	return err
+}
+
+// unlessMissing passes over a container that is gone. The recorded graph makes it again.
+func unlessMissing(err error) error {
+	if api.IsMissing(err) {
+		return nil
+	}
+	return err
 }
