@@ -3,6 +3,7 @@ package podman
 import (
 	"encoding/json"
 	"fmt"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
@@ -148,6 +149,15 @@ func TestTheExecutorRefusesWhatIsForgedReplayedOrStale(t *testing.T) {
 			}
 		}
 	}
+
+	// A sign-out ends a log that is open.
+	log := p.Open("GET /modules/shop/logs", "Authorization", "Bearer "+other)
+	defer log.Body.Close()
+	if reply := p.Send("POST /auth/end", "Authorization", "Bearer "+other); log.StatusCode != 200 || reply.Status != 200 {
+		t.Error(log.Status, reply)
+	}
+	_, err := io.Copy(io.Discard, log.Body)
+	harness.Must(t, err)
 
 	harness.Must(t, executor.Process.Kill())
 	_, _ = executor.Process.Wait()
