@@ -101,6 +101,8 @@ export async function keepOpen(open, lost, left) {
 
 /** A stream that says nothing for this long, not even its heartbeat, is dead. */
 const silenceLimit = 12_000;
+/** A page that wakes up shows what it knew last night. Without news, that stands for no longer than this. */
+const wakingLimit = 2000;
 
 /**
  * Follows the event stream.
@@ -109,8 +111,10 @@ const silenceLimit = 12_000;
  */
 export const follow = (changed, lost) => keepOpen(async (stop) => {
   let silence = setTimeout(() => stop.abort(), silenceLimit);
+  const waking = setTimeout(() => stop.signal.aborted || lost(new Error("The portal is slow to answer.")), wakingLimit);
   let rest = "";
   await read("/events", stop.signal, (text) => {
+    clearTimeout(waking);
     clearTimeout(silence);
     silence = setTimeout(() => stop.abort(), silenceLimit);
     const events = (rest + text).split("\n\n");
