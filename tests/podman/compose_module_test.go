@@ -297,6 +297,25 @@ func TestAddTakesOverAProjectThatRuns(t *testing.T) {
 	}
 }
 
+func TestAKilledTakeoverLeavesNoSecondContainerOnTheData(t *testing.T) {
+	needsSimulated(t)
+	s := newComposeShop(t, "1h")
+	s.put("compose.yaml", s.project("1", ""))
+	s.put("uploads/photo", "")
+	s.runUnderCompose()
+	harness.Must(t, harness.WriteFile(s.rowFile(), "kept"))
+	theirs := s.inspect("web-1").ID
+	add := s.Start("mothership", "add", "./"+s.word)
+	harness.Eventually(t, "the new container settles", func() bool { web := s.inspect("web-1"); return web.ID != theirs && web.State.Running })
+	harness.Must(t, add.Process.Kill())
+	_, _ = add.Process.Wait()
+	s.editFile("mothership.toml", "'1h'", "'0s'")
+	s.says(0, "mothership add ./@")
+	if s.awaitPage(s.address, "1"); s.row() != "kept" || s.inspect("web-1--old-"+theirs[:8]).ID != "" {
+		t.Error("the data is lost, or Compose's container is left, which Podman may start at the next boot")
+	}
+}
+
 func TestAProjectThatMayRunInDockerIsNotStartedEmpty(t *testing.T) {
 	needsSimulated(t)
 	s := newComposeShop(t, "0s")

@@ -47,6 +47,9 @@ func (c moduleCall) takesOver(ctx context.Context, t *driver.Topology, g engine.
 	if o.containers, err = store.Specs(g); err != nil {
 		return false, err
 	}
+	if err := o.undoKilled(ctx); err != nil {
+		return false, fmt.Errorf("an earlier takeover was interrupted, and cannot be undone: %w", err)
+	}
 	if err := errors.Join(o.lookAtContainers(ctx), o.lookAtVolumes(ctx), o.lookAtNetworks(ctx)); err != nil {
 		return false, err
 	}

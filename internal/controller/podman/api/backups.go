@@ -19,7 +19,7 @@ func (c *Client) Pause(ctx context.Context, id string) error {
 
 // Destroy removes a container that may be gone, and gives it no time to stop.
 func (c *Client) Destroy(ctx context.Context, id string) error {
-	return unlessMissing(c.change(ctx, callLimit, func(ctx context.Context) error {
+	return UnlessMissing(c.change(ctx, callLimit, func(ctx context.Context) error {
 		_, err := containers.Remove(ctx, id, new(containers.RemoveOptions).WithForce(true).WithTimeout(0))
 		return err
 	}))

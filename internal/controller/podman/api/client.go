@@ -169,7 +169,8 @@ func status(err error) int {
 // IsMissing reports whether Podman said that there is no such object.
 func IsMissing(err error) bool { return status(err) == http.StatusNotFound }
 
-func unlessMissing(err error) error {
+// UnlessMissing passes over the error for an object that is gone.
+func UnlessMissing(err error) error {
 	if IsMissing(err) {
 		return nil
 	}

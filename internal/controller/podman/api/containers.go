@@ -134,7 +134,7 @@ func IsTaken(err error, address netip.Addr) bool {
 
 // Stop stops a container that may be gone, and gives it the time that it was created with.
 func (c *Client) Stop(ctx context.Context, id string) error {
-	return unlessMissing(c.change(ctx, time.Hour, func(ctx context.Context) error { return containers.Stop(ctx, id, nil) }))
+	return UnlessMissing(c.change(ctx, time.Hour, func(ctx context.Context) error { return containers.Stop(ctx, id, nil) }))
 }
 
 // Unpause lets a frozen container go on.
@@ -151,7 +151,7 @@ func (c *Client) Rename(ctx context.Context, id, name string) error {
 
 // Remove stops and removes a container that may be gone. Its volumes stay.
 func (c *Client) Remove(ctx context.Context, id string) error {
-	return unlessMissing(c.change(ctx, time.Hour, func(ctx context.Context) error {
+	return UnlessMissing(c.change(ctx, time.Hour, func(ctx context.Context) error {
 		_, err := containers.Remove(ctx, id, new(containers.RemoveOptions).WithForce(true))
 		return err
 	}))
@@ -185,5 +185,5 @@ func (c *Client) ReadFile(ctx context.Context, id, path string) (string, error) 
 		}
 		return io.ReadAll(reader)
 	})
-	return string(text), unlessMissing(err)
+	return string(text), UnlessMissing(err)
 }

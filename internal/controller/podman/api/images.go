@@ -41,7 +41,7 @@ func (c *Client) Image(ctx context.Context, reference string) (*Image, error) {
 		return images.GetImage(ctx, reference, nil)
 	})
 	if err != nil {
-		return nil, unlessMissing(err)
+		return nil, UnlessMissing(err)
 	}
 	if report.ImageData == nil || report.ID == "" {
 		return nil, fmt.Errorf("podman's description of image %s is incomplete", reference)
@@ -123,7 +123,7 @@ func (c *Client) Tag(ctx context.Context, id, repository, tag string) error {
 
 // Untag takes a name off an image that may be gone. The image stays.
 func (c *Client) Untag(ctx context.Context, id, repository, tag string) error {
-	return unlessMissing(c.change(ctx, callLimit, func(ctx context.Context) error { return images.Untag(ctx, id, tag, repository, nil) }))
+	return UnlessMissing(c.change(ctx, callLimit, func(ctx context.Context) error { return images.Untag(ctx, id, tag, repository, nil) }))
 }
 
 // RemoveImage removes an image that may be gone. It fails if a container uses the image.

@@ -63,7 +63,7 @@ func (c *Client) Reconnect(ctx context.Context, id, name string, options network
 
 // RemoveNetwork removes a network that may be gone. It fails if a container is on it.
 func (c *Client) RemoveNetwork(ctx context.Context, name string) error {
-	return unlessMissing(c.change(ctx, callLimit, func(ctx context.Context) error {
+	return UnlessMissing(c.change(ctx, callLimit, func(ctx context.Context) error {
 		reports, err := network.Remove(ctx, name, nil)
 		if err == nil && len(reports) > 0 {
 			return reports[0].Err
@@ -100,7 +100,7 @@ func (c *Client) CreateVolume(ctx context.Context, name, driver string, options,
 
 // RemoveVolume deletes a volume that may be gone, with its data. It fails if a container uses it.
 func (c *Client) RemoveVolume(ctx context.Context, name string) error {
-	return unlessMissing(c.change(ctx, callLimit, func(ctx context.Context) error { return volumes.Remove(ctx, name, nil) }))
+	return UnlessMissing(c.change(ctx, callLimit, func(ctx context.Context) error { return volumes.Remove(ctx, name, nil) }))
 }
 
 // Secrets returns the labels of every secret, by its name.
@@ -127,7 +127,7 @@ func (c *Client) CreateSecret(ctx context.Context, name, content string, labels 
 
 // RemoveSecret removes a secret that may be gone.
 func (c *Client) RemoveSecret(ctx context.Context, name string) error {
-	return unlessMissing(c.change(ctx, callLimit, func(ctx context.Context) error { return secrets.Remove(ctx, name) }))
+	return UnlessMissing(c.change(ctx, callLimit, func(ctx context.Context) error { return secrets.Remove(ctx, name) }))
 }
 
 // SecretValue returns what a secret holds.

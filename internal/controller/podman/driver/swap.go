@@ -237,7 +237,7 @@ func (d *Driver) PutBack(ctx context.Context) error {
 		if s.old == nil || s.newID == "" {
 			return nil
 		}
-		return unlessMissing(d.Client.Rename(ctx, s.old.State.ID, name))
+		return api.UnlessMissing(d.Client.Rename(ctx, s.old.State.ID, name))
 	})
 	return errors.Join(removed, renamed, d.startAdopted(ctx))
 }
@@ -247,16 +247,8 @@ func (d *Driver) startAdopted(ctx context.Context) (err error) {
 	for _, w := range d.outgoing {
 		isAdopted := w.Action != engine.Delete && (w.Live.Owner == "" || d.previous[w.Name] == nil)
 		if isAdopted && w.Live.State.Running() && d.Touched() {
-			err = errors.Join(err, unlessMissing(d.Client.Start(ctx, w.Live.State.ID)))
+			err = errors.Join(err, api.UnlessMissing(d.Client.Start(ctx, w.Live.State.ID)))
 		}
-	}
-	return err
-}
-
-// unlessMissing passes over a container that is gone. The recorded graph makes it again.
-func unlessMissing(err error) error {
-	if api.IsMissing(err) {
-		return nil
 	}
 	return err
 }
