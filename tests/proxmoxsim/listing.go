@@ -5,20 +5,37 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 )
 
 var errTaken = errors.New("parameter verification failed: vmid: the VM already exists")
 
 func (c *Cluster) lacks(privilege string) bool { return slices.Contains(c.Lacks, privilege) }
 
+// granted is what the documented roles give the token, by path. Its storage is named, as a careful owner would.
+var granted = map[string]string{
+	"/":      "Sys.Audit Sys.Console Sys.Modify Sys.AccessNetwork",
+	"/nodes": "Sys.Audit Sys.Console Sys.Modify Sys.AccessNetwork",
+	"/vms": "VM.Allocate VM.Audit VM.Backup VM.Clone VM.Config.CDROM VM.Config.CPU VM.Config.Cloudinit VM.Config.Disk VM.Config.HWType " +
+		"VM.Config.Memory VM.Config.Network VM.Config.Options VM.Console VM.Migrate VM.PowerMgmt VM.Snapshot VM.Snapshot.Rollback",
+	"/storage":        "Datastore.Allocate",
+	"/storage/tanka1": "Datastore.Allocate Datastore.AllocateSpace Datastore.AllocateTemplate Datastore.Audit",
+	"/sdn":            "SDN.Audit SDN.Use",
+}
+
+// permissions leaves out a path on which the token has no privilege.
 func (c *Cluster) permissions(request) (any, error) {
-	granted := object{}
-	for path, privilege := range map[string]string{"/vms": "VM.Audit", "/storage": "Datastore.Allocate"} {
-		if !c.lacks(privilege) {
-			granted[path] = object{privilege: 1}
+	byPath := object{}
+	for path, names := range granted {
+		held := object{}
+		for _, name := range slices.DeleteFunc(strings.Fields(names), c.lacks) {
+			held[name] = 1
+		}
+		if len(held) > 0 {
+			byPath[path] = held
 		}
 	}
-	return granted, nil
+	return byPath, nil
 }
 
 func (c *Cluster) nextID(r request) (any, error) {

@@ -34,7 +34,7 @@ type Cluster struct {
 	// Bridges is the bridge "lan" of each node, and Staged an edit of it that is not applied yet.
 	Bridges, Staged map[string]Fields
 	Storage         map[string]Storage
-	// Lacks lists privileges that the token is without: VM.Audit, Datastore.Allocate.
+	// Lacks lists privileges that the token is without. Only VM.Audit and Datastore.Allocate change more than the list of permissions.
 	Lacks []string
 	// Volumes lists the images on every node's storage "local".
 	Volumes []string

@@ -30,6 +30,7 @@ func Component() cli.Component {
 				Name: "inventory", Summary: "List the cluster's guests", Example: program + " inventory --json",
 				Flags: []cli.Flag{cli.Bool("backups", "also read the backup jobs, and each guest's newest backup")}, Run: inventory,
 			},
+			{Name: "privileges", Summary: "Check that the token may do what the site needs", Example: program + " privileges", Run: privileges},
 			{
 				Name: "reconcile", Args: "[MODULE...]", Summary: "Compare the modules' guests with their config", Example: program + " reconcile --apply",
 				Flags: []cli.Flag{

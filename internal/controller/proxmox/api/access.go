@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"strconv"
+	"strings"
 
 	"mothership/internal/device/https"
 	"mothership/internal/engine"
@@ -22,6 +23,16 @@ func (c *Client) Privileges(ctx context.Context) (p Privileges, err error) {
 
 // Has reports whether the token has a privilege on a path.
 func (p Privileges) Has(path, name string) bool { return p[path][name] != "" }
+
+// HasBelow reports whether the token has a privilege on any path below this one.
+func (p Privileges) HasBelow(parent, name string) bool {
+	for path := range p {
+		if strings.HasPrefix(path, parent+"/") && p.Has(path, name) {
+			return true
+		}
+	}
+	return false
+}
 
 func blind(what string) error {
 	return engine.PermanentFault("login-refused", fmt.Errorf(
