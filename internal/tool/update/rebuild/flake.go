@@ -3,29 +3,19 @@ package rebuild
 import (
 	"context"
 	"fmt"
-	"net/url"
 	"path/filepath"
 	"regexp"
 	"strings"
 
 	"mothership/internal/files"
+	"mothership/internal/site/hostflake"
 	"mothership/internal/tool/update/privilege"
 )
 
 // flakeDir is the real folder of the host's flake, or "" if the flake is not on this machine.
 func (m machine) flakeDir() string {
 	defer privilege.Raise()()
-	location, _, _ := strings.Cut(m.Flake, "#")
-	dir, query, _ := strings.Cut(strings.TrimPrefix(strings.TrimPrefix(location, "path:"), "git+file://"), "?")
-	if !filepath.IsAbs(dir) {
-		return ""
-	}
-	parameters, _ := url.ParseQuery(query) // Nix reports a bad one
-	dir = filepath.Join(dir, parameters.Get("dir"))
-	if resolved, err := filepath.EvalSymlinks(dir); err == nil {
-		return resolved
-	}
-	return dir
+	return hostflake.Dir(m.Flake)
 }
 
 // flake is the host's flake as Nix gets it. Some versions of Nix do not follow a link to its folder.

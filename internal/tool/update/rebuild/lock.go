@@ -4,27 +4,16 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"path/filepath"
 
-	"mothership/internal/files"
+	"mothership/internal/site/hostflake"
 	"mothership/internal/tool/update/privilege"
 )
 
 // lockedCommit is the commit of the control plane that the host's lock file names, or "".
 func (m machine) lockedCommit() string {
 	defer privilege.Raise()()
-	var lock struct {
-		Root  string
-		Nodes map[string]struct {
-			Inputs map[string]any
-			Locked struct{ Rev string }
-		}
-	}
-	if found, _ := files.ReadJSON(filepath.Join("/", m.flakeDir(), "flake.lock"), &lock); !found {
-		return ""
-	}
-	node, _ := lock.Nodes[lock.Root].Inputs[m.FlakeInput].(string)
-	return lock.Nodes[node].Locked.Rev
+	commits, _ := hostflake.LockedInputs(m.flakeDir()) // Nix reports a damaged file
+	return commits[m.FlakeInput]
 }
 
 // lock writes the commit into the host's lock file, so that a manual rebuild does not go backwards.
