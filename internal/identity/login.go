@@ -13,7 +13,7 @@ type Login struct{ URL, Token, File string }
 
 // ReadLogin takes it from the settings, the environment and the credentials file, in that order.
 func ReadLogin(d settings.Device) (Login, error) {
-	file := https.CredentialsFile(d, ".authentik-credentials.txt")
+	file := https.CredentialsFile(d, https.AuthentikCredentials)
 	values, err := https.ReadCredentials(file, "token", "url")
 	return Login{cmp.Or(d.URL, os.Getenv("AUTHENTIK_URL"), values["url"]), cmp.Or(os.Getenv("AUTHENTIK_TOKEN"), values["token"]), file}, err
 }

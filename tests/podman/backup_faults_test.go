@@ -175,6 +175,7 @@ func TestBackupIntoAFullLockedOrWronglyKeyedRepository(t *testing.T) {
 
 	f.Write("config/.state/secrets/.backup/main/password", "another")
 	f.door(1, "backup run", "does not open")
+	f.door(1, "doctor", "✗ backups: the main repository opens: the password does not open")
 	f.door(0, "backup init repo --password-file password.txt")
 
 	other := f.Start("restic", "-r", "repo", "-p", "password.txt", "backup", "--stdin-from-command", "sleep", "60")

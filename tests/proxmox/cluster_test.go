@@ -48,6 +48,16 @@ func TestAHiddenGuestIsNotTakenForGone(t *testing.T) {
 	f.says(0, "module-manager delete shop --remove --yes")
 }
 
+func TestTheDoctorNamesWhatTheTokenMayNotDo(t *testing.T) {
+	f := newFixture(t, 9, "")
+	f.says(0, "proxmox-controller privileges", "✓ proxmox: the token may use storage")
+	f.pve.Edit(func() { f.pve.Lacks = []string{"Sys.Console"} })
+	f.says(0, "proxmox-controller privileges", "- proxmox: the token may set up HA: it lacks Sys.Console on /")
+	f.pve.Edit(func() { f.pve.Lacks = []string{"VM.Snapshot", "Datastore.AllocateSpace"} })
+	f.says(1, "mothership doctor", "✗ proxmox: the token may change guests: it lacks VM.Snapshot on /vms: give the role PVEVMAdmin",
+		"✗ proxmox: the token may use storage")
+}
+
 func TestAGuestOnFileStorageHasSnapshots(t *testing.T) {
 	f := newFixture(t, 9, "")
 	f.release("box", `"vmid": 310, "storage": "local", "image": "os.tar.zst", "imageLocation": "https://images.example", "dependsOn": ["cluster:lxc"]`)

@@ -15,6 +15,12 @@ import (
 	"mothership/internal/site/settings"
 )
 
+// The usual files, in the home folder, of the devices whose login may also come from the environment.
+const (
+	AuthentikCredentials = ".authentik-credentials.txt"
+	OPNsenseCredentials  = ".opnsense-credentials.txt"
+)
+
 // CredentialsFile is the file that the settings name, else the one of that name in the user's home.
 func CredentialsFile(d settings.Device, usual string) string {
 	return cmp.Or(d.CredentialsFile, filepath.Join(settings.Home(), usual))

@@ -22,6 +22,7 @@ func (e *exam) devices(ctx context.Context) {
 	if !slices.ContainsFunc(mask.CredentialsFiles(e.env.Settings), files.Exists) {
 		return
 	}
+	e.proxmoxPrivileges(ctx)
 	var plan struct {
 		Areas []struct {
 			Name, State string
@@ -42,6 +43,18 @@ func (e *exam) devices(ctx context.Context) {
 			e.checks = append(e.checks, component.CheckResult{Component: "devices", Check: area.Name, Status: component.Skipped, Detail: note})
 		}
 	}
+}
+
+// proxmoxPrivileges finds a token that may only read, which no plan does.
+func (e *exam) proxmoxPrivileges(ctx context.Context) {
+	if e.env.Settings.Proxmox.URL == "" {
+		return
+	}
+	var checks component.Checks
+	if err := control.Ask(ctx, e.env, &checks, "proxmox-controller", "privileges"); err != nil {
+		e.add("proxmox", "the token's privileges", err)
+	}
+	e.checks = append(e.checks, checks...)
 }
 
 // unready tells in full what needs a person, and counts the steps that we can take.

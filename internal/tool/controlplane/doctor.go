@@ -35,6 +35,8 @@ type exam struct {
 	env    local.Env
 	site   site.Site
 	checks component.Checks
+	// hasUnits says that the units run this site at night.
+	hasUnits bool
 }
 
 func (e *exam) add(area, check string, err error) {
@@ -42,16 +44,19 @@ func (e *exam) add(area, check string, err error) {
 }
 
 func doctor(ctx context.Context, call *cli.Call) error {
-	// The units have no SSH agent, so a key that only this login has must not pass a check.
-	if err := os.Unsetenv("SSH_AUTH_SOCK"); err != nil {
-		return err
-	}
 	env := call.Env
 	e := &exam{env: env}
+	if unit := control.FindUpdateUnit(ctx, env); unit != nil {
+		unit.Close()
+		e.hasUnits = true
+	}
 	var err error
 	e.site, err = env.Config.Site()
 	e.add("config", "settings", call.SettingsErr)
 	e.add("config", "site.json", err)
+	if err := e.leaveSession(); err != nil {
+		return err
+	}
 	if call.SettingsErr == nil { // or every component would only say the same
 		components := control.Components(ctx, env)
 		e.add("config", "validates", control.Validate(ctx, env, components).NewErrors(nil))
@@ -59,6 +64,7 @@ func doctor(ctx context.Context, call *cli.Call) error {
 		e.devices(ctx)
 	}
 	e.tools()
+	e.flake()
 	e.add("sockets", "watcher", e.watcher(ctx))
 	e.routes(ctx)
 	e.credentials()
@@ -67,7 +73,8 @@ func doctor(ctx context.Context, call *cli.Call) error {
 		e.add("git", r.Name, e.reach(ctx, r))
 	}
 	e.add("disk", "space", e.disk())
-	e.backups()
+	e.add("disk", "the config root and the checkouts can be written", e.writable())
+	e.backups(ctx)
 	if err == nil {
 		e.add("timer", "runs the update", e.timer(ctx))
 		e.add("migrations", "none is missing", e.migrations(ctx))
@@ -104,7 +111,7 @@ func (e *exam) tools() {
 		if err != nil {
 			err = fmt.Errorf("%s it: install it, or put it on PATH", tool[1])
 		}
-		e.add("tools", tool[0], err)
+		e.add("tools", tool[0], cmp.Or(err, e.outsideHome(tool[0])))
 	}
 }
 
@@ -162,7 +169,7 @@ func (e *exam) reach(ctx context.Context, r site.Repository) error {
 	defer cancel()
 	_, err := repo.Preview(ctx, r)
 	if errors.As(err, new(repo.FetchError)) {
-		return fmt.Errorf("%w; if its address has changed, run 'mothership site repository modify %s --url'", err, r.Name)
+		return fmt.Errorf("%w; if its address has changed, run 'mothership site repository modify %s --url URL'", err, r.Name)
 	}
 	return err
 }

@@ -24,7 +24,7 @@ func New(d settings.Device) (Client, error) {
 	if d.URL == "" {
 		return Client{}, component.Unconfigured("OPNsense")
 	}
-	path := https.CredentialsFile(d, ".opnsense-credentials.txt")
+	path := https.CredentialsFile(d, https.OPNsenseCredentials)
 	login, err := https.ReadCredentials(path, "key", "secret")
 	if err != nil {
 		return Client{}, err
