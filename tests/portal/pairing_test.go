@@ -43,9 +43,15 @@ func TestALinkPairsOneDeviceUntilItIsRevoked(t *testing.T) {
 	p.Want(400, `POST /auth/pair {"code": "`+code+`"}`, "works only once")
 	harness.Eventually(t, "the addon's bearer ends too", func() bool { return p.Send("GET /me", "Authorization", "Bearer "+handed()).Status == 401 })
 
-	// A new key ends every local sign-in.
+	// Pairing again ends the browser's earlier sign-in.
 	b.Go(strings.TrimSpace(p.Run("mothership", "portal").Stdout))
 	b.Await("#sign-out")
+	earlier := b.Eval("localStorage.credential")
+	b.Go(strings.TrimSpace(p.Run("mothership", "portal").Stdout))
+	harness.Eventually(t, "the earlier sign-in ends", func() bool { return p.Send("GET /me", "Authorization", "Bearer "+earlier).Status == 401 })
+	b.Await("#sign-out")
+
+	// A new key ends every local sign-in.
 	harness.Must(t, os.Remove(p.Path("config/.state/keys/bearer.pem")))
 	p.Run("addon-manager", "component", "update")
 	b.Await("main", "Your sign-in has ended")

@@ -3,10 +3,17 @@ import { pause } from "./dom.js";
 
 export const credential = () => localStorage.getItem("credential") ?? "";
 
-/** @param {string} fresh begins a sign-in, which other tabs take over. */
+/**
+ * Begins a sign-in, which other tabs take over. It ends the browser's earlier one, which no sign-out could reach any more.
+ * @param {string} fresh
+ */
 export function keep(fresh) {
+  const earlier = credential();
   localStorage.clear();
   localStorage.setItem("credential", fresh);
+  const isReplaced = earlier.startsWith("session.") && earlier !== fresh; // a bearer stays, since a program may use it too
+  // The answer may wait for a provider that is down. If the request fails, the page Devices still lists that sign-in.
+  if (isReplaced) send("/auth/end", { method: "POST", keepalive: true }, earlier).catch(() => undefined);
 }
 
 /**
