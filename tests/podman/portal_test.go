@@ -82,6 +82,9 @@ func TestTheMorningAfter(t *testing.T) {
 	act("#start-shop", "mothership start shop")
 	act("#restart-shop", "mothership restart shop")
 	act("#pin-shop", "mothership pin shop --until 7d")
+	b.Press("#update-shop")
+	b.Await("dialog", "unpin it first")
+	b.Press("#cancel")
 	act("#unpin-shop", "mothership unpin shop")
 	f.remove("up/shop/update.sh")
 	f.release("4", app("web", ""))
@@ -134,6 +137,7 @@ func TestTheExecutorRefusesWhatIsForgedReplayedOrStale(t *testing.T) {
 	p.Want(409, stop, "used before")
 	harness.Eventually(t, "it is stopped", func() bool { return strings.Contains(p.Send("GET /actions").Body, `"done"`) })
 	p.Want(409, restart, "has changed since")
+	p.Want(409, `POST /actions/plan {"verb": "update", "subject": "shop"}`, "start it first")
 
 	// The executor checks for itself, whatever the portal would let through.
 	var snapshot struct{ AddonBearer string }

@@ -5,20 +5,29 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 
 	"mothership/internal/addon"
 	"mothership/internal/addon/action"
+	"mothership/internal/cli/door"
 	"mothership/internal/files"
 	"mothership/internal/module"
 	"mothership/internal/site/mask"
 	"mothership/internal/site/problem"
+	"mothership/internal/status"
 )
+
+// needRunning are the verbs that skip or refuse a stopped module.
+var needRunning = []action.Verb{action.Update, action.Restart}
 
 // effects says what the action will do. A verb that has a preview is asked for it.
 func (e *executor) effects(ctx context.Context, request action.Request, t target) ([]string, error) {
 	say := func(format string) []string { return []string{fmt.Sprintf(format, t.name)} }
 	span := fmt.Sprintf("This ends by itself in %d days.", request.Days)
+	if t.module.State == status.Stopped && slices.Contains(needRunning, request.Verb) {
+		return nil, addon.Conflict.Errorf("%s is stopped, so nothing would happen: start it first", t.name)
+	}
 	switch request.Verb {
 	case action.Update:
 		return e.updateEffects(ctx, request, t)
@@ -60,13 +69,21 @@ func downtimeEffects(request action.Request, t target, effects []string) ([]stri
 
 func (e *executor) updateEffects(ctx context.Context, request action.Request, t target) ([]string, error) {
 	if request.Subject != "" {
-		return []string{
-			fmt.Sprintf("The repository of %s is pulled, and the newest release there is installed, unless it is held or pinned.", t.name),
-			"If anything changes, the app is stopped for a snapshot of its data. A release that fails its tests is rolled back.",
-		}, nil
+		return moduleUpdateEffects(t), nil
 	}
 	preview, err := e.preview(ctx, "update", "--dry-run")
 	return []string{"The nightly run starts now, with whatever the repositories hold at that moment. This is what they hold now:", preview}, err
+}
+
+func moduleUpdateEffects(t target) []string {
+	const safety = "If anything changes, the app is stopped for a snapshot of its data. A release that fails its tests is rolled back."
+	switch {
+	case t.pin != "":
+		return []string{t.name + " is pinned, so it gets no new release or image. To update it, unpin it first."}
+	case t.held:
+		return []string{"The repository of " + t.name + " is pulled. Its held release is not tried again, unless that has changed.", safety}
+	}
+	return []string{"The repository of " + t.name + " is pulled, and the newest release there is installed, unless it is held or pinned.", safety}
 }
 
 func (e *executor) rollbackEffects(ctx context.Context, request action.Request) ([]string, error) {
@@ -91,7 +108,7 @@ func (e *executor) preview(ctx context.Context, args ...string) (string, error) 
 	masker := mask.For(e.env)
 	if err := cmd.Run(); err != nil {
 		lines := append([]string{err.Error()}, files.Lines(bytes.TrimSpace(said.Bytes()))...)
-		return "", addon.Conflict.Errorf("%s", masker.Text(lines[len(lines)-1]))
+		return "", addon.Conflict.Errorf("%s", masker.Text(strings.TrimPrefix(lines[len(lines)-1], door.Name+": ")))
 	}
 	return masker.Text(strings.TrimSpace(out.String())), nil
 }

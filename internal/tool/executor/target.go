@@ -22,7 +22,9 @@ type target struct {
 	users []string
 	// faults are those that an acknowledgement would cover.
 	faults []problem.Problem
-	// pin is the one that a pin or an unpin would replace, and snapshot the one that a rollback would restore.
+	// held says that an update would not try the latest release again.
+	held bool
+	// pin is the one that an update would obey, or a pin or an unpin would replace, and snapshot the one that a rollback would restore.
 	pin, snapshot string
 }
 
@@ -33,7 +35,7 @@ func (t target) basis() string {
 		faults = append(faults, p.Key(), p.Revision)
 	}
 	m := t.module
-	return fmt.Sprintln(m.Generation, m.Version, m.State == status.Stopped, m.State == status.Updating, t.users, faults, t.pin, t.snapshot)
+	return fmt.Sprintln(m.Generation, m.Version, m.State == status.Stopped, m.State == status.Updating, t.users, faults, t.held, t.pin, t.snapshot)
 }
 
 func (e *executor) find(ctx context.Context, request action.Request) (t target, err error) {
@@ -57,6 +59,9 @@ func (e *executor) find(ctx context.Context, request action.Request) (t target, 
 	t.module, t.users = now.Modules[i], module.Users(modules, t.name)
 	t.foundation = slices.ContainsFunc(modules, func(m module.Module) bool { return m.Name == t.name && m.IsFoundation() })
 	switch request.Verb {
+	case action.Update:
+		t.pin = pinAmong(problems)
+		t.held = slices.ContainsFunc(problems, func(p problem.Problem) bool { return p.Kind == problem.Held })
 	case action.Pin, action.Unpin:
 		t.pin = pinAmong(problems)
 	case action.Rollback:
