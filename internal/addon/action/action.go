@@ -29,6 +29,7 @@ const (
 	Pin      Verb = "pin"
 	Unpin    Verb = "unpin"
 	Ack      Verb = "ack"
+	Run      Verb = "run"
 )
 
 // longestSpan is the most days that a pin or an acknowledgement from the portal lasts.
@@ -42,6 +43,8 @@ type Request struct {
 	// To is the generation of a Rollback, and Days the span of a Pin or an Ack.
 	To   int `json:"to,omitempty"`
 	Days int `json:"days,omitempty"`
+	// Job is the module's job for a Run.
+	Job string `json:"job,omitempty"`
 }
 
 // Args returns the arguments of mothership, or refuses what is not on the list.
@@ -58,6 +61,11 @@ func (r Request) Args() ([]string, error) {
 		return args, nil
 	case Backup:
 		return slices.Insert(args, 1, "run"), nil
+	case Run:
+		if r.Job == "" || r.Job[0] == '-' { // the executor finds it among the module's jobs
+			return nil, addon.BadRequest.Errorf("job: give the name of one of the module's jobs")
+		}
+		return append(args, r.Job), nil
 	case Rollback:
 		if r.To < 1 {
 			return nil, addon.BadRequest.Errorf("to: give the generation to go back to")

@@ -19,7 +19,7 @@ import (
 )
 
 // needRunning are the verbs that skip or refuse a stopped module.
-var needRunning = []action.Verb{action.Update, action.Restart}
+var needRunning = []action.Verb{action.Update, action.Restart, action.Run}
 
 // effects says what the action will do. A verb that has a preview is asked for it.
 func (e *executor) effects(ctx context.Context, request action.Request, t target) ([]string, error) {
@@ -39,6 +39,8 @@ func (e *executor) effects(ctx context.Context, request action.Request, t target
 		return downtimeEffects(request, t, say("%s is stopped and started again, and is unreachable meanwhile. Its version and its data stay."))
 	case action.Stop:
 		return downtimeEffects(request, t, say("%s is stopped, and stays stopped through nights and reboots until you start it. Its data stays."))
+	case action.Run:
+		return []string{"The job " + request.Job + " runs once, now. No snapshot is taken first, so what it changes stays, also if it fails."}, nil
 	case action.Start:
 		return say("%s is started, and is healed and updated again."), nil
 	case action.Pin:

@@ -68,7 +68,7 @@ func (r *runner) start(request action.Request, user access.User) (action.Record,
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for _, other := range r.records {
-		if other.State == action.Running && other.Subject == request.Subject {
+		if blocks(other, request) {
 			return *record, addon.Conflict.Errorf("'%s', which %s asked for, is still running: wait for it", other.Command, other.By)
 		}
 	}
@@ -79,6 +79,14 @@ func (r *runner) start(request action.Request, user access.User) (action.Record,
 	r.env.Log.Infof("%q asked for: %s", record.By, record.Command)
 	r.group.Go(func() { r.run(record) })
 	return *record, nil
+}
+
+// blocks allows one action on a subject at a time. A job may hang for an hour, so it must not block the stop that ends it.
+func blocks(other *action.Record, request action.Request) bool {
+	if other.State != action.Running || other.Subject != request.Subject {
+		return false
+	}
+	return other.Verb != action.Run || other.Job == request.Job
 }
 
 func (r *runner) run(record *action.Record) {

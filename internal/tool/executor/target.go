@@ -7,6 +7,7 @@ import (
 
 	"mothership/internal/addon"
 	"mothership/internal/addon/action"
+	"mothership/internal/component/observe"
 	"mothership/internal/module"
 	"mothership/internal/site/problem"
 	"mothership/internal/status"
@@ -64,6 +65,10 @@ func (e *executor) find(ctx context.Context, request action.Request) (t target, 
 		t.held = slices.ContainsFunc(problems, func(p problem.Problem) bool { return p.Kind == problem.Held })
 	case action.Pin, action.Unpin:
 		t.pin = pinAmong(problems)
+	case action.Run:
+		if !slices.ContainsFunc(now.Jobs, func(j observe.Job) bool { return j.Module == t.name && j.Name == request.Job }) {
+			err = addon.NotFound.Errorf("%s has no job %q", t.name, request.Job)
+		}
 	case action.Rollback:
 		t.snapshot, err = e.snapshotOf(t.name, request.To)
 	}

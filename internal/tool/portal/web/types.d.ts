@@ -36,7 +36,7 @@ interface Job { module?: string; name: string; schedule?: string; next?: string;
 interface NewerImage { module?: string; container: string; image: string; asked?: string; moved?: string; minor?: string; major?: string; error?: string }
 interface Step { generation: number; version: string; commit: string; at: string; current: boolean; snapshot?: string; changes: string[] }
 interface Backup { id: string; at: string; version?: string; bytes: number; damaged?: boolean }
-interface ActionRequest { verb: string; subject: string; to?: number; days?: number }
+interface ActionRequest { verb: string; subject: string; to?: number; days?: number; job?: string }
 interface Plan { command: string; effects?: string[]; ticket?: string }
 interface ActionRecord extends ActionRequest { id: string; command: string; by: string; device?: string; at: string; ended?: string; state: string; output: string[] }
 interface BriefRun { id: string; at: string; ok: boolean }

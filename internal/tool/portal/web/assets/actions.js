@@ -32,7 +32,7 @@ async function question(label, request) {
  * @param {string} [place] tells two buttons of one action apart.
  */
 export const actionButton = (label, request, place = "") => h("button", {
-  id: [place, request.verb, request.subject, request.to].filter(Boolean).join("-"), click: () => ask(label, () => question(label, request)),
+  id: [place, request.verb, request.subject, request.to, request.job].filter(Boolean).join("-"), click: () => ask(label, () => question(label, request)),
 }, label);
 
 /** @param {ActionRecord} record */

@@ -9,13 +9,16 @@ export const moduleLink = (name) => h("a", { href: `/portal/modules/${name}` }, 
 const remedyLabels = new Map([["update", "Update"], ["restart", "Restart"], ["start", "Start"], ["unpin", "Unpin"], ["backup run", "Back up"]]);
 
 /**
- * The button for a remedy that is exactly one of the portal's actions.
+ * The buttons for a remedy that is exactly one of the portal's actions, or that runs jobs.
  * @param {Problem} problem
  */
 function remedy(problem) {
+  const place = `remedy-${problem.subject}-${problem.kind}`;
+  const runs = [...problem.next.matchAll(/mothership run (\w[\w.-]*) (\w[\w.-]*)/g)];
+  if (runs.length > 0) return runs.map(([, subject, job]) => actionButton(`Run ${job}`, { verb: "run", subject, job }, place));
   const [, verb = "", subject = ""] = /^mothership (backup run|\w+)(?: (\w[\w.-]*))?$/.exec(problem.next) ?? [];
   const label = remedyLabels.get(verb);
-  return label && actionButton(label, { verb: verb.split(" ")[0], subject }, `remedy-${problem.subject}-${problem.kind}`);
+  return label && actionButton(label, { verb: verb.split(" ")[0], subject }, place);
 }
 
 /**
