@@ -66,6 +66,7 @@ func TestTheMorningAfter(t *testing.T) {
 		b.FitsAPhone("dialog")
 		b.Press("#confirm")
 		b.Await("#activity", "done "+command, "asked by owner")
+		harness.Contains(t, b.Eval("document.activeElement.id"), "activity")
 	}
 	act("#update-failed-ack-shop", "mothership ack shop --until 7d", "Nothing is fixed")
 	b.Await("main", "All is well", "Acknowledged: by owner")

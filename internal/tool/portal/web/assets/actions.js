@@ -19,11 +19,7 @@ async function question(label, request) {
     return { title, body: [note("info", "The portal cannot do this itself, because portal-executor does not run. Run this on the site's machine:"), output([command])] };
   }
   const body = [...effects.map((effect) => (effect.includes("\n") ? output([effect]) : h("p", {}, effect))), muted(h("span", {}, "It runs ", h("code", {}, command)))];
-  const act = async () => {
-    await api("POST", "/actions", { ticket });
-    document.getElementById("activity")?.scrollIntoView({ block: "nearest" });
-  };
-  return { title, body, verb: label, act };
+  return { title, body, verb: label, act: () => api("POST", "/actions", { ticket }), result: "activity" };
 }
 
 /**
@@ -51,7 +47,7 @@ const endOf = ({ ended }) => (ended ? Date.parse(ended) : 0);
 export function progress(records) {
   const since = Math.max(Date.now() - freshFor, ...records.map(endOf));
   const shown = records.filter((record) => record.state === "running" || endOf(record) >= since);
-  return h("div", { id: "activity", role: "status" }, shown.map((record) => h("div", { class: "card", id: `progress-${record.id}` },
+  return h("div", { id: "activity", role: "status", tabindex: "-1" }, shown.map((record) => h("div", { class: "card", id: `progress-${record.id}` },
     headline(record), output(record.output.slice(-12)),
     record.state === "interrupted" && muted("The executor stopped before this ended. The problems and the runs show how things are now."))));
 }

@@ -8,11 +8,11 @@ import { when } from "./time.js";
  * @returns {Page}
  */
 export function devicesPage(user) {
-  const list = h("div", { class: "card", id: "devices" });
+  const list = h("div", { class: "card", id: "devices", tabindex: "-1" });
   let loaded = 0;
   /** @param {Session} session */
   const revoke = (session) => ask("Revoke", () => ({
-    title: `Revoke ${session.device}?`, verb: "Revoke", act: () => api("DELETE", `/devices/${session.id}`).then(load),
+    title: `Revoke ${session.device}?`, verb: "Revoke", result: "devices", act: () => api("DELETE", `/devices/${session.id}`).then(load),
     body: [h("p", {}, `${session.user} is signed out there at once, and its open pages end.`), session.id === user.session?.id && note("warn", "This is the device that you are using.")],
   }));
   /** @param {Session} session */

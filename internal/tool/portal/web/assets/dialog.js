@@ -2,12 +2,13 @@
 import { draw, h, messageOf, muted, note } from "./dom.js";
 
 /** @typedef {import("./dom.js").Child} Child */
-/** @typedef {{title: string, body: Child[], verb?: string, act?: () => Promise<unknown>}} Question Without act there is nothing to confirm. */
+/** @typedef {{title: string, body: Child[], verb?: string, act?: () => Promise<unknown>, result?: string}} Question */
 
 export const closeDialog = () => document.querySelector("dialog")?.close();
 
 /**
- * Asks before an action. A failure is shown in the dialog, which then stays open.
+ * Asks before an action. A failure is shown in the dialog, which then stays open. Without act there is nothing to confirm.
+ * The element with the id in result then gets the focus, since an action may remove its own button.
  * @param {string} title is shown until the question is ready.
  * @param {() => Question | Promise<Question>} prepare
  */
@@ -36,6 +37,7 @@ export async function ask(title, prepare) {
     try {
       await question.act?.();
       dialog.close();
+      if (question.result) document.getElementById(question.result)?.focus();
     } catch (error) {
       busy = false;
       show({ ...question, act: undefined }, note("bad", messageOf(error)));
