@@ -85,7 +85,7 @@ func TestSignInAtARealProvider(t *testing.T) {
 	turn("down")
 	p.Restart()
 	b.Go(p.URL + "/portal/settings/addons")
-	b.Await("main", "provider cannot be used")
+	lacks(t, b.Await("main", "provider cannot be used"), "503")
 	turn("up")
 	b.Await("article", "1/1 running")
 

@@ -54,7 +54,7 @@ type Checker struct {
 func New(env local.Env) (c *Checker, err error) {
 	c = &Checker{Store: signin.Store{Root: env.Config}, settings: env.Settings.Portal}
 	if c.settings.Issuer != "" {
-		c.Provider, err = newProvider(c.settings)
+		c.Provider, err = newProvider(env)
 	}
 	return c, err
 }
@@ -103,7 +103,7 @@ func (c *Checker) checkSession(ctx context.Context, credential string) (User, er
 		}
 		claims, err := c.Provider.Verify(ctx, tokens.Access)
 		if errors.Is(err, errExpired) && tokens.Refresh != "" { // only the provider's refusal ends such a sign-in
-			return User{}, Unusable(errors.New("the sign-in is not renewed yet"))
+			return User{}, c.Provider.Unusable(errors.New("the sign-in is not renewed yet"))
 		}
 		if err != nil {
 			return User{}, err

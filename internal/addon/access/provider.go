@@ -16,20 +16,23 @@ import (
 
 	"mothership/internal/addon"
 	"mothership/internal/addon/bearer"
+	"mothership/internal/engine/recent"
 	"mothership/internal/files"
-	"mothership/internal/site/settings"
+	"mothership/internal/site/local"
 )
 
 // A Provider is the site's OIDC provider.
 type Provider struct {
 	Client     *http.Client
-	settings   settings.Portal
+	env        local.Env
+	logged     recent.Reading[struct{}]
 	discovered atomic.Pointer[oidc.Provider]
 }
 
-func newProvider(s settings.Portal) (*Provider, error) {
+func newProvider(env local.Env) (*Provider, error) {
+	s := env.Settings.Portal
 	transport := http.DefaultTransport.(*http.Transport).Clone()
-	p := &Provider{settings: s, Client: &http.Client{Timeout: 10 * time.Second, Transport: transport}}
+	p := &Provider{env: env, Client: &http.Client{Timeout: 10 * time.Second, Transport: transport}}
 	if s.CAFile == "" {
 		return p, nil
 	}
@@ -45,9 +48,22 @@ func newProvider(s settings.Portal) (*Provider, error) {
 	return p, nil
 }
 
+// logPause keeps an outage from filling the log, since each open page asks again every second.
+const logPause = time.Minute
+
+var errUnusable = addon.Unreachable.Errorf(
+	"the sign-in provider cannot be used just now, and the portal's log says why; a link from 'mothership portal' works without it")
+
 // Unusable is the error for a provider that is down. It is no reason to sign anybody out.
-func Unusable(cause error) error {
-	return addon.Unreachable.Errorf("the sign-in provider cannot be used just now; a link from 'mothership portal' works without it (%.200w)", cause)
+// The cause goes to the log: it tells a user nothing, and callers who are not signed in get this error too.
+func (p *Provider) Unusable(cause error) error {
+	if !errors.Is(cause, context.Canceled) { // the caller has gone, which says nothing of the provider
+		_, _ = p.logged.Get(logPause, func() (struct{}, error) {
+			p.env.Log.Warnf("the sign-in provider cannot be used: %.300s", cause)
+			return struct{}{}, nil
+		})
+	}
+	return errUnusable
 }
 
 // Discover reads the provider's document once.
@@ -55,9 +71,9 @@ func (p *Provider) Discover(ctx context.Context) (*oidc.Provider, error) {
 	if known := p.discovered.Load(); known != nil {
 		return known, nil
 	}
-	found, err := oidc.NewProvider(oidc.ClientContext(ctx, p.Client), p.settings.Issuer)
+	found, err := oidc.NewProvider(oidc.ClientContext(ctx, p.Client), p.env.Settings.Portal.Issuer)
 	if err != nil {
-		return nil, Unusable(err)
+		return nil, p.Unusable(err)
 	}
 	p.discovered.Store(found)
 	return found, nil
@@ -77,7 +93,7 @@ func (p *Provider) Verify(ctx context.Context, token string) (claims bearer.Clai
 	if err != nil {
 		return claims, err
 	}
-	verified, err := found.Verifier(&oidc.Config{ClientID: cmp.Or(p.settings.Audience, p.settings.ClientID)}).Verify(ctx, token)
+	verified, err := found.Verifier(&oidc.Config{ClientID: cmp.Or(p.env.Settings.Portal.Audience, p.env.Settings.Portal.ClientID)}).Verify(ctx, token)
 	if _, expired := errors.AsType[*oidc.TokenExpiredError](err); expired {
 		return claims, errExpired
 	}
@@ -95,7 +111,7 @@ func (p *Provider) servesKeys(ctx context.Context, found *oidc.Provider) error {
 	_ = found.Claims(&document) // it was read as JSON before
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, document.Keys, nil)
 	if err != nil {
-		return Unusable(err)
+		return p.Unusable(err)
 	}
 	return p.Send(request)
 }
@@ -104,11 +120,11 @@ func (p *Provider) servesKeys(ctx context.Context, found *oidc.Provider) error {
 func (p *Provider) Send(request *http.Request) error {
 	reply, err := p.Client.Do(request)
 	if err != nil {
-		return Unusable(err)
+		return p.Unusable(err)
 	}
 	defer reply.Body.Close()
 	if reply.StatusCode != http.StatusOK {
-		return Unusable(errors.New(reply.Status))
+		return p.Unusable(errors.New(reply.Status))
 	}
 	return nil
 }

@@ -95,7 +95,7 @@ func (f *flow) redeem(r *http.Request) (any, error) {
 		return nil, addon.BadRequest.Errorf("the provider did not complete the sign-in (%.100s): try again", code)
 	}
 	if err != nil {
-		return nil, access.Unusable(err)
+		return nil, f.provider.Unusable(err)
 	}
 	credential, id := signin.NewCredential()
 	session := signin.Session{ID: id, Device: deviceName(r.UserAgent()), Since: time.Now()}

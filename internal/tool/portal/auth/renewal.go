@@ -14,7 +14,6 @@ import (
 	"github.com/coreos/go-oidc/v3/oidc"
 	"golang.org/x/oauth2"
 
-	"mothership/internal/addon/access"
 	"mothership/internal/addon/signin"
 	"mothership/internal/engine/recent"
 )
@@ -104,7 +103,7 @@ func (f *flow) trade(ctx context.Context, credential string) error {
 		return cmp.Or(f.store.End(session.ID), signin.ErrEnded)
 	}
 	if err != nil {
-		return access.Unusable(err)
+		return f.provider.Unusable(err)
 	}
 	return f.save(ctx, credential, session, tokens, token)
 }
