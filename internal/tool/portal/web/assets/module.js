@@ -36,7 +36,7 @@ function generationList(subject, steps) {
     h("div", {}, h("strong", {}, `Generation ${step.generation}`), " ",
       h("small", {}, [step.version && `version ${step.version}`, step.commit.slice(0, 7), when(step.at)].filter(Boolean).join(" · ")),
       step.changes.map((change) => h("div", {}, change)), step.snapshot && muted(`Its data is kept as of ${when(step.snapshot)}.`)),
-    step.current ? badge("ok", "current") : actionButton(step.generation < current ? "Roll back" : "Return to this", { verb: "rollback", subject, to: step.generation }));
+    step.current ? badge("ok", "current") : actionButton(step.generation < current ? "Roll back" : "Roll forward", { verb: "rollback", subject, to: step.generation }));
   return steps.length > 0 ? h("ul", { class: "lines" }, steps.map(line)) : muted("It has none yet. The next update records the first.");
 }
 

@@ -5,8 +5,8 @@ import { when } from "./time.js";
 /** @param {Instance} instance */
 function faultOf({ fault, reason, phase }) {
   if (!fault) return reason;
-  const detail = `${fault.class}, ${fault.count}×, ${when(fault.at)}`;
-  if (!fault.recovered) return [reason, muted(detail)];
+  const detail = fault.count > 1 ? `${fault.count} times in a row, last on ${when(fault.at)}` : when(fault.at);
+  if (!fault.recovered) return [reason, muted(detail), fault.class === "permanent" && muted("It is not tried again until the cause is gone.")];
   return [reason, muted(`${phase === "ready" ? "recovered from" : "an earlier fault:"} ${fault.reason} (${detail})`)];
 }
 
