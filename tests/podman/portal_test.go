@@ -123,10 +123,12 @@ func TestTheExecutorRefusesWhatIsForgedReplayedOrStale(t *testing.T) {
 	executor := p.StartExecutor()
 	for _, request := range []string{
 		`"remove", "subject": "shop"`, `"exec", "subject": "shop"`, `"stop", "subject": "--force"`, `"stop"`, `"ack", "subject": "--clear", "days": 1`,
+		`"run", "subject": "shop"`, `"run", "subject": "shop", "job": "--help"`,
 	} {
 		p.Want(400, `POST /actions/plan {"verb": `+request+`}`)
 	}
 	p.Want(404, `POST /actions/plan {"verb": "stop", "subject": "absent"}`)
+	p.Want(404, `POST /actions/plan {"verb": "run", "subject": "shop", "job": "absent"}`, "has no job")
 	p.Want(409, `POST /actions {"ticket": "forged"}`)
 
 	stop, restart, later := confirmationOf(p, "stop"), confirmationOf(p, "restart"), confirmationOf(p, "start")
