@@ -199,6 +199,12 @@ func TestTheExecutorDoesOnlyWhatItsPlanShowed(t *testing.T) {
 	s.Run("mothership", "pin", "shop")
 	p.Want(409, pin, "has changed since")
 
+	s.Run("mothership", "unpin", "shop")
+	update := confirmationOf(p, "update")
+	s.Run("mothership", "pin", "--until", "1d")
+	p.Want(409, update, "has changed since")
+	p.Want(409, `POST /actions/plan {"verb": "update", "subject": "shop"}`, "The site is pinned")
+
 	s.Deploy("identity", `"version": "1"`, nil)
 	p.Want(409, `POST /actions/plan {"verb": "stop", "subject": "identity"}`, "foundation module", "mothership stop identity --force")
 }

@@ -71,21 +71,22 @@ func downtimeEffects(request action.Request, t target, effects []string) ([]stri
 
 func (e *executor) updateEffects(ctx context.Context, request action.Request, t target) ([]string, error) {
 	if request.Subject != "" {
-		return moduleUpdateEffects(t), nil
+		return moduleUpdateEffects(t)
 	}
 	preview, err := e.preview(ctx, "update", "--dry-run")
 	return []string{"The nightly run starts now, with whatever the repositories hold at that moment. This is what they hold now:", preview}, err
 }
 
-func moduleUpdateEffects(t target) []string {
-	const safety = "If anything changes, the app is stopped for a snapshot of its data. A release that fails its tests is rolled back."
-	switch {
-	case t.pin != "":
-		return []string{t.name + " is pinned, so it gets no new release or image. To update it, unpin it first."}
-	case t.held:
-		return []string{"The repository of " + t.name + " is pulled. Its held release is not tried again, unless that has changed.", safety}
+// moduleUpdateEffects refuses under a pin. The command would pass it, and the plan of a pin promises that no release comes.
+func moduleUpdateEffects(t target) ([]string, error) {
+	if t.pin != "" {
+		return nil, addon.Conflict.Errorf("%s: unpin it first", strings.TrimSuffix(t.pin, "."))
 	}
-	return []string{"The repository of " + t.name + " is pulled, and the newest release there is installed, unless it is held or pinned.", safety}
+	pull := "The repository of " + t.name + " is pulled, and the newest release there is installed."
+	if t.held {
+		pull = "The repository of " + t.name + " is pulled, and a new release there is installed. The held one is not tried again."
+	}
+	return []string{pull, "If anything changes, the app is stopped for a snapshot of its data. A release that fails its tests is rolled back."}, nil
 }
 
 func (e *executor) rollbackEffects(ctx context.Context, request action.Request) ([]string, error) {

@@ -1,6 +1,7 @@
 package executor
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -25,7 +26,7 @@ type target struct {
 	faults []problem.Problem
 	// held says that an update would not try the latest release again.
 	held bool
-	// pin is the one that an update would obey, or a pin or an unpin would replace, and snapshot the one that a rollback would restore.
+	// pin is the one that keeps an update away, or that a pin or an unpin would replace, and snapshot the one that a rollback would restore.
 	pin, snapshot string
 }
 
@@ -44,7 +45,7 @@ func (e *executor) find(ctx context.Context, request action.Request) (t target, 
 		return target{name: "the site"}, nil
 	}
 	now := status.Now(ctx, e.env)
-	problems := slices.DeleteFunc(now.Problems, func(p problem.Problem) bool { return p.Subject != t.name })
+	problems := about(t.name, now.Problems)
 	if request.Verb == action.Ack {
 		t.faults = slices.DeleteFunc(problems, func(p problem.Problem) bool { return !p.IsFault() && p.Acked == nil })
 		if len(t.faults) == 0 {
@@ -61,7 +62,7 @@ func (e *executor) find(ctx context.Context, request action.Request) (t target, 
 	t.foundation = slices.ContainsFunc(modules, func(m module.Module) bool { return m.Name == t.name && m.IsFoundation() })
 	switch request.Verb {
 	case action.Update:
-		t.pin = pinAmong(problems)
+		t.pin = cmp.Or(pinAmong(problems), pinAmong(about("site", now.Problems)))
 		t.held = slices.ContainsFunc(problems, func(p problem.Problem) bool { return p.Kind == problem.Held })
 	case action.Pin, action.Unpin:
 		t.pin = pinAmong(problems)
@@ -73,6 +74,10 @@ func (e *executor) find(ctx context.Context, request action.Request) (t target, 
 		t.snapshot, err = e.snapshotOf(t.name, request.To)
 	}
 	return t, err
+}
+
+func about(subject string, problems []problem.Problem) []problem.Problem {
+	return slices.DeleteFunc(slices.Clone(problems), func(p problem.Problem) bool { return p.Subject != subject })
 }
 
 func pinAmong(problems []problem.Problem) string {
