@@ -144,6 +144,14 @@ func TestAReleaseFromAStoreWaitsForConsentAndAnswers(t *testing.T) {
 	s.door(0, "add @ --allow capability:NET_ADMIN")
 	s.Write(s.data("data+db/rows"), "one")
 
+	id := s.inspect("web-1").ID
+	const isolated = `"isolate":"strict"`
+	harness.Contains(t, s.call("GET /networks/json"), isolated)
+	s.door(0, "set @ --allow other-apps", "isolated: true -> false")
+	if networks := s.call("GET /networks/json"); strings.Contains(networks, isolated) || s.inspect("web-1").ID != id || s.address("web-1") == "" {
+		t.Errorf("the networks are %s, and its container is %+v", networks, s.inspect("web-1"))
+	}
+
 	untouched := s.untouched("web-1")
 	asking := webService("cap_add: [net_admin]", "privileged: true",
 		"volumes: ['${APP_DATA_DIR}/data/db:/all/db', '${ROOT_FOLDER_HOST}/media/my films:/films:ro']")

@@ -48,6 +48,6 @@ func liveCheck(ctx context.Context, env local.Env) error {
 	}
 	name := "zztest-" + strings.ToLower(rand.Text()[:8])
 	_, err = client.CreateVolume(ctx, name, "", nil, nil)
-	_, refusal := client.CreateNetwork(ctx, name, false, nil, nil)
+	_, refusal := client.CreateNetwork(ctx, name, api.NetworkOptions{})
 	return errors.Join(err, refusal, client.RemoveNetwork(ctx, name), client.RemoveVolume(ctx, name))
 }

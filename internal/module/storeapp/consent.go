@@ -10,6 +10,7 @@ import (
 	"mothership/internal/site"
 	"mothership/internal/site/problem"
 	"mothership/internal/workload/conversion"
+	"mothership/internal/workload/topology"
 )
 
 // The words of --allow. One that ends in a colon is followed by a name.
@@ -24,7 +25,8 @@ const (
 )
 
 var words = []string{
-	conversion.AllowSocket, privileged, hostNetwork, unconfined, capability + "NAME", device + "PATH", hostPath + "PATH", hostPort + "NUMBER/tcp",
+	conversion.AllowSocket, privileged, hostNetwork, topology.AllowOtherApps, unconfined,
+	capability + "NAME", device + "PATH", hostPath + "PATH", hostPort + "NUMBER/tcp",
 }
 
 // CheckWord refuses a word of --allow that no app could ask for.

@@ -32,6 +32,9 @@ func OfModuleIn(dir string, m module.Module) (engine.Graph, finding.List) {
 	if err != nil {
 		found.Errorf(module.File(m.Name), ImagesField, "%s", err)
 	}
+	if g, err = withIsolation(g, m); err != nil {
+		found.Errorf(module.File(m.Name), module.AllowField, "%s", err)
+	}
 	return g, found
 }
 

@@ -55,6 +55,8 @@ type Network struct {
 	Subnets  []netip.Prefix `json:"subnets,omitempty"`
 	// External networks belong to no topology, and are never removed.
 	External bool `json:"external,omitempty"`
+	// Isolated networks lead to no other network of Podman's.
+	Isolated bool `json:"isolated,omitempty"`
 }
 
 // A Volume is the spec of a node of KindVolume.

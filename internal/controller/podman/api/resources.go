@@ -26,10 +26,26 @@ func (c *Client) Networks(ctx context.Context) ([]Network, error) {
 	})
 }
 
+// NetworkOptions say how a network is made.
+type NetworkOptions struct {
+	Internal, Isolated bool
+	Subnets            []netip.Prefix
+	Labels             map[string]string
+}
+
+// strictIsolation blocks the way to every other network. The value "true" would block only the way to other isolated ones.
+const strictIsolation = "strict"
+
+// IsIsolated reports whether a network leads to no other network of Podman's.
+func IsIsolated(n Network) bool { return n.Options[networks.IsolateOption] == strictIsolation }
+
 // CreateNetwork makes a network on which names resolve, unless it exists. Without subnets, Podman picks one.
-func (c *Client) CreateNetwork(ctx context.Context, name string, internal bool, subnets []netip.Prefix, labels map[string]string) (Network, error) {
-	wanted := Network{Name: name, Driver: "bridge", DNSEnabled: true, Internal: internal, Labels: labels}
-	for _, subnet := range subnets {
+func (c *Client) CreateNetwork(ctx context.Context, name string, options NetworkOptions) (Network, error) {
+	wanted := Network{Name: name, Driver: "bridge", DNSEnabled: true, Internal: options.Internal, Labels: options.Labels}
+	if options.Isolated {
+		wanted.Options = map[string]string{networks.IsolateOption: strictIsolation}
+	}
+	for _, subnet := range options.Subnets {
 		block := net.IPNet{IP: subnet.Addr().AsSlice(), Mask: net.CIDRMask(subnet.Bits(), subnet.Addr().BitLen())}
 		wanted.Subnets = append(wanted.Subnets, networks.Subnet{Subnet: networks.IPNet{IPNet: block}})
 	}
@@ -51,14 +67,21 @@ func SubnetsOf(n Network) (subnets []netip.Prefix) {
 	return subnets
 }
 
-// Reconnect gives a container that does not run other options on one of its networks.
+// Disconnect takes a container off a network, if it is on it.
+func (c *Client) Disconnect(ctx context.Context, id, name string) error {
+	err := c.change(ctx, callLimit, func(ctx context.Context) error { return network.Disconnect(ctx, name, id, nil) })
+	if mentions(err, "is not connected") {
+		return nil
+	}
+	return err
+}
+
+// Reconnect puts a container on a network with the given options, in place of those that it has there.
 func (c *Client) Reconnect(ctx context.Context, id, name string, options networks.PerNetworkOptions) error {
-	return c.change(ctx, callLimit, func(ctx context.Context) error {
-		if err := network.Disconnect(ctx, name, id, nil); err != nil && !mentions(err, "is not connected") {
-			return err
-		}
-		return network.Connect(ctx, name, id, &options)
-	})
+	if err := c.Disconnect(ctx, id, name); err != nil {
+		return err
+	}
+	return c.change(ctx, callLimit, func(ctx context.Context) error { return network.Connect(ctx, name, id, &options) })
 }
 
 // RemoveNetwork removes a network that may be gone. It fails if a container is on it.

@@ -44,6 +44,8 @@ func (d *Driver) diffNetwork(name string, live *object) engine.Diff {
 		return engine.Alarm("network-changed", unchangeable, "internal", network.Internal)
 	case slices.ContainsFunc(spec.Subnets, func(subnet netip.Prefix) bool { return !slices.Contains(subnets, subnet) }):
 		return engine.Alarm("network-changed", unchangeable, "subnet", subnets)
+	case d.changesIsolation(name):
+		return engine.UpdateFor(engine.Set(engine.Interrupts, "isolated", !spec.Isolated, spec.Isolated))
 	}
 	return engine.Diff{}
 }
@@ -53,13 +55,20 @@ func (d *Driver) doNetwork(ctx context.Context, w Work) error {
 		d.locked(func() { d.Record.AdoptedNetworks[w.Name] = true })
 		return nil
 	}
+	if w.Action == engine.Update {
+		return d.remakeNetwork(ctx, w.Name)
+	}
 	spec, labels := d.networkSpecs[w.Name], d.Key.Labels(d.Record.Name)
 	if spec.External {
 		labels = map[string]string{store.LabelExternal: d.Key.Digest("site")}
 	}
-	made, err := d.Client.CreateNetwork(ctx, w.Name, spec.Internal, spec.Subnets, labels)
+	return d.createNetwork(ctx, w.Name, spec, labels)
+}
+
+func (d *Driver) createNetwork(ctx context.Context, name string, spec topology.Network, labels map[string]string) error {
+	made, err := d.Client.CreateNetwork(ctx, name, api.NetworkOptions{Internal: spec.Internal, Isolated: spec.Isolated, Subnets: spec.Subnets, Labels: labels})
 	if err == nil {
-		d.locked(func() { d.networks[w.Name] = made })
+		d.locked(func() { d.networks[name] = made })
 	}
 	return err
 }
