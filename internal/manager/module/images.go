@@ -48,7 +48,7 @@ func assignImages(root site.Root, name string, fields *jsondoc.Object, asked []s
 		if err != nil {
 			return err
 		}
-		jsondoc.Child(fields, topology.ImagesField).Set(container, image)
+		topology.TakeImage(fields, j.CurrentGraph(), container, specs[container], image)
 	}
 	return nil
 }

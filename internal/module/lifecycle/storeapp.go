@@ -55,5 +55,8 @@ func (s *Session) upgrade(m module.Module) (module.Upgrade, error) {
 	if err == nil {
 		upgrade.Merged, err = storeapp.Complete(s.env, s.site, upgrade.Merged, upgrade.Dir)
 	}
+	if err == nil {
+		upgrade.Merged, err = s.withoutLapsedImages(upgrade.Merged)
+	}
 	return upgrade, err
 }
