@@ -90,7 +90,7 @@ func (r reader) fields() (fields []Field) {
 func (r reader) field() Field {
 	f := Field{
 		Variable: r.text("env_variable"), Type: strings.ToLower(r.text("type")), Label: r.text("label"), Hint: r.text("hint"),
-		Default: r.verbatim("default"), min: r.number("min", 1<<30), max: r.number("max", 1<<30),
+		Default: r.value("default"), min: r.number("min", 1<<30), max: r.number("max", 1<<30),
 		pattern: r.verbatim("regex"), patternError: r.text("pattern_error"), encoding: strings.ToLower(r.text("encoding")),
 	}
 	f.Required = r.boolean("required", false) && f.Default == "" && f.Type != Random

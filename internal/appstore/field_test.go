@@ -52,6 +52,15 @@ func TestAStoreCannotSetTheSitesVariablesOrASecret(t *testing.T) {
 	}
 }
 
+func TestADefaultThatIsANumberHasItsShortestForm(t *testing.T) {
+	for written, want := range map[string]string{`10.0`: "10", `1e3`: "1000", `0.5`: "0.5", `"10.0"`: "10.0", `true`: "true"} {
+		app, err := parsed(`{"form_fields": [{"type": "text", "env_variable": "A", "default": ` + written + `}]}`)
+		if err != nil || app.Fields[0].Default != want {
+			t.Errorf("%s: got %+v and %v, want %q", written, app.Fields, err, want)
+		}
+	}
+}
+
 func TestThePushKeysAreAPair(t *testing.T) {
 	app, _ := parsed(`{"generate_vapid_keys": true}`)
 	values := map[string]string{}

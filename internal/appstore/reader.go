@@ -2,6 +2,7 @@ package appstore
 
 import (
 	"fmt"
+	"strconv"
 	"strings"
 
 	"mothership/internal/files/finding"
@@ -43,6 +44,18 @@ func (r reader) verbatim(key string) string {
 	if value != nil && !isScalar || strings.Contains(text, "\x00") {
 		r.errorf(key, "must be a text")
 		return ""
+	}
+	return text
+}
+
+// value returns what an app gets for a key. As under Runtipi, the number 10.0 is "10".
+func (r reader) value(key string) string {
+	text := r.verbatim(key)
+	if _, isText := r.doc.Get(key).(string); isText {
+		return text
+	}
+	if number, err := strconv.ParseFloat(text, 64); err == nil {
+		return strconv.FormatFloat(number, 'f', -1, 64)
 	}
 	return text
 }
