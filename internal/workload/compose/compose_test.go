@@ -53,6 +53,20 @@ func TestLimits(t *testing.T) {
 	}
 }
 
+func TestASlipInAServiceIsNamed(t *testing.T) {
+	for line, want := range map[string]string{
+		"enviroment: {A: b}":    "services.a.enviroment: Compose has no such key",
+		"ports: 80":             "services.a.ports must be a list",
+		"x-route: 8080":         "services.a.x-route: must be a mapping",
+		"x-route: [port: 8080]": "services.a.x-route: must be a mapping",
+		"x-route: {port: }":     "services.a.x-route: must be a mapping",
+	} {
+		if _, _, err := importText(t, "services: {a: {image: a, "+line+"}}"); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v, want %q", line, err, want)
+		}
+	}
+}
+
 func TestFilesThatItNames(t *testing.T) {
 	others := []string{
 		"sub/ports.yaml", "services: {a: {image: a, ports: ['1-65535:1-65535']}}", "sub/include.yaml", "include: [ports.yaml]",

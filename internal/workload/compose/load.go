@@ -165,7 +165,17 @@ func withoutValues(path string, err error) error {
 	if err == nil {
 		return nil
 	}
-	return fmt.Errorf("%s: %s", path, quotesValue.ReplaceAllString(err.Error(), "$1"))
+	text := quotesValue.ReplaceAllString(err.Error(), "$1")
+	return fmt.Errorf("%s: %s", path, plainly(path, text))
+}
+
+// plainly puts the words of compose-go's schema check into those of a person.
+func plainly(path, message string) string {
+	return strings.NewReplacer(
+		"validating "+path+": ", "",
+		" false schema", ": Compose has no such key: check its spelling and its indentation",
+		"must be a array", "must be a list",
+	).Replace(message)
 }
 
 // outerVariables win over .env. A module has its own in place of the shell's, which the night does not have.

@@ -71,7 +71,8 @@ func (c *converter) validate() (found finding.List) {
 		return found
 	}
 	_, mistakes := topology.Load(path, nil)
-	inTopology := strings.NewReplacer("nodes.network/", "networks.", "nodes.volume/", "volumes.", "nodes.", "services.", ".spec.", ".")
+	inTopology := strings.NewReplacer("nodes.network/", "networks.", "nodes.volume/", "volumes.", "nodes.", "services.",
+		".spec.route", "."+routeKey, ".spec.", ".")
 	for _, mistake := range mistakes {
 		if mistake.Severity == finding.Error {
 			found.Errorf(c.shownFile(), inTopology.Replace(mistake.Field), "%s", mistake.Message)

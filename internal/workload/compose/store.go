@@ -92,14 +92,27 @@ const routeKey = "x-route"
 
 // route is the service's route: its x-route, or ours if it has the pages of an app from a store.
 func (s *service) route() (route mapping) {
-	if given, isMap := s.config.Extensions[routeKey].(map[string]any); isMap && s.app == nil {
-		for _, key := range slices.Sorted(maps.Keys(given)) {
+	if s.app == nil {
+		return s.givenRoute()
+	}
+	if s.app.route != nil && s.app.route.Service == s.id {
+		route.put("port", s.app.route.Port)
+		route.set("tls", s.app.route.TLS)
+	}
+	return route
+}
+
+// givenRoute reads x-route. The topology checks its keys.
+func (s *service) givenRoute() (route mapping) {
+	written := s.config.Extensions[routeKey]
+	given, _ := written.(map[string]any)
+	for _, key := range slices.Sorted(maps.Keys(given)) {
+		if given[key] != nil {
 			route.put(key, fmt.Sprint(given[key]))
 		}
 	}
-	if s.app != nil && s.app.route != nil && s.app.route.Service == s.id {
-		route.put("port", s.app.route.Port)
-		route.set("tls", s.app.route.TLS)
+	if written != nil && len(route) == 0 {
+		s.refusals.Errorf(s.shownFile(), s.at+"."+routeKey, "must be a mapping with the container's port, such as {port: 3000}")
 	}
 	return route
 }
