@@ -64,6 +64,7 @@ func TestBackupALostMachineComesBack(t *testing.T) {
 	sql("DELETE FROM orders")
 	f.inside("web", "rm /files/*")
 	f.door(1, "backup run", "is empty")
+	f.door(0, "stop shop")
 	f.door(1, "restore shop", "--yes")
 	f.waitsForJob("tidy", "mothership restore shop --yes")
 	if got := look(); got != want {

@@ -49,7 +49,7 @@ func TestAStoppedModuleStaysStoppedUntilStart(t *testing.T) {
 	s.says(0, "module-manager list", "stopped by owner")
 	for line, status := range map[string]int{
 		"module-manager update shop --force": 0, "module-manager reconcile shop --apply": 0, "module-manager drift shop": 0,
-		"module-manager modify shop --set description=mine": 0, "module-manager rollback shop --yes": 1, "module-manager restart shop": 1,
+		"module-manager modify shop --set description=mine": 0, "module-manager restart shop": 1,
 		"module-manager test shop": 1, "module-manager exec shop db -- sh": 1, "container-manager resume @": 1,
 		"container-manager restart @": 1, "container-manager start @": 1,
 	} {

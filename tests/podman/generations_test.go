@@ -338,6 +338,31 @@ func TestARollbackOnPurposeShowsHoldsAndIsUndone(t *testing.T) {
 	harness.Contains(t, s.Read("config/shop.json"), "mine")
 }
 
+func TestOnlyARollbackThatSucceedsEndsAStop(t *testing.T) {
+	s := newShopModule(t)
+	s.ship(1, "update.sh", `[ ! -e "$WORK/refuse" ]`)
+	s.night(0)
+	s.release(2, "")
+	s.ship(2)
+	s.night(0)
+	s.write("damaged")
+	s.watch()
+	s.says(0, "module-manager stop shop")
+	s.says(1, "module-manager rollback shop", "It is stopped now, and is started once it has gone back.", "--yes")
+	s.staysDown("web")
+
+	s.Write("refuse", "")
+	s.says(2, "module-manager rollback shop --yes", "It is stopped, as you left it.")
+	s.staysDown("web")
+	s.says(0, "tappaas-cicd status", "stopped")
+
+	harness.Must(t, os.Remove(s.Path("refuse")))
+	s.says(0, "module-manager rollback shop --yes")
+	s.is(1, "one", 2)
+	s.isAside("damaged")
+	s.heals("web", "POST /containers/@-web/kill")
+}
+
 func TestOldGenerationsGoWithTheirFiles(t *testing.T) {
 	s := newShopModule(t)
 	s.Write("config/site.json", s.Run("jq", ".snapshotRetention = 2", "config/site.json").Stdout)

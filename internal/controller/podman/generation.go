@@ -125,6 +125,9 @@ func (c moduleCall) prepare(ctx context.Context, t *driver.Topology, g engine.Gr
 	if c.detail.Follow {
 		goal.Options.Images = rollout.Following
 	}
+	if c.detail.Back != nil && t.Record.Stopped != nil { // the module's lock keeps the watcher from starting it on today's data
+		t.Record.Stopped, t.Record.Paused = nil, false
+	}
 	if back := c.detail.Back; back != nil && t.Journal.Generation(back.To) != nil {
 		if goal, err = attempt.Back(t, *back); err != nil {
 			return refusal, false, err

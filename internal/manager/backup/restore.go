@@ -47,7 +47,7 @@ func restore(ctx context.Context, s *session, call *cli.Call) error {
 	if len(chosen) < len(only) || kit.Topology != subject.Topology || kit.Module != subject.Module {
 		return fmt.Errorf("the backup %s is of topology %s, and has: %s", entry.Short(), kit.Topology, describe(kit.Places))
 	}
-	question := fmt.Sprintf("%s goes back to its backup %s of %s: generation %d, with %s. What that displaces is set aside. Restore it?",
+	question := fmt.Sprintf("%s goes back to its backup %s of %s: generation %d, with %s. What that displaces is set aside, and the app is started. Restore it?",
 		name, entry.Short(), history.Time(entry.At), entry.Generation, describe(chosen))
 	if err := call.Confirm(question); err != nil {
 		return err

@@ -46,6 +46,10 @@ func (u *update) safeguard(ctx context.Context) error {
 	if err := u.takeSnapshot(ctx, services); err != nil {
 		return fmt.Errorf("it was not updated, since %w", err)
 	}
+	if u.wasStopped { // its tests cannot pass, and must not start it
+		u.baseline.Failures = append([]string{}, u.history.Tolerated...)
+		return nil
+	}
 	u.baseline = u.testCurrent(ctx)
 	if u.baseline.refusal != nil {
 		return fmt.Errorf("it was not updated, since %w", u.baseline.refusal)

@@ -95,7 +95,11 @@ func (u *update) aimBack(choice history.Choice) (sentences []string, err error) 
 		sentences = append(sentences, "The files of that generation are unknown, so none of its scripts runs.")
 	}
 	data, err := u.dataSentences(choice)
-	return append(sentences, data...), err
+	sentences = append(sentences, data...)
+	if u.wasStopped {
+		sentences = append(sentences, "It is stopped now, and is started once it has gone back.")
+	}
+	return sentences, err
 }
 
 func changedFields(from, to module.Module) (keys []string) {

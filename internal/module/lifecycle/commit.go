@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"mothership/internal/engine"
+	"mothership/internal/module"
 	"mothership/internal/workload/history"
 	"mothership/internal/workload/secret"
 )
@@ -82,6 +83,9 @@ func (u *update) refreshFolder(ctx context.Context) error {
 // finishCommit follows the move of the pointer. If it fails, the attempt stays on record, and a recovery does it again.
 func (u *update) finishCommit(ctx context.Context) error {
 	if err := secret.Keep(u.env.Config, u.Name); err != nil {
+		return err
+	}
+	if err := module.StoreStop(u.env.Config, u.Name, nil); err != nil { // a rollback has started it
 		return err
 	}
 	if _, _, err := u.step(ctx, history.Request{Action: history.Commit, Number: u.history.Current, Keep: u.history.Numbers()}); err != nil {

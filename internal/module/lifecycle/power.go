@@ -125,6 +125,25 @@ func errNoGuestControl(name, why string) error {
 
 func (u *update) hasContainers() bool { return slices.Contains(u.record.Wired, topology.Service) }
 
+// runsOnlyContainers reports whether a module has containers, and neither a guest nor a stop.sh.
+func (s *Session) runsOnlyContainers(m module.Module) bool {
+	u, err := s.deployed(m)
+	return err == nil && u.hasContainers() && len(u.guests()) == 0 && !u.has(stopScript)
+}
+
+// stopAgain follows a rollback of a stopped module that did not succeed. The owner's stop then still holds.
+func (u *update) stopAgain(ctx context.Context) error {
+	stop, _ := module.ReadStop(u.env.Config, u.Name) // a record that cannot be read still gives a stop
+	if stop == nil {
+		return nil
+	}
+	if err := u.stopServices(ctx, stop); err != nil {
+		return err
+	}
+	u.result.Data = append(u.result.Data, "It is stopped, as you left it.")
+	return nil
+}
+
 func (u *update) guests() []service {
 	return slices.DeleteFunc(u.wired(), func(s service) bool { return !s.IsGuest() })
 }

@@ -42,7 +42,10 @@ func (u *update) undoMerge(ctx context.Context) error {
 }
 
 // closeAttempt records that the config is the earlier one again.
-func (u *update) closeAttempt() error {
+func (u *update) closeAttempt(ctx context.Context) error {
+	if err := u.stopAgain(ctx); err != nil {
+		return err
+	}
 	if a := u.record.Attempt; a.OnPurpose { // the release that it was to leave runs on
 		u.record.Rejected = a.Rejected
 	}
@@ -70,7 +73,7 @@ func (u *update) abandon(ctx context.Context, cause error) error {
 	if err := u.undoMerge(ctx); err != nil {
 		return errors.Join(cause, err)
 	}
-	return errors.Join(cause, u.closeAttempt())
+	return errors.Join(cause, u.closeAttempt(ctx))
 }
 
 // rollBack brings the current generation back, and tests it.
@@ -80,7 +83,7 @@ func (u *update) rollBack(ctx context.Context, cause error) error {
 	if !u.isGated() { // nothing is new, and no snapshot was taken
 		u.result.Broken = true
 		_, _, err := u.step(ctx, history.Request{Action: history.Abort})
-		return errors.Join(cause, err, u.closeAttempt())
+		return errors.Join(cause, err, u.closeAttempt(ctx))
 	}
 	u.result.Action, u.result.Fatal, u.result.Reason = runlog.RolledBack, true, cause.Error()
 	u.result.Interrupted = errors.Is(cause, errInterrupted)
@@ -103,7 +106,7 @@ func (u *update) rollBack(ctx context.Context, cause error) error {
 	if !finished {
 		return errors.Join(err, u.saveRecord()) // the attempt stays on record, and a recovery goes on with it
 	}
-	return errors.Join(err, u.closeAttempt())
+	return errors.Join(err, u.closeAttempt(ctx))
 }
 
 // restore stops the new release, puts back data, config and services, and only then starts the old containers.

@@ -66,6 +66,8 @@ type update struct {
 	rollbackTarget []module.Dependency
 	// remains says what the step at which an installation failed may have left. Nothing undoes that step's work.
 	remains string
+	// wasStopped says that the owner has stopped the module, and now rolls it back.
+	wasStopped bool
 	// withoutServices leaves the services alone.
 	withoutServices bool
 	// newSecret writes the value that this update is to apply, or is nil.
@@ -188,8 +190,10 @@ func (u *update) open(ctx context.Context) (proceed bool, err error) {
 		u.result.Action, u.result.Reason, u.result.Version = runlog.Skipped, m.Dormant(), m.Version()
 		return false, nil
 	}
-	if why := module.WhyStopped(u.env.Config, m.Name); why != "" {
-		u.result.Action, u.result.Reason, u.result.Version = runlog.Skipped, why, m.Version()
+	whyStopped := module.WhyStopped(u.env.Config, m.Name)
+	u.wasStopped = whyStopped != ""
+	if u.wasStopped && (u.purpose != toGeneration || !u.runsOnlyContainers(m)) {
+		u.result.Action, u.result.Reason, u.result.Version = runlog.Skipped, whyStopped, m.Version()
 		return false, nil
 	}
 	if m, err = u.afterRecovery(ctx, m); err != nil {
@@ -207,6 +211,9 @@ func (u *update) open(ctx context.Context) (proceed bool, err error) {
 	reply, _, err := u.step(ctx, u.openRequest())
 	if err != nil {
 		return false, fmt.Errorf("it was not updated, since %w", err)
+	}
+	if u.wasStopped {
+		return true, nil
 	}
 	if reply.Paused != "" {
 		u.result.Action, u.result.Reason = runlog.Skipped, reply.Paused
