@@ -140,6 +140,10 @@ func aPrivateRouteIsClosed(r *routed) {
 	isPrivate()
 	r.Write("other.yaml", strings.ReplaceAll(r.topologyText(notebook("web", "9", "route: {port: 8080, host: Wiki.Example.org}")), r.word, r.word+"b"))
 	r.manager(1, "apply other.yaml", `belongs to "@"`)
+	r.Write("other.yaml", strings.Replace(r.Read("other.yaml"), "Wiki.", "taken.", 1))
+	r.manager(0, "apply other.yaml")
+	r.says(1, "mothership set shop --domain taken.example.org", "belongs to", "undone")
+	r.manager(0, "remove @b")
 	r.gets(inside, wikiURL, "200 2")
 
 	// Caddy starts with its routes and its certificates, and nothing of ours.

@@ -72,9 +72,9 @@ func modify(ctx context.Context, call *cli.Call) error {
 	if err != nil {
 		return fmt.Errorf("the change is saved, and not applied yet: %w", err)
 	}
-	if result.Action == runlog.RolledBack { // or it would fail again every night
+	if result.Action == runlog.RolledBack || isRouteRefused(call, after, result) { // or it would fail again every night
 		if err := putBack(context.WithoutCancel(ctx), call, before); err != nil {
-			return fmt.Errorf("the update was rolled back (%s), and your change could not be undone: %w", result.Reason, err)
+			return fmt.Errorf("the update failed (%s), and your change could not be undone: %w", result.Reason, err)
 		}
 		call.Env.Log.Warnf("your change to %s is undone too", before.Name)
 		if asksForPrivate(call) && proxy.Serves(call.Env, after) {

@@ -11,7 +11,9 @@ import (
 	"mothership/internal/engine"
 	"mothership/internal/files/jsondoc"
 	"mothership/internal/module"
+	"mothership/internal/module/lifecycle"
 	"mothership/internal/proxy"
+	"mothership/internal/site/runlog"
 	"mothership/internal/site/zones"
 	"mothership/internal/workload/topology"
 )
@@ -27,6 +29,11 @@ func asksForRoute(call *cli.Call) bool { return call.IsSet("domain") || call.IsS
 
 func asksForPrivate(call *cli.Call) bool {
 	return strings.EqualFold(call.String("access"), topology.Private)
+}
+
+// isRouteRefused reports whether an update for --domain or --access has failed before it changed anything.
+func isRouteRefused(call *cli.Call, m module.Module, result runlog.ModuleResult) bool {
+	return asksForRoute(call) && result.IsFailure() && !result.Broken && lifecycle.ReadState(call.Env.Config, m).Edited
 }
 
 func copyAccess(to, from *jsondoc.Object) {
