@@ -55,7 +55,7 @@ func TestLimits(t *testing.T) {
 
 func TestASlipInAServiceIsNamed(t *testing.T) {
 	for line, want := range map[string]string{
-		"enviroment: {A: b}":    "services.a.enviroment: Compose has no such key",
+		"enviroment: {A: b}":    "services.a.enviroment: Compose has no such key", //nolint:misspell // the slip is the input
 		"ports: 80":             "services.a.ports must be a list",
 		"x-route: 8080":         "services.a.x-route: must be a mapping",
 		"x-route: [port: 8080]": "services.a.x-route: must be a mapping",
