@@ -66,6 +66,7 @@ func TestBackupALostMachineComesBack(t *testing.T) {
 	f.door(1, "backup run", "is empty")
 	f.door(0, "stop shop")
 	f.door(1, "restore shop", "--yes")
+	f.door(0, "restore shop --yes")
 	f.waitsForJob("tidy", "mothership restore shop --yes")
 	if got := look(); got != want {
 		t.Fatalf("restored %s, want %s", got, want)
