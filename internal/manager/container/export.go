@@ -32,7 +32,7 @@ func exportCommand() *cli.Command {
 var quantity = regexp.MustCompile(`^[1-9][0-9]*[MGT]i?$`)
 
 func runExport(ctx context.Context, call *cli.Call) error {
-	options := kube.Options{Addon: call.String("addon"), Storage: cmp.Or(call.String("storage"), "10Gi"), IDs: map[string]string{}}
+	options := kube.Options{Addon: call.String("addon"), Storage: cmp.Or(call.String("storage"), kube.DefaultStorage), IDs: map[string]string{}}
 	for _, pair := range call.StringSlice("id") {
 		name, number, _ := strings.Cut(pair, "=")
 		options.IDs[name] = number

@@ -157,7 +157,7 @@ func (s *Settings) check(path string) (found finding.List) {
 			found.Errorf(path, key, "must be a URL that starts with %s://", strings.Join(schemes, ":// or "))
 		}
 	}
-	found = append(found, s.Proxy.check(path)...)
+	found = slices.Concat(found, s.Proxy.check(path), s.Kubernetes.check(path))
 	checkURL("notify.smtp", s.Notify.SMTP, "smtp", "smtps")
 	checkURL("notify.webhook", s.Notify.Webhook, "https", "http")
 	checkURL("notify.heartbeat", s.Notify.Heartbeat, "https", "http")

@@ -8,20 +8,21 @@ import (
 
 // Settings is the whole file, with defaults filled in. docs/settings.md explains each key.
 type Settings struct {
-	BinDir    string `toml:"bin_dir"`
-	RunDir    string `toml:"run_dir"`
-	Update    Update `toml:"update"`
-	Git       Git    `toml:"git"`
-	Notify    Notify `toml:"notify"`
-	Podman    Podman `toml:"podman"`
-	Portal    Portal `toml:"portal"`
-	Proxy     Proxy  `toml:"proxy"`
-	Backup    Backup `toml:"backup"`
-	OPNsense  Device `toml:"opnsense"`
-	Proxmox   Device `toml:"proxmox"`
-	Authentik Device `toml:"authentik"`
-	UniFi     Device `toml:"unifi"`
-	RouterOS  Device `toml:"routeros"`
+	BinDir     string     `toml:"bin_dir"`
+	RunDir     string     `toml:"run_dir"`
+	Update     Update     `toml:"update"`
+	Git        Git        `toml:"git"`
+	Notify     Notify     `toml:"notify"`
+	Podman     Podman     `toml:"podman"`
+	Kubernetes Kubernetes `toml:"kubernetes"`
+	Portal     Portal     `toml:"portal"`
+	Proxy      Proxy      `toml:"proxy"`
+	Backup     Backup     `toml:"backup"`
+	OPNsense   Device     `toml:"opnsense"`
+	Proxmox    Device     `toml:"proxmox"`
+	Authentik  Device     `toml:"authentik"`
+	UniFi      Device     `toml:"unifi"`
+	RouterOS   Device     `toml:"routeros"`
 }
 
 // Update configures the update run.

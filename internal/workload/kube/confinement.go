@@ -2,7 +2,6 @@ package kube
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"slices"
 	"strconv"
@@ -52,8 +51,12 @@ func (p *pod) confinement() {
 // number refuses a name, since a container that lost its user might run as root.
 func (p *pod) number(field, id string) uint64 {
 	n, err := strconv.ParseUint(cmp.Or(p.options.IDs[id], id), 10, 31)
-	if err != nil && id != "root" {
-		p.problems = append(p.problems, fmt.Errorf("%s: %s: Kubernetes takes no name such as %q: give its number in the image, as --id %[3]s=NUMBER", p.name, field, id))
+	switch {
+	case err == nil || id == "root":
+	case p.options.Exact:
+		p.refuse("%s: %s: Kubernetes takes no name such as %q: write its number in the image", p.name, field, id)
+	default:
+		p.refuse("%s: %s: Kubernetes takes no name such as %q: give its number in the image, as --id %[3]s=NUMBER", p.name, field, id)
 	}
 	return n
 }

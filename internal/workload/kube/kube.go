@@ -1,6 +1,6 @@
 // Package kube writes a compiled topology as Kubernetes objects. docs/kubernetes.md says how.
 //
-// Each field of a container is cleared as it is carried over, and whatever is left is reported.
+// Each field of a container is cleared as it is carried over, and whatever is left is reported, or with Exact refused.
 package kube
 
 import (
@@ -29,7 +29,28 @@ type Options struct {
 	Addon, Storage string
 	// IDs gives the number of each user and group that a container names.
 	IDs map[string]string
+	// Exact is for objects that we apply ourselves. It adds NetworkPolicies and Ingresses, and refuses what would not work as declared.
+	Exact                      bool
+	StorageClass, IngressClass string
 }
+
+// DefaultStorage is the size of a claim.
+const DefaultStorage = "10Gi"
+
+// The kinds of object.
+const (
+	Claim      = "PersistentVolumeClaim"
+	Secret     = "Secret"
+	Policy     = "NetworkPolicy"
+	Service    = "Service"
+	Deployment = "Deployment"
+	Job        = "Job"
+	CronJob    = "CronJob"
+	Ingress    = "Ingress"
+)
+
+// NameLabel selects the pods of one container.
+const NameLabel = "app.kubernetes.io/name"
 
 // An Export is a topology as Kubernetes objects. It holds no secret's content.
 type Export struct {
@@ -39,9 +60,13 @@ type Export struct {
 
 	options  Options
 	graph    engine.Graph
+	routes   map[string]topology.Route
 	secrets  map[string]secretUse // by key
 	names    map[string]string    // what each "kind name" stands for
 	problems []error
+	// node is the id of the topology's node that is being written, and Origins has that id for each of Objects.
+	node    string
+	Origins []string `json:"-"`
 }
 
 type secretUse struct {
@@ -58,33 +83,45 @@ func New(g engine.Graph, options Options) (*Export, error) {
 		return nil, err
 	}
 	options.Addon = label(cmp.Or(options.Addon, g.Name))
-	e := &Export{options: options, graph: g, secrets: map[string]secretUse{}, names: map[string]string{}}
-	e.note("Kubernetes starts all containers at once and lets each reach all others; the data of volumes is not copied")
-	for _, name := range slices.Sorted(maps.Keys(networks)) {
-		if networks[name].Internal {
-			e.note("network %s is internal, and its containers can reach outside until you give them a NetworkPolicy", name)
-		}
-		if len(networks[name].Subnets) > 0 {
-			e.note("network %s: subnet is not carried over", name)
-		}
-		if networks[name].External {
-			e.note("network %s is external: apply the topologies that share it to one namespace, where they find each other by name", name)
-		}
+	e := &Export{options: options, graph: g, routes: topology.RoutesOf(g), secrets: map[string]secretUse{}, names: map[string]string{}}
+	if !options.Exact {
+		e.note("Kubernetes starts all containers at once and lets each reach all others; the data of volumes is not copied")
 	}
-	for _, name := range slices.Sorted(maps.Keys(volumes)) {
-		if e.claim(name); volumes[name].Driver != "local" || len(volumes[name].Options) > 0 {
-			e.note("volume %s: its driver and options are not carried over", name)
-		}
-	}
-	for _, name := range slices.Sorted(maps.Keys(topology.RoutesOf(g))) {
-		e.note("container %s: its route is not carried over, so give it an Ingress with the same limits of access", name)
-	}
-	for _, node := range g.Nodes {
-		if node.Kind == topology.KindContainer {
-			e.workload(node, containers[node.Name])
+	for _, kind := range []string{topology.KindNetwork, topology.KindVolume, topology.KindContainer} {
+		for _, node := range g.Nodes {
+			e.node = node.ID
+			switch {
+			case node.Kind != kind:
+			case kind == topology.KindNetwork:
+				e.network(node.Name, networks[node.Name])
+			case kind == topology.KindVolume:
+				e.volume(node.Name, volumes[node.Name])
+			default:
+				e.workload(node, containers[node.Name])
+			}
 		}
 	}
 	return e, errors.Join(e.problems...)
+}
+
+// lose reports something that does not work as declared.
+func (e *Export) lose(format string, args ...any) {
+	if e.options.Exact {
+		e.refuse(format, args...)
+	} else {
+		e.note(format, args...)
+	}
+}
+
+func (e *Export) refuse(format string, args ...any) {
+	e.problems = append(e.problems, fmt.Errorf(format, args...))
+}
+
+func (e *Export) volume(name string, volume topology.Volume) {
+	e.claim(name)
+	if volume.Driver != "local" || len(volume.Options) > 0 {
+		e.lose("volume %s: its driver and options are not carried over", name)
+	}
 }
 
 func (e *Export) note(format string, args ...any) {
@@ -92,6 +129,9 @@ func (e *Export) note(format string, args ...any) {
 }
 
 var notInLabel = regexp.MustCompile(`[^a-z0-9-]+`)
+
+// Name is the name of the objects for a container or a volume.
+func Name(name string) string { return label(name) }
 
 // label is a name as Kubernetes takes it.
 func label(name string) string {
@@ -108,20 +148,29 @@ func (e *Export) add(version, kind, name string, labels, spec Object) {
 	key := kind + " " + label(name)
 	if other, taken := e.names[key]; taken {
 		e.problems = append(e.problems, fmt.Errorf("%q and %q would both be the %s: rename one", other, name, key))
-	} else if label(name) != name && kind == "Service" {
-		e.note("%s is the %s there: change what refers to it", name, key)
+	} else if label(name) != name && kind == Service && (!e.options.Exact || label(name) != strings.ToLower(name)) {
+		e.lose("%s is the %s there: change what refers to it", name, key)
 	}
 	e.names[key] = name
+	e.Origins = append(e.Origins, e.node)
 	e.Objects = append(e.Objects, Object{"apiVersion": version, "kind": kind, "metadata": Object{"name": label(name), "labels": labels}, "spec": spec})
 }
 
 func (e *Export) claim(name string) {
-	e.add("v1", "PersistentVolumeClaim", name, e.labels(), Object{
-		"accessModes": []string{"ReadWriteOnce"}, "resources": Object{"requests": Object{"storage": e.options.Storage}},
-	})
+	e.add("v1", Claim, name, e.labels(), ClaimSpec(cmp.Or(e.options.Storage, DefaultStorage), e.options.StorageClass))
 }
 
-func (e *Export) secretName() string { return label(e.graph.Name) + "-secrets" }
+// ClaimSpec asks for storage of a size. With "" as its class, the cluster takes its default.
+func ClaimSpec(size, class string) Object {
+	spec := Object{"accessModes": []string{"ReadWriteOnce"}, "resources": Object{"requests": Object{"storage": size}}}
+	set(spec, "storageClassName", class)
+	return spec
+}
+
+// SecretName names the Secret of a topology.
+func SecretName(topology string) string { return label(topology) + "-secrets" }
+
+func (e *Export) secretName() string { return SecretName(e.graph.Name) }
 
 var notInKey = regexp.MustCompile(`[^A-Za-z0-9_-]+`)
 
@@ -148,7 +197,7 @@ func (e *Export) Secret(read func(v topology.Value, wholeFile bool) (string, err
 		}
 		data[key] = base64.StdEncoding.EncodeToString([]byte(content))
 	}
-	return Object{"apiVersion": "v1", "kind": "Secret", "metadata": Object{"name": e.secretName(), "labels": e.labels()}, "data": data}, nil
+	return Object{"apiVersion": "v1", "kind": Secret, "metadata": Object{"name": e.secretName(), "labels": e.labels()}, "data": data}, nil
 }
 
 // Encode writes objects as YAML documents.

@@ -14,6 +14,20 @@ import (
 	"mothership/internal/workload/topology"
 )
 
+// DataFolder is where the data lies in a claim that we apply.
+const DataFolder = "data"
+
+// DataLabel names, on a pod that mounts a claim, its topology.
+const DataLabel = "mothership.data"
+
+// KeepWithData puts a pod on the node of all others that mount a claim of the topology. One pod can then copy all its claims at once.
+func KeepWithData(topology string, labels, spec Object) {
+	mark := Object{DataLabel: label(topology)}
+	maps.Copy(labels, mark)
+	term := Object{"labelSelector": Object{"matchLabels": mark}, "topologyKey": "kubernetes.io/hostname"}
+	spec["affinity"] = Object{"podAffinity": Object{"requiredDuringSchedulingIgnoredDuringExecution": []Object{term}}}
+}
+
 // mount adds a source at a path, and returns the mount. A source that is mounted twice is one volume of the pod.
 func (p *pod) mount(target, kind string, source Object, readOnly bool) Object {
 	i := slices.IndexFunc(p.volumes, func(v Object) bool { return kind != "emptyDir" && fmt.Sprint(v[kind]) == fmt.Sprint(source) })
@@ -32,12 +46,19 @@ func (p *pod) storage() {
 		p.databaseMount()
 	}
 	for _, mount := range carry.Take(&c.Mounts) {
-		p.mount(mount.Path, "persistentVolumeClaim", Object{"claimName": label(mount.Volume)}, mount.ReadOnly)
+		added := p.mount(mount.Path, "persistentVolumeClaim", Object{"claimName": label(mount.Volume)}, mount.ReadOnly)
+		if p.options.Exact { // the top of a claim may hold a lost+found, where PostgreSQL does not start
+			added["subPath"] = DataFolder
+		}
 	}
 	binds, tmpfs, files := carry.Take(&c.Binds), carry.Take(&c.Tmpfs), carry.Take(&c.Files)
 	for _, target := range slices.Sorted(maps.Keys(binds)) {
 		p.mount(target, "hostPath", Object{"path": binds[target].Source}, binds[target].ReadOnly())
-		p.note("%s: %s must be on the node that runs it", p.name, binds[target].Source)
+		if p.options.Exact {
+			p.refuse("%s: bindMounts: a pod may move to a node that lacks %s: use a volume, or files", p.name, binds[target].Source)
+		} else {
+			p.note("%s: %s must be on the node that runs it", p.name, binds[target].Source)
+		}
 	}
 	for _, target := range slices.Sorted(maps.Keys(tmpfs)) {
 		memory := Object{"medium": "Memory"}
@@ -45,7 +66,7 @@ func (p *pod) storage() {
 			if size, err := units.RAMInBytes(strings.TrimPrefix(option, "size=")); err == nil {
 				memory["sizeLimit"] = size
 			} else if option != "ro" && option != "rw" {
-				p.note("%s: the option %s of %s is not carried over", p.name, option, target)
+				p.lose("%s: the option %s of %s is not carried over", p.name, option, target)
 			}
 		}
 		p.mount(target, "emptyDir", memory, slices.Contains(tmpfs[target], "ro"))
@@ -75,6 +96,9 @@ func (p *pod) databaseMount() {
 	if c.DataVolume == "" {
 		if slices.ContainsFunc(slices.Sorted(maps.Keys(c.Binds)), holds) || slices.ContainsFunc(c.Mounts, func(m topology.Mount) bool { return holds(m.Path) }) {
 			return
+		}
+		if p.options.Exact {
+			p.refuse("%s: name the volume of its data with dataVolume", p.name)
 		}
 		c.DataVolume = label(p.name) + "-data"
 		p.claim(c.DataVolume)

@@ -38,15 +38,24 @@ func (e *Export) workload(node engine.Node, c *topology.Container) {
 	p := &pod{Export: e, name: node.Name, left: c, container: Object{"name": label(node.Name), "image": c.Image}}
 	// A container here gets no token for the cluster and no variables for its neighbours, as it had none before.
 	p.spec = Object{"containers": []Object{p.container}, "automountServiceAccountToken": false, "enableServiceLinks": false}
+	if e.options.Exact { // a pod that is started again must not take a tag that has moved, without a snapshot
+		p.container["image"], p.container["imagePullPolicy"] = cmp.Or(c.ImageID, c.Image), "IfNotPresent"
+	}
+	hasData := len(c.Volumes()) > 0
+	route, isRouted := e.routes[node.Name]
+	open, networks := slices.Clone(c.Ports), c.Networks
+	if isRouted && e.options.Exact {
+		open = append(open, topology.Port{Container: route.Port, Protocol: "tcp"})
+	}
 	p.storage()
 	p.process()
 	p.confinement()
-	servicePorts := p.network()
+	servicePorts := p.addresses(open)
 	p.probe()
 	set(p.spec, "volumes", p.volumes)
 	set(p.container, "volumeMounts", p.mounts)
 
-	selector := Object{"app.kubernetes.io/name": label(node.Name)}
+	selector := Object{NameLabel: label(node.Name)}
 	labels, annotations := e.labels(), Object{}
 	labels["zaentrum.io/component"] = label(node.ID)
 	for key, text := range carry.Take(&c.Labels) { // most others, such as a proxy's rules, are no valid labels there
@@ -55,28 +64,29 @@ func (e *Export) workload(node engine.Node, c *topology.Container) {
 		} else if annotationKey.MatchString(key) {
 			annotations[key] = text
 		} else {
-			e.note("%s: the label %s is not carried over", node.Name, key)
+			e.lose("%s: the label %s is not carried over", node.Name, key)
 		}
 	}
 	maps.Copy(labels, selector)
-	metadata := Object{"labels": labels}
+	podLabels := maps.Clone(labels)
+	if e.options.Exact {
+		for _, network := range networks {
+			podLabels[memberLabel(network)] = "member"
+		}
+	}
+	if e.options.Exact && hasData {
+		KeepWithData(e.graph.Name, podLabels, p.spec)
+	}
+	metadata := Object{"labels": podLabels}
 	set(metadata, "annotations", annotations)
+	p.openPorts(selector, open)
 	if c.Job != nil {
 		p.job(c.Job, labels, metadata)
-		p.rest()
-		return
+	} else {
+		p.deployment(labels, selector, metadata, servicePorts)
 	}
-	// Recreate, so that two never write to one volume.
-	e.add("apps/v1", "Deployment", node.Name, labels, Object{
-		"replicas": 1, "strategy": Object{"type": "Recreate"}, "selector": Object{"matchLabels": selector},
-		"template": Object{"metadata": metadata, "spec": p.spec},
-	})
-	for _, name := range append([]string{node.Name}, carry.Take(&c.Aliases)...) {
-		// Without an address of its own, the name leads to every port, as on a Podman network.
-		service := Object{"clusterIP": "None", "selector": selector}
-		if set(service, "ports", servicePorts); name == node.Name || label(name) != label(node.Name) {
-			e.add("v1", "Service", name, labels, service)
-		}
+	if isRouted {
+		p.ingress(route)
 	}
 	p.rest()
 }
@@ -85,10 +95,10 @@ var annotationKey = regexp.MustCompile(`^([a-z0-9.-]+/)?[A-Za-z0-9]([A-Za-z0-9_.
 
 func (p *pod) rest() {
 	for _, leader := range p.left.RestartWith {
-		p.note("%s: restart: true is not carried over, so it does not restart with %s", p.name, leader)
+		p.lose("%s: restart: true is not carried over, so it does not restart with %s", p.name, leader)
 	}
 	for _, field := range slices.Sorted(maps.Keys(p.left.Fields())) {
-		p.note("%s: %s is not carried over", p.name, field)
+		p.lose("%s: %s is not carried over", p.name, field)
 	}
 }
 
@@ -136,8 +146,8 @@ func (p *pod) literal(texts ...string) (escaped []string) {
 	return escaped
 }
 
-// network returns the ports of the container's Service.
-func (p *pod) network() (servicePorts []Object) {
+// addresses sets how the pod is reached, and returns the ports of its Service.
+func (p *pod) addresses(open []topology.Port) (servicePorts []Object) {
 	c := p.left
 	var ports, hosts []Object
 	offer := func(port uint16, protocol string) {
@@ -150,6 +160,8 @@ func (p *pod) network() (servicePorts []Object) {
 		published := Object{"containerPort": port.Container, "hostPort": port.Host, "protocol": strings.ToUpper(port.Protocol)}
 		set(published, "hostIP", port.Address)
 		ports = append(ports, published)
+	}
+	for _, port := range open {
 		offer(port.Container, port.Protocol)
 	}
 	if c.Postgres {
@@ -171,14 +183,14 @@ func (p *pod) network() (servicePorts []Object) {
 		p.spec["hostNetwork"], p.spec["dnsPolicy"], c.NetworkMode = true, "ClusterFirstWithHostNet", ""
 	}
 	if owner := c.NetworkOwner(); owner != "" { // a note is not enough where a client would run outside its VPN
-		p.problems = append(p.problems, fmt.Errorf("%s: networkMode: it would run outside the network stack of %s: write one pod for both by hand", p.name, owner))
+		p.refuse("%s: networkMode: it would run outside the network stack of %s: write one pod for both by hand", p.name, owner)
 	}
 	return servicePorts
 }
 
 // probe restarts a container that fails, as the watcher does, once it has had its time to become ready.
 func (p *pod) probe() {
-	const period = 10
+	const period, startupPeriod = 10, 2
 	health, probe := p.left.Health, Object{"periodSeconds": period, "timeoutSeconds": int(topology.ProbeLimit.Seconds())}
 	switch command := carry.Take(&p.left.HealthCommand); {
 	case health == nil || p.left.ImageHealth: // Kubernetes never runs an image's own check
@@ -191,6 +203,6 @@ func (p *pod) probe() {
 		probe["tcpSocket"] = Object{"port": health.Port}
 	}
 	startup := maps.Clone(probe)
-	startup["failureThreshold"] = cmp.Or(int(math.Ceil(health.Timeout.Seconds()/period)), 1)
+	startup["periodSeconds"], startup["failureThreshold"] = startupPeriod, cmp.Or(int(math.Ceil(health.Timeout.Seconds()/startupPeriod)), 1)
 	p.container["startupProbe"], p.container["readinessProbe"], p.container["livenessProbe"] = startup, probe, probe
 }

@@ -79,6 +79,8 @@ type Container struct {
 	NoticeAt []int `json:"noticeAt,omitempty"`
 	// Job is set if the container runs to its end.
 	Job *Job `json:"job,omitempty"`
+	// Replicas is the number of copies that run on Kubernetes, if that is more than one.
+	Replicas int `json:"replicas,omitempty"`
 	// NoWait names the containers that it needs only to have started.
 	NoWait []string `json:"noWait,omitempty"`
 	// RestartWith names the containers whose replacement or healing restarts this one.
