@@ -94,10 +94,11 @@ func (c Client) Raw(ctx context.Context, args []string, stdout, stderr io.Writer
 	if c.Cache != "" {
 		options = []string{"--cache-dir", c.Cache}
 	}
-	if ssh, err := c.SSH(); err == nil {
-		if c.SFTP != nil {
-			ssh = c.SFTP
-		}
+	ssh, _ := c.SSH() // any other kind of repository has none
+	if c.SFTP != nil {
+		ssh = c.SFTP
+	}
+	if ssh != nil {
 		options = append(options, "--option", "sftp.command="+strings.Join(ssh, " "))
 	}
 	return c.Run(ctx, append(options, args...), env, stdout, stderr)
