@@ -3,6 +3,7 @@ package backup
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -37,6 +38,8 @@ type Kit struct {
 	// Root is the config root that it was made in.
 	Root     string `json:"root"`
 	Topology string `json:"topology"`
+	// Runtime is where the topology ran. "" is Podman.
+	Runtime topology.Runtime `json:"runtime,omitempty"`
 	// Module is "" for a topology from a file. Release is then nil.
 	Module  string                 `json:"module,omitempty"`
 	Release *generation.Generation `json:"release,omitempty"`
@@ -105,6 +108,29 @@ func EntryOf(k Kit, machine string) Entry {
 		e.Version = k.Release.Version
 	}
 	return e
+}
+
+// On is the runtime that the kit is for.
+func (k Kit) On() topology.Runtime { return cmp.Or(k.Runtime, topology.Podman) }
+
+// Port makes the kit one for a runtime. An image keeps its version there if it came from a registry, and else only its name.
+func (k *Kit) Port(to topology.Runtime) (err error) {
+	if k.On() == to {
+		return nil
+	}
+	k.Generation.Graph, err = topology.EditContainers(k.Generation.Graph, func(_ string, spec *topology.Container) {
+		if to == topology.Podman {
+			spec.Image, spec.ImageID = cmp.Or(spec.ImageID, spec.Image), ""
+		} else {
+			spec.ImageID = cmp.Or(k.Images[spec.ImageID], new(history.Image)).Digest
+		}
+	})
+	if len(k.Generation.Carried) > 0 {
+		names := strings.Join(slices.Sorted(maps.Keys(k.Generation.Carried)), ", ")
+		err = fmt.Errorf("%s keeps data at a path that only its image declares: mount a volume there first, with --carry-data", names)
+	}
+	k.Runtime, k.Images = to, nil
+	return err
 }
 
 // Relocate makes the graph mount what lay in one folder from another.

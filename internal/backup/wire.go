@@ -59,6 +59,8 @@ const (
 	Revive  Action = "revive"   // make a topology from a backup, where none of it exists
 	Prove   Action = "prove"    // run a backup as a trial copy
 	Try     Action = "try"      // run another graph as a trial copy, on today's data
+	Admit   Action = "admit"    // say whether a topology from another runtime could arrive
+	Arrive  Action = "arrive"   // run a topology on its backup from another runtime
 	CleanUp Action = "clean-up" // end what a killed backup or trial has left
 )
 

@@ -75,3 +75,13 @@ func lock(path string, how int) (Lock, error) {
 	}
 	return Lock{f}, nil
 }
+
+// IsLocked reports whether someone holds a lock. It creates no file.
+func IsLocked(path string) bool {
+	if !Exists(path) {
+		return false
+	}
+	lock, err := TryLock(path, Shared)
+	lock.Release()
+	return errors.Is(err, ErrLocked)
+}

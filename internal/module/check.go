@@ -45,7 +45,7 @@ func (m Module) Check(path string, known Known) finding.List {
 // checkBlocks checks the nested form.
 func (m Module) checkBlocks(path string) (found finding.List) {
 	for _, name := range blocks(m.Doc) {
-		block := Dependency(name)
+		block := dependencyOf(name)
 		alias := Dependency(aliases[block.Provider()] + ":" + block.Service())
 		if declared := m.Dependencies(); !slices.Contains(declared, block) && !slices.Contains(declared, alias) && !jsondoc.IsComment(name) {
 			found.Errorf(path, "config."+name, "is not a dependency of the module: add it to dependsOn, or move these fields")

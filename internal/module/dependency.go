@@ -41,11 +41,11 @@ func (m Module) DependsOn() []Dependency { return m.dependencies("dependsOn") }
 func (m Module) Dependencies() []Dependency { return m.dependencies("dependsOn", "integratesWith") }
 
 func (m Module) dependencies(keys ...string) (list []Dependency) {
-	seen := map[string]bool{}
+	seen := map[Dependency]bool{}
 	for _, key := range keys {
 		for _, text := range m.Doc.Strings(key) {
-			if !seen[text] {
-				list, seen[text] = append(list, Dependency(text)), true
+			if d := dependencyOf(text); !seen[d] {
+				list, seen[d] = append(list, d), true
 			}
 		}
 	}
@@ -54,7 +54,27 @@ func (m Module) dependencies(keys ...string) (list []Dependency) {
 
 // Requires reports whether the module cannot do without the service.
 func (m Module) Requires(d Dependency) bool {
-	return slices.Contains(m.Doc.Array("dependsOn"), any(string(d)))
+	declared := m.Doc.Array("dependsOn")
+	return slices.Contains(declared, any(string(d))) || d == TopologyService && slices.Contains(declared, any(clusterService))
+}
+
+// TopologyService is the dependency of a module that has containers. It also stands for clusterService, which differs only in
+// where the module is first installed.
+const (
+	TopologyService = "podman:topology"
+	clusterService  = "kubernetes:topology"
+)
+
+func dependencyOf(text string) Dependency {
+	if text == clusterService {
+		return TopologyService
+	}
+	return Dependency(text)
+}
+
+// AsksForCluster reports whether the module is to be installed on Kubernetes.
+func (m Module) AsksForCluster() bool {
+	return slices.Contains(m.Doc.Array("dependsOn"), any(clusterService))
 }
 
 // Provides reports whether the module lists the service among those it offers.

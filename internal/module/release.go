@@ -57,7 +57,7 @@ func ReadRelease(name, path string, read func(path string) ([]byte, error)) (Mod
 		raw = []byte(composeRelease)
 	}
 	release, err := Parse(name, path, raw)
-	if err == nil && release.Fields.Has(AllowField) && release.Requires("podman:topology") {
+	if err == nil && release.Fields.Has(AllowField) && release.Requires(TopologyService) {
 		err = fmt.Errorf("%s: %s: only the site's owner can give that consent, with --allow: remove the field from the release", path, AllowField)
 	}
 	return release, err

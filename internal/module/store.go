@@ -21,7 +21,7 @@ func (m Module) FromStore() bool { return m.Fields.Has(StoreField) }
 // StoreRelease is the release of an app. Nothing of the store's reaches it but texts for people.
 func StoreRelease(name string, app appstore.App) (Module, error) {
 	return FromDoc(name, jsondoc.New(
-		"description", app.Description, "version", app.Version, StoreField, app.ID, "dependsOn", []any{"podman:topology"},
+		"description", app.Description, "version", app.Version, StoreField, app.ID, "dependsOn", []any{TopologyService},
 	))
 }
 

@@ -12,6 +12,7 @@ import (
 	"mothership/internal/backup/restic"
 	"mothership/internal/component/observe"
 	"mothership/internal/engine"
+	"mothership/internal/files"
 	"mothership/internal/module"
 	"mothership/internal/site"
 	"mothership/internal/site/problem"
@@ -216,7 +217,7 @@ func (b backups) offerRestore(name string) {
 // markLeased keeps a container that a backup has frozen or stopped from counting as down.
 func (s *survey) markLeased(journals []*history.Journal) {
 	for _, j := range journals {
-		if j.Lease != nil && isLocked(s.env.Config.LockFile(topology.LockName(j.Name))) {
+		if j.Lease != nil && files.IsLocked(s.env.Config.LockFile(topology.LockName(j.Name))) {
 			s.busy[subjectOf(j)] = true
 		}
 	}

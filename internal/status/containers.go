@@ -23,7 +23,7 @@ type containerReading struct {
 }
 
 func (s *survey) readContainers(ctx context.Context) (r containerReading) {
-	if applied, _ := topology.Applied(s.env.Config); len(applied) == 0 {
+	if !topology.Podman.IsInUse(s.env.Config) {
 		return r
 	}
 	limit := s.env.Settings.Podman.AnswerTimeout.Duration
@@ -32,7 +32,7 @@ func (s *survey) readContainers(ctx context.Context) (r containerReading) {
 	if s.Watcher != nil {
 		r.list, r.err = s.Watcher.Workloads(ctx)
 	} else {
-		r.list, r.err = observe.AllWorkloads(ctx, s.env)
+		r.list, r.err = observe.WorkloadsOn(ctx, s.env, topology.Podman, "")
 	}
 	if r.err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
 		r.err = fmt.Errorf("no answer came within %s", limit)
@@ -54,16 +54,8 @@ func (s *survey) checkContainers(r containerReading) {
 		s.unseen[problem.FromContainers] = true
 		return
 	}
-	s.Jobs = r.list.Jobs()
-	for list := r.list; len(list) > 0; {
-		end := slices.IndexFunc(list, func(w observe.Workload) bool { return w.Topology != list[0].Topology })
-		if end < 0 {
-			end = len(list)
-		}
-		s.checkTopology(list[:end])
-		list = list[end:]
-	}
-	if len(r.list) > 0 && s.Watcher == nil && !isLocked(s.env.Config.LockFile("watch")) {
+	s.checkTopologies(r.list)
+	if len(r.list) > 0 && s.Watcher == nil && !files.IsLocked(s.env.Config.LockFile("watch")) {
 		p := problem.Problem{
 			Subject: "watcher", Kind: problem.UnitMissing, Level: problem.Advice, What: "The watcher does not run.",
 			Now: "No container is healed, or started after a reboot.", Next: "sudo systemctl enable --now podman-controller-watch",
@@ -76,14 +68,23 @@ func (s *survey) checkContainers(r containerReading) {
 	}
 }
 
-// isLocked creates no file.
-func isLocked(path string) bool {
-	if !files.Exists(path) {
-		return false
+func (s *survey) checkTopologies(list observe.WorkloadList) {
+	s.Jobs = append(s.Jobs, list.Jobs()...)
+	for len(list) > 0 {
+		end := slices.IndexFunc(list, func(w observe.Workload) bool { return w.Topology != list[0].Topology })
+		if end < 0 {
+			end = len(list)
+		}
+		s.checkTopology(list[:end])
+		list = list[end:]
 	}
-	lock, err := files.TryLock(path, files.Shared)
-	lock.Release()
-	return errors.Is(err, files.ErrLocked)
+}
+
+func sourceOf(w observe.Workload) problem.Source {
+	if w.On() == topology.Kubernetes {
+		return problem.FromCluster
+	}
+	return problem.FromContainers
 }
 
 // restartPodman also ends a service that is frozen. Its unit leaves the containers running.
@@ -113,7 +114,7 @@ func (s *survey) checkTopology(list observe.WorkloadList) {
 	s.checkJobs(subject, list)
 	if s.runtime[subject] == Stopped && t.Kind != observe.KindRecord {
 		if i := slices.IndexFunc(list, observe.Workload.Up); i >= 0 {
-			s.notStopped(subject, list[i].Name, problem.FromContainers, operation(t, "stop"))
+			s.notStopped(subject, list[i].Name, sourceOf(t), operation(t, "stop"))
 		}
 		return
 	}
@@ -121,12 +122,12 @@ func (s *survey) checkTopology(list observe.WorkloadList) {
 	down := slices.DeleteFunc(slices.Clone(list), func(w observe.Workload) bool { return w.AsDeclared() && w.Alarm == 0 })
 	switch {
 	case t.Kind == observe.KindRecord:
-		s.add(s.lostRecord(t.Topology, t.Fault.Message, problem.FromContainers))
+		s.add(s.lostRecord(t.Topology, t.Fault.Message, sourceOf(t)))
 		return
 	case t.Paused && !s.guarded[t.Topology]:
 		s.add(problem.Problem{
 			Subject: subject, Kind: problem.Paused, Level: problem.Advice, What: subject + " is paused: it is neither healed nor updated.",
-			Next: problem.Command("container", "resume", t.Topology), Tracking: problem.Tracking{Source: problem.FromContainers},
+			Next: problem.Command("container", "resume", t.Topology), Tracking: problem.Tracking{Source: sourceOf(t)},
 		})
 	}
 	if len(down) > 0 && (s.busy[subject] || t.Module != "" && module.IsBusy(s.env.Config, t.Module)) {
@@ -160,7 +161,7 @@ func (s *survey) containersDown(subject string, down observe.WorkloadList) probl
 	p := problem.Problem{
 		Subject: subject, Kind: problem.ContainersDown, Level: problem.Fault, Next: operation(cause, "restart"),
 		Now:      "The watcher starts it again, with pauses of up to a minute. No data was touched.",
-		Tracking: problem.Tracking{Source: problem.FromContainers, Topology: cause.Topology, Title: "topology " + cause.Topology},
+		Tracking: problem.Tracking{Source: sourceOf(cause), Topology: cause.Topology, Title: "topology " + cause.Topology},
 	}
 	var parts []string
 	alarm := 0
@@ -183,6 +184,9 @@ func (s *survey) containersDown(subject string, down observe.WorkloadList) probl
 		} else if alarm > 0 && p.First == "" {
 			p.First = "Find the cause in its output: " + operation(cause, "logs")
 		}
+	}
+	if cause.On() == topology.Kubernetes {
+		explainOnCluster(&p, cause)
 	}
 	if cause.Paused {
 		p.Now = "It is paused, so nothing starts it again. No data was touched."

@@ -15,7 +15,7 @@ func (s *survey) checkJobs(subject string, list observe.WorkloadList) {
 		Subject: subject, Kind: problem.JobFailed, Level: problem.Fault,
 		Now:      "What it changed before it failed stays as it is. A job with a schedule runs again at its next time.",
 		First:    "Find the cause in its output, and mend it.",
-		Tracking: problem.Tracking{Source: problem.FromContainers, Topology: list[0].Topology, Title: "job of " + subject},
+		Tracking: problem.Tracking{Source: sourceOf(list[0]), Topology: list[0].Topology, Title: "job of " + subject},
 	}
 	var parts, commands, names []string
 	for _, w := range list {

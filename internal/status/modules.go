@@ -16,6 +16,7 @@ import (
 	"mothership/internal/site/problem"
 	"mothership/internal/site/runlog"
 	"mothership/internal/site/settings"
+	"mothership/internal/workload/history"
 	"mothership/internal/workload/topology"
 )
 
@@ -30,7 +31,7 @@ func (s *survey) readModules() []lifecycle.State {
 
 func (s *survey) checkModules(states []lifecycle.State) {
 	failedInRun := s.failedInLastRun()
-	var withoutPodman []string
+	unanswered := map[topology.Runtime][]string{}
 	for i, m := range s.modules {
 		state := states[i]
 		for _, path := range slices.Sorted(maps.Keys(state.Unreadable)) {
@@ -43,7 +44,8 @@ func (s *survey) checkModules(states []lifecycle.State) {
 			s.busy[m.Name] = true
 		}
 		if f := state.Failed; f != nil && f.Fault != nil && f.Fault.Reason == "socket" && f.Action != runlog.RolledBack && !s.isLeftOut(m) {
-			withoutPodman, state.Failed = append(withoutPodman, m.Name), nil
+			on := history.RuntimeOf(s.env.Config, m)
+			unanswered[on], state.Failed = append(unanswered[on], m.Name), nil
 		}
 		s.checkPin(m)
 		if !s.busy[m.Name] {
@@ -51,9 +53,13 @@ func (s *survey) checkModules(states []lifecycle.State) {
 		}
 		s.Modules = append(s.Modules, Module{Name: m.Name, Version: cmp.Or(state.Version, m.Version()), Generation: state.Generation, State: s.stateOf(m, state)})
 	}
-	if withoutPodman != nil {
-		p := podmanDown("Podman did not answer, so these modules were not updated: " + strings.Join(withoutPodman, ", "))
-		p.Now, p.Next, p.Source = "Podman answers again. No data was touched.", problem.Command("update"), problem.FromModules
+	for on, names := range unanswered {
+		down := podmanDown
+		if on == topology.Kubernetes {
+			down = clusterDown
+		}
+		p := down(on.Title() + " did not answer, so these modules were not updated: " + strings.Join(names, ", "))
+		p.Now, p.Next, p.Source = on.Title()+" answers again. No data was touched.", problem.Command("update"), problem.FromModules
 		s.add(p)
 	}
 }
@@ -127,7 +133,8 @@ func (s *survey) checkModule(m module.Module, state lifecycle.State) {
 		p.First, p.MayPass = fmt.Sprintf("To give it up, run 'mothership module delete %s --remove'. To finish it:", m.Name), true
 		s.add(p)
 	}
-	unrecorded := m.Requires(topology.Service) && s.runtime[m.Name] == "" && !s.unseen[problem.FromContainers] && len(s.lost) == 0
+	allSeen := !s.unseen[problem.FromContainers] && !s.unseen[problem.FromCluster] && len(s.lost) == 0
+	unrecorded := m.Requires(topology.Service) && s.runtime[m.Name] == "" && allSeen
 	if unrecorded && state.Generation > 0 && !state.Edited && !state.Attempt && !module.IsBusy(s.env.Config, m.Name) {
 		p := fault(problem.ContainersDown, "none of its containers is on record.")
 		p.Now, p.First, p.MayPass = "Nothing starts or heals it.", "If "+s.env.Config.State()+" was lost, put it back from a backup.", true

@@ -86,6 +86,7 @@ type Sources struct {
 // Watcher is what the watcher observes without asking another program.
 type Watcher struct {
 	Workloads func(context.Context) (observe.WorkloadList, error)
+	Cluster   func() (observe.WorkloadList, error)
 	Guests    func(context.Context) (observe.Inventory, error)
 	// Orphans lists the topologies whose record has gone while their containers have not.
 	Orphans []string
@@ -127,10 +128,11 @@ func Read(ctx context.Context, env local.Env, sources Sources) Status {
 		env: env, now: time.Now(), unseen: map[problem.Source]bool{}, busy: map[string]bool{},
 		keys: map[string]bool{}, guarded: map[string]bool{}, lost: map[string]bool{}, runtime: map[string]State{},
 	}
-	var containers containerReading
+	var containers, cluster containerReading
 	var guests guestReading
 	var asking sync.WaitGroup
 	asking.Go(func() { containers = s.readContainers(ctx) })
+	asking.Go(func() { cluster = s.readCluster(ctx) })
 	asking.Go(func() { guests = s.readGuests(ctx) })
 	s.readConfig()
 	records := s.readModules()
@@ -141,8 +143,10 @@ func Read(ctx context.Context, env local.Env, sources Sources) Status {
 
 	s.markLeased(journals)
 	s.checkJournals(journals)
-	s.checkTornJournals(torn, containers.list)
+	s.checkTornJournals(torn, slices.Concat(containers.list, cluster.list))
 	s.checkContainers(containers)
+	s.checkCluster(cluster)
+	s.checkLeftBehind()
 	s.checkGuests(guests)
 	s.checkModules(records)
 	s.checkImages(journals)

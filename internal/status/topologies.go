@@ -34,7 +34,7 @@ func (s *survey) readJournals() (journals []*history.Journal, torn map[string]er
 // checkTornJournals has the containers adopted too, since they are newer than an empty journal.
 func (s *survey) checkTornJournals(torn map[string]error, workloads observe.WorkloadList) {
 	for name, err := range torn {
-		p := tornRecord(name, history.File(s.env.Config, name), err)
+		p := tornRecord(name, history.File(s.env.Config, topology.Home(s.env.Config, name), name), err)
 		p.First = "Put the file back from a backup, if you have one. If not, go on without it; its snapshots are then no longer offered:"
 		if i := slices.IndexFunc(workloads, func(w observe.Workload) bool { return w.Topology == name }); i >= 0 {
 			p.Next += " && " + reapply(workloads[i], "--adopt")
@@ -51,7 +51,7 @@ func (s *survey) checkJournals(journals []*history.Journal) {
 		lost := lacksRecord(root, j)
 		switch {
 		case !lost && (j.Attempt == nil || j.Module != ""):
-		case isLocked(root.LockFile(topology.LockName(j.Name))):
+		case files.IsLocked(root.LockFile(topology.LockName(j.Name))):
 			s.busy[cmp.Or(j.Module, j.Name)] = true
 		case lost:
 			// An apply or a removal may have ended since the journal was read.
@@ -85,7 +85,7 @@ func (s *survey) lostRecord(name, what string, source problem.Source) problem.Pr
 	s.lost[name] = true
 	return problem.Problem{
 		Subject: name, Kind: problem.Unreadable, Level: problem.Fault, What: name + ": " + what,
-		Now: "Its containers are not healed. No data was touched.", Next: problem.Command("podman", "repair", name),
+		Now: "Its containers are not healed. No data was touched.", Next: problem.Command(string(topology.Home(s.env.Config, name)), "repair", name),
 		Tracking: problem.Tracking{Source: source, Title: "topology " + name},
 	}
 }

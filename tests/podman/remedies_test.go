@@ -243,6 +243,7 @@ func TestEveryRemedyClosesItsProblem(t *testing.T) {
 		tested = append(tested, story.kind)
 		t.Run(string(story.kind)+"/"+story.name, story.tell)
 	}
+	tested = append(tested, problem.ClusterDown, problem.LeftBehind) // their stories need a cluster, and are in tests/kubernetes
 	for _, kind := range problem.Kinds {
 		if !slices.Contains(tested, kind) {
 			t.Errorf("no story has a problem of kind %s", kind)

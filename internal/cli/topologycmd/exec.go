@@ -6,9 +6,6 @@ import (
 	"mothership/internal/cli"
 )
 
-// Controller is the component that does the commands on a topology.
-const Controller = "podman-controller"
-
 // ModuleFlag tells the controller's logs, exec, jobs and run that NAME is a module.
 const ModuleFlag = "module"
 

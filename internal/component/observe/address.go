@@ -63,14 +63,18 @@ func (a Address) String() string { return "http://" + a.Authority() + a.Path }
 type View struct {
 	Containers WorkloadList
 	Err        error
-	byName     map[string]int
+	// Partial says why one of two runtimes cannot be seen. A container that is not found may then still exist.
+	Partial error
+	byName  map[string]int
 }
 
 // NewView takes the result of Watched or Containers.
 func NewView(list WorkloadList, err error) View {
 	v := View{Err: err, byName: make(map[string]int, len(list))}
 	for _, w := range list {
-		if err == nil && w.Kind != topology.KindVolume {
+		if w.Kind == KindUnseen {
+			v.Partial = fmt.Errorf("%s: %s", w.On().Title(), w.Fault.Message)
+		} else if err == nil && w.Kind != topology.KindVolume {
 			v.byName[w.Name], v.Containers = len(v.Containers), append(v.Containers, w)
 		}
 	}
@@ -93,8 +97,8 @@ func (v View) Resolve(a Address) (string, error) {
 	w, found := v.Find(a.Workload())
 	endpoint, reachable := w.Endpoint(a.Port)
 	switch {
-	case v.Err != nil:
-		return "", fmt.Errorf("%w: %w", ErrUnseen, v.Err)
+	case v.Err != nil || !found && v.Partial != nil:
+		return "", fmt.Errorf("%w: %w", ErrUnseen, cmp.Or(v.Err, v.Partial))
 	case !found:
 		return "", fmt.Errorf("the address %s names no workload: there is no container %q", a, a.Workload())
 	case !w.Up():

@@ -5,18 +5,20 @@
 package observe
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
+	"maps"
 	"net"
 	"path/filepath"
+	"slices"
+	"strings"
 	"time"
 
-	"mothership/internal/component/process"
-	"mothership/internal/component/program"
 	"mothership/internal/engine"
 	"mothership/internal/site"
-	"mothership/internal/site/local"
+	"mothership/internal/workload/topology"
 )
 
 // The states of a workload beyond Podman's own, such as "exited" and "paused".
@@ -38,6 +40,10 @@ type Workload struct {
 	State    string `json:"state"`
 	// Fault is the latest one, also after it has passed.
 	Fault *Fault `json:"fault"`
+
+	// Runtime is "" for Podman. Replicas is set for a Deployment.
+	Runtime  topology.Runtime `json:"runtime,omitempty"`
+	Replicas *Replicas        `json:"replicas,omitempty"`
 
 	Kind   string `json:"kind"`
 	Module string `json:"module,omitempty"`
@@ -66,6 +72,17 @@ type Workload struct {
 	// Job is set for a container that runs to its end.
 	Job *Job `json:"job,omitempty"`
 }
+
+// Replicas counts the pods of a Deployment, and their restarts.
+type Replicas struct {
+	Desired  int `json:"desired"`
+	Ready    int `json:"ready"`
+	Updated  int `json:"updated"`
+	Restarts int `json:"restarts"`
+}
+
+// On is the runtime that runs the workload.
+func (w Workload) On() topology.Runtime { return cmp.Or(w.Runtime, topology.Podman) }
 
 // An Incident is one failure.
 type Incident struct {
@@ -124,6 +141,9 @@ func (l WorkloadList) Text(w io.Writer) {
 	fmt.Fprintln(w, "TOPOLOGY\tNAME\tSTATE\tLATEST FAULT")
 	for _, workload := range l {
 		state, fault := workload.State, "-"
+		if count := workload.Replicas; count != nil {
+			state = fmt.Sprintf("%d/%d %s", count.Ready, count.Desired, state)
+		}
 		if workload.Stopped != nil {
 			state += " (" + workload.Stopped.String() + ")"
 		} else if workload.Paused {
@@ -139,41 +159,6 @@ func (l WorkloadList) Text(w io.Writer) {
 	}
 }
 
-const podmanController = "podman-controller"
-
-// Everything stands for every container, foreign ones included, where a topology's name is expected.
-const Everything = "*"
-
-// Containers lists every container: as the watcher sees it, or, if none runs, by asking the controller.
-func Containers(ctx context.Context, env local.Env) (WorkloadList, error) {
-	if list, err := Watched(ctx, env.Settings.RunDir); err == nil {
-		return list, nil
-	}
-	return Workloads(ctx, env, Everything)
-}
-
-// AllWorkloads lists the containers of every topology. A machine without podman-controller has none.
-func AllWorkloads(ctx context.Context, env local.Env) (WorkloadList, error) {
-	if _, err := program.Find(podmanController); err != nil {
-		return WorkloadList{}, nil
-	}
-	return Workloads(ctx, env, "")
-}
-
-// Workloads lists the containers of one topology, or with "" of all.
-func Workloads(ctx context.Context, env local.Env, topology string) (list WorkloadList, err error) {
-	path, err := program.Find(podmanController)
-	if err != nil {
-		return nil, err
-	}
-	args := []string{"status", "--json"}
-	if topology != "" {
-		args = append(args, "--", topology)
-	}
-	err = process.Ask(ctx, env, process.Call{Path: path, Args: args}, &list)
-	return list, err
-}
-
 // WatcherSocket is where the watcher serves /workloads and /metrics.
 func WatcherSocket(runDir string) string { return filepath.Join(runDir, "workloads.sock") }
 
@@ -183,4 +168,34 @@ func Watched(ctx context.Context, runDir string) (list WorkloadList, err error) 
 	defer cancel()
 	err = AskWatcher(ctx, runDir, "/workloads", &list)
 	return list, err
+}
+
+// publicLabels start the only labels of a foreign container that are shown. Others may hold anything, passwords included.
+var publicLabels = []string{"zaentrum.io/", "app.kubernetes.io/"}
+
+// PublicLabels returns those labels.
+func PublicLabels(all map[string]string) map[string]string {
+	labels := maps.Clone(all)
+	maps.DeleteFunc(labels, func(name, _ string) bool {
+		return !slices.ContainsFunc(publicLabels, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
+	})
+	return labels
+}
+
+// UnreadableRecords stands for the topologies whose record cannot be read, by their errors.
+func UnreadableRecords(on topology.Runtime, unreadable map[string]error) WorkloadList {
+	list := WorkloadList{}
+	for name, err := range unreadable {
+		list = append(list, unknown(on, KindRecord, name, err))
+	}
+	return list
+}
+
+func unknown(on topology.Runtime, kind, name string, err error) Workload {
+	incident := Incident{Class: engine.Permanent, Reason: engine.FaultUnreadable, Message: err.Error(), At: time.Now()}
+	w := Workload{Topology: name, Name: name, Kind: kind, State: Unknown, Fault: &Fault{Incident: incident, Count: 1}}
+	if on != topology.Podman {
+		w.Runtime = on
+	}
+	return w
 }

@@ -2,43 +2,34 @@ package podman
 
 import (
 	"context"
-	"encoding/json"
-	"fmt"
+	"errors"
 
 	"mothership/internal/backup"
 	"mothership/internal/cli"
+	"mothership/internal/controller/podman/adapter"
 	"mothership/internal/controller/podman/api"
-	"mothership/internal/controller/podman/backups"
-	"mothership/internal/controller/podman/copier"
+	"mothership/internal/controller/podman/trial"
+	"mothership/internal/site/local"
+	"mothership/internal/workload/backups"
+	"mothership/internal/workload/store"
+	"mothership/internal/workload/topology"
 )
 
-// backupCommands are all hidden: only programs run them.
-func backupCommands() []*cli.Command {
-	return []*cli.Command{
-		{Name: backup.Verb, Summary: "Do a request of backup-manager", Hidden: true, Run: serveBackup},
-		{Name: backups.ExportVerb, Args: "ID", Summary: "Write an image as an archive", Hidden: true, Run: exportImage},
-		{
-			Name: copier.JobsVerb, Summary: "Do jobs, inside the container that is made for that", Hidden: true, Tolerant: true,
-			Run: func(ctx context.Context, call *cli.Call) error { return copier.ServeJobs(ctx, call.Stdin, call.Stdout) },
-		},
-		{
-			Name: copier.RelayVerb, Args: "SOCKET", Summary: "Join the standard streams to a socket", Hidden: true, Tolerant: true,
-			Run: func(ctx context.Context, call *cli.Call) error {
-				return copier.ServeRelay(ctx, call.Arg(0), call.Stdin, call.Stdout)
-			},
-		},
-	}
-}
-
-func serveBackup(ctx context.Context, call *cli.Call) error {
-	var request backup.RuntimeRequest
-	if err := json.NewDecoder(call.Stdin).Decode(&request); err != nil {
+func doBackup(ctx context.Context, env local.Env, request backup.RuntimeRequest, reply *backup.RuntimeReply) error {
+	client, err := api.Connect(ctx, env.Settings.Podman)
+	switch {
+	case err != nil:
+		return err
+	case !client.Local:
+		return errors.New("backups need Podman on this machine, and it is at " + client.Runtime())
+	case request.Action == backup.CleanUp:
+		key, err := store.ReadKey(ctx, env.Config, false)
+		return errors.Join(err, backups.EndLeases(ctx, env, topology.Podman, adapter.Opener(client)), trial.Remove(ctx, client, key))
+	case request.Action == backup.Survey:
+		reply.Notes, err = adapter.Survey(ctx, client, request.Kits)
 		return err
 	}
-	if request.Protocol != backup.Protocol {
-		return fmt.Errorf("backup-manager is of another release: it speaks protocol %d, not %d", request.Protocol, backup.Protocol)
-	}
-	return json.NewEncoder(call.Stdout).Encode(backups.Do(ctx, call.Env, request))
+	return backups.Do(ctx, env, adapter.Opener(client), request, reply)
 }
 
 func exportImage(ctx context.Context, call *cli.Call) error {

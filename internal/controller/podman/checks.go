@@ -9,15 +9,15 @@ import (
 	"mothership/internal/cli"
 	"mothership/internal/component"
 	"mothership/internal/controller/podman/api"
-	"mothership/internal/controller/podman/store"
 	"mothership/internal/site/local"
+	"mothership/internal/workload/store"
 	"mothership/internal/workload/topology"
 )
 
 func checks() []cli.Check {
 	return []cli.Check{
 		{Name: "reads the applied topologies", Run: func(_ context.Context, env local.Env) error {
-			_, err := store.All(env.Config)
+			_, err := store.All(env.Config, topology.Podman)
 			return err
 		}},
 		{Name: "Podman answers, and is recent enough", Run: func(ctx context.Context, env local.Env) error {
@@ -35,7 +35,7 @@ func connectIfUsed(ctx context.Context, env local.Env) (*api.Client, error) {
 	if err == nil {
 		err, absence = client.CheckVersion(), "Podman is too old"
 	}
-	if applied, _ := topology.Applied(env.Config); err != nil && len(applied) == 0 {
+	if applied, _ := topology.Podman.Applied(env.Config); err != nil && len(applied) == 0 {
 		return nil, component.Absent(absence + ", and no topology needs one")
 	}
 	return client, err

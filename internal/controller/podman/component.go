@@ -3,19 +3,28 @@ package podman
 
 import (
 	"context"
-	"os"
-	"slices"
 
 	"mothership/internal/cli"
+	"mothership/internal/cli/runtimecmd"
 	"mothership/internal/cli/topologycmd"
+	"mothership/internal/controller/podman/adapter"
 	"mothership/internal/controller/podman/api"
-	"mothership/internal/controller/podman/copier"
 	"mothership/internal/controller/podman/driver"
+	"mothership/internal/controller/podman/probe"
 	"mothership/internal/controller/podman/watch"
 	"mothership/internal/site/local"
+	"mothership/internal/workload/backups"
+	"mothership/internal/workload/runner"
+	"mothership/internal/workload/service"
+	"mothership/internal/workload/topology"
 )
 
 const program = "podman-controller"
+
+var host = runtimecmd.Host{
+	Host:    service.Host{On: topology.Podman, Open: adapter.Open, Workloads: workloadsOf, Conversions: conversions{}},
+	Volumes: volumeTimes, DeleteVolume: deleteVolume, Backup: doBackup, Probe: probe.At,
+}
 
 // Component declares podman-controller.
 func Component() cli.Component {
@@ -31,46 +40,19 @@ func Component() cli.Component {
 			},
 		},
 		{Name: "status", Args: "[NAME]", Summary: "Show each container's state and latest fault", Example: program + " status", Run: status},
-		driftCommand(),
-		repairCommand(),
 		imagesCommand(),
-		{
-			Name: copier.Verb, Summary: "Copy data, inside the container that is made for that", Hidden: true, Tolerant: true,
-			Run: func(context.Context, *cli.Call) error { return copier.Serve(os.Stdin, os.Stdout) },
-		},
+		{Name: backups.ExportVerb, Args: "ID", Summary: "Write an image as an archive", Hidden: true, Run: exportImage},
 	}
-	commands = append(commands, backupCommands()...)
-	for _, command := range topologycmd.Operations(program) {
-		command.Run = operations[command.Name]
-		if slices.Contains([]string{topologycmd.Logs, topologycmd.Exec, topologycmd.Jobs, topologycmd.Run}, command.Name) {
-			command.Flags = append(command.Flags, cli.Bool(topologycmd.ModuleFlag, "NAME is a module, and stands for its topology"))
-		}
-		commands = append(commands, command)
+	own := map[string]runtimecmd.RunFunc{
+		topologycmd.Logs: host.Logs(logs), topologycmd.Exec: host.Exec(exec), topologycmd.Jobs: host.Jobs(listJobs), topologycmd.Run: runJob,
 	}
 	return cli.Component{
 		Name: program, Summary: "Run and heal the containers of topologies, on Podman",
-		Commands: append(commands, cli.EngineCommands(program, serveRequest)...),
-		Services: services(),
-		Checks:   checks(),
+		Commands: append(commands, host.Commands(own)...), Services: host.Services(), Checks: checks(),
 	}
-}
-
-type opener driver.Opener
-
-func (open opener) with(ctx context.Context, env local.Env, name string, do func(*driver.Topology) error) error {
-	client, err := api.Connect(ctx, env.Settings.Podman)
-	if err != nil {
-		return err
-	}
-	t, err := open(ctx, env, client, name)
-	if err != nil {
-		return err
-	}
-	defer t.Close()
-	return do(t)
 }
 
 // with works on one topology under its lock.
 func with(ctx context.Context, env local.Env, name string, do func(*driver.Topology) error) error {
-	return opener(driver.Open).with(ctx, env, name, do)
+	return host.Open.With(ctx, env, name, runner.Lock, func(t *runner.Topology) error { return do(adapter.Unwrap(t)) })
 }

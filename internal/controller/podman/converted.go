@@ -8,16 +8,23 @@ import (
 	"slices"
 	"strings"
 
+	"mothership/internal/controller/podman/adapter"
 	"mothership/internal/controller/podman/driver"
-	"mothership/internal/controller/podman/store"
 	"mothership/internal/engine"
 	"mothership/internal/workload/conversion"
+	"mothership/internal/workload/runner"
+	"mothership/internal/workload/service"
+	"mothership/internal/workload/store"
 	"mothership/internal/workload/topology"
 )
 
-// withOwnSocket mounts the socket of the Podman that runs a converted topology, where its release asks for Docker's.
-func (c moduleCall) withOwnSocket(t *driver.Topology, g engine.Graph) (engine.Graph, error) {
-	if c.detail.Files.Converted == "" || !t.Client.Local {
+// conversions is Podman's service.Conversions.
+type conversions struct{}
+
+// Adapt mounts the socket of the Podman that runs a converted topology, where its release asks for Docker's.
+func (conversions) Adapt(c service.Call, opened *runner.Topology, g engine.Graph) (engine.Graph, error) {
+	t := adapter.Unwrap(opened)
+	if c.Asked.Files.Converted == "" || !t.Client.Local {
 		return g, nil
 	}
 	return topology.EditContainers(g, func(_ string, spec *topology.Container) {
@@ -30,13 +37,14 @@ func (c moduleCall) withOwnSocket(t *driver.Topology, g engine.Graph) (engine.Gr
 	})
 }
 
-// checkNeeds refuses a converted release whose local images or external volumes are missing. It asks nothing about those in use.
-func (c moduleCall) checkNeeds(ctx context.Context, t *driver.Topology) error {
+// CheckNeeds asks nothing about the images and volumes that are in use.
+func (conversions) CheckNeeds(ctx context.Context, c service.Call, opened *runner.Topology) error {
+	t := adapter.Unwrap(opened)
 	running, err := store.Specs(t.Record.Graph)
 	if err != nil {
 		return err
 	}
-	images := maps.Clone(c.needs.Images)
+	images := maps.Clone(c.Needs.Images)
 	for _, spec := range running {
 		delete(images, spec.Image)
 	}
@@ -47,7 +55,7 @@ func (c moduleCall) checkNeeds(ctx context.Context, t *driver.Topology) error {
 		}
 		err = errors.Join(err, problem)
 	}
-	for _, name := range c.needs.Volumes {
+	for _, name := range c.Needs.Volumes {
 		if _, inUse := t.Record.Volumes[name]; inUse {
 			continue
 		}
@@ -70,15 +78,4 @@ func missingImage(t *driver.Topology, name string, arguments []string) error {
 // podmanCommand names the socket, since the owner's own podman may keep its images elsewhere.
 func podmanCommand(t *driver.Topology, arguments ...string) string {
 	return conversion.CommandLine(append([]string{"podman", "--url", t.Client.Runtime()}, arguments...)...)
-}
-
-// explainEnded adds the way out for a service that Compose would have let end.
-func (c moduleCall) explainEnded(result engine.Result) engine.Result {
-	for i, step := range result.Steps {
-		if service := c.needs.MayEnd[step.Name]; service != "" && step.Fault != nil && step.Fault.Reason == "stopped" {
-			result.Steps[i].Error += fmt.Sprintf(`. If the service %s is meant to end, give it restart: "no" and no ports or health check, `+
-				"and let others wait for it with condition: service_completed_successfully", service)
-		}
-	}
-	return result
 }

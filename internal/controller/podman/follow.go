@@ -10,7 +10,7 @@ import (
 
 	"mothership/internal/controller/podman/api"
 	"mothership/internal/controller/podman/driver"
-	"mothership/internal/controller/podman/store"
+	"mothership/internal/controller/podman/label"
 	"mothership/internal/engine"
 )
 
@@ -60,7 +60,7 @@ func (f *follower) look(ctx context.Context) error {
 	}
 	streams := map[string]*logStream{}
 	for _, c := range own {
-		name := c.Labels[store.LabelName]
+		name := c.Labels[label.Name]
 		if name == "" || len(f.chosen) > 0 && !slices.Contains(f.chosen, name) {
 			continue
 		}
@@ -82,7 +82,7 @@ func (f *follower) read(ctx context.Context, c api.Container, stream *logStream)
 	}
 	stream.run = run
 	stream.reading.Store(true)
-	name := c.Labels[store.LabelName]
+	name := c.Labels[label.Name]
 	f.group.Go(func() {
 		defer stream.reading.Store(false)
 		err := f.topology.Client.Follow(ctx, c.ID, &stream.cursor, func(text string) { f.print(name, text) })

@@ -1,78 +1,32 @@
 package podman
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"slices"
-	"strings"
 	"time"
 
 	"mothership/internal/cli"
+	"mothership/internal/cli/runtimecmd"
 	"mothership/internal/component/observe"
 	"mothership/internal/controller/podman/api"
 	"mothership/internal/controller/podman/driver"
-	"mothership/internal/controller/podman/store"
 	"mothership/internal/controller/podman/view"
 	"mothership/internal/engine"
-	"mothership/internal/files/finding"
-	"mothership/internal/site"
 	"mothership/internal/site/local"
+	"mothership/internal/workload/store"
 )
 
-// listJobs shows a topology's jobs, or the runs of one. It needs no Podman.
-func listJobs(_ context.Context, call *cli.Call) error {
-	name, given, err := selection(call, call.Args().Slice())
-	if err != nil {
-		return err
-	}
-	r, err := store.ReadApplied(call.Env.Config, name)
-	if err != nil {
-		return err
-	}
-	if len(given) > 0 {
-		job, err := chooseJob(r, given)
-		if err != nil {
-			return err
-		}
-		return call.Print(job)
-	}
-	jobs, err := view.Jobs(r)
-	if err != nil {
-		return err
-	}
-	return call.Print(jobs)
-}
-
-// chooseJob finds the named job. Without a name, a topology's only job will do.
-func chooseJob(r *store.Record, given []string) (observe.Job, error) {
-	jobs, err := view.Jobs(r)
-	if err != nil {
-		return observe.Job{}, err
-	}
-	var known []string
-	for _, job := range jobs {
-		known = append(known, job.Name)
-	}
-	switch {
-	case len(jobs) == 0:
-		return observe.Job{}, fmt.Errorf("topology %q has no jobs", r.Name)
-	case len(given) == 0 && len(jobs) == 1:
-		return jobs[0], nil
-	case len(given) != 1:
-		return observe.Job{}, cli.Usagef("name one job of %s: %s", r.Name, strings.Join(known, ", "))
-	}
-	names, err := r.Choose(given)
-	if err != nil || !slices.Contains(known, names[0]) {
-		return observe.Job{}, fmt.Errorf("topology %q has no job %q%s", r.Name, given[0], finding.Choices(given[0], known))
-	}
-	return jobs[slices.Index(known, names[0])], nil
+// listJobs needs no Podman.
+func listJobs(_ context.Context, _ local.Env, r *store.Record) (observe.JobList, error) {
+	return view.Jobs(r)
 }
 
 // runJob runs a job by hand, waits for its end, and shows its result.
 func runJob(ctx context.Context, call *cli.Call) error {
-	name, given, err := selection(call, call.Args().Slice())
+	name, given, err := host.Selection(call, call.Args().Slice())
 	if err != nil {
 		return err
 	}
@@ -83,22 +37,7 @@ func runJob(ctx context.Context, call *cli.Call) error {
 	done := call.Env.Log.Start("run " + r.job)
 	err = r.await(ctx, call.Env)
 	done()
-	if ctx.Err() != nil {
-		return cli.WithCode(exitInterrupted, fmt.Errorf("interrupted; %s goes on, and 'mothership container jobs %s' will show its result", r.job, name))
-	}
-	if err != nil {
-		return err
-	}
-	err = call.PrintAs(r.result, func(w io.Writer) {
-		for _, line := range r.result.Output {
-			fmt.Fprintf(w, "%s | %s\n", r.job, line)
-		}
-		fmt.Fprintf(w, "%s: %s\n", r.job, r.result.Result())
-	})
-	if err == nil && r.result.Outcome != observe.RunSucceeded {
-		return cli.Exit(cli.ExitFailed)
-	}
-	return err
+	return runtimecmd.ReportRun(ctx, call, name, r.job, r.result, err)
 }
 
 // A manualRun is one run of a job by hand.
@@ -115,16 +54,16 @@ func (r *manualRun) launch(ctx context.Context, t *driver.Topology, given []stri
 	if _, err := t.CollectJobs(ctx); err != nil {
 		return err
 	}
-	job, err := chooseJob(t.Record, given)
-	switch why := t.WhyNoJobs(); {
-	case err != nil:
+	jobs, err := view.Jobs(t.Record)
+	if err != nil {
 		return err
-	case isBeingUpdated(t):
-		return fmt.Errorf("topology %q is being updated: run the job when that has ended", r.topology)
-	case why != "":
+	}
+	job, err := runtimecmd.ChooseJob(t.Record, jobs, given)
+	if err = cmp.Or(err, runtimecmd.RequireIdle(&t.State, job)); err != nil {
+		return err
+	}
+	if why := t.WhyNoJobs(); why != "" {
 		return fmt.Errorf("%s cannot run now: %s", job.Name, why)
-	case job.Running != nil:
-		return fmt.Errorf("%s has been running since %s, and never runs twice at once", job.Name, site.ShowTime(job.Running.Started))
 	}
 	if err := errors.Join(t.LaunchJob(ctx, job.Name, observe.ByHand), t.Record.Save()); err != nil {
 		return err

@@ -13,10 +13,11 @@ import (
 	"mothership/internal/controller/podman/api"
 	"mothership/internal/controller/podman/driver"
 	"mothership/internal/controller/podman/registry"
-	"mothership/internal/controller/podman/store"
 	"mothership/internal/site/local"
 	"mothership/internal/workload/imagetag"
 	"mothership/internal/workload/newer"
+	"mothership/internal/workload/store"
+	"mothership/internal/workload/topology"
 )
 
 // freshFor is how long a registry's answer spares it the same question.
@@ -111,13 +112,13 @@ func (i runningImage) ask(ctx context.Context, session *registry.Session) error 
 
 // runningImages lists the containers whose image has a tag in a registry. Podman is asked only if there may be one.
 func runningImages(ctx context.Context, env local.Env) (list []runningImage, err error) {
-	records, _, err := store.Readable(env.Config) // the status tells of the others
+	records, _, err := store.Readable(env.Config, topology.Podman) // the status tells of the others
 	if err != nil {
 		return nil, err
 	}
 	connect := sync.OnceValues(func() (*api.Client, error) { return api.Connect(ctx, env.Settings.Podman) })
 	for _, record := range records {
-		d, err := (&driver.Topology{Record: record}).NewDriver(record.Graph)
+		d, err := (&driver.Topology{State: store.State{Record: record}}).NewDriver(record.Graph)
 		if err != nil {
 			return nil, err
 		}

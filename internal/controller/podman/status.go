@@ -6,9 +6,9 @@ import (
 	"mothership/internal/cli"
 	"mothership/internal/component/observe"
 	"mothership/internal/controller/podman/api"
-	"mothership/internal/controller/podman/store"
 	"mothership/internal/controller/podman/view"
 	"mothership/internal/site/local"
+	"mothership/internal/workload/store"
 	"mothership/internal/workload/topology"
 )
 
@@ -26,7 +26,7 @@ func status(ctx context.Context, call *cli.Call) (err error) {
 }
 
 func workloadsOf(ctx context.Context, env local.Env, name string) (observe.WorkloadList, error) {
-	record, err := store.ReadApplied(env.Config, name)
+	record, err := store.ReadApplied(env.Config, topology.Podman, name)
 	if err != nil {
 		return nil, err
 	}
@@ -40,7 +40,7 @@ func workloadsOf(ctx context.Context, env local.Env, name string) (observe.Workl
 
 // allWorkloads needs no Podman while there is no topology, unless it is to list foreign containers too.
 func allWorkloads(ctx context.Context, env local.Env, foreign bool) (observe.WorkloadList, error) {
-	applied, err := topology.Applied(env.Config)
+	applied, err := topology.Podman.Applied(env.Config)
 	if err != nil || len(applied) == 0 && !foreign {
 		return observe.WorkloadList{}, err
 	}

@@ -11,13 +11,17 @@ import (
 	"slices"
 	"strings"
 
+	"mothership/internal/controller/podman/adapter"
 	"mothership/internal/controller/podman/api"
 	"mothership/internal/controller/podman/driver"
-	"mothership/internal/controller/podman/store"
+	"mothership/internal/controller/podman/label"
 	"mothership/internal/engine"
 	"mothership/internal/files"
 	"mothership/internal/module"
 	"mothership/internal/workload/conversion"
+	"mothership/internal/workload/runner"
+	"mothership/internal/workload/service"
+	"mothership/internal/workload/store"
 	"mothership/internal/workload/topology"
 )
 
@@ -29,7 +33,9 @@ const (
 
 // A takeover is the first apply of a module whose project may have run under Compose.
 type takeover struct {
-	moduleCall
+	needs conversion.Needs
+	// adopt and startEmpty are what the owner has passed.
+	adopt, startEmpty bool
 	*driver.Topology
 	module     module.Module
 	graph      engine.Graph
@@ -38,10 +44,9 @@ type takeover struct {
 	ofProject, foreign bool
 }
 
-// takesOver reports whether all that is in the way of a new module is its own Compose project, which is then adopted unasked.
-func (c moduleCall) takesOver(ctx context.Context, t *driver.Topology, g engine.Graph) (adopts bool, err error) {
-	o := &takeover{moduleCall: c, Topology: t, graph: g}
-	if o.module, err = module.Read(c.env.Config, c.Module); err != nil || c.needs.Project == "" || o.module.FromStore() {
+func (conversions) TakesOver(ctx context.Context, c service.Call, t *runner.Topology, g engine.Graph) (adopts bool, err error) {
+	o := &takeover{needs: c.Needs, adopt: c.Adopt, startEmpty: c.Asked.StartEmpty, Topology: adapter.Unwrap(t), graph: g}
+	if o.module, err = module.Read(c.Env.Config, c.Module); err != nil || c.Needs.Project == "" || o.module.FromStore() {
 		return false, err
 	}
 	if o.containers, err = store.Specs(g); err != nil {
@@ -61,7 +66,7 @@ func (c moduleCall) takesOver(ctx context.Context, t *driver.Topology, g engine.
 
 func (o *takeover) found(labels map[string]string) {
 	o.ofProject = o.ofProject || labels[projectLabel] == o.needs.Project
-	o.foreign = o.foreign || labels[projectLabel] != o.needs.Project && o.Key.Owner(labels) != o.Record.Name
+	o.foreign = o.foreign || labels[projectLabel] != o.needs.Project && label.Owner(o.Key, labels) != o.Record.Name
 }
 
 func (o *takeover) lookAtContainers(ctx context.Context) error {
@@ -71,12 +76,12 @@ func (o *takeover) lookAtContainers(ctx context.Context) error {
 		if declared {
 			o.found(container.Labels)
 		}
-		if container.Labels[projectLabel] != o.needs.Project || o.Key.ContainerOwner(container) != "" {
+		if container.Labels[projectLabel] != o.needs.Project || label.ContainerOwner(o.Key, container) != "" {
 			continue
 		}
 		dir := container.Labels[workingDirLabel]
 		switch {
-		case !o.Adopt && !files.Same(dir, o.module.Source()):
+		case !o.adopt && !files.Same(dir, o.module.Source()):
 			return fmt.Errorf("the Compose project %s runs from %s. For another project, give --instance NAME. "+
 				"To take that one over, stop it, move its folders with data here, and pass --adopt", o.needs.Project, dir)
 		case !declared && container.Running():
@@ -93,7 +98,7 @@ func (o *takeover) lookAtContainers(ctx context.Context) error {
 func (o *takeover) checkImageOf(ctx context.Context, container api.Container) error {
 	name := o.containers[container.Name()].Image
 	image, err := o.Client.Image(ctx, name)
-	if err != nil || o.Adopt || image != nil && image.ID == container.ImageID {
+	if err != nil || o.adopt || image != nil && image.ID == container.ImageID {
 		return err
 	}
 	return fmt.Errorf("container %s runs another image than %s is now, and a takeover takes no snapshot: name the image that runs, and change it afterwards. "+
@@ -123,7 +128,7 @@ func (o *takeover) checkVolumesOf(ctx context.Context, container api.Container) 
 // checkFolder refuses to leave a folder behind that a container writes to. Its path may have come from a variable of the owner's shell.
 func (o *takeover) checkFolder(container, source, target string) error {
 	declared := o.containers[container].Binds[path.Clean(target)].Source
-	if o.Adopt || driver.IsSystemPath(source) || path.Clean(source) == declared || files.Same(source, declared) {
+	if o.adopt || store.IsSystemPath(source) || path.Clean(source) == declared || files.Same(source, declared) {
 		return nil
 	}
 	return fmt.Errorf("container %s has its data of %s in %s, which the module would not mount there: name that path in the file, "+
@@ -135,7 +140,7 @@ func (o *takeover) lookAtVolumes(ctx context.Context) error {
 	for _, name := range o.volumes() {
 		switch volume := all[name]; {
 		case volume == nil:
-		case slices.Contains(o.needs.Volumes, name) && o.Key.Owner(volume.Labels) == "":
+		case slices.Contains(o.needs.Volumes, name) && label.Owner(o.Key, volume.Labels) == "":
 			o.ofProject = true
 		default:
 			o.found(volume.Labels)
@@ -169,7 +174,7 @@ func (o *takeover) checkDocker() error {
 	for _, spec := range o.containers {
 		writes = writes || len(spec.WrittenFolders()) > 0
 	}
-	if !hasDocker || !writes || !o.module.IsComposeProject() || o.Adopt || o.detail.StartEmpty {
+	if !hasDocker || !writes || !o.module.IsComposeProject() || o.adopt || o.startEmpty {
 		return nil
 	}
 	steps := []string{"docker compose stop"}

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"mothership/internal/controller/podman/api"
-	"mothership/internal/controller/podman/store"
+	"mothership/internal/controller/podman/label"
 )
 
 // undoKilled gives Compose's containers their places again, after a takeover that was killed. No record knows them, so they would
@@ -35,9 +35,9 @@ func (o *takeover) undoKilled(ctx context.Context) error {
 func (o *takeover) displaced(all []api.Container) map[string]string {
 	ids := map[string]string{}
 	for _, c := range all {
-		name, isRenamed := strings.CutSuffix(c.Name(), store.Outgoing+c.ID[:8])
+		name, isRenamed := strings.CutSuffix(c.Name(), label.Outgoing+c.ID[:8])
 		spec := o.containers[name]
-		if isRenamed && spec != nil && spec.Job == nil && c.Labels[projectLabel] == o.needs.Project && o.Key.ContainerOwner(c) == "" {
+		if isRenamed && spec != nil && spec.Job == nil && c.Labels[projectLabel] == o.needs.Project && label.ContainerOwner(o.Key, c) == "" {
 			ids[name] = c.ID
 		}
 	}
@@ -47,16 +47,16 @@ func (o *takeover) displaced(all []api.Container) map[string]string {
 // removeSuccessors returns the names of those that ran. A container that shares a network stack has to go before its owner.
 func (o *takeover) removeSuccessors(ctx context.Context, displaced map[string]string) (served []string, err error) {
 	own, err := o.Own(ctx)
-	successors := slices.DeleteFunc(slices.Clone(own), func(c api.Container) bool { return displaced[c.Labels[store.LabelName]] == "" })
+	successors := slices.DeleteFunc(slices.Clone(own), func(c api.Container) bool { return displaced[c.Labels[label.Name]] == "" })
 	sharers := slices.DeleteFunc(own, func(c api.Container) bool {
-		return !slices.ContainsFunc(successors, func(owner api.Container) bool { return owner.ID == c.Labels[store.LabelNetworkOf] })
+		return !slices.ContainsFunc(successors, func(owner api.Container) bool { return owner.ID == c.Labels[label.NetworkOf] })
 	})
 	for _, c := range slices.Concat(sharers, successors) {
 		err = errors.Join(err, o.Client.Remove(ctx, c.ID))
 	}
 	for _, c := range successors {
 		if c.Running() {
-			served = append(served, c.Labels[store.LabelName])
+			served = append(served, c.Labels[label.Name])
 		}
 	}
 	return served, err

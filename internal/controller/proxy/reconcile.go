@@ -34,7 +34,7 @@ func siteRequest(env local.Env) (engine.Request, error) {
 	for _, route := range table.Routes {
 		owners[route.Owner] = true
 	}
-	names, err := topology.Applied(env.Config)
+	names, err := topology.Podman.Applied(env.Config)
 	if err != nil {
 		return engine.Request{}, err
 	}
@@ -66,7 +66,7 @@ func isChanging(env local.Env, owner string) bool {
 	if owner == proxy.PortalOwner {
 		return false
 	}
-	journal, err := history.Read(env.Config, owner)
+	journal, err := history.ReadOn(env.Config, topology.Podman, owner)
 	return err != nil || journal.Attempt != nil
 }
 

@@ -10,6 +10,7 @@ import (
 	"mothership/internal/proxy"
 	"mothership/internal/site/local"
 	"mothership/internal/workload/history"
+	"mothership/internal/workload/topology"
 )
 
 func services() []component.Service {
@@ -19,7 +20,7 @@ func services() []component.Service {
 // converge checks a module's routes. They are part of its topology, so they come, change, go back and go with that.
 func converge(ctx context.Context, env local.Env, request component.ServiceRequest) (engine.Result, error) {
 	journal, err := history.OfModule(env.Config, request.Module)
-	if err != nil || journal == nil || request.Verb == component.Delete || request.Verb == component.Install {
+	if err != nil || journal == nil || journal.On != topology.Podman || request.Verb == component.Delete || request.Verb == component.Install {
 		return engine.Result{Version: engine.Protocol, Applied: request.Verb.Applies()}, err
 	}
 	routes, err := proxy.AppliedRoutes(env.Config, journal.Name)

@@ -9,6 +9,7 @@ import (
 	"mothership/internal/site"
 	"mothership/internal/site/problem"
 	"mothership/internal/workload/history"
+	"mothership/internal/workload/topology"
 )
 
 // archivedLines names the archived modules that have a backup. A recovery starts none of them, and leaves their data in the repository.
@@ -29,8 +30,10 @@ func (r *recovery) archivedLines() (lines []line) {
 // so that none of those starts empty unasked.
 func dropJournals(root site.Root) error {
 	journals, _ := history.All(root) // one that cannot be read goes too
-	if err := os.RemoveAll(root.State("generations", "topologies")); err != nil {
-		return err
+	for _, on := range topology.Runtimes {
+		if err := os.RemoveAll(history.Folder(on, root)); err != nil {
+			return err
+		}
 	}
 	for _, old := range journals {
 		if old.Removed == nil {

@@ -68,7 +68,10 @@ func (r *recovery) prepareConfig(ctx context.Context) error {
 	}
 	pin := &module.Pin{At: time.Now(), Reason: "it was recovered from a backup, so its config may be older than its devices"}
 	err = errors.Join(setup.Use(old, role, r.repository.access), state.Save(old), lifecycle.DropAttempts(old), module.StorePin(ctx, old, "", pin))
-	records := []string{old.State("topologies"), old.State("outbox.json"), old.State("locks"), old.Path(site.StageFile), old.Path(site.RequestFile)}
+	records := []string{old.State("outbox.json"), old.State("locks"), old.Path(site.StageFile), old.Path(site.RequestFile)}
+	for _, on := range topology.Runtimes {
+		records = append(records, on.RecordDir(old))
+	}
 	for _, path := range records {
 		err = errors.Join(err, os.RemoveAll(path))
 	}

@@ -181,13 +181,13 @@ func kitOfRecord(root site.Root, s backup.Subject) *backup.Kit {
 	if journal, err := history.Read(root, s.Topology); err == nil {
 		g.Number = max(journal.Current, 1)
 	}
-	return &backup.Kit{Topology: s.Topology, Module: s.Module, Generation: g, Stopped: s.Stopped}
+	return &backup.Kit{Runtime: topology.Home(root, s.Topology), Topology: s.Topology, Module: s.Module, Generation: g, Stopped: s.Stopped}
 }
 
 func (r *recovery) requireUnused(ctx context.Context) error {
 	request := backup.RuntimeRequest{Action: backup.Survey}
 	for _, p := range r.parts {
-		if p.err == nil && r.Machine == "" {
+		if p.err == nil && r.Machine == "" && r.runtimeOf(p, r.old) == topology.Podman { // a cluster outlives the machine
 			request.Kits = append(request.Kits, *p.kit)
 		}
 	}
@@ -200,6 +200,14 @@ func (r *recovery) requireUnused(ctx context.Context) error {
 			"the config root alone back", strings.Join(found.Notes, ", "))
 	}
 	return err
+}
+
+// runtimeOf says where a part lived last: its backup knows, unless the config root was backed up later.
+func (r *recovery) runtimeOf(p *part, root site.Root) topology.Runtime {
+	if p.entry != nil && p.entry.At.After(r.latest.At) {
+		return p.kit.On()
+	}
+	return topology.Home(root, p.kit.Topology)
 }
 
 func (r *recovery) show() {
@@ -266,6 +274,6 @@ func (r *recovery) revive(ctx context.Context, p *part) ([]string, error) {
 	if p.entry != nil {
 		request.From = r.repository.source(*p.entry)
 	}
-	reply, err := askRuntime(ctx, r.env, request)
+	reply, err := askOn(ctx, r.env, r.runtimeOf(p, root), request)
 	return reply.Notes, err
 }

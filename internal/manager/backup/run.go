@@ -150,19 +150,33 @@ func (s *session) target(role backup.Role, name string) backup.Target {
 
 func (s *session) saveSubject(ctx context.Context, subject backup.Subject, roles []backup.Role, acceptEmpty bool) (backup.RuntimeReply, error) {
 	defer s.env.Log.Start("back up " + subject.Name())()
-	request := backup.RuntimeRequest{Action: backup.Save, Topology: subject.Topology, Exclude: s.policies.Named(subject.Name()).Exclude}
+	if subject.Module == "" {
+		return s.saveHeld(ctx, subject, nil, roles, acceptEmpty)
+	}
+	modules := s.openModules(ctx)
+	defer modules.Close()
+	release, held, err := modules.HoldForBackup(ctx, subject.Module)
+	defer held.Release()
+	if err != nil {
+		return backup.RuntimeReply{}, err
+	}
+	return s.saveHeld(ctx, subject, &release, roles, acceptEmpty)
+}
+
+func (s *session) openModules(ctx context.Context) *lifecycle.Session {
+	return lifecycle.Open(ctx, s.env, s.site, runlog.NewID(time.Now()), lifecycle.Options{})
+}
+
+// saveHeld backs up a subject on which no other command works. release is nil for a topology from a file.
+func (s *session) saveHeld(
+	ctx context.Context, subject backup.Subject, release *generation.Generation, roles []backup.Role, acceptEmpty bool,
+) (backup.RuntimeReply, error) {
+	request := backup.RuntimeRequest{Action: backup.Save, Topology: subject.Topology, Release: release, Exclude: s.policies.Named(subject.Name()).Exclude}
 	if !acceptEmpty {
 		request.Filled = s.state.Subject(subject.Name()).Filled
 	}
-	if subject.Module != "" {
-		modules := lifecycle.Open(ctx, s.env, s.site, runlog.NewID(time.Now()), lifecycle.Options{})
-		defer modules.Close()
-		release, held, err := modules.HoldForBackup(ctx, subject.Module)
-		defer held.Release()
-		if err != nil {
-			return backup.RuntimeReply{}, err
-		}
-		request.Release, request.Trees = &release, generation.Open(s.env.Config, s.site).Folders(release.Files)
+	if release != nil {
+		request.Trees = generation.Open(s.env.Config, s.site).Folders(release.Files)
 	}
 	for _, role := range roles {
 		target := s.target(role, subject.Name())

@@ -20,6 +20,7 @@ import (
 	"mothership/internal/files"
 	"mothership/internal/site"
 	"mothership/internal/site/local"
+	"mothership/internal/workload/topology"
 )
 
 // A session is one command's work on the site's backups.
@@ -131,14 +132,16 @@ func askRestic(ctx context.Context, env local.Env, request backup.RepositoryRequ
 	return reply, errors.Join(err, reply.Failure.Err())
 }
 
-// runtime is the controller that runs the topologies.
-const runtime = "podman-controller"
+// askRuntime asks the runtime that is the topology's home.
+func askRuntime(ctx context.Context, env local.Env, request backup.RuntimeRequest) (backup.RuntimeReply, error) {
+	return askOn(ctx, env, topology.Home(env.Config, request.Topology), request)
+}
 
-func askRuntime(ctx context.Context, env local.Env, request backup.RuntimeRequest) (reply backup.RuntimeReply, err error) {
+func askOn(ctx context.Context, env local.Env, on topology.Runtime, request backup.RuntimeRequest) (reply backup.RuntimeReply, err error) {
 	request.Protocol = backup.Protocol
-	err = control.Send(ctx, env, runtime, backup.Verb, request, &reply)
+	err = control.Send(ctx, env, on.Controller(), backup.Verb, request, &reply)
 	if err != nil && request.Action != backup.CleanUp { // it has died, maybe with containers frozen
-		_, _ = askRuntime(context.WithoutCancel(ctx), env, backup.RuntimeRequest{Action: backup.CleanUp})
+		_, _ = askOn(context.WithoutCancel(ctx), env, on, backup.RuntimeRequest{Action: backup.CleanUp})
 	}
 	return reply, errors.Join(err, reply.Failure.Err())
 }

@@ -1,6 +1,7 @@
 package container
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -121,7 +122,23 @@ func validateModules(ctx context.Context, env local.Env) (all finding.List) {
 // requestFlags are those that plan and apply share.
 func requestFlags() []cli.Flag {
 	replace := cli.Bool("replace", "replace a topology of the same name that another file declared")
-	return append([]cli.Flag{variableFlag(), adoptFlag(), replace}, topologycmd.ConsentFlags()...)
+	runtime := cli.String("runtime", "the `RUNTIME` that runs it: podman or kubernetes (default: where it runs, else podman)")
+	return append([]cli.Flag{variableFlag(), adoptFlag(), replace, runtime}, topologycmd.ConsentFlags()...)
+}
+
+// converge compiles the file, and sends it to the controller of the chosen runtime.
+func converge(send func(context.Context, local.Env, string, engine.Request) (engine.Result, error)) func(context.Context, *cli.Call) error {
+	return func(ctx context.Context, call *cli.Call) error {
+		r, err := request(call)
+		if err != nil {
+			return err
+		}
+		runtime, err := topology.ParseRuntime(cmp.Or(call.String("runtime"), string(topology.Home(call.Env.Config, r.Graph.Name))))
+		if err != nil {
+			return cli.Usagef("--runtime: %s", err)
+		}
+		return call.Converged(send(ctx, call.Env, runtime.Controller(), r))
+	}
 }
 
 // request compiles the file, and adds the options.
@@ -144,14 +161,7 @@ func request(call *cli.Call) (r engine.Request, err error) {
 func planCommand() *cli.Command {
 	return &cli.Command{
 		Name: "plan", Args: "FILE", Summary: "Show what apply would change, and why; exit 2 if there are changes",
-		Example: "container-manager plan shop.yaml", Flags: requestFlags(),
-		Run: func(ctx context.Context, call *cli.Call) error {
-			r, err := request(call)
-			if err != nil {
-				return err
-			}
-			return call.Converged(control.Plan(ctx, call.Env, controller, r))
-		},
+		Example: "container-manager plan shop.yaml", Flags: requestFlags(), Run: converge(control.Plan),
 	}
 }
 
@@ -162,12 +172,6 @@ func applyCommand() *cli.Command {
 		Flags: append(requestFlags(),
 			cli.Bool("pull", "also take images whose tag has moved"), cli.Bool("no-snapshot", "take no snapshot; the data is then not rolled back on a failure"),
 			cli.Duration("settle", "how long a replaced container must stay up, as a `DURATION` (default: 1s)")),
-		Run: func(ctx context.Context, call *cli.Call) error {
-			r, err := request(call)
-			if err != nil {
-				return err
-			}
-			return call.Converged(control.Apply(ctx, call.Env, controller, r))
-		},
+		Run: converge(control.Apply),
 	}
 }

@@ -1,4 +1,4 @@
-// Package container is container-manager: it compiles topologies, and has podman-controller make them so.
+// Package container is container-manager: it compiles topologies, and has their runtime's controller make them so.
 package container
 
 import (
@@ -14,15 +14,13 @@ import (
 	"mothership/internal/workload/topology"
 )
 
-const controller = topologycmd.Controller
-
 // Component declares container-manager.
 func Component() cli.Component {
 	importing := topologycmd.ImportCommand("container-manager")
-	importing.Run = passOn(conversion.Importer, importing)
+	importing.Run = passOn(importing, func(*cli.Call) string { return conversion.Importer })
 	commands := []*cli.Command{newCommand(), importing, exportCommand(), validateCommand(), planCommand(), applyCommand(), graphCommand(), statusCommand()}
 	for _, verb := range topologycmd.Operations("container-manager") {
-		verb.Run = passOn(controller, verb)
+		verb.Run = passOn(verb, controllerOf)
 		if verb.Name == topologycmd.Exec {
 			verb.Run = exec
 		}
@@ -38,9 +36,15 @@ func Component() cli.Component {
 	}
 }
 
+// controllerOf names the controller of the topology that the first argument names. A volume's name leads to Podman.
+func controllerOf(call *cli.Call) string {
+	return topology.Home(call.Env.Config, call.Arg(0)).Controller()
+}
+
 // passOn has another component do a command. The question is asked here, since that component has no terminal.
-func passOn(component string, verb *cli.Command) func(context.Context, *cli.Call) error {
+func passOn(verb *cli.Command, choose func(*cli.Call) string) func(context.Context, *cli.Call) error {
 	return func(ctx context.Context, call *cli.Call) error {
+		component := choose(call)
 		answer, err := confirm(call, verb.Name)
 		if err != nil {
 			return err
@@ -59,7 +63,7 @@ func exec(_ context.Context, call *cli.Call) error {
 	if err != nil {
 		return err
 	}
-	return control.Become(call.Env, controller, slices.Concat([]string{topologycmd.Exec}, target, []string{"--"}, command)...)
+	return control.Become(call.Env, controllerOf(call), slices.Concat([]string{topologycmd.Exec}, target, []string{"--"}, command)...)
 }
 
 // confirm asks the verb's question, if it has one, and returns the options that pass the answer on.

@@ -10,6 +10,7 @@ import (
 	"mothership/internal/cli/topologycmd"
 	"mothership/internal/component/control"
 	"mothership/internal/module"
+	"mothership/internal/workload/history"
 	"mothership/internal/workload/topology"
 )
 
@@ -29,7 +30,7 @@ func passToController(_ context.Context, call *cli.Call) error {
 		return err
 	}
 	flags := slices.DeleteFunc(call.GivenFlags(), func(flag string) bool { return strings.HasPrefix(flag, "--environment=") })
-	return becomeController(call, slices.Concat(flags, []string{"--", name}, call.Args().Tail()))
+	return becomeController(call, name, slices.Concat(flags, []string{"--", name}, call.Args().Tail()))
 }
 
 func execCommand() *cli.Command {
@@ -46,13 +47,17 @@ func execCommand() *cli.Command {
 			if err != nil {
 				return err
 			}
-			return becomeController(call, slices.Concat([]string{name}, target[1:], []string{"--"}, command))
+			return becomeController(call, name, slices.Concat([]string{name}, target[1:], []string{"--"}, command))
 		},
 	}
 }
 
-func becomeController(call *cli.Call, args []string) error {
-	return control.Become(call.Env, topologycmd.Controller, append([]string{call.Name, "--" + topologycmd.ModuleFlag}, args...)...)
+func becomeController(call *cli.Call, name string, args []string) error {
+	on := topology.Podman
+	if journal, _ := history.OfModule(call.Env.Config, name); journal != nil { // the controller reports one that cannot be read
+		on = journal.On
+	}
+	return control.Become(call.Env, on.Controller(), append([]string{call.Name, "--" + topologycmd.ModuleFlag}, args...)...)
 }
 
 // withContainers returns the name of the module that the call names, or says where to look if it has no containers.

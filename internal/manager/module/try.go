@@ -12,6 +12,7 @@ import (
 	"mothership/internal/cli"
 	"mothership/internal/component/control"
 	"mothership/internal/engine"
+	"mothership/internal/workload/history"
 )
 
 func tryCommand() *cli.Command {
@@ -46,7 +47,7 @@ func try(ctx context.Context, call *cli.Call) error {
 	}
 	var reply backup.RuntimeReply
 	request := backup.RuntimeRequest{Protocol: backup.Protocol, Action: backup.Try, Topology: subjects[i].Topology, Graph: g}
-	if err := control.Send(ctx, call.Env, "podman-controller", backup.Verb, request, &reply); err != nil || reply.Failure != nil {
+	if err := control.Send(ctx, call.Env, history.RuntimeOf(call.Env.Config, m).Controller(), backup.Verb, request, &reply); err != nil || reply.Failure != nil {
 		return errors.Join(err, reply.Failure.Err())
 	}
 	verdicts := map[backup.Verdict]string{

@@ -23,11 +23,16 @@ type service struct {
 	module  module.Module // the zero value if no such module is installed
 	scripts string        // the provider's folder for this service, if it holds scripts
 	lib     string        // what goes first on their PATH
-	problem error         // why the provider cannot be read
+	// on is the runtime that is asked, for a topology.
+	on      topology.Runtime
+	problem error // why the provider cannot be read
 }
 
 func (t subject) resolve(d module.Dependency) service {
 	found := service{Dependency: d}
+	if d == topology.Service {
+		found.on = history.RuntimeOf(t.env.Config, t.Module)
+	}
 	for _, name := range t.ProviderNames(d) {
 		m, err := t.installed(name)
 		if err != nil && module.CheckName(name) == nil {
@@ -88,6 +93,9 @@ func (t subject) providerOf(s service, verb component.ServiceVerb) provider.Prov
 	}
 	if s.Service() == "" || s.problem != nil {
 		return nil
+	}
+	if s.on != "" {
+		s.Dependency = module.Dependency(s.on.Service())
 	}
 	for _, name := range t.ProviderNames(s.Dependency) {
 		name += ":" + s.Service()

@@ -25,7 +25,7 @@ func (t subject) detail(request history.Request) json.RawMessage {
 var stepNames = map[history.Action]string{
 	history.Open: "the check of its topology", history.Prepare: "the check of its topology", history.Snapshot: "the snapshot of its data",
 	history.Restore: "restoring its data", history.Revert: "starting its previous containers", history.Commit: "recording its new containers",
-	history.Abort: "undoing the attempt",
+	history.Abort: "undoing the attempt", history.Leave: "stopping its containers",
 }
 
 // step has podman-controller do its part of a step. For a module without a topology, nothing runs.
@@ -33,8 +33,12 @@ func (u *update) step(ctx context.Context, request history.Request) (reply histo
 	if !u.hasContainers() {
 		return reply, false, nil
 	}
+	return u.stepOn(ctx, u.resolve(topology.Service), request)
+}
+
+func (u *update) stepOn(ctx context.Context, runtime service, request history.Request) (reply history.Reply, ran bool, err error) {
 	asked := component.ServiceRequest{Verb: component.Generation, Detail: u.detail(request)}
-	outcome := u.request(ctx, u.resolve(topology.Service), asked)
+	outcome := u.request(ctx, runtime, asked)
 	if outcome.Detail != nil {
 		err = json.Unmarshal(outcome.Detail, &reply)
 	}

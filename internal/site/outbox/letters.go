@@ -83,7 +83,7 @@ func closing(closed []entry, report Report) notice.Notice {
 		if runs := report.Runs[e.Problem.Subject]; runs != "" {
 			fmt.Fprintf(&body, "  Now:  %s\n", runs)
 			ending = " recovered"
-		} else if e.Tracking.Source == problem.FromModules && e.Problem.Kind != problem.PodmanDown {
+		} else if e.Tracking.Source == problem.FromModules && e.Problem.Kind != problem.PodmanDown && e.Problem.Kind != problem.ClusterDown {
 			fmt.Fprintf(&body, "  Now:  %s is not among the site's modules.\n", e.Problem.Subject)
 		} else {
 			ending = " recovered"

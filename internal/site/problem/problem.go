@@ -39,6 +39,8 @@ const (
 	RunFailed      Kind = "run-failed"
 	RunOverdue     Kind = "run-overdue"
 	PodmanDown     Kind = "podman-down"
+	ClusterDown    Kind = "cluster-down"
+	LeftBehind     Kind = "left-behind"
 	ProxmoxDown    Kind = "proxmox-down"
 	Unreadable     Kind = "unreadable"
 	DiskFull       Kind = "disk-full"
@@ -65,7 +67,7 @@ var Kinds = []Kind{
 	NoBackup, NotRestored, BackupFailed, BackupOverdue, BackupDamaged, DrillFailed,
 	ContainersDown, JobFailed, GuestDown, NotStopped, TestsFail, UpdateFailed, NotInstalled, SystemMissing, RunFailed, RunOverdue, PodmanDown, ProxmoxDown,
 	Unreadable, DiskFull, Held, Pinned, Paused, Stopped, Drift, NewerImage, RebootDue, UnitMissing,
-	ProxyDown, Certificate,
+	ProxyDown, Certificate, ClusterDown, LeftBehind,
 }
 
 // A Source is where a problem was seen. While a source cannot be read, its problems stay as they were.
@@ -74,6 +76,7 @@ type Source string
 // The sources that cannot always be read.
 const (
 	FromContainers Source = "containers"
+	FromCluster    Source = "cluster"
 	FromGuests     Source = "guests"
 	FromModules    Source = "modules" // the outcomes of updates and tests
 	FromHostStages Source = "host"    // pull, build, migrate and rebuild

@@ -30,6 +30,8 @@ var remedies = map[string]Remedy{
 	"volume-missing":  {"Restore the volume under its name. To do without its data, use --start-empty in place of --adopt.", "--adopt"},
 	"record-outdated": {"Put the newer copy of the config root back, if there is one. If there is none:", "--adopt"},
 	"foreign":         {"If .state/secrets was lost, put it back from a backup. Otherwise check that what is in the way may be taken over.", "--adopt"},
+	"node-lost":       {First: "Bring that node back, or have the cluster's admin delete it, so that its pods move."},
+	"unschedulable":   {First: "Give the cluster what the message says it lacks, or have the container ask for less."},
 	"image-missing":   {First: "Make the image available, or correct its name."},
 	"login-refused":   {First: "Log in to the registry with 'podman login'."},
 	"secret-missing":  {First: "Provide the secret."},

@@ -60,7 +60,7 @@ func summarize(now status.Status) summary {
 			s.Held = append(s.Held, entry)
 		case problem.Drift:
 			s.Drifted = append(s.Drifted, entry)
-		case problem.Unreadable, problem.PodmanDown, problem.ProxmoxDown:
+		case problem.Unreadable, problem.PodmanDown, problem.ClusterDown, problem.ProxmoxDown:
 			s.Unknown = append(s.Unknown, entry)
 		default:
 			if p.IsFault() {

@@ -160,3 +160,11 @@ func List(places []Place) string {
 
 // Time writes a time for a person, with its zone.
 func Time(at time.Time) string { return at.Local().Format("2006-01-02 15:04:05 MST") }
+
+// Sources lists the source of each place.
+func Sources(places []Place) (list []string) {
+	for _, place := range places {
+		list = append(list, place.Source)
+	}
+	return list
+}

@@ -1,4 +1,4 @@
-// Package history is what podman-controller remembers of a topology beyond what runs now: its generations, the copies of its
+// Package history is what a runtime's controller remembers of a topology beyond what runs now: its generations, the copies of its
 // data, and the change that is under way. Anyone may read it. Only the holder of the topology's lock writes it.
 //
 // It lies beside the topology's record, which keeps the format that the last release reads and writes.
@@ -10,7 +10,6 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"mothership/internal/engine"
@@ -54,6 +53,8 @@ type Journal struct {
 	// Removed is the record as it was when the topology was removed. It tells the next apply which volumes held data.
 	Removed json.RawMessage `json:"removed,omitempty"`
 
+	// On is the runtime whose journal this is.
+	On   topology.Runtime `json:"-"`
 	file files.StateFile
 }
 
@@ -77,17 +78,27 @@ type Image struct {
 	Tagged bool `json:"tagged,omitempty"`
 }
 
-func folder(root site.Root) string { return root.State("generations", "topologies") }
+// Folder holds the journals of a runtime.
+func Folder(on topology.Runtime, root site.Root) string {
+	return on.State(root, "generations", "topologies")
+}
 
-// File is the path of a topology's journal.
-func File(root site.Root, name string) string { return filepath.Join(folder(root), name+".json") }
+// File is the path of a topology's journal on a runtime.
+func File(root site.Root, on topology.Runtime, name string) string {
+	return filepath.Join(Folder(on, root), name+".json")
+}
 
-// Read returns a topology's journal, which is empty if it has none.
+// Read returns a topology's journal at its home, which is empty if it has none.
 func Read(root site.Root, name string) (*Journal, error) {
+	return ReadOn(root, topology.Home(root, name), name)
+}
+
+// ReadOn is Read for one runtime.
+func ReadOn(root site.Root, on topology.Runtime, name string) (*Journal, error) {
 	if err := site.CheckName("topology", name); err != nil {
 		return nil, err
 	}
-	j := &Journal{Version: version, Name: name, Images: map[string]*Image{}, file: files.StateFile{Path: File(root, name)}}
+	j := &Journal{Version: version, Name: name, Images: map[string]*Image{}, On: on, file: files.StateFile{Path: File(root, on, name)}}
 	if err := j.file.Load(j); err != nil {
 		return nil, err
 	}
@@ -97,20 +108,26 @@ func Read(root site.Root, name string) (*Journal, error) {
 	return j, nil
 }
 
-// Names lists the topologies that have a journal.
-func Names(root site.Root) (names []string, err error) {
-	paths, err := files.Matching(folder(root), "*.json")
-	for _, path := range paths {
-		names = append(names, strings.TrimSuffix(filepath.Base(path), ".json"))
-	}
-	return names, err
+// Names lists the topologies that have a journal at their home.
+func Names(root site.Root) ([]string, error) { return topology.OnAllRuntimes(root, Folder) }
+
+// All reads every topology's journal at its home. With an error it still returns those that it could read.
+func All(root site.Root) ([]*Journal, error) {
+	names, err := Names(root)
+	journals, problem := readEach(names, func(name string) (*Journal, error) { return Read(root, name) })
+	return journals, errors.Join(err, problem)
 }
 
-// All reads every journal. With an error it still returns those that it could read.
-func All(root site.Root) (journals []*Journal, err error) {
-	names, err := Names(root)
+// AllOn is All for the journals of one runtime, with those that a move has left there.
+func AllOn(root site.Root, on topology.Runtime) ([]*Journal, error) {
+	names, err := topology.NamesIn(Folder(on, root))
+	journals, problem := readEach(names, func(name string) (*Journal, error) { return ReadOn(root, on, name) })
+	return journals, errors.Join(err, problem)
+}
+
+func readEach(names []string, read func(string) (*Journal, error)) (journals []*Journal, err error) {
 	for _, name := range names {
-		j, problem := Read(root, name)
+		j, problem := read(name)
 		if problem == nil {
 			journals = append(journals, j)
 		}
@@ -208,11 +225,6 @@ func Newest(numbers []int, current, left, keep int) []int {
 		}
 	}
 	return kept
-}
-
-// Delete removes a topology's journal.
-func Delete(root site.Root, name string) error {
-	return files.Remove(File(root, name))
 }
 
 // Binds lists the paths of the host that the generations mount.

@@ -29,9 +29,10 @@ const (
 	Stop    Action = "stop"    // stop the containers, and keep them stopped
 	Start   Action = "start"   // undo Stop
 	Restart Action = "restart" // restart containers in order
+	Leave   Action = "leave"   // Stop, for the copy that a move does not keep running
 )
 
-// A Request is the detail of a request to podman:topology. Action is set for the verb generation.
+// A Request is the detail of a request to a runtime's service. Action is set for the verb generation.
 type Request struct {
 	Action Action `json:"action,omitempty"`
 	Files  Files  `json:"files,omitzero"`

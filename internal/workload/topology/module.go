@@ -17,7 +17,7 @@ import (
 const FileName = "topology.yaml"
 
 // Service is the dependency of a module that has a topology or a Compose file beside its JSON.
-const Service = "podman:topology"
+const Service = module.TopologyService
 
 // OfModuleIn compiles the topology in a folder. The module's field "variables" overrides the file's,
 // and ${var.instance} is the module's name on this site.

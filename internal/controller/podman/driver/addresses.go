@@ -10,8 +10,9 @@ import (
 	networks "go.podman.io/common/libnetwork/types"
 
 	"mothership/internal/controller/podman/api"
-	"mothership/internal/controller/podman/store"
+	"mothership/internal/controller/podman/label"
 	"mothership/internal/engine/dag"
+	"mothership/internal/workload/store"
 	"mothership/internal/workload/topology"
 )
 
@@ -88,8 +89,8 @@ func (d *Driver) freeAddress(network string) (address netip.Addr, found bool) {
 	taken := d.declaredAddresses(network)
 	taken[gateway] = true
 	records := []*store.Record{d.Record}
-	if d.Key.Owner(d.networks[network].Labels) != d.Record.Name {
-		others, _ := store.All(d.Env.Config) // the address of a record that cannot be read is found taken at the start
+	if label.Owner(d.Key, d.networks[network].Labels) != d.Record.Name {
+		others, _ := store.All(d.Env.Config, topology.Podman) // the address of a record that cannot be read is found taken at the start
 		records = append(records, others...)
 	}
 	for _, r := range records {
@@ -164,7 +165,7 @@ func (d *Driver) learnAddressesOf(ctx context.Context, name, id string) {
 func (d *Driver) pinAddresses(ctx context.Context, name string, c api.Container) error {
 	var kept map[string]netip.Addr
 	d.locked(func() { kept = d.keptAddresses(name) })
-	if c.Labels[store.LabelAddresses] == addressLabel(kept) {
+	if c.Labels[label.Addresses] == addressLabel(kept) {
 		return nil
 	}
 	for network, address := range kept {

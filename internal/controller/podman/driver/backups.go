@@ -10,8 +10,9 @@ import (
 	"github.com/containers/podman/v5/pkg/specgen"
 
 	"mothership/internal/controller/podman/api"
-	"mothership/internal/controller/podman/store"
+	"mothership/internal/controller/podman/label"
 	"mothership/internal/workload/secret"
+	"mothership/internal/workload/store"
 	"mothership/internal/workload/topology"
 )
 
@@ -76,41 +77,13 @@ func (d *Driver) HoldsDatabase(source string) bool {
 
 // SecretValues returns the content of each of the graph's secrets, by its digest.
 func (d *Driver) SecretValues(ctx context.Context) (map[string][]byte, error) {
-	values := map[string][]byte{}
-	for name, spec := range d.Specs {
-		for use := range secret.Uses(spec) {
-			text, read := d.secrets.contents[use.Digest]
-			if !read && values[use.Digest] == nil {
-				var err error
-				if text, err = d.secretValue(ctx, use); err != nil {
-					return nil, fmt.Errorf("the secret %s of %s cannot be read: %w", use.Key, name, err)
-				}
-			}
-			if text != "" {
-				values[use.Digest] = []byte(text)
-			}
-		}
-	}
-	return values, nil
-}
-
-// secretValue prefers the source, if that is still what was applied: Podman's answer does not keep bytes that are no text.
-func (d *Driver) secretValue(ctx context.Context, use secret.Use) (string, error) {
-	isApplied := func(text string) bool { return d.Key.Digest("secret", d.Record.Name, text) == use.Digest }
-	if text, err := d.content(ctx, use, false); err == nil && isApplied(text) {
-		return text, nil
-	}
-	text, err := d.Client.SecretValue(ctx, secretName(use.Value))
-	if err == nil && !isApplied(text) {
-		err = errors.New("its source has changed, and Podman's copy is not what was applied: apply the topology again")
-	}
-	return text, err
+	return d.PinnedSecrets(ctx, d.Specs, d.secrets.contents, d.SecretValue)
 }
 
 // PutSecrets gives Podman the secrets of SecretValues.
 func (t *Topology) PutSecrets(ctx context.Context, values map[string][]byte) error {
 	for digest, content := range values {
-		if err := t.Client.CreateSecret(ctx, secretName(topology.Value{Digest: digest}), string(content), t.Key.Labels(t.Record.Name)); err != nil {
+		if err := t.Client.CreateSecret(ctx, store.SecretName(digest), string(content), label.Of(t.Key, t.Record.Name)); err != nil {
 			return err
 		}
 	}
@@ -132,7 +105,7 @@ func (d *Driver) Generator(spec *topology.Container, image *api.Image, carried m
 		}
 	}
 	s := d.generator("", spec, image, mounts)
-	s.Labels = map[string]string{store.LabelTrial: d.Key.Digest("site")}
+	s.Labels = map[string]string{label.Trial: d.Key.Digest("site")}
 	renamed := map[string]string{}
 	for use := range secret.Uses(spec) {
 		renamed[secretName(use.Value)] = secrets(use.Digest)

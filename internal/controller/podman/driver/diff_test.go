@@ -6,9 +6,10 @@ import (
 	"testing"
 
 	"mothership/internal/controller/podman/api"
-	"mothership/internal/controller/podman/store"
+	"mothership/internal/controller/podman/label"
 	"mothership/internal/engine"
 	"mothership/internal/workload/history"
+	"mothership/internal/workload/store"
 	"mothership/internal/workload/topology"
 )
 
@@ -31,7 +32,7 @@ func TestDiffOfAContainer(t *testing.T) {
 		"manual [volume data has vanished":  func(s scene) { s.Specs["web"].DataVolume, s.Record.Volumes["data"] = "data", store.Volume{} },
 	} {
 		record := &store.Record{Name: "t", Containers: map[string]store.Container{"web": {ID: "id"}}, Volumes: map[string]store.Volume{}}
-		d, err := (&Topology{Record: record, Journal: new(history.Journal)}).NewDriver(engine.Graph{Nodes: []engine.Node{
+		d, err := (&Topology{State: store.State{Record: record, Journal: new(history.Journal)}}).NewDriver(engine.Graph{Nodes: []engine.Node{
 			engine.NewNode(topology.KindContainer, "web", topology.Container{Image: "shop", ImageID: "1"}),
 		}})
 		if err != nil {
@@ -40,7 +41,7 @@ func TestDiffOfAContainer(t *testing.T) {
 		d.hashes = map[string]map[string]string{"web": {"env.A": "1"}}
 		live := &object{Owner: "t"}
 		c := &live.State
-		c.ID, c.Image, c.ImageID, c.State, c.Labels = "id", "shop", "1", "running", map[string]string{store.LabelSpec: `{"env.A": "1"}`}
+		c.ID, c.Image, c.ImageID, c.State, c.Labels = "id", "shop", "1", "running", map[string]string{label.Spec: `{"env.A": "1"}`}
 		change(scene{d, c})
 		diff := d.diffContainer("web", live)
 		if got := fmt.Sprint(diff.Action, " ", diff.Changes); !strings.HasPrefix(got, want) {

@@ -8,8 +8,9 @@ import (
 	"strconv"
 
 	"mothership/internal/controller/podman/api"
-	"mothership/internal/controller/podman/store"
+	"mothership/internal/controller/podman/label"
 	"mothership/internal/engine"
+	"mothership/internal/workload/store"
 	"mothership/internal/workload/topology"
 )
 
@@ -36,7 +37,7 @@ func fieldHashes(key store.Key, spec *topology.Container) map[string]string {
 
 // labelledHashes returns the fieldHashes that a container was made with. Without the label, every field counts as added.
 func labelledHashes(c api.Container) (hashes map[string]string) {
-	_ = json.Unmarshal([]byte(c.Labels[store.LabelSpec]), &hashes)
+	_ = json.Unmarshal([]byte(c.Labels[label.Spec]), &hashes)
 	return hashes
 }
 

@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"mothership/internal/controller/podman/api"
-	"mothership/internal/controller/podman/store"
+	"mothership/internal/workload/store"
 	"mothership/internal/workload/topology"
 )
 

@@ -10,8 +10,9 @@ import (
 	"time"
 
 	"mothership/internal/controller/podman/api"
-	"mothership/internal/controller/podman/store"
+	"mothership/internal/controller/podman/label"
 	"mothership/internal/engine"
+	"mothership/internal/workload/store"
 	"mothership/internal/workload/topology"
 )
 
@@ -176,7 +177,7 @@ func (d *Driver) Do(ctx context.Context, w Work) error {
 
 func (d *Driver) delete(ctx context.Context, w Work) error {
 	if w.Kind == topology.KindContainer {
-		if d.Specs[w.Live.State.Labels[store.LabelName]] == nil { // else it is a leftover, beside the container that serves
+		if d.Specs[w.Live.State.Labels[label.Name]] == nil { // else it is a leftover, beside the container that serves
 			d.holdFor(ctx, w.Live.State)
 		}
 		return d.remove(ctx, w.Live.State.ID)

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"mothership/internal/controller/podman/api"
-	"mothership/internal/controller/podman/store"
+	"mothership/internal/controller/podman/label"
 	"mothership/internal/engine"
 	"mothership/internal/workload/topology"
 )
@@ -82,7 +82,7 @@ func (d *Driver) diffFollower(name string) engine.Diff {
 // losesNetworkOwner reports whether a container shares the network stack of a container that is gone, or is about to go.
 func (d *Driver) losesNetworkOwner(spec *topology.Container, c api.Container) bool {
 	owner := spec.NetworkOwner()
-	return owner != "" && (d.isMadeAnew(owner) || c.Labels[store.LabelNetworkOf] != d.live[owner].State.ID)
+	return owner != "" && (d.isMadeAnew(owner) || c.Labels[label.NetworkOf] != d.live[owner].State.ID)
 }
 
 // networkOwnerID is the container that now stands for the owner of a network stack.
@@ -95,7 +95,7 @@ func (d *Driver) networkOwnerID(owner string) string {
 
 func (d *Driver) sharersOf(id string, among []api.Container) []api.Container {
 	return slices.DeleteFunc(slices.Clone(among), func(c api.Container) bool {
-		return c.Labels[store.LabelNetworkOf] != id || d.Key.ContainerOwner(c) != d.Record.Name
+		return c.Labels[label.NetworkOf] != id || label.ContainerOwner(d.Key, c) != d.Record.Name
 	})
 }
 

@@ -12,7 +12,7 @@ import (
 
 	"mothership/internal/component/control"
 	"mothership/internal/controller/podman/api"
-	"mothership/internal/controller/podman/store"
+	"mothership/internal/controller/podman/label"
 	"mothership/internal/engine"
 	"mothership/internal/proxy"
 	"mothership/internal/workload/history"
@@ -115,7 +115,7 @@ func (t *Topology) hold(gates []proxy.Gate) (err error) {
 
 // holdFor makes the requests wait that need a container, and lets those under way finish. It comes before every stop and restart.
 func (t *Topology) holdFor(ctx context.Context, c api.Container) {
-	t.holdForName(ctx, c.Labels[store.LabelName], c.Running())
+	t.holdForName(ctx, c.Labels[label.Name], c.Running())
 }
 
 func (t *Topology) holdForName(ctx context.Context, name string, running bool) {
@@ -235,7 +235,7 @@ func (t *Topology) setGate(ctx context.Context, route proxy.Route) error {
 
 // providerMayRewind reports whether this topology writes through another whose data may still go back.
 func (t *Topology) providerMayRewind() bool {
-	journals, _ := history.All(t.Env.Config) // a damaged journal is a problem of its own
+	journals, _ := history.AllOn(t.Env.Config, topology.Podman) // a damaged journal is a problem of its own
 	return slices.ContainsFunc(journals, func(j *history.Journal) bool {
 		return j.Attempt.MayRewind() && slices.Contains(j.Attempt.Dependants, t.Record.Name)
 	})
@@ -249,7 +249,7 @@ func (t *Topology) addressOf(ctx context.Context, route proxy.Route) (string, er
 		return proxy.Held, nil
 	case err != nil:
 		return "", err
-	case data.Name != route.Container || t.Key.Owner(data.Config.Labels) != t.Record.Name || !data.State.Running && !data.State.Paused:
+	case data.Name != route.Container || label.Owner(t.Key, data.Config.Labels) != t.Record.Name || !data.State.Running && !data.State.Paused:
 		return proxy.Held, nil
 	}
 	host := api.AddressOf(data)

@@ -8,14 +8,14 @@ import (
 	"slices"
 
 	"mothership/internal/controller/podman/api"
-	"mothership/internal/controller/podman/store"
+	"mothership/internal/controller/podman/label"
 	"mothership/internal/workload/topology"
 )
 
 // changesIsolation reports whether a network that this topology has made must be isolated, or no longer be.
 func (d *Driver) changesIsolation(name string) bool {
 	network := d.networks[name]
-	return d.Key.Owner(network.Labels) == d.Record.Name && api.IsIsolated(network) != d.networkSpecs[name].Isolated
+	return label.Owner(d.Key, network.Labels) == d.Record.Name && api.IsIsolated(network) != d.networkSpecs[name].Isolated
 }
 
 // remakeNetwork makes a network anew, since Podman cannot change its options. Its containers run on, and keep their addresses.
@@ -52,7 +52,7 @@ func (d *Driver) membersOf(ctx context.Context, network string) (members []api.C
 		if !slices.Contains(c.Networks, network) {
 			continue
 		}
-		if d.Key.ContainerOwner(c) != d.Record.Name {
+		if label.ContainerOwner(d.Key, c) != d.Record.Name {
 			return nil, fmt.Errorf("the network must be made anew, but the container %s of someone else is on it. Take it off with: "+
 				"podman network disconnect %s %[1]s", c.Name(), network)
 		}
@@ -63,7 +63,7 @@ func (d *Driver) membersOf(ctx context.Context, network string) (members []api.C
 
 // rejoin connects a container to a network as it was made.
 func (d *Driver) rejoin(ctx context.Context, c api.Container, network string) error {
-	name := c.Labels[store.LabelName]
+	name := c.Labels[label.Name]
 	spec := cmp.Or(d.previous[name], d.Specs[name], &topology.Container{})
 	d.mu.Lock()
 	options := connection(spec, network, d.Record.Addresses[name][network])

@@ -10,8 +10,9 @@ import (
 	"time"
 
 	"mothership/internal/component/observe"
-	"mothership/internal/controller/podman/store"
+	"mothership/internal/controller/podman/label"
 	"mothership/internal/engine"
+	"mothership/internal/workload/store"
 	"mothership/internal/workload/topology"
 )
 
@@ -107,7 +108,7 @@ func (d *Driver) isRunOfKilledApply(name string, live *object) bool {
 	if live.Owner != d.Record.Name || c.ImageID != d.Specs[name].ImageID || !maps.Equal(labelledHashes(c), d.hashes[name]) || name == d.Launch {
 		return false
 	}
-	isOfAttempt := a != nil && c.ID != a.Containers[name] && c.ID != d.Record.Containers[name].ID && c.Labels[store.LabelSerial] == strconv.Itoa(d.Journal.Serial)
+	isOfAttempt := a != nil && c.ID != a.Containers[name] && c.ID != d.Record.Containers[name].ID && c.Labels[label.Serial] == strconv.Itoa(d.Journal.Serial)
 	return c.Running() || isOfAttempt && (c.State == "exited" || c.State == "stopped")
 }
 

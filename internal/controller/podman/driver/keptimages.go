@@ -10,9 +10,9 @@ import (
 	"strings"
 
 	"mothership/internal/controller/podman/api"
-	"mothership/internal/controller/podman/store"
 	"mothership/internal/engine"
 	"mothership/internal/workload/history"
+	"mothership/internal/workload/store"
 )
 
 // keptRepository holds the tags that protect the images of kept generations from 'podman image prune'.
@@ -67,22 +67,10 @@ func (t *Topology) ProtectImages(ctx context.Context) error {
 	return nil
 }
 
-// keptGraphs lists the graphs that may be applied again.
-func (t *Topology) keptGraphs() []engine.Graph {
-	graphs := []engine.Graph{t.Record.Graph}
-	for _, g := range t.Journal.Generations {
-		graphs = append(graphs, g.Graph)
-	}
-	if a := t.Journal.Attempt; a != nil {
-		graphs = append(graphs, a.Graph, a.From.Graph)
-	}
-	return graphs
-}
-
 // TidyImages takes our tag off the images that no kept graph uses, and removes those that only we brought in.
 func (t *Topology) TidyImages(ctx context.Context) error {
 	unused := maps.Clone(t.Journal.Images)
-	for _, g := range t.keptGraphs() {
+	for _, g := range t.KeptGraphs() {
 		ids, err := imagesOf(g)
 		if err != nil {
 			return err

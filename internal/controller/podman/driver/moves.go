@@ -8,8 +8,10 @@ import (
 	"slices"
 
 	"mothership/internal/controller/podman/api"
+	"mothership/internal/controller/podman/label"
 	"mothership/internal/engine"
 	"mothership/internal/workload/history"
+	"mothership/internal/workload/store"
 	"mothership/internal/workload/topology"
 )
 
@@ -25,15 +27,9 @@ func declared(spec *topology.Container, image *api.Image) map[string]mounted {
 		at[mount.Path] = mounted{mount.Volume, !mount.ReadOnly}
 	}
 	for target, bind := range spec.Binds {
-		at[target] = mounted{bind.Source, !bind.ReadOnly() && !IsSystemPath(bind.Source)}
+		at[target] = mounted{bind.Source, !bind.ReadOnly() && !store.IsSystemPath(bind.Source)}
 	}
 	return at
-}
-
-// IsSystemPath reports whether a path of the host holds sockets, devices or the system itself, and no app's data.
-func IsSystemPath(source string) bool {
-	within := func(folder string) bool { return topology.Within(source, folder) }
-	return source == "/" || slices.ContainsFunc([]string{"/dev", "/proc", "/sys", "/run", "/var/run"}, within) && !within("/run/media")
 }
 
 // mountedBefore is what a container of the former graph had. The new image stands in for its own.
@@ -114,7 +110,7 @@ func (d *Driver) settleMove(at, from, to string) error {
 	isVolume := to != "" && !path.IsAbs(to)
 	fresh := isVolume && d.volumes[to] == nil
 	// A rollback leaves such a volume behind. The data in it is older than that in the volume which has served since.
-	stale := isVolume && !fresh && d.Key.Owner(d.volumes[to].Labels) == d.Record.Name && !uses(d.former, to)
+	stale := isVolume && !fresh && label.Owner(d.Key, d.volumes[to].Labels) == d.Record.Name && !uses(d.former, to)
 	switch {
 	case (fresh || stale) && d.CarryData:
 		d.Moves[to] = from

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"mothership/internal/controller/podman/api"
-	"mothership/internal/controller/podman/store"
+	"mothership/internal/controller/podman/label"
 	"mothership/internal/engine"
 	"mothership/internal/workload/topology"
 )
@@ -15,15 +15,15 @@ func (d *Driver) networkObjects(networks []api.Network) (objects []object) {
 	usedByOthers := map[string]bool{}
 	for _, c := range d.containers {
 		for _, network := range c.Networks {
-			usedByOthers[network] = usedByOthers[network] || d.Key.ContainerOwner(c) != d.Record.Name
+			usedByOthers[network] = usedByOthers[network] || label.ContainerOwner(d.Key, c) != d.Record.Name
 		}
 	}
 	d.networks = map[string]api.Network{}
 	for _, network := range networks {
 		d.networks[network.Name] = network
-		o := object{Key: engine.Key{Kind: topology.KindNetwork, Name: network.Name}, Owner: d.Key.Owner(network.Labels), Shared: true}
+		o := object{Key: engine.Key{Kind: topology.KindNetwork, Name: network.Name}, Owner: label.Owner(d.Key, network.Labels), Shared: true}
 		o.Keep, o.Removal = usedByOthers[network.Name], engine.Undeclared(engine.Removes, o.Kind)
-		isExternal := d.networkSpecs[network.Name].External || network.Labels[store.LabelExternal] == d.Key.Digest("site")
+		isExternal := d.networkSpecs[network.Name].External || network.Labels[label.External] == d.Key.Digest("site")
 		if isExternal || d.Record.AdoptedNetworks[network.Name] {
 			o.Owner, o.Keep = d.Record.Name, true
 		}
@@ -58,9 +58,9 @@ func (d *Driver) doNetwork(ctx context.Context, w Work) error {
 	if w.Action == engine.Update {
 		return d.remakeNetwork(ctx, w.Name)
 	}
-	spec, labels := d.networkSpecs[w.Name], d.Key.Labels(d.Record.Name)
+	spec, labels := d.networkSpecs[w.Name], label.Of(d.Key, d.Record.Name)
 	if spec.External {
-		labels = map[string]string{store.LabelExternal: d.Key.Digest("site")}
+		labels = map[string]string{label.External: d.Key.Digest("site")}
 	}
 	return d.createNetwork(ctx, w.Name, spec, labels)
 }
@@ -76,7 +76,7 @@ func (d *Driver) createNetwork(ctx context.Context, name string, spec topology.N
 // recordExternalNetworks keeps a network that the topology has made, and now calls external, from ever being removed.
 func (d *Driver) recordExternalNetworks() {
 	for name, spec := range d.networkSpecs {
-		if spec.External && d.Key.Owner(d.networks[name].Labels) == d.Record.Name {
+		if spec.External && label.Owner(d.Key, d.networks[name].Labels) == d.Record.Name {
 			d.Record.AdoptedNetworks[name] = true
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"mothership/internal/controller/podman/probe"
+	"mothership/internal/workload/runner"
 	"mothership/internal/workload/topology"
 )
 
@@ -14,7 +15,7 @@ func (d *Driver) Notes() (notes []string) {
 	if err := d.Record.RequireStarted(); err != nil && len(d.Specs) > 0 {
 		notes = append(notes, err.Error())
 	} else if d.Record.Paused && len(d.Specs) > 0 {
-		notes = append(notes, PausedNote(d.Record.Name))
+		notes = append(notes, runner.PausedNote(d.Record.Name))
 	}
 	for _, name := range slices.Sorted(maps.Keys(d.Specs)) {
 		if spec := d.Specs[name]; probe.Unreachable(d.Client, spec) {
@@ -45,9 +46,4 @@ func (d *Driver) volumesLeft() (names []string) {
 	}
 	slices.Sort(names)
 	return slices.DeleteFunc(slices.Compact(names), func(name string) bool { return d.volumes[name] == nil })
-}
-
-// PausedNote tells that a topology is paused.
-func PausedNote(name string) string {
-	return fmt.Sprintf("%s is paused: nothing heals it, or starts it after a reboot, until 'mothership container resume %[1]s'", name)
 }

@@ -8,7 +8,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"mothership/internal/controller/podman/api"
-	"mothership/internal/controller/podman/store"
+	"mothership/internal/controller/podman/label"
 	"mothership/internal/engine"
 	"mothership/internal/workload/topology"
 )
@@ -56,7 +56,7 @@ func (d *Driver) indexContainers(objects []object) {
 		if o.Kind == topology.KindContainer && d.Specs[o.Name] != nil {
 			d.live[o.Name] = &objects[i]
 		}
-		d.sharesStacks = d.sharesStacks || o.State.Labels[store.LabelNetworkOf] != ""
+		d.sharesStacks = d.sharesStacks || o.State.Labels[label.NetworkOf] != ""
 	}
 	for _, spec := range d.Specs {
 		d.sharesStacks = d.sharesStacks || spec.NetworkOwner() != ""
@@ -64,7 +64,7 @@ func (d *Driver) indexContainers(objects []object) {
 }
 
 func (d *Driver) ownContainers(ctx context.Context) ([]api.Container, error) {
-	return d.Client.Labelled(ctx, store.LabelTopology, d.Record.Name)
+	return d.Client.Labelled(ctx, label.Topology, d.Record.Name)
 }
 
 // othersMatter reports whether a container outside the topology could have one of its names or ports,
@@ -78,18 +78,18 @@ func (d *Driver) othersMatter(networks []api.Network) bool {
 	}
 	return settled < len(d.Specs) || slices.ContainsFunc(networks, func(network api.Network) bool {
 		_, declared := d.networkSpecs[network.Name]
-		return !declared && d.Key.Owner(network.Labels) == d.Record.Name
+		return !declared && label.Owner(d.Key, network.Labels) == d.Record.Name
 	})
 }
 
 func (d *Driver) containerObjects() (objects []object) {
 	needs := d.recordedNeeds()
 	for _, c := range d.containers {
-		if d.Specs[c.Name()] == nil && c.Labels[store.LabelTopology] != d.Record.Name {
+		if d.Specs[c.Name()] == nil && c.Labels[label.Topology] != d.Record.Name {
 			continue
 		}
-		o := object{Key: engine.Key{Kind: topology.KindContainer, Name: c.Name()}, Owner: d.Key.ContainerOwner(c), State: c}
-		if serial, _ := strconv.Atoi(c.Labels[store.LabelSerial]); o.Owner == d.Record.Name {
+		o := object{Key: engine.Key{Kind: topology.KindContainer, Name: c.Name()}, Owner: label.ContainerOwner(d.Key, c), State: c}
+		if serial, _ := strconv.Atoi(c.Labels[label.Serial]); o.Owner == d.Record.Name {
 			d.NewestSerial = max(d.NewestSerial, serial)
 		}
 		o.Needs, o.Removal = needs[o.Key], engine.Undeclared(engine.Interrupts, o.Kind)
@@ -103,7 +103,7 @@ func (d *Driver) containerObjects() (objects []object) {
 
 func (d *Driver) volumeObjects() (objects []object) {
 	for name, volume := range d.volumes {
-		o := object{Key: engine.Key{Kind: topology.KindVolume, Name: name}, Owner: d.Key.Owner(volume.Labels), Keep: true, Shared: true}
+		o := object{Key: engine.Key{Kind: topology.KindVolume, Name: name}, Owner: label.Owner(d.Key, volume.Labels), Keep: true, Shared: true}
 		if d.ownsVolume(volume) {
 			o.Owner = d.Record.Name
 		}

@@ -8,9 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"mothership/internal/controller/podman/store"
 	"mothership/internal/engine"
-	"mothership/internal/workload/secret"
+	"mothership/internal/workload/store"
 	"mothership/internal/workload/topology"
 )
 
@@ -30,22 +29,10 @@ const rehearsePassword = `until pg_isready -q -h 127.0.0.1 || [ $? -gt 2 ]; do s
 // setPassword takes the password from the container's own environment. psql hashes it, so no statement or log ever has it.
 const setPassword = `printf '%s\n%s\n' "$POSTGRES_PASSWORD" "$POSTGRES_PASSWORD" | ` + psql + ` -c '\password'`
 
-func databaseKey(name string, spec *topology.Container) string { return cmp.Or(spec.DataVolume, name) }
-
-// passwordIn returns the password that some containers give to the same database, or the zero value.
-func passwordIn(specs map[string]*topology.Container, key string) topology.Value {
-	for name, spec := range specs {
-		if spec.Postgres && databaseKey(name, spec) == key {
-			return spec.Env[topology.PasswordVariable]
-		}
-	}
-	return topology.Value{}
-}
-
 // changesPassword reports whether a database ran with another password before this pass.
 func (d *Driver) changesPassword(name string) bool {
 	spec := d.Specs[name]
-	before := passwordIn(d.former, databaseKey(name, spec))
+	before := store.PasswordIn(d.former, store.DatabaseKey(name, spec))
 	return spec.Postgres && before.Digest != "" && before.Digest != spec.Env[topology.PasswordVariable].Digest
 }
 
@@ -55,7 +42,7 @@ func (d *Driver) diffPassword(name string, diff engine.Diff) engine.Diff {
 	if !spec.Postgres || diff.Action != "" {
 		return diff
 	}
-	if isSet, known := d.Journal.Passwords[databaseKey(name, spec)]; known && !isSet || d.changesPassword(name) {
+	if isSet, known := d.Journal.Passwords[store.DatabaseKey(name, spec)]; known && !isSet || d.changesPassword(name) {
 		return engine.UpdateFor(engine.Describe(engine.Interrupts, "its password is not set in PostgreSQL yet"))
 	}
 	return diff
@@ -64,7 +51,7 @@ func (d *Driver) diffPassword(name string, diff engine.Diff) engine.Diff {
 // doWithPassword starts a container. If it is a database whose password changes, or has ever changed, it sets that too.
 func (d *Driver) doWithPassword(ctx context.Context, w Work) error {
 	spec := d.Specs[w.Name]
-	key, changes := databaseKey(w.Name, spec), d.changesPassword(w.Name)
+	key, changes := store.DatabaseKey(w.Name, spec), d.changesPassword(w.Name)
 	var known bool
 	d.locked(func() { _, known = d.Journal.Passwords[key] })
 	if !spec.Postgres || !known && !changes {
@@ -147,27 +134,14 @@ func (d *Driver) tryLogins(ctx context.Context, id, key string) error {
 // passwordsOf lists the passwords that a database may have now. The first is the container's own.
 func (d *Driver) passwordsOf(key string) (passwords []topology.Value) {
 	all := []map[string]*topology.Container{d.Specs, d.former}
-	for _, g := range d.keptGraphs() {
+	for _, g := range d.KeptGraphs() {
 		specs, _ := store.Specs(g) // it has been applied
 		all = append(all, specs)
 	}
 	for _, specs := range all {
-		if password := passwordIn(specs, key); password.Digest != "" && !slices.Contains(passwords, password) {
+		if password := store.PasswordIn(specs, key); password.Digest != "" && !slices.Contains(passwords, password) {
 			passwords = append(passwords, password)
 		}
 	}
 	return passwords
-}
-
-// fileOfPassword returns the file of a database's password in a generation that names none, such as the first after an upgrade.
-// The generation that is being left names it.
-func (t *Topology) fileOfPassword(name string, spec *topology.Container) string {
-	if t.Journal.Attempt == nil {
-		return ""
-	}
-	left, _ := store.Specs(t.Journal.Attempt.From.Graph) // it has been applied
-	if password := passwordIn(left, databaseKey(name, spec)); password.Generate == "" {
-		return secret.FileOf(t.Env.Config, t.Record.Name, password)
-	}
-	return ""
 }

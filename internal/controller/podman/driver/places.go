@@ -10,34 +10,11 @@ import (
 	"strings"
 
 	"mothership/internal/controller/podman/api"
-	"mothership/internal/controller/podman/store"
+	"mothership/internal/controller/podman/label"
 	"mothership/internal/workload/history"
+	"mothership/internal/workload/store"
 	"mothership/internal/workload/topology"
 )
-
-// written lists the volumes and the paths of the host that a container can write to.
-func written(spec *topology.Container, carried map[string]string) []string {
-	sources := slices.AppendSeq(spec.WrittenFolders(), maps.Values(carried))
-	for _, mount := range spec.Mounts {
-		if !mount.ReadOnly {
-			sources = append(sources, mount.Volume)
-		}
-	}
-	if spec.DataVolume != "" {
-		sources = append(sources, spec.DataVolume)
-	}
-	return sources
-}
-
-// Written maps each container of a generation to what it can write to.
-func Written(g history.Generation) (map[string][]string, error) {
-	specs, err := store.Specs(g.Graph)
-	sources := map[string][]string{}
-	for name, spec := range specs {
-		sources[name] = written(spec, g.Carried[name])
-	}
-	return sources, err
-}
 
 // Places lists what exists and is written by the recorded graph or by this one, and decides the care of each.
 // The marks of this graph come before the recorded ones, so that a new mark counts at once.
@@ -48,12 +25,12 @@ func (d *Driver) Places(ctx context.Context) (places []history.Place, err error)
 	var sources []string
 	for _, specs := range []map[string]*topology.Container{d.previous, d.Specs} {
 		for name, spec := range specs {
-			sources = append(sources, written(spec, d.Record.Containers[name].Carried)...)
+			sources = append(sources, store.WrittenBy(spec, d.Record.Containers[name].Carried)...)
 		}
 	}
 	slices.Sort(sources)
 	sources = slices.DeleteFunc(slices.Compact(sources), func(source string) bool {
-		return IsSystemPath(source) || !path.IsAbs(source) && d.volumes[source] == nil
+		return store.IsSystemPath(source) || !path.IsAbs(source) && d.volumes[source] == nil
 	})
 	if len(sources) == 0 {
 		return nil, nil
@@ -84,15 +61,15 @@ func (d *Driver) markOf(source string) topology.Care {
 
 // writtenByOthers maps what other topologies write to one of their names.
 func (d *Driver) writtenByOthers() (map[string]string, error) {
-	records, _ := store.All(d.Env.Config) // the containers of a record that cannot be read count as foreign writers
+	records, _ := store.All(d.Env.Config, topology.Podman) // the containers of a record that cannot be read count as foreign writers
 	writers := map[string]string{}
 	for _, r := range records {
-		sources, err := Written(r.Generation(0))
+		sources, err := store.Written(r.Generation(0))
 		if err != nil {
 			return nil, err
 		}
 		for _, source := range slices.Concat(slices.Collect(maps.Values(sources))...) {
-			if r.Name != d.Record.Name && !IsSystemPath(source) {
+			if r.Name != d.Record.Name && !store.IsSystemPath(source) {
 				writers[source] = r.Name
 			}
 		}
@@ -127,7 +104,7 @@ func (d *Driver) whyUntouched(ctx context.Context, source string, others map[str
 func (d *Driver) foreignWriter(ctx context.Context, volume string) (string, error) {
 	users, err := d.Client.RunningOn(ctx, volume)
 	for _, c := range users {
-		if d.Key.ContainerOwner(c) == d.Record.Name {
+		if label.ContainerOwner(d.Key, c) == d.Record.Name {
 			continue
 		}
 		if data, err := d.Client.Inspect(ctx, c.ID); err == nil && api.WritesTo(data, volume) {
@@ -181,6 +158,6 @@ func (d *Driver) unmarkedFolders() (folders []string) {
 	}
 	slices.Sort(folders)
 	return slices.DeleteFunc(slices.Compact(folders), func(source string) bool {
-		return IsSystemPath(source) || uses(d.previous, source) || d.markOf(source) != "" || d.holdsDatabase(source)
+		return store.IsSystemPath(source) || uses(d.previous, source) || d.markOf(source) != "" || d.holdsDatabase(source)
 	})
 }

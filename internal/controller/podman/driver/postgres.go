@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"mothership/internal/controller/podman/api"
+	"mothership/internal/controller/podman/label"
 	"mothership/internal/engine"
 	"mothership/internal/workload/topology"
 )
@@ -72,7 +73,7 @@ func (d *Driver) checkSoleServer(ctx context.Context, name string, spec *topolog
 	}
 	users, err := d.Client.RunningOn(ctx, volume)
 	for _, c := range users {
-		if d.Key.ContainerOwner(c) == d.Record.Name || c.Name() == name {
+		if label.ContainerOwner(d.Key, c) == d.Record.Name || c.Name() == name {
 			continue // it makes way
 		}
 		data, err := d.Client.Inspect(ctx, c.ID)

@@ -6,9 +6,10 @@ import (
 	"net/netip"
 	"slices"
 
-	"mothership/internal/controller/podman/store"
+	"mothership/internal/controller/podman/label"
 	"mothership/internal/engine"
 	"mothership/internal/proxy"
+	"mothership/internal/workload/store"
 	"mothership/internal/workload/topology"
 )
 
@@ -56,7 +57,7 @@ func (d *Driver) recordObjects() {
 		}
 	}
 	for _, c := range d.containers {
-		if known := d.Record.Containers[c.Name()]; known.ID == "" && d.Specs[c.Name()] != nil && d.Key.ContainerOwner(c) == d.Record.Name {
+		if known := d.Record.Containers[c.Name()]; known.ID == "" && d.Specs[c.Name()] != nil && label.ContainerOwner(d.Key, c) == d.Record.Name {
 			d.Record.Containers[c.Name()] = store.Container{ID: c.ID, Carried: known.Carried}
 		}
 	}

@@ -13,10 +13,11 @@ import (
 
 	"mothership/internal/component/observe"
 	"mothership/internal/controller/podman/api"
-	"mothership/internal/controller/podman/store"
 	"mothership/internal/engine"
 	"mothership/internal/files"
 	"mothership/internal/site/local"
+	"mothership/internal/workload/runner"
+	"mothership/internal/workload/store"
 	"mothership/internal/workload/topology"
 )
 
@@ -157,7 +158,7 @@ func (t *Topology) WhyNoJobs() string {
 		return err.Error()
 	}
 	if t.Record.Paused {
-		return PausedNote(t.Record.Name)
+		return runner.PausedNote(t.Record.Name)
 	}
 	if t.providerMayRewind() {
 		return "a module that it depends on is being updated"

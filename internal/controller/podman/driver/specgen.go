@@ -18,7 +18,7 @@ import (
 	"go.podman.io/image/v5/manifest"
 
 	"mothership/internal/controller/podman/api"
-	"mothership/internal/controller/podman/store"
+	"mothership/internal/controller/podman/label"
 	"mothership/internal/workload/topology"
 )
 
@@ -44,9 +44,9 @@ func (d *Driver) generator(name string, spec *topology.Container, image *api.Ima
 	}
 
 	hashes, _ := json.Marshal(d.hashes[name]) // a map of strings
-	s.Labels = d.Key.Labels(d.Record.Name)
-	s.Labels[store.LabelName], s.Labels[store.LabelSpec] = name, string(hashes)
-	s.Labels[store.LabelSerial] = strconv.Itoa(d.Journal.Serial)
+	s.Labels = label.Of(d.Key, d.Record.Name)
+	s.Labels[label.Name], s.Labels[label.Spec] = name, string(hashes)
+	s.Labels[label.Serial] = strconv.Itoa(d.Journal.Serial)
 	maps.Copy(s.Labels, spec.Labels)
 
 	s.Env, s.EnvSecrets = map[string]string{}, map[string]string{}
@@ -113,10 +113,10 @@ func (d *Driver) connect(s *specgen.SpecGenerator, name string) {
 	spec := d.Specs[name]
 	if owner := spec.NetworkOwner(); owner != "" {
 		s.NetNS = specgen.Namespace{NSMode: specgen.FromContainer, Value: d.networkOwnerID(owner)}
-		s.Labels[store.LabelNetworkOf] = s.NetNS.Value
+		s.Labels[label.NetworkOf] = s.NetNS.Value
 	}
 	kept := d.reserveAddresses(name)
-	s.Labels[store.LabelAddresses] = addressLabel(kept)
+	s.Labels[label.Addresses] = addressLabel(kept)
 	s.Networks = map[string]networks.PerNetworkOptions{}
 	for _, network := range spec.Networks {
 		s.Networks[network] = connection(spec, network, kept[network])

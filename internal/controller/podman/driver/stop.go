@@ -7,16 +7,17 @@ import (
 	"slices"
 
 	"mothership/internal/controller/podman/api"
-	"mothership/internal/controller/podman/store"
+	"mothership/internal/controller/podman/label"
 	"mothership/internal/engine"
 	"mothership/internal/engine/dag"
+	"mothership/internal/workload/store"
 	"mothership/internal/workload/topology"
 )
 
 // Own lists the containers of the topology, with those that a killed apply has left.
 func (t *Topology) Own(ctx context.Context) ([]api.Container, error) {
-	labelled, err := t.Client.Labelled(ctx, store.LabelTopology, t.Record.Name)
-	return slices.DeleteFunc(labelled, func(c api.Container) bool { return t.Key.ContainerOwner(c) != t.Record.Name }), err
+	labelled, err := t.Client.Labelled(ctx, label.Topology, t.Record.Name)
+	return slices.DeleteFunc(labelled, func(c api.Container) bool { return label.ContainerOwner(t.Key, c) != t.Record.Name }), err
 }
 
 // Stop stops the chosen containers and all that depend on them, in the order of stopOrder.
@@ -40,7 +41,7 @@ func (t *Topology) Stop(ctx context.Context, chosen func(name string, c api.Cont
 	unknown := len(nodes)
 	containers, stops := make([][]api.Container, unknown+1), make([]bool, unknown+1)
 	for _, c := range own {
-		name := c.Labels[store.LabelName]
+		name := c.Labels[label.Name]
 		i, known := position[name]
 		if !known {
 			i = unknown
@@ -73,7 +74,7 @@ func (t *Topology) stopOrder(nodes []engine.Node, needs [][]int) ([][]int, error
 	leadsToWriter, servesWriter, owners := make([]bool, len(nodes)), make([]bool, len(nodes)), make([]string, len(nodes))
 	for i, node := range nodes {
 		if node.Kind == topology.KindContainer {
-			servesWriter[i] = len(written(specs[node.Name], t.Record.Containers[node.Name].Carried)) > 0
+			servesWriter[i] = len(store.WrittenBy(specs[node.Name], t.Record.Containers[node.Name].Carried)) > 0
 			owners[i] = specs[node.Name].NetworkOwner()
 		}
 		leadsToWriter[i] = servesWriter[i] || slices.ContainsFunc(needs[i], func(need int) bool { return leadsToWriter[need] })

@@ -11,7 +11,7 @@ import (
 	"sync"
 
 	"mothership/internal/controller/podman/api"
-	"mothership/internal/controller/podman/store"
+	"mothership/internal/controller/podman/label"
 	"mothership/internal/engine"
 	"mothership/internal/engine/dag"
 	"mothership/internal/workload/topology"
@@ -83,7 +83,7 @@ func (d *Driver) putInPlace(ctx context.Context, w Work) (id string, err error) 
 		if err := d.stop(ctx, old); err != nil {
 			return "", err
 		}
-		if err := d.Client.Rename(ctx, old.ID, w.Name+store.Outgoing+old.ID[:8]); err != nil && !api.IsMissing(err) {
+		if err := d.Client.Rename(ctx, old.ID, w.Name+label.Outgoing+old.ID[:8]); err != nil && !api.IsMissing(err) {
 			return "", err
 		}
 		if err := d.Client.Rename(ctx, s.newID, w.Name); err != nil {
@@ -115,7 +115,7 @@ func (d *Driver) create(ctx context.Context, w Work, spec *topology.Container, s
 		generator := d.generator(w.Name, spec, image, s.mounts)
 		d.connect(generator, w.Name)
 		if s.old != nil {
-			generator.Name += store.Incoming + strings.ToLower(rand.Text()[:8])
+			generator.Name += label.Incoming + strings.ToLower(rand.Text()[:8])
 		}
 		if s.newID, err = d.Client.Create(ctx, generator); err != nil {
 			return err
@@ -170,12 +170,12 @@ func (d *Driver) start(ctx context.Context, name, id string) error {
 	for _, w := range d.outgoing {
 		other := w.Live.State
 		inTheWay := slices.ContainsFunc(spec.Ports, func(port topology.Port) bool { return publishes(other, port) })
-		inTheWay = inTheWay || d.holdsAddressOf(other.Labels[store.LabelName], spec)
-		if was := d.previous[other.Labels[store.LabelName]]; was != nil && (w.Action == engine.Delete || spec.Postgres && was.Postgres) {
+		inTheWay = inTheWay || d.holdsAddressOf(other.Labels[label.Name], spec)
+		if was := d.previous[other.Labels[label.Name]]; was != nil && (w.Action == engine.Delete || spec.Postgres && was.Postgres) {
 			written := append(was.Volumes(), was.WrittenFolders()...)
 			inTheWay = inTheWay || slices.ContainsFunc(append(spec.Volumes(), spec.WrittenFolders()...), func(place string) bool { return slices.Contains(written, place) })
 		}
-		if inTheWay || w.Action == engine.Delete && d.Specs[other.Labels[store.LabelName]] == spec {
+		if inTheWay || w.Action == engine.Delete && d.Specs[other.Labels[label.Name]] == spec {
 			d.locked(func() { d.disturbed = true })
 			if err := d.stop(ctx, other); err != nil {
 				return err

@@ -3,34 +3,25 @@ package driver
 import (
 	"cmp"
 	"context"
-	"encoding/json"
-	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"sync"
 	"sync/atomic"
 
 	"mothership/internal/controller/podman/api"
-	"mothership/internal/controller/podman/store"
+	"mothership/internal/controller/podman/label"
 	"mothership/internal/engine"
 	"mothership/internal/site/local"
-	"mothership/internal/workload/history"
+	"mothership/internal/workload/runner"
+	"mothership/internal/workload/store"
 	"mothership/internal/workload/topology"
 )
 
 // A Topology is one topology's record, beside Podman.
 type Topology struct {
-	Record  *store.Record
-	Journal *history.Journal
-	// Former is the graph that ran last, also if the topology has been removed since.
-	Former engine.Graph
-	Env    local.Env
+	store.State
 	Client *api.Client
-	Key    store.Key
-	// Deferred tells of routes that are not as the release asks.
-	Deferred []string
-	lock     *engine.Lock
+	lock   *engine.Lock
 	// gating lets one step at a time set a gate. drainFailed says that requests have had their time to finish.
 	gating      sync.Mutex
 	drainFailed atomic.Bool
@@ -45,8 +36,8 @@ func Open(ctx context.Context, env local.Env, client *api.Client, name string) (
 	if err != nil {
 		return nil, err
 	}
-	t := &Topology{Env: env, Client: client, lock: lock}
-	if err = t.read(ctx, name); err == nil {
+	t := &Topology{Client: client, lock: lock}
+	if err = t.read(ctx, env, name); err == nil {
 		err = t.EndLease(ctx)
 	}
 	if err != nil {
@@ -58,46 +49,16 @@ func Open(ctx context.Context, env local.Env, client *api.Client, name string) (
 
 // Look is Open for a preview. It takes no lock and writes nothing, and no plan of its drivers can be applied.
 func Look(ctx context.Context, env local.Env, client *api.Client, name string) (*Topology, error) {
-	t := &Topology{Env: env, Client: client}
-	return t, t.read(ctx, name)
+	t := &Topology{Client: client}
+	return t, t.read(ctx, env, name)
 }
 
-func (t *Topology) read(ctx context.Context, name string) (err error) {
-	if t.Record, err = store.Read(t.Env.Config, name); err != nil {
-		return err
-	}
-	if t.Journal, err = history.Read(t.Env.Config, name); err != nil {
-		return err
-	}
-	t.Former = t.Record.Graph
-	if err := t.recallRemoved(); err != nil {
-		return err
-	}
-	if t.Key, err = store.ReadKey(ctx, t.Env.Config, t.lock != nil); err != nil {
+func (t *Topology) read(ctx context.Context, env local.Env, name string) (err error) {
+	if t.State, err = store.ReadState(ctx, env, topology.Podman, name, t.lock != nil); err != nil {
 		return err
 	}
 	return t.checkRuntime(ctx)
 }
-
-// recallRemoved gives a topology that was removed its volumes again, so that none starts empty when it comes back.
-func (t *Topology) recallRemoved() error {
-	if t.Record.Exists() || t.Journal.Removed == nil {
-		return nil
-	}
-	var removed store.Record
-	if err := json.Unmarshal(t.Journal.Removed, &removed); err != nil {
-		return err
-	}
-	t.Former = removed.Graph
-	maps.Copy(t.Record.Volumes, removed.Volumes)
-	for name, carried := range removed.Carried() {
-		t.Record.Containers[name] = store.Container{Carried: carried}
-	}
-	return nil
-}
-
-// OtherRuntime is the reason of the fault of a topology that was applied to another Podman.
-const OtherRuntime = "other-runtime"
 
 // checkRuntime accepts a new address only if the topology is found there. It records that address,
 // since the containers that prove it may be gone the next time.
@@ -117,15 +78,15 @@ func (t *Topology) checkRuntime(ctx context.Context) error {
 		}
 		return nil
 	}
-	return engine.PermanentFault(OtherRuntime, fmt.Errorf("topology %q runs on the Podman at %s, and this is the one at %s: "+
+	return engine.PermanentFault(runner.OtherRuntime, fmt.Errorf("topology %q runs on the Podman at %s, and this is the one at %s: "+
 		"name that one in CONTAINER_HOST or the settings. If it is gone for good, run 'mothership container remove %[1]s --force'",
 		t.Record.Name, applied, t.Client.Runtime()))
 }
 
 // isHere reports whether this Podman has a recorded container, under any name, or a recorded volume.
 func (t *Topology) isHere(ctx context.Context) (bool, error) {
-	own, err := t.Client.Labelled(ctx, store.LabelTopology, t.Record.Name)
-	recorded := func(c api.Container) bool { return t.Record.Containers[c.Labels[store.LabelName]].ID == c.ID }
+	own, err := t.Client.Labelled(ctx, label.Topology, t.Record.Name)
+	recorded := func(c api.Container) bool { return t.Record.Containers[c.Labels[label.Name]].ID == c.ID }
 	if err != nil || slices.ContainsFunc(own, recorded) {
 		return err == nil, err
 	}
@@ -137,9 +98,6 @@ func (t *Topology) isHere(ctx context.Context) (bool, error) {
 	}
 	return false, err
 }
-
-// Save writes the journal and the record.
-func (t *Topology) Save() error { return errors.Join(t.Journal.Save(), t.Record.Save()) }
 
 // Remedy is the command that applies the topology again, with an option. A release says that the option concerns a new release.
 func (t *Topology) Remedy(option string, release bool) string {
@@ -193,14 +151,11 @@ func (t *Topology) Prepare(ctx context.Context, g engine.Graph, options Options)
 	if err != nil {
 		return nil, err
 	}
+	for name, spec := range d.Specs {
+		if spec.Replicas > 1 {
+			return nil, fmt.Errorf("container %s has %d replicas, and Podman runs one: remove replicas, or apply it with --runtime kubernetes", name, spec.Replicas)
+		}
+	}
 	d.Options = options
 	return d, d.ReadSecrets(ctx, t.lock != nil)
-}
-
-// Claim gives the topology to a module, or with "" to a file. The generations of another owner are forgotten.
-func (t *Topology) Claim(module string) {
-	if t.Journal.Module != module {
-		t.Journal.Disown()
-	}
-	t.Record.Module, t.Journal.Module = module, module
 }

@@ -3,12 +3,12 @@ package driver
 import (
 	"testing"
 
-	"mothership/internal/controller/podman/store"
 	"mothership/internal/engine"
+	"mothership/internal/workload/store"
 )
 
 func TestAClosedTopologyActsOnItsRecordNoMore(t *testing.T) {
-	closed := &Topology{Record: new(store.Record), lock: new(engine.Lock)}
+	closed := &Topology{State: store.State{Record: new(store.Record)}, lock: new(engine.Lock)}
 	closed.Close()
 	defer func() {
 		if recover() != nil {

@@ -11,8 +11,9 @@ import (
 	"strings"
 
 	"mothership/internal/controller/podman/api"
-	"mothership/internal/controller/podman/store"
+	"mothership/internal/controller/podman/label"
 	"mothership/internal/engine"
+	"mothership/internal/workload/store"
 	"mothership/internal/workload/topology"
 )
 
@@ -191,7 +192,7 @@ func (d *Driver) mounts(ctx context.Context, w Work, spec *topology.Container, i
 
 func (d *Driver) ownsVolume(volume *api.Volume) (owns bool) {
 	d.locked(func() { owns = d.Record.Volumes[volume.Name].Created.Equal(volume.CreatedAt) })
-	return owns || d.Key.Owner(volume.Labels) == d.Record.Name
+	return owns || label.Owner(d.Key, volume.Labels) == d.Record.Name
 }
 
 // volumesOf maps each path at which a container has a volume to that volume.
@@ -216,7 +217,7 @@ func (d *Driver) volumesOf(ctx context.Context, id string) (map[string]string, e
 func (d *Driver) ensureVolume(ctx context.Context, name string, spec topology.Volume) (err error) {
 	volume := d.volumes[name]
 	if volume == nil {
-		if volume, err = d.Client.CreateVolume(ctx, name, spec.Driver, spec.Options, d.Key.Labels(d.Record.Name)); err != nil {
+		if volume, err = d.Client.CreateVolume(ctx, name, spec.Driver, spec.Options, label.Of(d.Key, d.Record.Name)); err != nil {
 			return err
 		}
 	}

@@ -11,8 +11,8 @@ import (
 	"mothership/internal/component/observe"
 	"mothership/internal/controller/podman/driver"
 	"mothership/internal/controller/podman/probe"
-	"mothership/internal/controller/podman/store"
 	"mothership/internal/engine"
+	"mothership/internal/workload/store"
 	"mothership/internal/workload/topology"
 )
 

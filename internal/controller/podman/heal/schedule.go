@@ -4,8 +4,8 @@ import (
 	"slices"
 	"time"
 
-	"mothership/internal/controller/podman/store"
 	"mothership/internal/engine"
+	"mothership/internal/workload/store"
 )
 
 // schedule marks what has stayed up long enough as recovered, and returns when the next pass is due, or zero.

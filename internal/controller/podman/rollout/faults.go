@@ -4,8 +4,8 @@ import (
 	"time"
 
 	"mothership/internal/controller/podman/driver"
-	"mothership/internal/controller/podman/store"
 	"mothership/internal/engine"
+	"mothership/internal/workload/store"
 )
 
 // recordFaults records the faults of an operator's or an update's apply.

@@ -1,24 +1,22 @@
 package rollout
 
 import (
-	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
-	"fmt"
 	"slices"
 	"time"
 
 	"mothership/internal/controller/podman/api"
 	"mothership/internal/controller/podman/driver"
-	"mothership/internal/controller/podman/store"
 	"mothership/internal/engine"
 	"mothership/internal/site"
+	"mothership/internal/workload/runner"
+	"mothership/internal/workload/store"
 	"mothership/internal/workload/topology"
 )
 
 // Preview compares a graph with what exists. It changes nothing, and needs no lock.
-func Preview(ctx context.Context, t *driver.Topology, g engine.Graph, options Options) (engine.Result, error) {
+func Preview(ctx context.Context, t *driver.Topology, g engine.Graph, options runner.Options) (engine.Result, error) {
 	r, err := prepare(ctx, t, g, options)
 	if err != nil {
 		return engine.Result{}, err
@@ -34,16 +32,11 @@ func Preview(ctx context.Context, t *driver.Topology, g engine.Graph, options Op
 
 // Restart restarts the named containers, or all but the jobs, each once the containers that it needs are ready.
 func Restart(ctx context.Context, t *driver.Topology, given []string) (engine.Result, error) {
-	names, err := t.Record.Choose(given)
-	if err = cmp.Or(t.Record.RequireStarted(), err); err != nil {
+	names, err := t.Record.ChooseApps(given)
+	if err != nil {
 		return engine.Result{}, err
 	}
-	specs, _ := store.Specs(t.Record.Graph) // Choose has read them
-	isJob := func(name string) bool { return specs[name].Job != nil }
-	if i := slices.IndexFunc(names, isJob); i >= 0 && len(given) > 0 {
-		return engine.Result{}, fmt.Errorf("%s is a job: run it with '%s'", names[i], t.Record.RunCommand(names[i]))
-	}
-	return runRecorded(ctx, t, restart{names: slices.DeleteFunc(names, isJob), isWhole: len(given) == 0})
+	return runRecorded(ctx, t, restart{names: names, isWhole: len(given) == 0})
 }
 
 // A restart names the containers to restart. isWhole says that these are all.
@@ -53,11 +46,8 @@ type restart struct {
 }
 
 // Stop stops every container, each before the containers that it needs. They stay stopped until Start.
-// The record is written first, so that the watcher never undoes a stop that was cut short.
 func Stop(ctx context.Context, t *driver.Topology, stop *site.Stop) error {
-	t.Record.Stopped = cmp.Or(t.Record.Stopped, stop)
-	t.Record.Paused = true
-	if err := t.Record.Save(); err != nil {
+	if err := t.Record.MarkStopped(stop); err != nil {
 		return err
 	}
 	return stopAll(ctx, t)
@@ -123,7 +113,7 @@ func Remove(ctx context.Context, t *driver.Topology) (engine.Result, error) {
 		return engine.Result{}, err
 	}
 	if !t.Record.Exists() && len(plan.Work()) == 0 {
-		return engine.Result{}, store.NotApplied(t.Env.Config, t.Record.Name)
+		return engine.Result{}, store.NotApplied(t.Env.Config, topology.Podman, t.Record.Name)
 	}
 	// Should this be cut short, the watcher must not bring back what is half gone.
 	t.Record.Paused = true
@@ -135,15 +125,7 @@ func Remove(ctx context.Context, t *driver.Topology) (engine.Result, error) {
 	if !result.OK() {
 		return result, nil
 	}
-	t.Journal.Attempt = nil
-	if t.Journal.Removed, err = json.Marshal(t.Record); err != nil {
-		return result, err
-	}
-	if err := t.Journal.Save(); err != nil {
-		return result, err
-	}
-	t.Record.Graph = nothing
-	return result, t.Record.Delete()
+	return result, t.MarkRemoved()
 }
 
 // failingSettle is how long a restart watches containers that have been failing, before it calls them restarted.

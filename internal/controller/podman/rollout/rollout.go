@@ -10,35 +10,9 @@ import (
 	"mothership/internal/controller/podman/driver"
 	"mothership/internal/engine"
 	"mothership/internal/proxy"
+	"mothership/internal/workload/history"
+	"mothership/internal/workload/runner"
 	"mothership/internal/workload/topology"
-)
-
-// Options steer a rollout.
-type Options struct {
-	topology.Options
-	Adopt bool
-	// Images says which images the containers get.
-	Images Images
-	// SettleNew makes new containers settle too, and SettleAll every container that is started.
-	SettleNew, SettleAll bool
-	// Unguarded is for a graph that has been checked for data that it leaves behind, or that ran before.
-	Unguarded bool
-	// Refill lists volumes that get their data from a copy.
-	Refill []string
-	// Back is for the way back from a failure, which runs no job, and goes on without the proxy. Requests wait until that has the routes.
-	Back bool
-	// LeaveDown does not start the previous containers after a failure, since their data has to come back first.
-	LeaveDown bool
-}
-
-// Images is a rule for a tag that has moved.
-type Images int
-
-// The rules.
-const (
-	AsTagged  Images = iota // take what each tag means on this host
-	Following               // pull and take moved tags where a module's update does
-	Kept                    // keep each container's image, as long as its name is the same
 )
 
 // A state is where a rollout stands:
@@ -62,7 +36,7 @@ type Rollout struct {
 	// Deferred tells of images that could not be checked.
 	Deferred []string
 
-	options Options
+	options runner.Options
 	plan    *driver.Plan
 	result  engine.Result
 	routes  engine.Result // what the proxy has done
@@ -70,13 +44,13 @@ type Rollout struct {
 }
 
 // New reads the graph's secrets, chooses its images and plans.
-func New(ctx context.Context, t *driver.Topology, g engine.Graph, options Options) (*Rollout, error) {
+func New(ctx context.Context, t *driver.Topology, g engine.Graph, options runner.Options) (*Rollout, error) {
 	r, err := prepare(ctx, t, g, options)
 	switch {
 	case err != nil:
 	case options.Pull:
 		err = r.Driver.PullAll(ctx)
-	case options.Images == Following:
+	case options.Images == runner.Following:
 		r.Deferred, err = r.Driver.FollowTags(ctx)
 	}
 	if err != nil {
@@ -87,7 +61,7 @@ func New(ctx context.Context, t *driver.Topology, g engine.Graph, options Option
 	return r, err
 }
 
-func prepare(ctx context.Context, t *driver.Topology, g engine.Graph, options Options) (*Rollout, error) {
+func prepare(ctx context.Context, t *driver.Topology, g engine.Graph, options runner.Options) (*Rollout, error) {
 	if err := t.Client.CheckVersion(); err != nil { // what runs is still healed
 		return nil, err
 	}
@@ -95,19 +69,10 @@ func prepare(ctx context.Context, t *driver.Topology, g engine.Graph, options Op
 		Settle: options.Settle, SettleNew: options.SettleNew, SettleAll: options.SettleAll, KeepsOutput: true,
 		GuardMoves: !options.Unguarded, Consent: options.Consent, Refill: options.Refill, Adopt: options.Adopt, RunsJobs: !options.Back,
 	})
-	if err == nil && options.Images == Kept {
+	if err == nil && options.Images == runner.Kept {
 		err = d.KeepImages(ctx, func(string) bool { return true })
 	}
 	return &Rollout{Topology: t, Driver: d, options: options}, err
-}
-
-// Apply is New and Run.
-func Apply(ctx context.Context, t *driver.Topology, g engine.Graph, options Options) (engine.Result, error) {
-	r, err := New(ctx, t, g, options)
-	if err != nil {
-		return engine.Result{}, err
-	}
-	return r.Run(ctx)
 }
 
 // Check pulls what is missing, and returns the steps that would fail. It stops nothing.
@@ -119,6 +84,7 @@ func (r *Rollout) Check(ctx context.Context) engine.Result {
 		routes.Steps = []engine.Step{engine.NewStep(key, engine.Manual, engine.Describe(engine.Harmless, "%s", err))}
 	}
 	result.Steps = append(result.Steps, slices.DeleteFunc(routes.Steps, func(step engine.Step) bool { return step.Problem() == "" })...)
+	result.Deferred = r.Deferred
 	return result
 }
 
@@ -163,8 +129,29 @@ func (r *Rollout) Run(ctx context.Context) (engine.Result, error) {
 	return r.result, r.err
 }
 
-// Count moves the journal's serial on, in memory. It must be on disk before a container bears it.
-func (r *Rollout) Count() {
+// Moves is that of runner.Rollout.
+func (r *Rollout) Moves() map[string]string { return r.Driver.Moves }
+
+// Pin also notes the containers that there are, and protects the images of both graphs.
+func (r *Rollout) Pin(ctx context.Context, a *history.Attempt) (err error) {
+	for name, c := range r.Record.Containers {
+		a.Containers[name] = c.ID
+	}
+	if a.Graph, err = r.Driver.Pin(ctx); err != nil {
+		return err
+	}
+	a.Fresh = r.Driver.FreshVolumes()
+	if a.Changed {
+		if err := r.ProtectImages(ctx); err != nil {
+			return err
+		}
+	}
+	r.count()
+	return nil
+}
+
+// count moves the journal's serial on, in memory. It must be on disk before a container bears it.
+func (r *Rollout) count() {
 	if r.options.Adopt {
 		r.Journal.Serial = max(r.Journal.Serial, r.Driver.NewestSerial)
 	}
@@ -180,7 +167,7 @@ func (r *Rollout) apply(ctx context.Context) state {
 	}
 	r.err = nil
 	if r.Journal.Attempt == nil { // an attempt has counted already
-		r.Count()
+		r.count()
 		if r.err = r.Journal.Save(); r.err != nil {
 			return finished
 		}
@@ -190,7 +177,7 @@ func (r *Rollout) apply(ctx context.Context) state {
 	r.result = r.plan.Apply(ctx, engine.Options{Log: r.Env.Log, StopEarly: atomic, AwaitAll: true})
 	r.result.Notes, r.result.Deferred = notes, r.Deferred
 	r.Driver.KeepOutput(context.WithoutCancel(ctx), r.result.Steps)
-	if atomic && !Reached(r.result) {
+	if atomic && !runner.Reached(r.result) {
 		return undoing
 	}
 	return committing
@@ -203,14 +190,9 @@ func allOrNothing(work []driver.Work, proven bool) bool {
 	})
 }
 
-// Reached reports whether the graph runs. It ignores a deletion that failed, which is no reason to undo the rest.
-func Reached(result engine.Result) bool {
-	return !slices.ContainsFunc(result.Steps, func(s engine.Step) bool { return s.Action != engine.Delete && s.Status != engine.Done })
-}
-
 func (r *Rollout) commit(ctx context.Context) state {
-	if Reached(r.result) || !r.Record.Proven {
-		r.err = r.Driver.RecordGraph(Reached(r.result))
+	if runner.Reached(r.result) || !r.Record.Proven {
+		r.err = r.Driver.RecordGraph(runner.Reached(r.result))
 	}
 	r.err = errors.Join(r.err, r.Driver.Commit(ctx))
 	return recording

@@ -3,14 +3,11 @@ package view
 import (
 	"context"
 	"fmt"
-	"maps"
 	"net"
-	"slices"
-	"strings"
 
 	"mothership/internal/component/observe"
 	"mothership/internal/controller/podman/api"
-	"mothership/internal/controller/podman/store"
+	"mothership/internal/controller/podman/label"
 	"mothership/internal/workload/topology"
 )
 
@@ -40,9 +37,6 @@ func (v *View) Complete(ctx context.Context, client *api.Client, known Addresses
 	return current
 }
 
-// publicLabels start the only labels of a foreign container that are shown. Others may hold anything, passwords included.
-var publicLabels = []string{"zaentrum.io/", "app.kubernetes.io/"}
-
 // addForeign adds the containers that no topology declares.
 func (v *View) addForeign(client *api.Client, exits *Exits) {
 	declared := map[string]bool{}
@@ -50,19 +44,15 @@ func (v *View) addForeign(client *api.Client, exits *Exits) {
 		declared[w.Name] = declared[w.Name] || w.Kind == topology.KindContainer
 	}
 	for name, c := range v.Containers {
-		if declared[name] || declared[c.Labels[store.LabelName]] || c.IsInfra {
+		if declared[name] || declared[c.Labels[label.Name]] || c.IsInfra {
 			continue
 		}
-		labels := maps.Clone(c.Labels)
-		maps.DeleteFunc(labels, func(label, _ string) bool {
-			return !slices.ContainsFunc(publicLabels, func(prefix string) bool { return strings.HasPrefix(label, prefix) })
-		})
 		state := c.State
 		if c.Running() && c.Status == observe.Unhealthy {
 			state = observe.Unhealthy
 		}
 		v.Workloads = append(v.Workloads, observe.Workload{
-			Name: name, Kind: topology.KindContainer, State: state, Image: c.Image, Labels: labels,
+			Name: name, Kind: topology.KindContainer, State: state, Image: c.Image, Labels: observe.PublicLabels(c.Labels),
 			Published: foreignPorts(client, c), Fault: exits.faultOf(c),
 		})
 	}

@@ -9,7 +9,7 @@ import (
 
 	"mothership/internal/component/observe"
 	"mothership/internal/controller/podman/api"
-	"mothership/internal/controller/podman/store"
+	"mothership/internal/controller/podman/label"
 	"mothership/internal/engine"
 )
 
@@ -34,7 +34,7 @@ type exit struct {
 
 // Note takes any of Podman's events.
 func (e *Exits) Note(event api.Event) {
-	if event.Type != "container" || event.Action != "died" || event.Labels[store.LabelTopology] != "" {
+	if event.Type != "container" || event.Action != "died" || event.Labels[label.Topology] != "" {
 		return
 	}
 	e.mu.Lock()

@@ -6,7 +6,7 @@ import (
 
 	"mothership/internal/component/observe"
 	"mothership/internal/controller/podman/driver"
-	"mothership/internal/controller/podman/store"
+	"mothership/internal/workload/store"
 	"mothership/internal/workload/topology"
 )
 

@@ -12,11 +12,12 @@ import (
 	"mothership/internal/component/observe"
 	"mothership/internal/controller/podman/api"
 	"mothership/internal/controller/podman/driver"
+	"mothership/internal/controller/podman/label"
 	"mothership/internal/controller/podman/probe"
-	"mothership/internal/controller/podman/store"
 	"mothership/internal/engine"
 	"mothership/internal/module"
 	"mothership/internal/site"
+	"mothership/internal/workload/store"
 	"mothership/internal/workload/topology"
 )
 
@@ -36,24 +37,19 @@ func Read(ctx context.Context, root site.Root, client *api.Client) (View, error)
 		list, err = client.Containers(ctx)
 		return err
 	})
-	records, unreadable, err := store.Readable(root)
+	records, unreadable, err := store.Readable(root, topology.Podman)
 	if err = cmp.Or(asking.Wait(), err); err != nil {
 		return View{}, err
 	}
 	v, err := join(ctx, root, client, list, records...)
-	for name, problem := range unreadable {
-		incident := observe.Incident{Class: engine.Permanent, Reason: engine.FaultUnreadable, Message: problem.Error(), At: time.Now()}
-		v.Workloads = append(v.Workloads, observe.Workload{
-			Topology: name, Name: name, Kind: observe.KindRecord, State: observe.Unknown, Fault: &observe.Fault{Incident: incident, Count: 1},
-		})
-	}
+	v.Workloads = append(v.Workloads, observe.UnreadableRecords(topology.Podman, unreadable)...)
 	v.sort()
 	return v, err
 }
 
 // ReadOne asks only for the containers of one topology.
 func ReadOne(ctx context.Context, root site.Root, client *api.Client, r *store.Record) (View, error) {
-	list, err := client.Labelled(ctx, store.LabelTopology, r.Name)
+	list, err := client.Labelled(ctx, label.Topology, r.Name)
 	if err != nil {
 		return View{}, err
 	}
@@ -128,7 +124,7 @@ func (v *View) add(r *store.Record, key store.Key, client *api.Client, volumes m
 		} else {
 			w.Image, w.Labels, w.Published = spec.Image, spec.Labels, published(client, spec)
 			w.Alarm = state.Alarm(spec.NoticeAt)
-			if c, exists := v.Containers[node.Name]; exists && key.ContainerOwner(c) == r.Name {
+			if c, exists := v.Containers[node.Name]; exists && label.ContainerOwner(key, c) == r.Name {
 				w.State = c.State
 			}
 			if spec.Job != nil {

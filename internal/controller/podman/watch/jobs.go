@@ -9,7 +9,7 @@ import (
 
 	"mothership/internal/component/observe"
 	"mothership/internal/controller/podman/driver"
-	"mothership/internal/controller/podman/store"
+	"mothership/internal/workload/store"
 )
 
 // jobPause is how long a job that is due, and may not start, waits for the next look. Most causes end with an event before that.

@@ -8,13 +8,15 @@ import (
 	"time"
 
 	"mothership/internal/component/control"
-	"mothership/internal/controller/podman/attempt"
+	"mothership/internal/controller/podman/adapter"
 	"mothership/internal/controller/podman/driver"
 	"mothership/internal/module"
 	"mothership/internal/module/lifecycle"
 	"mothership/internal/site/notice"
 	"mothership/internal/site/outbox"
+	"mothership/internal/workload/attempt"
 	"mothership/internal/workload/history"
+	"mothership/internal/workload/topology"
 )
 
 // recoverPause is the pause between two tries to end an interrupted change. Healing goes on meanwhile.
@@ -39,7 +41,7 @@ func (k *worker) isUnderWay(j *history.Journal) bool {
 
 // recoverModule has module-manager end an update that was killed. It needs the topology's lock to be free.
 func (k *worker) recoverModule(ctx context.Context) error {
-	j, err := history.Read(k.env.Config, k.name)
+	j, err := history.ReadOn(k.env.Config, topology.Podman, k.name)
 	if err != nil {
 		return err
 	}
@@ -51,7 +53,7 @@ func (k *worker) recoverModule(ctx context.Context) error {
 	}
 	// The outcome of the recovery goes on record, and the status has it from there.
 	_, err = control.Run(ctx, k.env, io.Discard, "module-manager", "recover", j.Module)
-	after, problem := history.Read(k.env.Config, k.name)
+	after, problem := history.ReadOn(k.env.Config, topology.Podman, k.name)
 	if problem != nil || k.isUnderWay(after) && !module.IsBusy(k.env.Config, j.Module) {
 		k.recoverAt = time.Now().Add(recoverPause)
 	}
@@ -65,7 +67,7 @@ func (k *worker) recoverApply(ctx context.Context, t *driver.Topology) {
 	if t.Journal.Attempt == nil || t.Record.Module != "" || k.recoverAt.After(time.Now()) {
 		return
 	}
-	notes, err := attempt.Recover(ctx, t)
+	notes, err := attempt.Recover(ctx, adapter.Of(t))
 	if err != nil {
 		k.env.Log.For(k.name).Warnf("%s", err)
 		notes = append(notes, err.Error())
@@ -73,8 +75,11 @@ func (k *worker) recoverApply(ctx context.Context, t *driver.Topology) {
 	if t.Journal.Attempt != nil {
 		k.recoverAt = time.Now().Add(recoverPause)
 	} else if len(notes) > 0 {
-		told := notice.Notice{Headline: "update of " + k.name + " INTERRUPTED", Urgent: true, Body: strings.Join(notes, "\n") + "\n"}
-		outbox.Open(k.env).Post(context.WithoutCancel(ctx), told)
+		k.tellInterrupted(ctx, k.name, strings.Join(notes, "\n")+"\n")
 	}
 	k.poke()
+}
+
+func (w *watcher) tellInterrupted(ctx context.Context, name, body string) {
+	outbox.Open(w.env).Post(context.WithoutCancel(ctx), notice.Notice{Headline: "update of " + name + " INTERRUPTED", Urgent: true, Body: body})
 }

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"mothership/internal/component/observe"
-	"mothership/internal/controller/podman/store"
+	"mothership/internal/controller/podman/label"
 	"mothership/internal/engine"
 	"mothership/internal/files"
 	"mothership/internal/site/outbox"
@@ -87,10 +87,10 @@ func (w *watcher) observe(ctx context.Context, before outbox.Summary) outbox.Rep
 func (w *watcher) status(ctx context.Context, before outbox.Summary) status.Status {
 	workloads := func(ctx context.Context) (observe.WorkloadList, error) {
 		v, _, err := w.view(ctx)
-		return v.Workloads, err
+		return v.Workloads.AtHome(w.env.Config), err
 	}
 	guests := func(ctx context.Context) (observe.Inventory, error) { return w.guests(ctx, before) }
-	known := &status.Watcher{Workloads: workloads, Guests: guests, Orphans: w.orphans(ctx, before), Booting: w.isBooting()}
+	known := &status.Watcher{Workloads: workloads, Cluster: w.clusterWorkloads, Guests: guests, Orphans: w.orphans(ctx, before), Booting: w.isBooting()}
 	return status.Read(ctx, w.env, status.Sources{Before: before, Watcher: known})
 }
 
@@ -126,7 +126,7 @@ func (w *watcher) orphans(ctx context.Context, before outbox.Summary) []string {
 	names := slices.Sorted(maps.Keys(w.vanished))
 	w.mu.Unlock()
 	return slices.DeleteFunc(names, func(name string) bool {
-		if !files.Exists(topology.RecordFile(w.env.Config, name)) && w.mayHaveContainers(ctx, name) {
+		if !files.Exists(topology.Podman.RecordFile(w.env.Config, name)) && w.mayHaveContainers(ctx, name) {
 			return false
 		}
 		w.mu.Lock()
@@ -143,6 +143,6 @@ func (w *watcher) mayHaveContainers(ctx context.Context, name string) bool {
 	}
 	ctx, cancel := context.WithTimeout(ctx, w.env.Settings.Podman.AnswerTimeout.Duration)
 	defer cancel()
-	left, err := client.Labelled(ctx, store.LabelTopology, name)
+	left, err := client.Labelled(ctx, label.Topology, name)
 	return err != nil || len(left) > 0
 }

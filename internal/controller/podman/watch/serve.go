@@ -56,16 +56,22 @@ func (s *server) serveStatus(w http.ResponseWriter, r *http.Request) {
 }
 
 func (s *server) serveWorkloads(w http.ResponseWriter, r *http.Request) {
-	s.reading.Lock()
-	v, client, err := s.view(r.Context())
-	if err == nil {
-		s.addresses = v.Complete(r.Context(), client, s.addresses, &s.exits)
-	}
-	s.reading.Unlock()
+	list, err := observe.Beside(s.env, func() (observe.WorkloadList, error) { return s.everything(r.Context()) }, s.clusterWorkloads)
 	if err != nil {
 		http.Error(w, err.Error(), http.StatusServiceUnavailable)
 		return
 	}
 	w.Header().Set("Content-Type", "application/json")
-	_ = json.NewEncoder(w).Encode(v.Workloads)
+	_ = json.NewEncoder(w).Encode(list)
+}
+
+// everything lists Podman's containers, with the foreign ones and the addresses.
+func (s *server) everything(ctx context.Context) (observe.WorkloadList, error) {
+	s.reading.Lock()
+	defer s.reading.Unlock()
+	v, client, err := s.view(ctx)
+	if err == nil {
+		s.addresses = v.Complete(ctx, client, s.addresses, &s.exits)
+	}
+	return v.Workloads.AtHome(s.env.Config), err
 }

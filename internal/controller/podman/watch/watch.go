@@ -17,9 +17,10 @@ import (
 
 	"mothership/internal/component/observe"
 	"mothership/internal/controller/podman/api"
-	"mothership/internal/controller/podman/store"
+	"mothership/internal/controller/podman/label"
 	"mothership/internal/controller/podman/view"
 	"mothership/internal/engine"
+	"mothership/internal/engine/recent"
 	"mothership/internal/files"
 	"mothership/internal/site/local"
 	"mothership/internal/workload/topology"
@@ -38,6 +39,9 @@ type watcher struct {
 	starting atomic.Int32
 	poked    chan struct{}
 	exits    view.Exits
+
+	cluster     recent.Reading[observe.WorkloadList]
+	clusterDown atomic.Bool
 
 	inventory struct {
 		sync.Mutex
@@ -72,6 +76,7 @@ func Run(ctx context.Context, env local.Env) error {
 	w.scan(ctx)
 	w.group.Go(func() { w.followEvents(ctx) })
 	w.group.Go(func() { w.report(ctx) })
+	w.group.Go(func() { w.tendCluster(ctx) })
 	env.Log.Infof("watching %s", api.Address(env.Settings.Podman))
 	_, _ = daemon.SdNotify(false, daemon.SdNotifyReady) // there may be no systemd to tell
 	interval := scanInterval
@@ -93,18 +98,18 @@ func Run(ctx context.Context, env local.Env) error {
 
 // scan keeps one worker for each record, and wakes one whose record has changed.
 func (w *watcher) scan(ctx context.Context) {
-	names, err := topology.Applied(w.env.Config)
+	names, err := topology.Podman.Applied(w.env.Config)
 	if err != nil {
 		return
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	applied := map[string]bool{}
-	for _, name := range names {
+	for _, name := range topology.Podman.AtHome(w.env.Config, names) { // what a move has left is never started
 		if applied[name] = true; w.workers[name] == nil {
 			w.workers[name] = w.startWorker(ctx, name)
 		}
-		if info, err := os.Stat(topology.RecordFile(w.env.Config, name)); err == nil && !info.ModTime().Equal(w.workers[name].modified) {
+		if info, err := os.Stat(topology.Podman.RecordFile(w.env.Config, name)); err == nil && !info.ModTime().Equal(w.workers[name].modified) {
 			w.workers[name].modified = info.ModTime()
 			w.workers[name].wake()
 			w.poke()
@@ -138,7 +143,7 @@ var wakingActions = []string{"died", "remove", "pause", "rename", "disconnect", 
 
 func (w *watcher) handle(event api.Event) {
 	w.exits.Note(event)
-	switch name := event.Labels[store.LabelTopology]; {
+	switch name := event.Labels[label.Topology]; {
 	case !slices.Contains(wakingActions, event.Action):
 	case event.Type != "container" || event.Action == "rename":
 		w.wake("")

@@ -15,6 +15,7 @@ import (
 	"mothership/internal/engine"
 	"mothership/internal/engine/dag"
 	"mothership/internal/module"
+	"mothership/internal/workload/runner"
 )
 
 // A worker looks after one topology, so that one which is slow to heal holds up no other.
@@ -96,7 +97,7 @@ func (k *worker) pass(ctx context.Context) (next time.Time, err error) {
 		k.env.Log.For(k.name).Warnf("%s", err)
 	}
 	t, err := driver.Open(ctx, k.env, client, k.name)
-	if err != nil && engine.FaultOf(err).Reason == driver.OtherRuntime {
+	if err != nil && engine.FaultOf(err).Reason == runner.OtherRuntime {
 		return next, nil
 	} else if err != nil {
 		return next, err

@@ -12,6 +12,7 @@ import (
 	"mothership/internal/engine"
 	"mothership/internal/site"
 	"mothership/internal/site/local"
+	"mothership/internal/workload/topology"
 )
 
 const (
@@ -113,10 +114,15 @@ func (g gatherer) network(ctx context.Context) Area {
 // containers covers the topologies that were applied from files. stopped marks the modules that the owner has stopped.
 func (g gatherer) containers(ctx context.Context) (part Area, stopped map[string]bool) {
 	var topologies []observe.TopologyDrift
-	if control.Has(podmanController) {
-		if err := g.ask(ctx, &topologies, podmanController, "drift"); err != nil {
+	for _, on := range topology.Runtimes {
+		var list []observe.TopologyDrift
+		if !on.IsInUse(g.env.Config) {
+			continue
+		}
+		if err := g.ask(ctx, &list, on.Controller(), "drift"); err != nil {
 			return failed(Containers, "", err), nil
 		}
+		topologies = append(topologies, list...)
 	}
 	part, stopped = Area{Name: Containers, State: Absent}, map[string]bool{}
 	for _, t := range topologies {

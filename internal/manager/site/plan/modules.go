@@ -20,7 +20,9 @@ import (
 const servicesAtOnce = 16
 
 // areaOfComponent says where the steps of a service belong. Those of scripts and other components belong to the modules.
-var areaOfComponent = map[string]AreaName{podmanController: Containers, "opnsense-controller": Network, "identity-controller": People}
+var areaOfComponent = map[string]AreaName{
+	podmanController: Containers, "kubernetes-controller": Containers, "opnsense-controller": Network, "identity-controller": People,
+}
 
 // A moduleSurvey is what was found of one module.
 type moduleSurvey struct {

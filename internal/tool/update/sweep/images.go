@@ -14,7 +14,7 @@ import (
 
 // findNewerImages has the registries asked. The status shows what they say.
 func findNewerImages(ctx context.Context, env local.Env, result *runlog.Result) {
-	if applied, _ := topology.Applied(env.Config); len(applied) == 0 || !env.Settings.Podman.CheckImages {
+	if applied, _ := topology.Podman.Applied(env.Config); len(applied) == 0 || !env.Settings.Podman.CheckImages {
 		return
 	}
 	var list newer.List
