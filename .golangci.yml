@@ -53,6 +53,7 @@ linters:
           deny: &command-lines
             - {pkg: mothership/internal/cli$, desc: 'only a binary has a command line; return an error or a value'}
             - {pkg: mothership/internal/cli/planecmd, desc: 'only a binary has a command line'}
+            - {pkg: mothership/internal/cli/runtimecmd, desc: 'only a binary has a command line'}
             - {pkg: mothership/internal/cli/topologycmd, desc: 'only a binary has a command line'}
         drivers-know-no-command-line:
           files: ['**/internal/controller/*/*/*.go']
@@ -70,6 +71,9 @@ linters:
         only-podman-controller-imports-podman:
           files: ['**/internal/**', '!**/internal/controller/podman/**']
           deny: [{pkg: github.com/containers/podman, desc: 'the bindings add 23 MB and a minute to a build'}]
+        only-kubernetes-controller-imports-kubernetes:
+          files: ['**/internal/**', '!**/internal/controller/kubernetes/**']
+          deny: [{pkg: k8s.io, desc: 'client-go adds 20 MB to a binary'}]
         only-cli-knows-flags:
           files: ['**/internal/**', '!**/internal/cli/*.go']
           deny: [{pkg: github.com/urfave/cli, desc: 'every binary gets its command line from internal/cli'}]

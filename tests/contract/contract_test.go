@@ -114,6 +114,9 @@ func TestNoComponentImportsAnother(t *testing.T) {
 		if strings.Contains(deps, "containers/podman") != (names[i] == "podman-controller") {
 			t.Errorf("only podman-controller links the Podman bindings, unlike %s", names[i])
 		}
+		if strings.Contains(deps, "k8s.io/client-go") != (names[i] == "kubernetes-controller") {
+			t.Errorf("only kubernetes-controller links client-go, unlike %s", names[i])
+		}
 		for _, own := range strings.Fields(imports) {
 			for j, other := range lines {
 				if j != i && own != "mothership/internal/cli" && regexp.MustCompile(`[ |]`+own+`($|[ /|])`).MatchString(other) {
