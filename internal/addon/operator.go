@@ -1,6 +1,7 @@
 package addon
 
 import (
+	"cmp"
 	"strings"
 
 	"mothership/internal/component/observe"
@@ -35,8 +36,8 @@ type Operator struct {
 // Operator groups the workloads.
 func (s State) Operator(view observe.View) Operator {
 	out := Operator{Available: view.Err == nil, Operator: "podman-controller", Instances: []Instance{}}
-	if view.Err != nil {
-		out.Error = view.Err.Error()
+	if err := cmp.Or(view.Err, view.Partial); err != nil {
+		out.Error = err.Error()
 	}
 	owners := claims(s.Records)
 	for _, w := range view.Containers {

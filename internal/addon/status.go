@@ -3,6 +3,7 @@ package addon
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -30,6 +31,9 @@ type Condition struct {
 
 // conditionOf counts a workload as ready only once it has stayed up after its last fault, so a crash loop never is.
 func conditionOf(w observe.Workload) Condition {
+	if w.Replicas != nil {
+		return conditionOfDeployment(w)
+	}
 	phase, ready, desired, restarts, reason := Degraded, 0, 1, len(w.History), w.State
 	failing := w.Fault != nil && !w.Fault.Recovered
 	if w.Fault != nil {
@@ -55,6 +59,23 @@ func conditionOf(w observe.Workload) Condition {
 	return Condition{&phase, &ready, &desired, &restarts, &reason}
 }
 
+func conditionOfDeployment(w observe.Workload) Condition {
+	count, phase, reason := *w.Replicas, Progressing, ""
+	if w.Fault != nil {
+		reason = w.Fault.Reason + ": " + w.Fault.Message
+	}
+	isWhole := count.Ready >= count.Desired && count.Updated >= count.Desired
+	switch {
+	case count.Desired == 0:
+		phase = Stopped
+	case isWhole && reason == "":
+		phase = Ready
+	case isWhole || count.Ready == 0:
+		phase = Degraded
+	}
+	return Condition{&phase, &count.Ready, &count.Desired, &count.Restarts, &reason}
+}
+
 // Word is the phase, or says that there is none.
 func (c Condition) Word() string {
 	if c.Phase == nil {
@@ -75,7 +96,7 @@ func (r Record) Observe(view observe.View) (states []ComponentState) {
 		state := ComponentState{Component: c}
 		if w, found := view.Find(c.Workload); found {
 			state.Condition = conditionOf(w)
-		} else if view.Err != nil {
+		} else if view.Err != nil || view.Partial != nil {
 			state.Phase = new(Unknown)
 		}
 		states = append(states, state)
@@ -126,7 +147,8 @@ func (r Record) Row(view observe.View, served *manifest.Manifest) Row {
 			row.Health = "partial"
 		}
 	}
-	if row.Running = fmt.Sprintf("%d/%d running", running, len(row.Components)); view.Err != nil {
+	row.Running = fmt.Sprintf("%d/%d running", running, len(row.Components))
+	if slices.ContainsFunc(row.Components, func(c ComponentState) bool { return c.Word() == Unknown }) {
 		row.Running, row.Health = fmt.Sprintf("%d declared · unknown", len(row.Components)), Unknown
 	}
 	return row
