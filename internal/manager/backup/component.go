@@ -4,6 +4,7 @@ package backup
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -15,6 +16,7 @@ import (
 	"mothership/internal/module"
 	"mothership/internal/site/local"
 	"mothership/internal/workload/history"
+	"mothership/internal/workload/topology"
 )
 
 func accessFlags(more ...cli.Flag) []cli.Flag {
@@ -69,6 +71,7 @@ func Component() cli.Component {
 		},
 		{Name: "prune", Summary: "Remove the backups that the retention no longer keeps", Run: locked(prune)},
 		{Name: "validate", Summary: "Check the policies", Run: func(ctx context.Context, call *cli.Call) error { return call.Report(validate(ctx, call.Env)) }},
+		{Name: "move", Args: "MODULE RUNTIME", Summary: "Do module-manager's move", Hidden: true, Run: locked(move)},
 		{Name: "clean-up", Summary: "End what a killed backup or trial has left", Hidden: true, Run: locked(cleanUp)},
 	}
 	for _, command := range commands {
@@ -78,8 +81,11 @@ func Component() cli.Component {
 }
 
 func cleanUp(ctx context.Context, s *session, _ *cli.Call) (err error) {
-	if subjects, _ := s.subjects(""); len(subjects) > 0 {
-		_, err = askRuntime(ctx, s.env, backup.RuntimeRequest{Action: backup.CleanUp})
+	for _, on := range topology.Runtimes {
+		if on.IsInUse(s.env.Config) {
+			_, problem := askOn(ctx, s.env, on, backup.RuntimeRequest{Action: backup.CleanUp})
+			err = errors.Join(err, problem)
+		}
 	}
 	return err
 }

@@ -27,7 +27,8 @@ func Component() cli.Component {
 				listCommand(), showCommand(), resolveCommand(), searchCommand(), graphCommand(), validateCommand(),
 				addCommand(), updateCommand(), modifyCommand(), pinCommand(), unpinCommand(), deleteCommand(),
 				logsCommand(), execCommand(), jobsCommand(), runCommand(), stopCommand(), startCommand(), restartCommand(),
-				driftCommand(), reconcileCommand(), testCommand(), snapshotCommand(), historyCommand(), rollbackCommand(), tryCommand(), recoverCommand(),
+				driftCommand(), reconcileCommand(), testCommand(), snapshotCommand(), historyCommand(), rollbackCommand(), tryCommand(),
+				moveCommand(), recoverCommand(),
 				secretCommand(),
 			}
 		}),

@@ -42,7 +42,7 @@ func (s *Session) HoldForBackup(ctx context.Context, name string) (g generation.
 	if err := u.load(m); err != nil {
 		return g, lock, err
 	}
-	if u.record.Attempt != nil || u.record.Installing {
+	if u.record.isUnderWay() || u.record.Installing {
 		return g, lock, errors.New("its update or installation was interrupted, and has not been ended")
 	}
 	err = u.saveCurrent(ctx)
@@ -73,7 +73,7 @@ func readOrig(root site.Root, name string) []byte {
 func DropAttempts(root site.Root) (err error) {
 	for _, name := range Interrupted(root) {
 		r, _ := readRecord(root, name) // it has just been read
-		r.Attempt, r.Unsettled = nil, true
+		r.Attempt, r.Move, r.Unsettled = nil, nil, true
 		err = errors.Join(err, r.save(root, name))
 	}
 	return err

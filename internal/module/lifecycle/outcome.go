@@ -192,7 +192,7 @@ func ReadState(root site.Root, m module.Module) State {
 	if err != nil {
 		state.Unreadable[recordFile(root, m.Name)] = err
 	}
-	state.Installing, state.Attempt = r.Installing, r.Attempt != nil
+	state.Installing, state.Attempt = r.Installing, r.isUnderWay()
 	if r.Rejected.holds() {
 		state.Held, state.LeftByOwner = r.Rejected.Reason, r.Rejected.Left
 	}

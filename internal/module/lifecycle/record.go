@@ -16,6 +16,8 @@ type record struct {
 	Version int `json:"version"`
 	// Attempt is there while an update is under way, and so after one that was killed.
 	Attempt *attempt `json:"attempt,omitempty"`
+	// Move is there while the module is on its way to another runtime.
+	Move *move `json:"move,omitempty"`
 	// Installing says that install.sh has yet to succeed.
 	Installing bool `json:"installing,omitempty"`
 	// Wired lists the services that are set up for the module. Nil means those that its config names.
@@ -73,6 +75,9 @@ const (
 	reverting stage = "reverting"
 )
 
+// isUnderWay reports whether an update or a move has begun, and has not ended.
+func (r record) isUnderWay() bool { return r.Attempt != nil || r.Move != nil }
+
 func recordFile(root site.Root, name string) string { return root.State("modules", name+".json") }
 
 func readRecord(root site.Root, name string) (r record, err error) {
@@ -83,7 +88,7 @@ func readRecord(root site.Root, name string) (r record, err error) {
 }
 
 func (r record) save(root site.Root, name string) error {
-	if r.Attempt == nil && !r.Installing && r.Wired == nil && len(r.Leaving) == 0 && !r.Unsettled && r.Rejected == nil {
+	if !r.isUnderWay() && !r.Installing && r.Wired == nil && len(r.Leaving) == 0 && !r.Unsettled && r.Rejected == nil {
 		return files.Remove(recordFile(root, name))
 	}
 	r.Version = recordVersion
@@ -98,6 +103,8 @@ func Condition(root site.Root, name string) string {
 		return err.Error()
 	case r.Installing:
 		return "not fully installed"
+	case r.Move != nil:
+		return "being moved, or interrupted"
 	case r.Attempt != nil:
 		return "being updated, or interrupted"
 	case r.Rejected.holds():

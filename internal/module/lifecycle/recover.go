@@ -57,7 +57,7 @@ func Interrupted(root site.Root) (names []string) {
 // HasAttempt reports whether a module has an update on record. Unless the module is busy, that update was killed.
 func HasAttempt(root site.Root, name string) bool {
 	r, err := readRecord(root, name)
-	return err == nil && r.Attempt != nil
+	return err == nil && r.isUnderWay()
 }
 
 // LastChange is when an update last wrote a module's record, or zero.
@@ -87,12 +87,12 @@ func (s *Session) Recover(ctx context.Context, name string) runlog.ModuleResult 
 
 // afterRecovery ends an update that was killed, and reads the module again. What became of it goes into this update's result.
 func (u *update) afterRecovery(ctx context.Context, m module.Module) (module.Module, error) {
-	if r, err := readRecord(u.env.Config, m.Name); err != nil || r.Attempt == nil {
+	if r, err := readRecord(u.env.Config, m.Name); err != nil || !r.isUnderWay() {
 		return m, err
 	}
 	u.env.Log.For(m.Name).Warnf("its last update was interrupted: recovering from that first")
 	recovered := u.work(m.Name, func(killed *update) error { return killed.recover(ctx) })
-	if r, err := readRecord(u.env.Config, m.Name); err != nil || r.Attempt != nil {
+	if r, err := readRecord(u.env.Config, m.Name); err != nil || r.isUnderWay() {
 		u.result.Broken = true
 		return m, fmt.Errorf("cannot recover from its interrupted update: %s", recovered.Reason)
 	}
@@ -112,6 +112,8 @@ func (u *update) recover(ctx context.Context) error {
 	}
 	killed, pending := u.record.Attempt, u.history.Pending
 	switch {
+	case u.record.Move != nil:
+		return u.recoverMove(ctx)
 	case killed == nil:
 		u.result.Action, u.result.Reason = runlog.Skipped, "it has no interrupted update"
 		_, _, err := u.step(ctx, history.Request{Action: history.Abort})
