@@ -11,7 +11,7 @@ export PATH := $(CURDIR)/.tools/restic/bin:$(PATH):$(CURDIR)/.tools
 # The update run builds with the same flags, so both use one build cache.
 GOBUILD := -trimpath -buildvcs=false -tags=$(TAGS)
 
-.PHONY: build released demo test test-race test-podman test-deep test-nix bench lint install dist vendor-hash clean jq restic
+.PHONY: build released demo test test-race test-podman test-deep test-kubernetes test-nix bench lint install dist vendor-hash clean jq restic
 
 build:
 	go build $(GOBUILD) -ldflags='-s -w' -o bin/ ./cmd/...
@@ -70,6 +70,13 @@ test-deep: build restic
 	cp tests/deep/debian.sh .tools/restic/bin/restic $(CADDY_PREFIX)/bin/caddy .tools/deep
 	tests/with-systemd .tools/deep './debian.sh -test.timeout=19m $(TESTFLAGS)'
 
+# Needs root. The nodes are emulated machines. With KUBE_NODES=0, only the stories that need no pod run.
+KUBE_NODES ?= 2
+test-kubernetes: build restic
+	tests/with-podman true
+	go test $(GOBUILD) -c -o .tools/kubernetes.test ./tests/kubernetes
+	KUBE_NODES=$(KUBE_NODES) tests/with-kubernetes tests/with-podman --inside .tools/kubernetes.test -test.parallel=2 -test.timeout=30m $(TESTFLAGS)
+
 # Needs Nix, but not nixpkgs.
 test-nix: build
 	git ls-files -z '*.nix' | xargs -0 nix-instantiate --store dummy:// --parse >/dev/null
@@ -84,6 +91,9 @@ bench: build jq restic
 	go test $(GOBUILD) -run='^$$' -bench='$(BENCH)' -benchtime=1x -timeout=60m ./tests/bench
 	go test $(GOBUILD) -c -o .tools/podman.test ./tests/podman
 	tests/with-podman .tools/podman.test -test.run='^$$' -test.bench='$(BENCH)' -test.benchtime=1x -test.timeout=60m
+	[ -x .tools/helm/bin/helm ] || micromamba create -y -q -p $(CURDIR)/.tools/helm -c conda-forge kubernetes-helm
+	go test $(GOBUILD) -c -o .tools/kubernetes.test ./tests/kubernetes
+	PATH=$$PATH:$(CURDIR)/.tools/helm/bin KUBE_NODES=0 tests/with-kubernetes .tools/kubernetes.test -test.run='^$$' -test.bench='$(BENCH)' -test.benchtime=1x
 
 # The linter's cache keeps paths, so with a shared one a second checkout would miss the exclusions that go by path.
 # The rules in .golangci.new.yml bind the lines that are new or changed since that file was added.

@@ -58,6 +58,9 @@ func BenchmarkEveryCommand(b *testing.B) {
 	var timings []timing
 	starts := map[string]world.Call{}
 	for _, verb := range world.Verbs(small.Site.Site) {
+		if verb.NeedsCluster() {
+			continue
+		}
 		if len(verb.Examples) == 0 {
 			b.Fatalf("%s has no example", verb)
 		}

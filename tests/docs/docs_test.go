@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -43,7 +44,8 @@ func TestEveryCommandInTheDocs(t *testing.T) {
 	skip := func(words []string) bool {
 		line := strings.ReplaceAll(strings.Join(words, " "), w.Path("home"), "~")
 		shown[line] = true
-		return elsewhere[line]
+		verb, _ := m.find(words)
+		return elsewhere[line] || verb.NeedsCluster()
 	}
 	play := func(page string, scripts []string) {
 		for _, script := range scripts {
@@ -73,6 +75,10 @@ func TestEveryCommandInTheDocs(t *testing.T) {
 	}
 	// A page that only names a verb relies on this.
 	for _, verb := range verbs {
+		if verb.NeedsCluster() {
+			requireStoryOnCluster(t, verb)
+			continue
+		}
 		if play("the help", verb.Examples); !ran[verb.String()] && !slices.ContainsFunc(verb.Examples, func(line string) bool { return elsewhere[line] }) {
 			t.Errorf("no example runs %s", verb)
 		}
@@ -83,6 +89,16 @@ func TestEveryCommandInTheDocs(t *testing.T) {
 		}
 	}
 	t.Logf("%d scripts ran %d verbs", len(played), len(ran))
+}
+
+// requireStoryOnCluster looks for a story of tests/kubernetes that runs a verb, by itself or through a manager.
+func requireStoryOnCluster(t *testing.T, verb world.Verb) {
+	stories, err := filepath.Glob(filepath.Join(harness.Project(), "tests/kubernetes/*_test.go"))
+	harness.Must(t, err)
+	command := regexp.MustCompile(`"((container|kubernetes|module) )?` + verb.Path[1] + `[ "]`)
+	if !slices.ContainsFunc(stories, func(path string) bool { return command.MatchString(read(t, "tests/kubernetes/"+filepath.Base(path))) }) {
+		t.Errorf("no story of tests/kubernetes runs %s", verb)
+	}
 }
 
 // wrongPagesFail shows that the test can.

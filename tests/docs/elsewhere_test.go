@@ -15,6 +15,7 @@ const (
 )
 
 const (
+	moves   = "tests/kubernetes/move_test.go"
 	backups = "tests/podman/backup_test.go"
 	faults  = "tests/podman/backup_faults_test.go"
 )
@@ -47,16 +48,17 @@ var tied = map[string]tie{
 	"restic -r /mnt/backup/office -p password.txt restore latest:/data --tag mothership:shop --target shop": byHand,
 	"restic -r /mnt/backup/office -p password.txt restore latest --tag mothership:@site --target site":      byHand,
 
-	"make demo":         {"tests/update/demo_test.go", `"--assume-old=build", "demo"`},
-	"make build":        {"tests/harness/harness.go", `build("build", "bin")`},
-	"make test-podman":  {".ci/run", "\nmake test-podman\n"},
-	"make lint":         {".ci/run", "\nmake lint\n"},
-	"sudo make install": {"tests/packaging/install_test.go", `"-o", "build", "install"`},
-	"make vendor-hash":  {"tests/packaging/vendor_test.go", "func TestVendorHash("},
-	"make test":         {".ci/run", "\nmake test\n"},
-	"make test-deep":    {".ci/run", "\nmake test-deep\n"},
-	"make test-nix":     {".ci/run", "\nmake test-nix\n"},
-	"make dist":         {"tests/packaging/dist_test.go", `"build", "dist"`},
+	"make demo":            {"tests/update/demo_test.go", `"--assume-old=build", "demo"`},
+	"make build":           {"tests/harness/harness.go", `build("build", "bin")`},
+	"make test-podman":     {".ci/run", "\nmake test-podman\n"},
+	"make lint":            {".ci/run", "\nmake lint\n"},
+	"sudo make install":    {"tests/packaging/install_test.go", `"-o", "build", "install"`},
+	"make vendor-hash":     {"tests/packaging/vendor_test.go", "func TestVendorHash("},
+	"make test":            {".ci/run", "\nmake test\n"},
+	"make test-deep":       {".ci/run", "\nmake test-deep\n"},
+	"make test-nix":        {".ci/run", "\nmake test-nix\n"},
+	"make test-kubernetes": {".ci/run", "\nmake test-kubernetes"},
+	"make dist":            {"tests/packaging/dist_test.go", `"build", "dist"`},
 
 	"make test-podman TESTFLAGS=-test.run=MorningAfter": {"tests/podman/portal_test.go", "func TestTheMorningAfter("},
 	"./build.sh": {"tests/podman/story_test.go", `f.Run(filepath.Join(example, "build.sh"))`},
@@ -68,6 +70,12 @@ var tied = map[string]tie{
 	"docker compose stop":                                             {"tests/podman/compose_test.go", "docker-compose stop"},
 
 	"mothership add notes --domain notes.example.org --var ADMIN_EMAIL=me@example.org": {"tests/podman/store_real_test.go", "add @ --domain"},
+
+	"mothership module move shop --to kubernetes":               {moves, "module move shop --to kubernetes"},
+	"mothership module move":                                    {moves, "module move"},
+	"mothership podman remove shop":                             {moves, "s.remedies(problem.LeftBehind)"},
+	"mothership container apply shop.yaml --runtime kubernetes": {"tests/kubernetes/cluster_test.go", "container apply --runtime kubernetes shop.yaml"},
+	"mothership kubernetes purge":                               {"tests/kubernetes/objects_test.go", "kubernetes purge rows"},
 
 	"tar -xzf mothership-linux-amd64.tar.gz":                                                                  {"tests/packaging/dist_test.go", "tar"},
 	"sudo mothership/install.sh --start":                                                                      {file: debian},
@@ -99,7 +107,7 @@ var neverRun = map[string]string{
 // mentioned are other people's programs, which a page speaks of and does not ask anyone to run.
 var mentioned = []string{
 	"docker compose", "docker inspect", "podman update", "podman pause", "podman image prune", "podman volume prune", "up --wait", "jq .", "sendmail -t -oi",
-	"go list", "tar -czf", "restic backup", "restic restore", "restic restore --overwrite if-changed",
+	"kubectl scale", "go list", "tar -czf", "restic backup", "restic restore", "restic restore --overwrite if-changed",
 }
 
 // elsewhere has every command that the world does not run.

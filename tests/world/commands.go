@@ -65,3 +65,11 @@ func Verbs(s *harness.Site) (verbs []Verb) {
 	}
 	return verbs
 }
+
+// NeedsCluster reports whether the verb works only beside a cluster, which the world lacks.
+func (v Verb) NeedsCluster() bool {
+	if len(v.Path) < 2 || v.Path[0] != "kubernetes-controller" {
+		return v.String() == "module-manager move"
+	}
+	return !slices.Contains([]string{"component", "completion", "status", "drift"}, v.Path[1])
+}

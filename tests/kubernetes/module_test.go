@@ -1,0 +1,51 @@
+package kubernetes
+
+import (
+	"regexp"
+	"testing"
+
+	"mothership/tests/harness"
+)
+
+func TestAModuleGoesBackWithItsData(t *testing.T) {
+	onBothRuntimes(t, func(s shop) {
+		s.says(0, "status", "shop")
+		s.says(0, "logs shop", "started 1")
+		s.Expect(7, "mothership", "exec", "shop", "--", "sh", "-c", "exit 7")
+		s.release(2, "echo two >>/data/rows")
+		s.Run("update-tappaas", "run")
+		s.is(2, "one two")
+		s.Run("update-tappaas", "run")
+		s.is(2, "one two")
+
+		s.release(3, migratesAndDies)
+		night := s.Expect(1, "update-tappaas", "run").String()
+		harness.Contains(s.T, night, "rolled back to version 2 (config and data)", "it ended with status 3", "the key *** is refused", "is set aside")
+		s.is(2, "one two two")
+		s.says(0, "container discard shop --yes "+regexp.MustCompile(`discard shop ([\d-]+)`).FindStringSubmatch(night)[1])
+
+		s.says(0, "stop shop")
+		s.says(1, "exec shop -- true", "stays stopped")
+		s.says(0, "rollback shop --yes")
+		s.is(1, "one")
+		s.says(0, "restart shop")
+		s.says(0, "remove shop --yes")
+	})
+}
+
+func TestAModuleComesBackFromItsBackup(t *testing.T) {
+	onBothRuntimes(t, func(s shop) {
+		s.setUpBackups()
+		s.says(0, "backup run", "shop: backed up")
+		s.exec("echo later >/data/rows")
+		s.says(0, "restore shop --yes")
+		s.is(1, "one")
+
+		// The machine is lost, and so is the data.
+		s.says(0, "container remove shop --force")
+		s.says(0, s.runtime+" purge --yes "+s.namespace+"-data")
+		s.Run("rm", "-rf", "config", "up", "modules")
+		s.says(0, "recover repo --password-file password.txt --yes", "shop: is back")
+		s.is(1, "one")
+	})
+}
