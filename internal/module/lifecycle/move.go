@@ -49,15 +49,24 @@ func (s *Session) Move(ctx context.Context, m module.Module, to topology.Runtime
 		return fmt.Errorf("module %q is not moved, and nothing was changed: %w", m.Name, err)
 	}
 	baseline := u.testCurrent(ctx)
-	u.record.Move = planned
-	if err := cmp.Or(ctx.Err(), u.settle()); err != nil {
+	if err := context.Cause(ctx); err != nil {
+		return err
+	}
+	if err := u.recordMove(planned); err != nil {
 		return err
 	}
 	if err := u.carry(ctx, carrier, baseline); err != nil {
 		return fmt.Errorf("module %q is not moved: %w\n%w", m.Name, err, u.undoMove(context.WithoutCancel(ctx)))
 	}
-	u.record.Move = nil
-	return u.saveRecord()
+	return u.recordMove(nil)
+}
+
+// recordMove puts a move on record, or with nil takes it off. It leaves the list of services in memory whole, for the steps that follow.
+func (u *update) recordMove(m *move) error {
+	u.record.Move = m
+	saved := u.record
+	saved.Wired = u.wiredUnlike(u.Module)
+	return saved.save(u.env.Config, u.Name)
 }
 
 func (u *update) planMove(ctx context.Context, to topology.Runtime) (*move, error) {
@@ -98,7 +107,7 @@ func (u *update) carry(ctx context.Context, carrier Carrier, baseline TestResult
 		return err
 	}
 	m.Arrived = time.Now()
-	if err := u.saveRecord(); err != nil {
+	if err := u.recordMove(m); err != nil {
 		return err
 	}
 	if err := m.To.MakeHome(u.env.Config, m.Topology); err != nil {
@@ -126,7 +135,7 @@ func (u *update) undoMove(ctx context.Context) error {
 	}
 	told := fmt.Sprintf("It runs on %s as before, with its data.", m.From.Title())
 	left := u.leave(ctx, m.To)
-	if _, _, err := u.step(ctx, history.Request{Action: history.Start}); err != nil {
+	if err := u.switchContainers(ctx, history.Request{Action: history.Start}); err != nil {
 		u.result.Broken = true
 		return fmt.Errorf("it does not start again on %s, where its data is whole: %w; try 'mothership module recover %s'", m.From.Title(), err, u.Name)
 	}
@@ -136,8 +145,7 @@ func (u *update) undoMove(ctx context.Context) error {
 	if !m.Arrived.IsZero() {
 		told += fmt.Sprintf(" What was written on %s since %s is only in the stopped copy there.", m.To.Title(), history.Time(m.Arrived))
 	}
-	u.record.Move = nil
-	return errors.Join(errors.New(told), u.settle())
+	return errors.Join(errors.New(told), u.recordMove(nil))
 }
 
 // recoverMove ends a move that was killed. A module that has served on the target for longer than the probation stays there.
@@ -149,7 +157,6 @@ func (u *update) recoverMove(ctx context.Context) error {
 	if err := m.To.MakeHome(u.env.Config, m.Topology); err != nil {
 		return err
 	}
-	u.record.Move = nil
 	u.result.Action, u.result.Reason = runlog.Skipped, fmt.Sprintf("its move to %s was interrupted, and is finished", m.To.Title())
-	return u.settle()
+	return u.recordMove(nil)
 }
