@@ -49,7 +49,7 @@ func TestEveryCommandInTheDocs(t *testing.T) {
 	}
 	play := func(page string, scripts []string) {
 		for _, script := range scripts {
-			if played[script] {
+			if verb, _ := m.find(strings.Fields(script)); played[script] || verb.NeedsCluster() {
 				continue
 			}
 			played[script] = true

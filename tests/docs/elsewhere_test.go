@@ -72,7 +72,6 @@ var tied = map[string]tie{
 	"mothership add notes --domain notes.example.org --var ADMIN_EMAIL=me@example.org": {"tests/podman/store_real_test.go", "add @ --domain"},
 
 	"mothership module move shop --to kubernetes":               {moves, "module move shop --to kubernetes"},
-	"mothership module move":                                    {moves, "module move"},
 	"mothership podman remove shop":                             {moves, "s.remedies(problem.LeftBehind)"},
 	"mothership container apply shop.yaml --runtime kubernetes": {"tests/kubernetes/cluster_test.go", "container apply --runtime kubernetes shop.yaml"},
 	"mothership kubernetes purge":                               {"tests/kubernetes/objects_test.go", "kubernetes purge rows"},
