@@ -3,6 +3,7 @@ package attempt
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"path"
@@ -107,7 +108,7 @@ func putBack(ctx context.Context, t *runner.Topology, own []history.Place) error
 	}
 	w, err := openWorkbench(ctx, t, displaced, append(slices.Clone(own), a.Restoration.Left...), true)
 	if err != nil {
-		return giveUpRestore(a, err)
+		return giveUpRestore(ctx, t, err)
 	}
 	defer w.Close()
 	if t.Journal.Copy(a.Snapshot) == nil {
@@ -115,7 +116,7 @@ func putBack(ctx context.Context, t *runner.Topology, own []history.Place) error
 		return nil
 	}
 	if err := w.setAside(ctx, displaced); err != nil {
-		return giveUpRestore(a, err)
+		return giveUpRestore(ctx, t, err)
 	}
 	a.Restoration.At, a.Restoration.Restored = t.Journal.Copy(a.Snapshot).At, nil
 	for _, place := range own {
@@ -135,9 +136,15 @@ func putBack(ctx context.Context, t *runner.Topology, own []history.Place) error
 }
 
 // giveUpRestore lets the rollback go on without the data, as long as none of it has been overwritten.
-func giveUpRestore(a *history.Attempt, cause error) error {
-	if a.SetAside || a.Load != nil || engine.FaultOf(cause).Reason == runner.Unreachable {
+// It waits for a runtime that is away, since the old release would start on the new data once that is back.
+func giveUpRestore(ctx context.Context, t *runner.Topology, cause error) error {
+	a, reason := t.Journal.Attempt, engine.FaultOf(cause).Reason
+	if a.SetAside || a.Load != nil || reason == runner.Unreachable || reason == runner.NodeLost {
 		return cause
+	}
+	// A copier whose connection breaks cannot say why.
+	if _, err := t.Volumes(ctx); engine.FaultOf(err).Reason == runner.Unreachable {
+		return errors.Join(err, cause)
 	}
 	a.Restoration.Failure = fmt.Sprintf("what it would overwrite could not be set aside (%s)", cause)
 	return nil

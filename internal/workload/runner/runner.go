@@ -20,6 +20,7 @@ import (
 // The reasons of the faults that concern a runtime as a whole.
 const (
 	Unreachable  = "socket"        // it does not answer
+	NodeLost     = "node-lost"     // the machine that has the containers does not answer
 	OtherRuntime = "other-runtime" // the topology was applied to another one of its kind
 )
 

@@ -14,6 +14,7 @@ import (
 	"mothership/internal/controller/kubernetes/api"
 	"mothership/internal/engine"
 	"mothership/internal/workload/kube"
+	"mothership/internal/workload/runner"
 )
 
 // A Failure is why a workload is not ready, in our classes of fault.
@@ -106,7 +107,7 @@ func PodFailure(pod corev1.Pod, isJob bool) *Failure {
 	}
 	// Only the control plane marks a pod as not ready while its node last said that its containers are.
 	if has(corev1.PodReady, corev1.ConditionFalse) != nil && has(corev1.ContainersReady, corev1.ConditionTrue) != nil {
-		return &Failure{Class: engine.Transient, Reason: "node-lost", Message: fmt.Sprintf("its node %s does not answer", pod.Spec.NodeName), mayPass: true}
+		return &Failure{Class: engine.Transient, Reason: runner.NodeLost, Message: fmt.Sprintf("its node %s does not answer", pod.Spec.NodeName), mayPass: true}
 	}
 	if unplaced := has(corev1.PodScheduled, corev1.ConditionFalse); unplaced != nil {
 		return &Failure{Class: engine.Transient, Reason: "unschedulable", Message: "no node can run it: " + unplaced.Message, mayPass: true}

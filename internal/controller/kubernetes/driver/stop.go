@@ -10,6 +10,7 @@ import (
 	"mothership/internal/controller/kubernetes/api"
 	"mothership/internal/engine"
 	"mothership/internal/workload/kube"
+	"mothership/internal/workload/runner"
 )
 
 // Stop stops some containers of a topology, side by side, and waits until their pods have ended. The next pass starts them again.
@@ -64,7 +65,7 @@ func endRuns(ctx context.Context, client *api.Client, chosen map[string]bool) (e
 func awaitStop(ctx context.Context, hasStopped func() (bool, error)) error {
 	err := engine.Poll(ctx, startLimit, longestPause, hasStopped)
 	if errors.Is(err, engine.ErrTimeout) {
-		return engine.FinalFault("node-lost", fmt.Errorf("its pods have not stopped within %s: their node may be lost", startLimit))
+		return engine.FinalFault(runner.NodeLost, fmt.Errorf("its pods have not stopped within %s: their node may be lost", startLimit))
 	}
 	return err
 }

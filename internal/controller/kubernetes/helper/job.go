@@ -15,6 +15,7 @@ import (
 	"mothership/internal/controller/kubernetes/driver"
 	"mothership/internal/engine"
 	"mothership/internal/workload/kube"
+	"mothership/internal/workload/runner"
 	"mothership/internal/workload/store"
 )
 
@@ -96,7 +97,7 @@ func (c Crew) end(ctx context.Context, key engine.Key) error {
 		return live[key] == nil, err
 	})
 	if errors.Is(err, engine.ErrTimeout) {
-		return engine.FinalFault("node-lost", fmt.Errorf("the earlier Job %s does not end: its node may be lost", key.Name))
+		return engine.FinalFault(runner.NodeLost, fmt.Errorf("the earlier Job %s does not end: its node may be lost", key.Name))
 	}
 	return err
 }
