@@ -12,6 +12,7 @@ import (
 	"mothership/internal/controller/kubernetes/driver"
 	"mothership/internal/engine"
 	"mothership/internal/site"
+	"mothership/internal/workload/history"
 	"mothership/internal/workload/kube"
 	"mothership/internal/workload/runner"
 	"mothership/internal/workload/store"
@@ -33,8 +34,29 @@ func (c *cluster) runRecorded(ctx context.Context, adjust func(*driver.Options))
 }
 
 func (c *cluster) StartRecorded(ctx context.Context) error {
-	result, err := c.runRecorded(ctx, func(*driver.Options) {})
+	result, err := c.startRecorded(ctx)
 	return cmp.Or(err, result.Err())
+}
+
+func (c *cluster) startRecorded(ctx context.Context) (engine.Result, error) {
+	result, err := c.runRecorded(ctx, func(*driver.Options) {})
+	if wasCutOff(result, err) {
+		err = errors.Join(err, c.startLater())
+	}
+	return result, err
+}
+
+// wasCutOff reports whether a pass has failed because the cluster did not answer, or did not take the login.
+func wasCutOff(result engine.Result, err error) bool {
+	isCutOff := func(step engine.Step) bool { return step.Fault != nil && step.Fault.Reason == runner.Unreachable }
+	reason := engine.FaultOf(err).Reason
+	return reason == runner.Unreachable || reason == "login-refused" || slices.ContainsFunc(result.Steps, isCutOff)
+}
+
+// startLater leaves a lease, which the watcher or the next command ends. Kubernetes never starts what we have stopped.
+func (c *cluster) startLater() error {
+	c.Journal.Lease = &history.Lease{Stopped: true}
+	return c.Journal.Save()
 }
 
 func (c *cluster) Start(ctx context.Context) (engine.Result, error) {
@@ -42,7 +64,7 @@ func (c *cluster) Start(ctx context.Context) (engine.Result, error) {
 	if err := c.Record.Save(); err != nil {
 		return engine.Result{}, err
 	}
-	return c.runRecorded(ctx, func(*driver.Options) {})
+	return c.startRecorded(ctx)
 }
 
 func (c *cluster) Restart(ctx context.Context, given []string) (engine.Result, error) {
@@ -162,13 +184,16 @@ func (c *cluster) EndLease(ctx context.Context) error {
 	if lease == nil {
 		return nil
 	}
-	if lease.Stopped && c.Record.Stopped == nil {
+	if lease.Stopped && c.Record.Exists() && c.Record.Stopped == nil && c.IsAtHome() {
 		result, err := c.runRecorded(ctx, func(options *driver.Options) { options.NoWait = true })
-		if err != nil {
-			return fmt.Errorf("the containers that a backup has stopped cannot be started: %w", err)
+		if err == nil && wasCutOff(result, nil) {
+			err = engine.TransientFault(runner.Unreachable, result.Err())
 		}
-		if err := result.Err(); err != nil {
-			c.Env.Log.For(c.Record.Name).Warnf("it does not start after the backup: %s", err)
+		if wasCutOff(result, err) {
+			return fmt.Errorf("its containers have yet to be started again: %w", err)
+		}
+		if err := cmp.Or(err, result.Err()); err != nil { // a lease that stayed would refuse the command that mends this
+			c.Env.Log.For(c.Record.Name).Warnf("it does not start again: %s", err)
 		}
 	}
 	c.Journal.Lease = nil

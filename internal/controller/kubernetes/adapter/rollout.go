@@ -181,7 +181,10 @@ func (r *rollout) Run(ctx context.Context) (engine.Result, error) {
 		}
 	}
 	r.Journal.Removed, r.Journal.Runtime = nil, r.Address()
-	return result, r.Save()
+	if r.options.Back && wasCutOff(result, nil) {
+		err = r.startLater()
+	}
+	return result, errors.Join(err, r.Save())
 }
 
 func hasActed(step engine.Step) bool {
