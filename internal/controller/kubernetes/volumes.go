@@ -47,5 +47,8 @@ func deleteVolume(ctx context.Context, env local.Env, name string, users []*stor
 			return false, fmt.Errorf("the %s %s mounts the claim %s: remove that first", user.Kind, user.Name, claim.Name)
 		}
 	}
+	if err := store.RequireUndeclared(name, users); err != nil { // someone may have deleted what mounts it
+		return false, err
+	}
 	return true, adapter.DeleteClaim(ctx, client, claim, live)
 }

@@ -36,8 +36,11 @@ func Component() cli.Component {
 	}
 }
 
-// controllerOf names the controller of the topology that the first argument names. A volume's name leads to Podman.
+// controllerOf names the controller of the topology that the first argument names.
 func controllerOf(call *cli.Call) string {
+	if call.Name == topologycmd.Purge { // it names a volume, which may bear the name of a topology on the cluster
+		return topology.Podman.Controller()
+	}
 	return topology.Home(call.Env.Config, call.Arg(0)).Controller()
 }
 

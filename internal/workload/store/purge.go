@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"slices"
 
 	"mothership/internal/engine"
@@ -39,6 +40,17 @@ func Purge(ctx context.Context, env local.Env, on topology.Runtime, name string,
 		err = errors.Join(err, save(env, r))
 	}
 	return deleted, err
+}
+
+// RequireUndeclared refuses a volume that the applied topology of one of some records declares.
+func RequireUndeclared(volume string, records []*Record) error {
+	for _, r := range records {
+		declared := slices.ContainsFunc(r.Graph.Nodes, func(n engine.Node) bool { return n.Kind == topology.KindVolume && n.Name == volume })
+		if declared && r.Exists() {
+			return fmt.Errorf("volume %q is part of topology %q: take it out of that, or remove the topology, first", volume, r.Name)
+		}
+	}
+	return nil
 }
 
 // usersOf lists the records that know a volume, with those of removed topologies.

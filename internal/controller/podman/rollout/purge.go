@@ -4,14 +4,11 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
 
 	"mothership/internal/controller/podman/api"
 	"mothership/internal/controller/podman/label"
-	"mothership/internal/engine"
 	"mothership/internal/site/local"
 	"mothership/internal/workload/store"
-	"mothership/internal/workload/topology"
 )
 
 // DeleteVolume is the part of store.Purge that Podman does.
@@ -40,10 +37,9 @@ func mayDelete(key store.Key, volume *api.Volume, records []*store.Record) error
 	ours := label.Owner(key, volume.Labels) != ""
 	for _, r := range records {
 		ours = ours || r.Volumes[volume.Name].Created.Equal(volume.CreatedAt)
-		declared := slices.ContainsFunc(r.Graph.Nodes, func(n engine.Node) bool { return n.Kind == topology.KindVolume && n.Name == volume.Name })
-		if declared && r.Exists() {
-			return fmt.Errorf("volume %q is part of topology %q: take it out of that, or remove the topology, first", volume.Name, r.Name)
-		}
+	}
+	if err := store.RequireUndeclared(volume.Name, records); err != nil {
+		return err
 	}
 	if !ours {
 		return fmt.Errorf("volume %q was not made here, so it is left to 'podman volume rm'", volume.Name)
