@@ -78,7 +78,7 @@ func (s *survey) checkJournals(journals []*history.Journal) {
 }
 
 func lacksRecord(root site.Root, j *history.Journal) bool {
-	return j.Current > 0 && j.Removed == nil && !files.Exists(topology.RecordFile(root, j.Name))
+	return j.IsApplied() && !files.Exists(topology.RecordFile(root, j.Name))
 }
 
 func (s *survey) lostRecord(name, what string, source problem.Source) problem.Problem {
