@@ -7,12 +7,12 @@ import (
 	"mothership/internal/workload/topology"
 )
 
-// AppliedRoutes lists the routes in the record of a topology.
+// AppliedRoutes lists the routes in the record of a topology on Podman. Those on a cluster are not the proxy's.
 func AppliedRoutes(root site.Root, name string) ([]Route, error) {
 	var record struct {
 		Module string       `json:"module"`
 		Graph  engine.Graph `json:"graph"`
 	}
-	_, err := files.ReadJSON(topology.RecordFile(root, name), &record)
+	_, err := files.ReadJSON(topology.Podman.RecordFile(root, name), &record)
 	return RoutesOf(name, record.Module, record.Graph), err
 }

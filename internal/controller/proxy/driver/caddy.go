@@ -68,7 +68,7 @@ func (d *driver) isLoaded(config []byte) bool {
 
 func (d *driver) containerIsCurrent() bool {
 	var record struct{ Graph engine.Graph }
-	_, _ = files.ReadJSON(topology.RecordFile(d.env.Config, proxy.Topology), &record) // an apply reports a damaged record
+	_, _ = files.ReadJSON(topology.Podman.RecordFile(d.env.Config, proxy.Topology), &record) // an apply reports a damaged record
 	applied, _ := topology.SpecsOf[topology.Container](record.Graph, topology.KindContainer)
 	wanted, _ := topology.SpecsOf[topology.Container](d.caddyGraph(), topology.KindContainer)
 	have, want := applied[proxy.Topology], wanted[proxy.Topology]
