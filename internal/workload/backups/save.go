@@ -106,6 +106,9 @@ func (w *work) newKit(ctx context.Context, inv inventory) (kit backup.Kit, err e
 		Generation: w.Record.Generation(max(w.Journal.Current, 1)), Stopped: w.Record.Stopped, Passwords: w.Journal.Passwords, LeftOut: inv.leftOut,
 		Runtime: w.Record.On,
 	}
+	if kit.Stopped != nil && kit.Stopped.By == history.ByMove { // the app runs again wherever that move ends
+		kit.Stopped = nil
+	}
 	if kept := w.Journal.Generation(w.Journal.Current); kept != nil {
 		kit.Generation.At = kept.At
 	}

@@ -32,6 +32,9 @@ const (
 	Leave   Action = "leave"   // Stop, for the copy that a move does not keep running
 )
 
+// ByMove stands, in the stop of Leave, where the owner's name would.
+const ByMove = "a move"
+
 // A Request is the detail of a request to a runtime's service. Action is set for the verb generation.
 type Request struct {
 	Action Action `json:"action,omitempty"`
