@@ -14,6 +14,7 @@ import (
 	"mothership/internal/site"
 	"mothership/internal/site/runlog"
 	"mothership/internal/workload/history"
+	"mothership/internal/workload/store"
 	"mothership/internal/workload/topology"
 )
 
@@ -24,6 +25,8 @@ type move struct {
 	To       topology.Runtime `json:"to"`
 	// Arrived is when the containers had come up on the target.
 	Arrived time.Time `json:"arrived,omitzero"`
+	// Undoing says that the way back has begun. The source may have served since, so the move is never finished.
+	Undoing bool `json:"undoing,omitempty"`
 }
 
 // A Carrier takes a module's data to another runtime.
@@ -122,7 +125,7 @@ func (u *update) carry(ctx context.Context, carrier Carrier, baseline TestResult
 }
 
 func (u *update) leave(ctx context.Context, on topology.Runtime) error {
-	stop := &site.Stop{By: "a move", At: time.Now()}
+	stop := &site.Stop{By: history.ByMove, At: time.Now()}
 	_, _, err := u.stepOn(ctx, service{Dependency: topology.Service, on: on}, history.Request{Action: history.Leave, Stopped: stop})
 	return err
 }
@@ -130,6 +133,10 @@ func (u *update) leave(ctx context.Context, on topology.Runtime) error {
 // undoMove starts the source again, also if the target does not answer. It always returns what the owner has to know.
 func (u *update) undoMove(ctx context.Context) error {
 	m := u.record.Move
+	m.Undoing = true
+	if err := u.recordMove(m); err != nil {
+		return err
+	}
 	if err := m.From.MakeHome(u.env.Config, m.Topology); err != nil {
 		return err
 	}
@@ -137,7 +144,11 @@ func (u *update) undoMove(ctx context.Context) error {
 	left := u.leave(ctx, m.To)
 	if err := u.switchContainers(ctx, history.Request{Action: history.Start}); err != nil {
 		u.result.Broken = true
-		return fmt.Errorf("it does not start again on %s, where its data is whole: %w; try 'mothership module recover %s'", m.From.Title(), err, u.Name)
+		if source, unread := store.Read(u.env.Config, m.From, m.Topology); unread != nil || source.Stopped != nil {
+			return fmt.Errorf("it does not start again on %s, where its data is whole: %w; try 'mothership module recover %s'", m.From.Title(), err, u.Name)
+		}
+		// The runtime goes on trying. A move that stayed on record would keep away the update that mends the module.
+		told = fmt.Sprintf("It is back on %s with its data, and does not come up there: %s.", m.From.Title(), err)
 	}
 	if left != nil {
 		told += fmt.Sprintf(" A copy may still run on %s (%s): run 'mothership %s remove %s'.", m.To.Title(), left, m.To, m.Topology)
@@ -151,7 +162,7 @@ func (u *update) undoMove(ctx context.Context) error {
 // recoverMove ends a move that was killed. A module that has served on the target for longer than the probation stays there.
 func (u *update) recoverMove(ctx context.Context) error {
 	m := u.record.Move
-	if m.Arrived.IsZero() || time.Since(m.Arrived) < history.Probation {
+	if m.Undoing || m.Arrived.IsZero() || time.Since(m.Arrived) < history.Probation {
 		return fmt.Errorf("its move to %s was interrupted. %w", m.To.Title(), u.undoMove(context.WithoutCancel(ctx)))
 	}
 	if err := m.To.MakeHome(u.env.Config, m.Topology); err != nil {

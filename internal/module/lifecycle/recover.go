@@ -60,6 +60,11 @@ func HasAttempt(root site.Root, name string) bool {
 	return err == nil && r.isUnderWay()
 }
 
+// IsAtWork reports whether a command works on a module, or has left an update or a move that is not ended. It is false for "".
+func IsAtWork(root site.Root, name string) bool {
+	return name != "" && (module.IsBusy(root, name) || HasAttempt(root, name))
+}
+
 // LastChange is when an update last wrote a module's record, or zero.
 func LastChange(root site.Root, name string) time.Time {
 	info, err := os.Stat(recordFile(root, name))
@@ -87,7 +92,8 @@ func (s *Session) Recover(ctx context.Context, name string) runlog.ModuleResult 
 
 // afterRecovery ends an update that was killed, and reads the module again. What became of it goes into this update's result.
 func (u *update) afterRecovery(ctx context.Context, m module.Module) (module.Module, error) {
-	if r, err := readRecord(u.env.Config, m.Name); err != nil || !r.isUnderWay() {
+	before, err := readRecord(u.env.Config, m.Name)
+	if err != nil || !before.isUnderWay() {
 		return m, err
 	}
 	u.env.Log.For(m.Name).Warnf("its last update was interrupted: recovering from that first")
@@ -96,7 +102,10 @@ func (u *update) afterRecovery(ctx context.Context, m module.Module) (module.Mod
 		u.result.Broken = true
 		return m, fmt.Errorf("cannot recover from its interrupted update: %s", recovered.Reason)
 	}
-	if recovered.Action == runlog.RolledBack {
+	if before.Move != nil {
+		u.env.Log.For(m.Name).Warnf("%s", recovered.Reason) // a stop or a start shows no result
+		u.result.Deferred = append(u.result.Deferred, m.Name+": "+recovered.Reason)
+	} else if recovered.Action == runlog.RolledBack {
 		u.result.Deferred = append(u.result.Deferred, fmt.Sprintf("%s: %s. %s", m.Name, errInterrupted, recovered.Now()))
 	}
 	return module.Read(u.env.Config, m.Name)
