@@ -6,9 +6,10 @@ import (
 	"slices"
 
 	"mothership/internal/component/observe"
-	"mothership/internal/module"
+	"mothership/internal/module/lifecycle"
 	"mothership/internal/site/problem"
 	"mothership/internal/site/settings"
+	"mothership/internal/workload/store"
 	"mothership/internal/workload/topology"
 )
 
@@ -63,15 +64,24 @@ func (s *survey) checkLeftBehind() {
 		return
 	}
 	for _, on := range topology.Runtimes {
-		names, _ := on.Applied(root) // the check of the containers reports a folder that cannot be read
-		for _, name := range names {
-			if home := topology.Home(root, name); home != on && !module.IsBusy(root, name) {
-				s.add(problem.Problem{
-					Subject: name, Kind: problem.LeftBehind, Level: problem.Advice,
-					What: fmt.Sprintf("%s lives on %s, and a move has left a stopped copy on %s.", name, home.Title(), on.Title()),
-					Now:  "That copy is never started. Its volumes stay until you purge them.", Next: problem.Command(string(on), "remove", name),
-				})
+		records, _ := store.All(root, on) // a record that cannot be read says nothing of its copy
+		for _, r := range records {
+			if home := topology.Home(root, r.Name); home != on && !lifecycle.IsAtWork(root, r.Module) {
+				s.add(leftBehind(r, home))
 			}
 		}
 	}
+}
+
+func leftBehind(r *store.Record, home topology.Runtime) problem.Problem {
+	p := problem.Problem{
+		Subject: r.Name, Kind: problem.LeftBehind, Level: problem.Advice,
+		What: fmt.Sprintf("%s lives on %s, and a move has left a stopped copy on %s.", r.Name, home.Title(), r.On.Title()),
+		Now:  "That copy is never started. Its volumes stay until you purge them.", Next: problem.Command(string(r.On), "remove", r.Name),
+	}
+	if r.Stopped == nil {
+		p.Level, p.What = problem.Fault, fmt.Sprintf("%s lives on %s, and a move could not stop its copy on %s.", r.Name, home.Title(), r.On.Title())
+		p.Now = "That copy may still run. What is written there is in no backup, and does not reach the real one."
+	}
+	return p
 }

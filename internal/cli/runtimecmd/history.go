@@ -34,6 +34,9 @@ func (h Host) rollback(ctx context.Context, call *cli.Call) error {
 		return err
 	}
 	return h.Open.With(ctx, call.Env, call.Arg(0), runner.Idle, func(t *runner.Topology) error {
+		if err := t.RequireHome(false); err != nil {
+			return err
+		}
 		left := t.Journal.Current
 		result, err := attempt.Run(ctx, t, func() (attempt.Goal, error) {
 			goal, err := attempt.Back(t, choice)

@@ -12,6 +12,7 @@ import (
 	"mothership/internal/files"
 	"mothership/internal/module"
 	"mothership/internal/module/hook"
+	"mothership/internal/module/lifecycle"
 	"mothership/internal/site"
 	"mothership/internal/workload/attempt"
 	"mothership/internal/workload/history"
@@ -95,6 +96,9 @@ func (h Host) restart(ctx context.Context, call *cli.Call) error {
 		return err
 	}
 	return h.Open.With(ctx, call.Env, name, runner.Lock, func(t *runner.Topology) error {
+		if err := t.RequireHome(false); err != nil {
+			return err
+		}
 		if IsBeingUpdated(t.State) {
 			return fmt.Errorf("topology %q is being updated, and a restart would fail that update: try again when it has ended", name)
 		}
@@ -136,7 +140,10 @@ func (h Host) Selection(call *cli.Call, args []string) (name string, containers 
 func (h Host) remove(ctx context.Context, call *cli.Call) error {
 	name := call.Arg(0)
 	err := h.Open.With(ctx, call.Env, name, runner.Lock, func(t *runner.Topology) error {
-		inUse := t.Record.Module != "" && (t.IsAtHome() || module.IsBusy(call.Env.Config, t.Record.Module))
+		if !t.IsAtHome() && lifecycle.IsAtWork(call.Env.Config, t.Record.Module) && !call.Bool("force") {
+			return fmt.Errorf("a move or an update of module %q has not ended, and may need this copy: see 'mothership status'", t.Record.Module)
+		}
+		inUse := t.Record.Module != "" && t.IsAtHome()
 		if inUse && !call.Bool("force") {
 			return fmt.Errorf("topology %q belongs to module %q, whose next update would bring it back: delete the module, or pass --force",
 				t.Record.Name, t.Record.Module)

@@ -45,9 +45,13 @@ func Arrive(ctx context.Context, t *runner.Topology, g history.Generation, place
 }
 
 // Leave stops the copy that a move does not keep running. Its data may be half written, since only another arrival starts it again.
+// The stop goes on record last, so that a copy without one is known as one that may still run.
 func Leave(ctx context.Context, t *runner.Topology, stop *site.Stop) error {
 	t.Journal.Attempt = nil
 	if err := t.Journal.Save(); err != nil {
+		return err
+	}
+	if err := t.Halt(ctx, runner.Choice{All: true}); err != nil {
 		return err
 	}
 	return t.Stop(ctx, stop)

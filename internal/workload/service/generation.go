@@ -62,7 +62,9 @@ func (c Call) step(ctx context.Context, t *runner.Topology) (result engine.Resul
 	case history.Leave:
 		err = attempt.Leave(ctx, t, asked.Stopped)
 	case history.Start:
-		result, err = t.Start(ctx)
+		if err = t.RequireHome(true); err == nil {
+			result, err = t.Start(ctx)
+		}
 	case history.Restart:
 		result, err = t.Restart(ctx, asked.Containers)
 	default:
