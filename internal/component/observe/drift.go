@@ -5,7 +5,7 @@ import (
 	"mothership/internal/site"
 )
 
-// A TopologyDrift is one entry in the answer of `podman-controller drift`.
+// A TopologyDrift is one entry in the answer of a runtime controller's `drift`.
 type TopologyDrift struct {
 	Topology string `json:"topology"`
 	// Module is the module that the topology belongs to, and Stopped is set while the owner keeps it stopped.

@@ -1,6 +1,6 @@
 // Package generation keeps the generations of modules: each with its config, and a copy of its release's files.
 //
-// The data and the containers of a generation are kept by podman-controller, under the same number.
+// The data and the containers of a generation are kept by its runtime's controller, under the same number.
 package generation
 
 import (

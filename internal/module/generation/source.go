@@ -90,7 +90,7 @@ func (s *Store) read(m module.Module, dir, commit string) (*Source, error) {
 }
 
 // bindsOf maps each path of the host that the module's topology mounts to whether all containers only read it.
-// A topology with mistakes has none; podman-controller reports them.
+// A topology with mistakes has none; its runtime's controller reports them.
 func bindsOf(m module.Module, dir string) map[string]bool {
 	readOnly := map[string]bool{}
 	if !slices.Contains(m.Dependencies(), topology.Service) {

@@ -147,7 +147,7 @@ func (u *update) enter(next stage) error {
 
 func (u *update) saveRecord() error { return u.record.save(u.env.Config, u.Name) }
 
-// safeguardLate is for a reconcile in which only podman-controller has found something new, such as a secret.
+// safeguardLate is for a reconcile in which only the runtime has found something new, such as a secret.
 func (u *update) safeguardLate(ctx context.Context) error {
 	if u.baseline.Failures != nil {
 		return nil

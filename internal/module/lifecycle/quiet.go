@@ -12,7 +12,7 @@ import (
 	"mothership/internal/workload/topology"
 )
 
-// isQuiet reports whether an update has no work but podman-controller's: the module is a converted release without scripts, and nothing is new to it.
+// isQuiet reports whether an update has no work but the runtime's: the module is a converted release without scripts, and nothing is new to it.
 // Most nights are like that, and then one run of the controller does what takes six otherwise.
 func (u *update) isQuiet() bool {
 	kept, only := u.current.Files, []module.Dependency{topology.Service}
@@ -30,7 +30,7 @@ func (u *update) isQuiet() bool {
 	return err == nil && bytes.Equal(upgrade.Orig, upgrade.Release.Raw) && bytes.Equal(upgrade.Merged.Raw, u.Raw)
 }
 
-// openRequest is the first request of an update to podman-controller.
+// openRequest is the first request of an update to the runtime.
 func (u *update) openRequest() history.Request {
 	request := history.Request{Action: history.Open, Number: u.current.Number}
 	if u.isQuiet() {
@@ -40,7 +40,7 @@ func (u *update) openRequest() history.Request {
 	return request
 }
 
-// endQuietly records a night on which podman-controller has found all as it should be.
+// endQuietly records a night on which the runtime has found all as it should be.
 func (u *update) endQuietly(ctx context.Context) {
 	u.committed, u.result.NoChange, u.result.Release = true, true, u.Version()
 	u.tested = &TestResult{Module: u.Name, Ran: 1, Failures: []string{}}

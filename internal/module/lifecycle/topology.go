@@ -14,7 +14,7 @@ import (
 	"mothership/internal/workload/topology"
 )
 
-// detail tells podman-controller where the subject's files are, and what the owner has consented to.
+// detail tells the runtime where the subject's files are, and what the owner has consented to.
 func (t subject) detail(request history.Request) json.RawMessage {
 	request.Files, request.Consent = t.place.Files, t.options.Consent
 	detail, _ := json.Marshal(request) // it is plain data
@@ -28,7 +28,7 @@ var stepNames = map[history.Action]string{
 	history.Abort: "undoing the attempt", history.Leave: "stopping its containers",
 }
 
-// step has podman-controller do its part of a step. For a module without a topology, nothing runs.
+// step has the runtime do its part of a step. For a module without a topology, nothing runs.
 func (u *update) step(ctx context.Context, request history.Request) (reply history.Reply, ran bool, err error) {
 	if !u.hasContainers() {
 		return reply, false, nil
@@ -105,7 +105,7 @@ func (u *update) lockDependants(ctx context.Context) (topologies []string, err e
 	return topologies, err
 }
 
-// topologyAttempt is what podman-controller has on record of this update, or nil.
+// topologyAttempt is what the runtime has on record of this update, or nil.
 func (u *update) topologyAttempt() *history.Attempt {
 	if journal, _ := history.OfModule(u.env.Config, u.Name); journal != nil { // each step reports a journal that cannot be read
 		return journal.Attempt

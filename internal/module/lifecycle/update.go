@@ -45,7 +45,7 @@ type update struct {
 	next   generation.Generation
 	target subject
 	back   *history.Choice
-	// changed says that the release, the config or an image is new. prepared says that podman-controller has begun an attempt.
+	// changed says that the release, the config or an image is new. prepared says that the runtime has begun an attempt.
 	changed, prepared bool
 	// followsTags says that the update takes images whose tag has moved.
 	followsTags bool

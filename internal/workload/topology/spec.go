@@ -1,4 +1,4 @@
-// Package topology compiles a topology's YAML into a graph for podman-controller. docs/topologies.md is the format.
+// Package topology compiles a topology's YAML into a graph for a runtime's controller. docs/topologies.md is the format.
 //
 // All mistakes in a file are reported in one pass, each with its line. Nothing in a file is ignored.
 package topology
@@ -28,7 +28,7 @@ const (
 	LabelFile      = "file"
 )
 
-// Options are what container-manager asks of podman-controller beyond the graph.
+// Options are what container-manager asks of a runtime's controller beyond the graph.
 type Options struct {
 	// Pull also takes images whose tag has moved.
 	Pull bool `json:"pull,omitempty"`

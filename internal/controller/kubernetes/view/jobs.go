@@ -45,7 +45,7 @@ func (v View) describeJob(w *observe.Workload, r *store.Record, spec *topology.C
 	}
 }
 
-// RunOf describes a Job. Its output is in its pod, which PodOf names.
+// RunOf describes a Job. Its output is in its pod, which PodsOf lists.
 func (v View) RunOf(object *api.Object) observe.JobRun {
 	run := observe.JobRun{Trigger: observe.BySchedule, Started: object.CreationTimestamp.Time}
 	if driver.Owner(object) != "" {
