@@ -48,8 +48,9 @@ func newCluster(t testing.TB) cluster {
 }
 
 // withNodes is newCluster for a story whose pods must run.
+// Of those, -test.short leaves only the move to the cluster.
 func withNodes(t *testing.T) cluster {
-	if os.Getenv("KUBE_NODES") == "0" {
+	if os.Getenv("KUBE_NODES") == "0" || testing.Short() && t.Name() != "TestAModuleMovesToTheClusterAndIsRolledBackThere" {
 		t.Skip("it needs nodes: run 'make test-kubernetes'")
 	}
 	return newCluster(t)
