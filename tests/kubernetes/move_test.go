@@ -43,7 +43,7 @@ func TestAMoveThatFailsOrIsKilledLeavesTheAppWhereItWas(t *testing.T) {
 		"[ ! -e \"$WORK/hang\" ] || { touch \"$WORK/hangs\"; exec sleep 60; }\n[ -e \"$WORK/pass\" ]\n")
 	s.release(2, "")
 	s.Run("update-tappaas", "run")
-	s.says(1, "module move shop --to kubernetes", "on Kubernetes it fails its tests", "It runs on Podman as before")
+	s.says(1, "module move shop --to kubernetes", "on Kubernetes it fails its tests: test.sh", "It runs on Podman as before")
 	s.is(2, "one")
 	s.exec("echo two >>/data/rows")
 

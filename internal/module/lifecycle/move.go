@@ -116,6 +116,7 @@ func (u *update) carry(ctx context.Context, carrier Carrier, baseline TestResult
 	if err := m.To.MakeHome(u.env.Config, m.Topology); err != nil {
 		return err
 	}
+	u.services = u.resolveAll(u.Dependencies()) // its topology has another provider now
 	u.awaitReady(ctx)
 	after := u.testCurrent(ctx)
 	if failures := after.without(baseline.Failures); len(failures) > 0 || after.Status == Fatal && baseline.Status != Fatal {
