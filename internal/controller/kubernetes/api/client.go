@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"log/slog"
 	"slices"
 	"strconv"
 	"strings"
@@ -21,6 +22,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
+	"k8s.io/klog/v2"
 
 	"mothership/internal/engine"
 	"mothership/internal/site/settings"
@@ -61,6 +63,7 @@ func Connect(s settings.Kubernetes) (*Client, error) {
 	if s.Kubeconfig == "" {
 		return nil, fmt.Errorf("%w: give its kubeconfig and namespace in %s", ErrNoCluster, settings.Path())
 	}
+	klog.SetSlogLogger(slog.New(slog.DiscardHandler)) // client-go logs the usual end of a stream as an error
 	rules := &clientcmd.ClientConfigLoadingRules{ExplicitPath: s.Kubeconfig}
 	config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{CurrentContext: s.Context}).ClientConfig()
 	if err != nil {
