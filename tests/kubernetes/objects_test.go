@@ -8,6 +8,8 @@ import (
 	"strings"
 	"testing"
 
+	reference "github.com/google/go-containerregistry/pkg/name"
+	"github.com/google/go-containerregistry/pkg/v1/remote"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
@@ -176,6 +178,23 @@ func TestTheRequestsOfAnIdleApplyDoNotGrowWithTheApps(t *testing.T) {
 	if few, many := requests(2), requests(20); few == 0 || many != few {
 		t.Errorf("%d requests for 2 apps, and %d for 20", few, many)
 	}
+}
+
+func TestAnImageThatKeepsDataOutsideItsVolumesIsRefused(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t)
+	tag, err := reference.NewTag(push(t, c.namespace+":1", "/bin/start", nil, "/var/cache/", "/data"))
+	harness.Must(t, err)
+	found, err := remote.Head(tag)
+	harness.Must(t, err)
+	declare := func(mounts string) { // by its digest, so that no node has to pull it
+		nightly := job("tidy", "true", `schedule: "TZ=UTC 0 0 29 2 *", volumeMounts: {rows: /data}, `+mounts, "rows")
+		c.declare(volume("rows"), strings.Replace(nightly, "localhost/box:1", tag.Context().Digest(found.Digest.String()).String(), 1))
+	}
+	declare("")
+	c.says(1, apply, "tidy: its image keeps data in /var/cache, which would be lost")
+	declare("tmpfs: [/var/cache]")
+	c.applies("")
 }
 
 func TestWhatAClusterCannotDoIsRefusedByName(t *testing.T) {

@@ -65,7 +65,7 @@ func program(t testing.TB, name string) []byte {
 }
 
 // push publishes an image of busybox and one more program, and returns its whole name.
-func push(t testing.TB, name, path string, content []byte) string {
+func push(t testing.TB, name, path string, content []byte, volumes ...string) string {
 	harness.Must(t, serveRegistry())
 	tools := strings.Fields("sh cat chmod chown echo httpd ln mkdir mv rm sleep stat sync tar test wc")
 	const loader = "/lib64/ld-linux-x86-64.so.2" // conda-forge's restic needs no library, but asks for this
@@ -75,6 +75,10 @@ func push(t testing.TB, name, path string, content []byte) string {
 	config, err := image.ConfigFile()
 	harness.Must(t, err)
 	config.OS, config.Architecture, config.Config = "linux", "amd64", v1.Config{Env: []string{"PATH=/bin"}, Cmd: []string{path}}
+	config.Config.Volumes = map[string]struct{}{}
+	for _, at := range volumes {
+		config.Config.Volumes[at] = struct{}{}
+	}
 	image, err = mutate.ConfigFile(image, config)
 	harness.Must(t, err)
 	tag, err := reference.NewTag(registryHost+"/"+name, reference.Insecure)

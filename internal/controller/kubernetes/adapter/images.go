@@ -63,9 +63,12 @@ func (c *cluster) pinImages(ctx context.Context, specs map[string]*topology.Cont
 		return nil, err
 	}
 	if err = c.pull(ctx, specs, followed, true); err != nil && !options.Pull && ctx.Err() == nil {
-		return []string{fmt.Sprintf("%s: could not check for a newer image: %s", c.Record.Name, err)}, nil
+		deferred = []string{fmt.Sprintf("%s: could not check for a newer image: %s", c.Record.Name, err)}
+	} else if err != nil {
+		return nil, err
 	}
-	return nil, err
+	unchecked, err := c.checkImageVolumes(ctx, specs)
+	return append(deferred, unchecked...), err
 }
 
 func (c *cluster) ImageDigests(ctx context.Context, g engine.Graph) (digests string, moved bool, err error) {
