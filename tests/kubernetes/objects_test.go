@@ -54,6 +54,8 @@ func TestAFailedChangeIsUndone(t *testing.T) {
 	if got := c.inside("web", "echo $PASSWORD; cat /www/index.html") + c.kubectl("get service new --ignore-not-found"); got != "first-one\n1" {
 		t.Fatalf("after going back, it has %q", got)
 	}
+	c.declare(app("web", "2", `command: [sh, -c, "httpd -p 8080 -h /www; sleep 20; exit 8"]`))
+	c.says(1, apply+" --settle 3m", "it ended with status 8", "the earlier state is back")
 	c.declare(strings.Replace(good, "localhost/box:1", registryHost+"/absent:1", 1))
 	c.says(1, apply, "absent:1", "not found")
 	c.says(0, "container status", "1/1 running")

@@ -198,6 +198,9 @@ func (r *rollout) apply(ctx context.Context) (engine.Result, error) {
 	}
 	// A change is all or nothing. A start of the recorded graph brings up what it can.
 	result := r.plan.Apply(ctx, engine.Options{Log: r.Env.Log, StopEarly: !r.options.Back, AwaitAll: true})
+	if runner.Reached(result) && r.options.Settle > 0 && (r.Record.Proven || r.options.SettleAll) {
+		r.driver.Settle(ctx, result.Steps, r.options.Settle)
+	}
 	r.driver.Remember(runner.Reached(result))
 	specs, err := store.Specs(r.Graph)
 	vault := func(_ context.Context, digest string) (string, error) { return string(r.Values[digest]), nil }

@@ -102,6 +102,31 @@ func (d *Driver) judge(now view, w Work) (done bool, failure *Failure) {
 	return false, FailureOf(object, pods)
 }
 
+// Settle watches the Deployments whose pods the pass has made, and fails the step of the first that does not stay up.
+func (d *Driver) Settle(ctx context.Context, steps []engine.Step, period time.Duration) {
+	isWatched := func(step engine.Step) bool {
+		return step.Kind == kube.Deployment && step.Action != engine.Delete && step.Action != engine.Wait
+	}
+	if !slices.ContainsFunc(steps, isWatched) {
+		return
+	}
+	_ = engine.Poll(ctx, period, longestPause, func() (failed bool, _ error) { // running out of time is success
+		now, err := d.look(ctx)
+		for i, step := range steps {
+			key := engine.Key{Kind: step.Kind, Name: step.Name}
+			if err != nil || !isWatched(step) || now.objects[key] == nil || IsReady(now.objects[key]) {
+				continue
+			}
+			if failure := FailureOf(now.objects[key], now.pods[step.Name]); failure.IsFinal() {
+				d.keepOutput(ctx, key, failure)
+				steps[i].Status, steps[i].Error, steps[i].Fault = engine.Failed, failure.Message, engine.FaultOf(failure.Err())
+				return true, nil
+			}
+		}
+		return false, nil
+	})
+}
+
 // isDraining reports whether a pod that is on its way out may still answer a client.
 func isDraining(pod corev1.Pod) bool {
 	return pod.DeletionTimestamp != nil && pod.DeletionTimestamp.After(time.Now()) && !api.HasEnded(pod) && PodFailure(pod, false) == nil
