@@ -1,7 +1,9 @@
 package kubernetes
 
 import (
+	"fmt"
 	"regexp"
+	"strings"
 	"testing"
 
 	"mothership/tests/harness"
@@ -31,6 +33,26 @@ func TestAModuleGoesBackWithItsData(t *testing.T) {
 		s.says(0, "restart shop")
 		s.says(0, "remove shop --yes")
 	})
+}
+
+func TestARecoveryLeavesALaterReleaseOnTheClusterAlone(t *testing.T) {
+	t.Parallel()
+	s := shop{cluster: withNodes(t)}
+	s.Write("mothership.toml", s.Read("mothership.toml")+fmt.Sprintf("[backup]\nimage = %q\n", push(t, "restic:1", "/bin/restic", program(t, "restic"))))
+	nightly := job("tidy", "true", `schedule: "TZ=UTC 0 0 29 2 *"`)
+	s.declare(nightly)
+	s.applies("")
+	s.setUpBackups()
+	s.says(0, "backup run")
+	s.declare(strings.Replace(nightly, "box:1", "box:2", 1))
+	s.applies("")
+	s.Run("rm", "-rf", "config")
+	const line = "recover repo --password-file password.txt --yes"
+	s.says(1, line, "another release than this backup has", "mothership kubernetes remove shop")
+	harness.Contains(t, s.kubectl("get cronjob tidy -o wide"), "box:2")
+	s.says(0, "kubernetes remove shop")
+	s.says(0, line, "shop: is back")
+	harness.Contains(t, s.kubectl("get cronjob tidy -o wide"), "box:1")
 }
 
 func TestAModuleComesBackFromItsBackup(t *testing.T) {

@@ -118,7 +118,10 @@ func (w *work) reviveData(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := cmp.Or(w.MakeFolders(ctx, kit), w.EnsureVolumes(ctx, kit.Generation.Graph, store.VolumesOf(specs, kit.Generation.Carried))); err != nil {
+	if err := w.PrepareRevival(ctx, kit); err != nil {
+		return err
+	}
+	if err := w.EnsureVolumes(ctx, kit.Generation.Graph, store.VolumesOf(specs, kit.Generation.Carried)); err != nil {
 		return err
 	}
 	for _, place := range kit.LeftOut {

@@ -137,8 +137,8 @@ type Backups interface {
 	HoldsDatabase(source string) bool
 	// Obstacles says, by source, why some places of a graph must not be overwritten.
 	Obstacles(ctx context.Context, g engine.Graph, sources []string) (map[string]string, error)
-	// MakeFolders makes the paths of the host that a backup has.
-	MakeFolders(ctx context.Context, kit *backup.Kit) error
+	// PrepareRevival makes the paths of the host that a backup has. It refuses if another release of the topology has outlived the machine.
+	PrepareRevival(ctx context.Context, kit *backup.Kit) error
 	PutSecrets(ctx context.Context, values map[string][]byte) error
 	// Images describes the images that a backup has to name or to hold. LoadImages gives the runtime those that a backup holds.
 	Images(specs map[string]*topology.Container) map[string]*history.Image

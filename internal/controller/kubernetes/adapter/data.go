@@ -1,6 +1,7 @@
 package adapter
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -140,5 +141,23 @@ func (c *cluster) HoldsDatabase(source string) bool {
 	return slices.ContainsFunc(slices.Collect(maps.Values(specs)), func(spec *topology.Container) bool { return spec.DataVolume == source })
 }
 
-// MakeFolders has nothing to make: a topology with a folder of the host is refused.
-func (c *cluster) MakeFolders(context.Context, *backup.Kit) error { return nil }
+// PrepareRevival keeps a backup's release away from data that a later release has written.
+func (c *cluster) PrepareRevival(ctx context.Context, kit *backup.Kit) error {
+	specs, err := store.Specs(kit.Generation.Graph)
+	live, problem := c.Client.List(ctx, kube.Deployment, kube.CronJob)
+	if err = cmp.Or(err, problem); err != nil {
+		return err
+	}
+	images := map[string]string{}
+	for name, spec := range specs {
+		images[kube.Name(name)] = cmp.Or(spec.ImageID, spec.Image)
+	}
+	for _, object := range live.Sorted() {
+		if image := api.PodTemplate(object.Kind, object.Raw).Spec.Containers[0].Image; driver.Owner(object) == c.Record.Name && image != images[object.Name] {
+			return fmt.Errorf("the cluster still runs it, with another release than this backup has (%s has %s), and nothing of it was changed. "+
+				"To replace it by the backup, run 'mothership kubernetes remove %s', copy what you need from its claims, and purge them",
+				object.Name, image, c.Record.Name)
+		}
+	}
+	return nil
+}

@@ -48,8 +48,8 @@ func Survey(ctx context.Context, client *api.Client, kits []backup.Kit) (found [
 	return found, nil
 }
 
-// MakeFolders makes the paths of the host that the app writes to. Only root may be allowed to, so a container does it.
-func (a adapter) MakeFolders(ctx context.Context, kit *backup.Kit) error {
+// PrepareRevival makes the paths of the host that the app writes to. Only root may be allowed to, so a container does it.
+func (a adapter) PrepareRevival(ctx context.Context, kit *backup.Kit) error {
 	wanted, err := writtenPaths(kit)
 	container := helper.Helper{Name: "mothership-folders-" + a.Record.Name, Mounts: map[string]copier.Mount{}}
 	job := copier.Job{Files: map[string][]byte{}}
