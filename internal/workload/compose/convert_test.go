@@ -42,6 +42,25 @@ func TestWhatAServiceBecomes(t *testing.T) {
 	}
 }
 
+func TestAMountKeepsItsMarks(t *testing.T) {
+	for mount, want := range map[string]string{
+		"/srv/a:/a/:snapshot":         "/a: /srv/a:snapshot ",
+		"/srv/a:/a:z,${MARK}":         "/a: /srv/a:nobackup,z ",
+		"/srv/a:/a:ro,nobackup":       "/a: /srv/a:nobackup,ro ",
+		"./a:/a:nosnapshot":           "/a:nosnapshot ",
+		"./a:/a:nobackup":             "/a:nobackup,snapshot ",
+		"data:/a:nosnapshot,nobackup": "/a:nosnapshot,nobackup: p_data ",
+	} {
+		project := "{services: {a: {image: a, volumes: ['" + mount + "']}}, volumes: {data: }}"
+		for _, text := range []string{project, "include: [other.yaml]", "{services: {a: {extends: {file: other.yaml, service: a}}}, volumes: {data: }}"} {
+			answer := convertText(t, text, "other.yaml", project, ".env", "MARK=nobackup")
+			if got := strings.Join(strings.Fields(answer.Topology), " "); len(answer.Findings) > 0 || !strings.Contains(got, want) {
+				t.Errorf("%s: got %v %s, want %q", text, answer.Findings, got, want)
+			}
+		}
+	}
+}
+
 func TestWhatIsRefused(t *testing.T) {
 	huge := strings.Repeat("#", files.MaxSize+1)
 	for _, c := range []struct {
@@ -77,5 +96,21 @@ func TestManyUnsetVariablesAreOneLine(t *testing.T) {
 	answer := convertText(t, "services: {a: {image: a, environment: [X, Y, 'Z=$A$B$C$D$E$F']}}")
 	if len(answer.Findings) != 1 || answer.Findings[0].Field != "${A}, ${B}, ${C}, ${D} and 2 more" {
 		t.Error(answer.Findings)
+	}
+}
+
+func TestAStoreMarksNoMount(t *testing.T) {
+	dir := filepath.Join(t.TempDir(), "apps", "p")
+	for name, text := range map[string]string{
+		"config.json":        `{"id": "p", "name": "P", "version": "1", "no_gui": true}`,
+		"docker-compose.yml": "services: {p: {image: a, volumes: ['/srv/a:/a:snapshot,nobackup']}}",
+	} {
+		if err := files.Write(filepath.Join(dir, name), []byte(text), files.Public); err != nil {
+			t.Fatal(err)
+		}
+	}
+	answer := ConvertApp(t.Context(), conversion.Request{File: filepath.Join(dir, "docker-compose.yml"), Name: "p", Variables: map[string]string{}})
+	if !strings.Contains(answer.Topology, "/a: /srv/a\n") {
+		t.Errorf("got %v %s", answer.Findings, answer.Topology)
 	}
 }

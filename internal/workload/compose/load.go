@@ -95,6 +95,7 @@ func (c *converter) loaderOptions(details types.ConfigDetails) func(*loader.Opti
 	return func(o *loader.Options) {
 		o.SetProjectName(cmp.Or(name, loader.NormalizeProjectName(filepath.Base(details.WorkingDir))), name != "")
 		o.Profiles, o.SkipResolveEnvironment = slices.Concat(c.Profiles, profiles), true
+		keepMarks(o)
 		o.Interpolate.Substitute = func(text string, lookup template.Mapping) (string, error) {
 			return template.Substitute(text, func(name string) (string, bool) {
 				c.used[name] = true

@@ -26,7 +26,7 @@ func (s *service) storage() {
 		at := s.at + ".volumes." + mount.Target
 		switch mount.Type {
 		case types.VolumeTypeVolume:
-			volumes.put(mount.Target+map[bool]string{true: ":ro"}[mount.ReadOnly], s.volume(at, mount))
+			volumes.put(s.volumeTarget(mount), s.volume(at, mount))
 			s.rest(at, mount.Volume)
 		case types.VolumeTypeBind:
 			binds.put(mount.Target, s.bind(at, mount))
@@ -40,6 +40,15 @@ func (s *service) storage() {
 	s.spec.set("bindMounts", binds)
 	s.spec.set("tmpfs", tmpfs)
 	s.files()
+}
+
+// volumeTarget is the path of a volume in the container, with its options.
+func (s *service) volumeTarget(mount types.ServiceVolumeConfig) string {
+	options := s.marksOf(mount)
+	if mount.ReadOnly {
+		options = append(options, "ro")
+	}
+	return strings.TrimSuffix(mount.Target+":"+joinOptions(options), ":")
 }
 
 var notInName = regexp.MustCompile(`[^A-Za-z0-9_.-]+`)
@@ -85,12 +94,12 @@ func (s *service) bind(at string, mount types.ServiceVolumeConfig) string {
 	} else {
 		s.expect(at, mount, inProject)
 	}
-	var options []string
+	options := s.marksOf(mount)
 	switch {
 	case mount.ReadOnly:
-		options = []string{"ro"}
-	case inProject:
-		options = []string{topology.OptionSnapshot} // what lies inside the project is the app's alone
+		options = append(options, "ro")
+	case inProject && !slices.Contains(options, topology.OptionSnapshot) && !slices.Contains(options, topology.OptionNoSnapshot):
+		options = append(options, topology.OptionSnapshot) // what lies inside the project is the app's alone
 	}
 	if bind := mount.Bind; bind != nil {
 		options, bind.CreateHostPath = append(options, carry.Take(&bind.SELinux), carry.Take(&bind.Propagation)), false
