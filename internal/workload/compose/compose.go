@@ -105,6 +105,7 @@ func (c *converter) convert(ctx context.Context) (err error) {
 	for _, name := range slices.Sorted(maps.Keys(p.Services)) {
 		c.service(p.Services[name])
 	}
+	c.refuseStrayRoute()
 	p.Services, p.Volumes, p.Networks, p.Secrets, p.Configs = nil, nil, nil, nil, nil
 	c.rest("", p)
 	if err := c.refusals.Err(); err != nil {

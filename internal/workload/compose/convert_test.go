@@ -68,6 +68,7 @@ func TestWhatIsRefused(t *testing.T) {
 		others     []string
 	}{
 		{text: "services: {a: {image: a, network_mode: 'container:vpn'}}", want: "is no service of this project"},
+		{text: "services: {a: {image: a}}\nx-route: {port: 3000}", want: "x-route: it belongs to no service"},
 		{text: "services: {a: {image: a, scale: 2}}", want: "only one container"},
 		{text: "services: {a: {image: a}}\nnetworks: {default: {driver: macvlan}}", want: "networks.default.driver"},
 		{text: "services: {a: {image: a, networks: {default: {ipv4_address: 10.0.0.5}}}}", want: "services.a.address[0]: 10.0.0.5 is in no subnet"},
@@ -89,6 +90,13 @@ func TestARefusedKeyIsResetInAnOverride(t *testing.T) {
 	answer := convertText(t, "services: {a: {image: a, pid: host}}", "compose.override.yaml", "services: {a: {pid: !reset null}}")
 	if len(answer.Findings) > 0 {
 		t.Error(answer.Findings)
+	}
+}
+
+func TestARouteMayBeAnAnchor(t *testing.T) {
+	answer := convertText(t, "x-route: &route {port: 3000}\nservices: {a: {image: a, x-route: *route}}")
+	if len(answer.Findings) > 0 || !strings.Contains(answer.Topology, `port: "3000"`) {
+		t.Errorf("got %v %s", answer.Findings, answer.Topology)
 	}
 }
 

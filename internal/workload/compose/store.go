@@ -116,3 +116,16 @@ func (s *service) givenRoute() (route mapping) {
 	}
 	return route
 }
+
+// refuseStrayRoute refuses an x-route at the top of the file, unless a service has one too: then it may be that one's anchor.
+func (c *converter) refuseStrayRoute() {
+	if c.project.Extensions[routeKey] == nil {
+		return
+	}
+	for _, service := range c.project.AllServices() {
+		if service.Extensions[routeKey] != nil {
+			return
+		}
+	}
+	c.refusals.Errorf(c.shownFile(), routeKey, "it belongs to no service: indent it under the one that serves the pages")
+}
