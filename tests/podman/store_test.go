@@ -148,6 +148,8 @@ func TestAReleaseFromAStoreWaitsForConsentAndAnswers(t *testing.T) {
 	const isolated = `"isolate":"strict"`
 	harness.Contains(t, s.call("GET /networks/json"), isolated)
 	s.door(0, "set @ --allow other-apps", "isolated: true -> false")
+	s.door(1, "set @ --unset allow", "is undone too")
+	harness.Contains(t, s.Read(s.own("config/@.json")), "other-apps")
 	if networks := s.call("GET /networks/json"); strings.Contains(networks, isolated) || s.inspect("web-1").ID != id || s.address("web-1") == "" {
 		t.Errorf("the networks are %s, and its container is %+v", networks, s.inspect("web-1"))
 	}

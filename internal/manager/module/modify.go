@@ -13,6 +13,7 @@ import (
 	"mothership/internal/module"
 	"mothership/internal/module/lifecycle"
 	"mothership/internal/proxy"
+	"mothership/internal/site/problem"
 	"mothership/internal/site/runlog"
 	"mothership/internal/workload/secret"
 	"mothership/internal/workload/topology"
@@ -72,7 +73,7 @@ func modify(ctx context.Context, call *cli.Call) error {
 	if err != nil {
 		return fmt.Errorf("the change is saved, and not applied yet: %w", err)
 	}
-	if result.Action == runlog.RolledBack || isRouteRefused(call, after, result) { // or it would fail again every night
+	if result.Action == runlog.RolledBack || isRouteRefused(call, after, result) || isWithdrawalRefused(call, result) { // or it would fail again every night
 		if err := putBack(context.WithoutCancel(ctx), call, before); err != nil {
 			return fmt.Errorf("the update failed (%s), and your change could not be undone: %w", result.Reason, err)
 		}
@@ -84,6 +85,11 @@ func modify(ctx context.Context, call *cli.Call) error {
 		call.Env.Log.Warnf("your change stays in %s", module.File(before.Name))
 	}
 	return finishUpdate(call, result)
+}
+
+// isWithdrawalRefused reports whether an app still asks for what the owner has just taken back. It then runs on with all that it had.
+func isWithdrawalRefused(call *cli.Call, result runlog.ModuleResult) bool {
+	return slices.Contains(call.StringSlice("unset"), module.AllowField) && problem.WaitsForConsent(result.Fault)
 }
 
 // assignments are the FIELD=VALUE pairs after the module's name, and those of --set.
