@@ -72,8 +72,10 @@ type addPreview struct {
 	Images      []string         `json:"images"`
 	Fields      []appstore.Field `json:"fields"`
 	// Route is the address of its pages, and Ports are those of the host that it publishes.
-	Route string   `json:"route,omitempty"`
-	Ports []string `json:"ports"`
+	Route string `json:"route,omitempty"`
+	// Public says that its files open a route to the internet.
+	Public bool     `json:"public,omitempty"`
+	Ports  []string `json:"ports"`
 	// Data is the folder of the data of an app from a store.
 	Data  string         `json:"data,omitempty"`
 	Asks  []storeapp.Ask `json:"asks"`
@@ -137,9 +139,15 @@ func (d draft) preview(ctx context.Context) (addPreview, error) {
 	for _, warning := range found {
 		p.Notes = append(p.Notes, warning.Field+": "+warning.Message)
 	}
-	if len(topology.RoutesOf(g)) > 0 {
+	routes := topology.RoutesOf(g)
+	for _, container := range slices.Sorted(maps.Keys(routes)) {
 		domain, _ := d.Domain(env.Config, d.site) // --domain is still to be given
-		p.Route = proxy.URL(env.Settings.Proxy, cmp.Or(domain, "DOMAIN")) + d.app.URLSuffix
+		route := routes[container]
+		if len(routes) == 1 && m.Fields.Has(proxy.DomainField) { // the owner's wins
+			route.Host = ""
+		}
+		p.Route = strings.TrimSpace(p.Route + " " + proxy.URL(env.Settings.Proxy, cmp.Or(route.Host, domain, "DOMAIN")) + d.app.URLSuffix)
+		p.Public = p.Public || route.Public
 	}
 	return p, p.addContainers(g)
 }
@@ -170,7 +178,11 @@ func (p addPreview) Text(w io.Writer) {
 	}
 	section("Images", rowsOf(p.Images, oneCell)...)
 	section("Fields, which --var sets", rowsOf(p.Fields, fieldRow)...)
-	section("Route", rowsOf(strings.Fields(p.Route), oneCell)...)
+	title := "Route"
+	if p.Public {
+		title = "Route, PUBLIC"
+	}
+	section(title, rowsOf(strings.Fields(p.Route), oneCell)...)
 	if len(p.Ports) > 0 {
 		section("Ports of this machine", oneCell(strings.Join(p.Ports, ", ")))
 	}
