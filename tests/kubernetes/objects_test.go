@@ -195,7 +195,7 @@ func TestAnImageThatKeepsDataOutsideItsVolumesIsRefused(t *testing.T) {
 	}
 	declare("")
 	c.says(1, apply, "tidy: its image keeps data in /var/cache, which would be lost")
-	declare("tmpfs: [/var/cache]")
+	declare("tmpfs: {/var/cache: size=1m}")
 	c.applies("")
 }
 
