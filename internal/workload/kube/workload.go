@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"math"
+	"net"
 	"reflect"
 	"regexp"
 	"slices"
@@ -40,6 +41,10 @@ func (e *Export) workload(node engine.Node, c *topology.Container) {
 	p.spec = Object{"containers": []Object{p.container}, "automountServiceAccountToken": false, "enableServiceLinks": false}
 	if e.options.Exact { // a pod that is started again must not take a tag that has moved, without a snapshot
 		p.container["image"], p.container["imagePullPolicy"] = cmp.Or(c.ImageID, c.Image), "IfNotPresent"
+	}
+	if e.options.Exact && c.ImageHealth { // every Compose service without a check of its own asks for this
+		e.note("%s: Kubernetes runs no health check of an image, so it counts as ready once it has stayed up", node.Name)
+		c.ImageHealth, c.Health = false, nil
 	}
 	hasData := len(c.Volumes()) > 0
 	route, isRouted := e.routes[node.Name]
@@ -160,6 +165,9 @@ func (p *pod) addresses(open []topology.Port) (servicePorts []Object) {
 		published := Object{"containerPort": port.Container, "hostPort": port.Host, "protocol": strings.ToUpper(port.Protocol)}
 		set(published, "hostIP", port.Address)
 		ports = append(ports, published)
+		if p.options.Exact {
+			p.note("%s: its port %s is on the node that runs it, and not on this machine", p.name, net.JoinHostPort(port.Address, fmt.Sprint(port.Host)))
+		}
 	}
 	for _, port := range open {
 		offer(port.Container, port.Protocol)
