@@ -39,6 +39,16 @@ func TestJobsRunOnceBeforeTheirDependantsAndByHand(t *testing.T) {
 	c.says(0, plan, "no changes")
 }
 
+func TestASlowLoopOfRunningOutOfMemoryStaysAProblem(t *testing.T) {
+	t.Parallel()
+	c := withNodes(t)
+	c.declare(app("web", "1", `memory: 32m, command: [sh, -c, "httpd -p 8080 -h /www; sleep 20; exec dd if=/dev/zero of=/dev/null bs=200M"]`))
+	c.says(0, apply)
+	c.await("it runs again, and its fault is still shown", func() bool {
+		return strings.Contains(c.says(0, "container status"), "1/1 running oom (transient")
+	})
+}
+
 func TestAFailedChangeIsUndone(t *testing.T) {
 	t.Parallel()
 	c := withNodes(t)

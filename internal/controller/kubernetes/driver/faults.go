@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
@@ -119,6 +120,24 @@ func PodFailure(pod corev1.Pod, isJob bool) *Failure {
 		if f := cmp.Or(StartFailure(status), endFailure(status, isJob)); f != nil {
 			f.Pod = pod.Name
 			return f
+		}
+	}
+	return nil
+}
+
+// recovery is how long a container must stay up after a crash to count as well. A kubelet ends its back-off after the same time.
+const recovery = 10 * time.Minute
+
+// RecentCrash finds a container that runs again, and may be in a slow crash loop. It returns nil if there is none.
+func RecentCrash(pods []corev1.Pod) *Failure {
+	for _, pod := range pods {
+		for _, status := range pod.Status.ContainerStatuses {
+			if last := status.LastTerminationState.Terminated; last != nil && pod.DeletionTimestamp == nil && time.Since(last.FinishedAt.Time) < recovery {
+				status.Ready = false
+				f := endFailure(status, false)
+				f.Pod = pod.Name
+				return f
+			}
 		}
 	}
 	return nil

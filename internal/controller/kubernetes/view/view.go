@@ -139,7 +139,7 @@ func (v View) describeDeployment(w *observe.Workload, object *api.Object, pods [
 	default:
 		w.State = "failing"
 	}
-	fail(w, failure, max(count.Restarts, 1))
+	fail(w, cmp.Or(failure, driver.RecentCrash(pods)), max(count.Restarts, 1))
 	v.locate(w, object.Name, pods)
 }
 
