@@ -6,6 +6,8 @@ import (
 	"slices"
 
 	"mothership/internal/component/observe"
+	"mothership/internal/files"
+	"mothership/internal/module"
 	"mothership/internal/module/lifecycle"
 	"mothership/internal/site/problem"
 	"mothership/internal/site/settings"
@@ -42,6 +44,15 @@ func (s *survey) checkCluster(r containerReading) {
 	p.First, p.Next = fmt.Sprintf("Check that the cluster runs, and that [kubernetes] in %s leads to it.", settings.Path()), again
 	s.add(p)
 	s.unseen[problem.FromCluster] = true
+}
+
+// isInTransit reports whether a command has stopped a topology for its own sake: a move, or any that works on the cluster.
+func (s *survey) isInTransit(w observe.Workload) bool {
+	root := s.env.Config
+	if w.On() == topology.Kubernetes && files.IsLocked(root.LockFile(topology.LockName(w.Topology))) {
+		return true
+	}
+	return w.Stopped != nil && w.Module != "" && lifecycle.HasAttempt(root, w.Module) && module.IsBusy(root, w.Module)
 }
 
 // explainOnCluster corrects what a problem of containers says of the watcher.

@@ -108,6 +108,10 @@ func (s *survey) checkTopology(list observe.WorkloadList) {
 			s.Containers++
 		}
 	}
+	if s.isInTransit(t) {
+		s.busy[subject] = true
+		return
+	}
 	if t.Stopped != nil {
 		s.stopped(subject, t.Stopped, operation(t, "start"))
 	}
