@@ -2,6 +2,7 @@ package backup
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"maps"
 	"path/filepath"
@@ -125,9 +126,11 @@ func (k *Kit) Port(to topology.Runtime) (err error) {
 			spec.ImageID = cmp.Or(k.Images[spec.ImageID], new(history.Image)).Digest
 		}
 	})
-	if len(k.Generation.Carried) > 0 {
-		names := strings.Join(slices.Sorted(maps.Keys(k.Generation.Carried)), ", ")
-		err = fmt.Errorf("%s keeps data at a path that only its image declares: mount a volume there first, with --carry-data", names)
+	for _, container := range slices.Sorted(maps.Keys(k.Generation.Carried)) {
+		for at, volume := range k.Generation.Carried[container] {
+			err = errors.Join(err, fmt.Errorf("%s keeps data in %s, which only its image declares: "+
+				"declare the volume %s in its topology, mount it there, and update the module", container, at, volume))
+		}
 	}
 	k.Runtime, k.Images = to, nil
 	return err

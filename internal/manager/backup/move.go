@@ -96,6 +96,7 @@ func (c *carrier) Carry(ctx context.Context, release generation.Generation) erro
 	if len(kit.LeftOut) > 0 {
 		return fmt.Errorf("%s would be left behind, since %s", kit.LeftOut[0], kit.LeftOut[0].Why)
 	}
+	c.env.Log.For(c.name).Infof("backed up as %s; restoring that on %s", saved.Entry.Short(), c.to.Title())
 	reply, err = askOn(ctx, c.env, c.to, backup.RuntimeRequest{Action: backup.Arrive, Topology: kit.Topology, Kit: kit, From: repository.source(saved.Entry)})
 	c.told.Backup, c.told.Notes = saved.Entry.ID, reply.Notes
 	return err

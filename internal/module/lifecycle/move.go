@@ -103,6 +103,7 @@ func (u *update) planMove(ctx context.Context, to topology.Runtime) (*move, erro
 
 func (u *update) carry(ctx context.Context, carrier Carrier, baseline TestResult) error {
 	m := u.record.Move
+	u.env.Log.For(u.Name).Infof("stopping it on %s, until it runs on %s", m.From.Title(), m.To.Title())
 	if err := u.leave(ctx, m.From); err != nil {
 		return err
 	}

@@ -94,6 +94,8 @@ func send(ctx context.Context, request *rest.Request) ([]byte, error) {
 		return body, nil
 	case apierrors.IsUnauthorized(err):
 		return nil, engine.PermanentFault("login-refused", errors.New("the cluster refuses the login in the kubeconfig"))
+	case apierrors.IsForbidden(err) && strings.Contains(err.Error(), " cannot "): // a quota or a policy forbids in other words
+		return nil, engine.PermanentFault("refused", fmt.Errorf("%w: check the setting kubernetes.namespace, and that role.yaml is applied there", err))
 	case apierrors.IsForbidden(err), apierrors.IsInvalid(err), apierrors.IsBadRequest(err), apierrors.IsNotFound(err):
 		return nil, engine.PermanentFault("refused", err)
 	case apierrors.HasStatusCause(err, metav1.CauseTypeFieldManagerConflict):

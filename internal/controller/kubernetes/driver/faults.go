@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strings"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -111,7 +112,11 @@ func PodFailure(pod corev1.Pod, isJob bool) *Failure {
 		return &Failure{Class: engine.Transient, Reason: runner.NodeLost, Message: fmt.Sprintf("its node %s does not answer", pod.Spec.NodeName), mayPass: true}
 	}
 	if unplaced := has(corev1.PodScheduled, corev1.ConditionFalse); unplaced != nil {
-		return &Failure{Class: engine.Transient, Reason: "unschedulable", Message: "no node can run it: " + unplaced.Message, mayPass: true}
+		message := "no node can run it: " + unplaced.Message
+		if strings.Contains(message, "PersistentVolumeClaim") {
+			message += " (a claim keeps the storage class that it was made with: after a wrong kubernetes.storage_class, purge it)"
+		}
+		return &Failure{Class: engine.Transient, Reason: "unschedulable", Message: message, mayPass: true}
 	}
 	if pod.DeletionTimestamp != nil || pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed && !isJob {
 		return nil // another pod takes its place
