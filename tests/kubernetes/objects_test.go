@@ -97,6 +97,7 @@ func TestOnlyWhatIsOursIsChanged(t *testing.T) {
 	c.kubectl("delete rolebinding mothership")
 	c.await("the rights are gone", func() bool { return c.Try("mothership", "kubernetes", "status").Status == 1 })
 	c.says(1, "container remove shop", "forbidden")
+	c.says(1, "doctor", "check the setting kubernetes.namespace")
 }
 
 func TestDataIsNeverLeftBehindOrUpdatedWithoutASnapshot(t *testing.T) {

@@ -66,6 +66,7 @@ func doctor(ctx context.Context, call *cli.Call) error {
 	e.tools()
 	e.flake()
 	e.add("sockets", "watcher", e.watcher(ctx))
+	e.cluster(ctx)
 	e.routes(ctx)
 	e.credentials()
 	e.registryLogins()
@@ -239,4 +240,12 @@ func (e *exam) migrations(ctx context.Context) error {
 			"'mothership site repository hold' it until a release has them, or see docs/from-tappaas.md", strings.Join(missing, ", "))
 	}
 	return nil
+}
+
+// cluster is not among the components' checks, since those gate every update, and a cluster that is down must not stop those on Podman.
+func (e *exam) cluster(ctx context.Context) {
+	if e.env.Settings.Kubernetes.Kubeconfig != "" {
+		_, err := observe.Cluster(ctx, e.env, observe.Everything)
+		e.add("kubernetes", "the cluster answers, and lists the namespace", err)
+	}
 }
