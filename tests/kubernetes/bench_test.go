@@ -5,10 +5,12 @@ import (
 	"fmt"
 	"net/http"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
@@ -22,21 +24,21 @@ func (c cluster) readyAtOnce() {
 	client, err := rest.HTTPClientFor(config)
 	harness.Must(c.T, err)
 	pods := config.Host + "/api/v1/namespaces/" + c.namespace + "/pods"
-	watch, err := client.Get(pods + "?watch=1")
+	watch, err := client.Get(pods + "?watch=1&resourceVersion=0") // without a version, this etcd makes the watch time out
 	harness.Must(c.T, err)
 	c.T.Cleanup(func() { _ = watch.Body.Close() })
 	go func() {
-		var event struct {
-			Type   string
-			Object struct{ Metadata struct{ Name string } }
-		}
-		for events := json.NewDecoder(watch.Body); events.Decode(&event) == nil; {
-			if event.Type != "ADDED" {
+		for events := json.NewDecoder(watch.Body); ; {
+			var event struct{ Object corev1.Pod }
+			if events.Decode(&event) != nil {
+				return
+			}
+			if slices.ContainsFunc(event.Object.Status.Conditions, func(c corev1.PodCondition) bool { return c.Type == corev1.PodReady }) {
 				continue
 			}
 			ready := strings.NewReader(`{"status": {"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]}}`)
-			request, _ := http.NewRequest(http.MethodPatch, pods+"/"+event.Object.Metadata.Name+"/status", ready)
-			request.Header.Set("Content-Type", "application/merge-patch+json")
+			request, _ := http.NewRequest(http.MethodPatch, pods+"/"+event.Object.Name+"/status", ready)
+			request.Header.Set("Content-Type", "application/strategic-merge-patch+json")
 			if reply, err := client.Do(request); err == nil {
 				_ = reply.Body.Close()
 			}
