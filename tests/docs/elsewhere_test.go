@@ -106,7 +106,8 @@ var neverRun = map[string]string{
 // mentioned are other people's programs, which a page speaks of and does not ask anyone to run.
 var mentioned = []string{
 	"docker compose", "docker inspect", "podman update", "podman pause", "podman image prune", "podman volume prune", "up --wait", "jq .", "sendmail -t -oi",
-	"kubectl scale", "go list", "tar -czf", "restic backup", "restic restore", "restic restore --overwrite if-changed",
+	"kubectl scale", "kubectl apply --server-side", "kubectl apply", "kubectl wait", "helm upgrade",
+	"go list", "tar -czf", "restic backup", "restic restore", "restic restore --overwrite if-changed",
 }
 
 // elsewhere has every command that the world does not run.
