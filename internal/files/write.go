@@ -153,3 +153,6 @@ func Prune(dir, pattern string, keep int) error {
 	}
 	return err
 }
+
+// TemporaryNames is a pattern for the names that files have while they are written: a dot, their name, and a long random number.
+const TemporaryNames = ".*[0-9][0-9][0-9][0-9][0-9][0-9][0-9][0-9][0-9][0-9][0-9][0-9]"

@@ -65,6 +65,8 @@ type Backup struct {
 	// Paths are saved without the paths in Exclude.
 	Paths   []string `json:"paths,omitempty"`
 	Exclude []string `json:"exclude,omitempty"`
+	// Patterns leave out all that matches.
+	Patterns []string `json:"patterns,omitempty"`
 	// With a Command, its output is saved as the one file in Paths.
 	Command []string `json:"command,omitempty"`
 }
@@ -79,6 +81,9 @@ func (c Client) Backup(ctx context.Context, b Backup) (summary Summary, err erro
 	}
 	for _, path := range b.Exclude {
 		args = append(args, "--exclude", Literal(path))
+	}
+	for _, pattern := range b.Patterns {
+		args = append(args, "--exclude", pattern)
 	}
 	if b.Command != nil {
 		args = slices.Concat(args, []string{"--stdin-filename", b.Paths[0], "--stdin-from-command", "--"}, b.Command)

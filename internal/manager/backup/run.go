@@ -15,6 +15,7 @@ import (
 	"mothership/internal/backup"
 	"mothership/internal/backup/restic"
 	"mothership/internal/cli"
+	"mothership/internal/engine"
 	"mothership/internal/files"
 	"mothership/internal/module"
 	"mothership/internal/module/generation"
@@ -197,13 +198,18 @@ func (s *session) saveSite(ctx context.Context, roles []backup.Role) backup.Runt
 	b := restic.Backup{Host: s.setup.Machine, Paths: []string{root.Dir}, Exclude: []string{
 		root.State("locks"), root.State("logs"), backup.WorkRoot(root), backup.Dir(root, "cache"), backup.RecoveryFile(root), runlog.JournalFile(root),
 	}}
+	b.Patterns = []string{restic.Literal(root.Dir) + "/**/" + files.TemporaryNames}
 	sources, data := s.sources()
 	b.Paths, b.Exclude = append(b.Paths, sources...), append(b.Exclude, data...)
 	reply := backup.RuntimeReply{Saved: map[backup.Role]backup.Saved{}}
 	for _, role := range roles {
 		entry := backup.Entry{Subject: backup.SiteSubject, At: time.Now(), Machine: s.setup.Machine, Earlier: s.setup.Earlier, Root: root.Dir}
 		b.Tags, b.Parent = entry.Tags(), s.target(role, backup.SiteSubject).Parent
-		answer, err := askRestic(ctx, s.env, backup.RepositoryRequest{Action: backup.SaveFiles, Access: s.opened[role].access, Backup: b})
+		request := backup.RepositoryRequest{Action: backup.SaveFiles, Access: s.opened[role].access, Backup: b}
+		answer, err := askRestic(ctx, s.env, request)
+		if engine.FaultOf(err).Reason == restic.Incomplete { // the watcher goes on, and may have removed a file just then
+			answer, err = askRestic(ctx, s.env, request)
+		}
 		entry.ID, entry.Bytes = answer.Summary.ID, answer.Summary.Bytes
 		reply.Saved[role] = backup.Saved{Entry: entry, Added: answer.Summary.Added, Failure: backup.Failed(err)}
 	}
