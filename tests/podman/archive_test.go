@@ -3,8 +3,23 @@ package podman
 import (
 	"testing"
 
+	"mothership/internal/site/problem"
 	"mothership/tests/harness"
 )
+
+func TestAModuleComesOutOfTheArchiveWithoutItsOldFailure(t *testing.T) {
+	s := newShopModule(t)
+	s.ship(1, "update.sh", `[ ! -e "$WORK/mirror-down" ]`)
+	s.night(0)
+	s.Write("mirror-down", "")
+	s.night(1, "update.sh failed")
+	s.says(0, "mothership remove shop")
+	s.remove("mirror-down")
+	s.says(0, "mothership add shop")
+	if p := s.problemOf(problem.UpdateFailed); p != nil {
+		t.Error(p.What)
+	}
+}
 
 func TestAModuleDriftsIsArchivedAndComesBack(t *testing.T) {
 	f, address := newFixture(t, `settle = "0s"`), freePort(t)

@@ -54,7 +54,8 @@ func (s *Session) Archive(ctx context.Context, m module.Module) (left []string, 
 	if err != nil {
 		return nil, err
 	}
-	return left, module.StoreStop(s.env.Config, m.Name, nil) // adding it again starts it
+	// Adding it again starts it, and finds out afresh whether it works.
+	return left, errors.Join(module.StoreStop(s.env.Config, m.Name, nil), files.Remove(outcomeFile(s.env.Config, m.Name)))
 }
 
 // stopService stops a service. A component without a stop verb takes its share down, which keeps the data.
