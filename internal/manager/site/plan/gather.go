@@ -113,6 +113,7 @@ func (g gatherer) network(ctx context.Context) Area {
 
 // containers covers the topologies that were applied from files. stopped marks the modules that the owner has stopped.
 func (g gatherer) containers(ctx context.Context) (part Area, stopped map[string]bool) {
+	part, stopped = Area{Name: Containers, State: Absent}, map[string]bool{}
 	var topologies []observe.TopologyDrift
 	for _, on := range topology.Runtimes {
 		var list []observe.TopologyDrift
@@ -120,11 +121,10 @@ func (g gatherer) containers(ctx context.Context) (part Area, stopped map[string
 			continue
 		}
 		if err := g.ask(ctx, &list, on.Controller(), "drift"); err != nil {
-			return failed(Containers, "", err), nil
+			part.Errors = append(part.Errors, about(on.Title(), err.Error()))
 		}
 		topologies = append(topologies, list...)
 	}
-	part, stopped = Area{Name: Containers, State: Absent}, map[string]bool{}
 	for _, t := range topologies {
 		part.State = InSync
 		part.addResult(t.Topology, engine.Result{Steps: t.Steps})
