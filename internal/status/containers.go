@@ -80,8 +80,10 @@ func (s *survey) checkTopologies(list observe.WorkloadList) {
 	}
 }
 
-func sourceOf(w observe.Workload) problem.Source {
-	if w.On() == topology.Kubernetes {
+func sourceOf(w observe.Workload) problem.Source { return sourceOn(w.On()) }
+
+func sourceOn(runtime topology.Runtime) problem.Source {
+	if runtime == topology.Kubernetes {
 		return problem.FromCluster
 	}
 	return problem.FromContainers
@@ -103,6 +105,7 @@ func (s *survey) restartPodman() (first, next string) {
 func (s *survey) checkTopology(list observe.WorkloadList) {
 	t := list[0]
 	subject := cmp.Or(t.Module, t.Topology)
+	s.topologies[t.Topology] = true
 	for _, w := range list {
 		if w.Kind == topology.KindContainer && w.Job == nil {
 			s.Containers++

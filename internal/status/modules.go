@@ -92,8 +92,10 @@ func (s *survey) isNewest(m module.Module, state lifecycle.State) bool {
 func (s *survey) stateOf(m module.Module, state lifecycle.State) State {
 	seen := s.runtime[m.Name]
 	switch {
-	case seen == Stopped:
+	case seen == Stopped && !s.hasUnseenContainers(m): // the stop itself may have failed
 		return seen
+	case seen == Stopped:
+		return Unknown
 	case s.busy[m.Name]:
 		return Updating
 	case seen == "" && m.Requires(topology.Service), s.unseen[problem.FromGuests] && m.HasGuest():
@@ -102,6 +104,13 @@ func (s *survey) stateOf(m module.Module, state lifecycle.State) State {
 		return Failing
 	}
 	return cmp.Or(seen, Installed)
+}
+
+func (s *survey) hasUnseenContainers(m module.Module) bool {
+	if !s.unseen[problem.FromContainers] && !s.unseen[problem.FromCluster] {
+		return false
+	}
+	return m.Requires(topology.Service) && s.unseen[sourceOn(history.RuntimeOf(s.env.Config, m))]
 }
 
 func (m Module) sentence() string {

@@ -45,6 +45,9 @@ type Status struct {
 	Disks      []Disk        `json:"-"`
 	// Timer says that systemd will start the next run.
 	Timer bool `json:"-"`
+
+	// topologies marks those that a runtime has shown.
+	topologies map[string]bool
 }
 
 // A State says in one word how a module is.
@@ -124,8 +127,8 @@ type survey struct {
 // Read observes the site.
 func Read(ctx context.Context, env local.Env, sources Sources) Status {
 	s := &survey{
-		Status: Status{Modules: []Module{}, Problems: []problem.Problem{}, Waiting: sources.Before.Waiting}, Sources: sources,
-		env: env, now: time.Now(), unseen: map[problem.Source]bool{}, busy: map[string]bool{},
+		Status:  Status{Modules: []Module{}, Problems: []problem.Problem{}, Waiting: sources.Before.Waiting, topologies: map[string]bool{}},
+		Sources: sources, env: env, now: time.Now(), unseen: map[problem.Source]bool{}, busy: map[string]bool{},
 		keys: map[string]bool{}, guarded: map[string]bool{}, lost: map[string]bool{}, runtime: map[string]State{},
 	}
 	var containers, cluster containerReading
@@ -208,5 +211,5 @@ func (s Status) Report() outbox.Report {
 	for _, m := range s.Modules {
 		runs[m.Name] = m.sentence()
 	}
-	return outbox.Report{Problems: s.Problems, Runs: runs}
+	return outbox.Report{Problems: s.Problems, Runs: runs, Topologies: s.topologies}
 }

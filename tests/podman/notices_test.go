@@ -7,6 +7,7 @@ import (
 
 	"mothership/internal/site"
 	"mothership/internal/site/outbox"
+	"mothership/internal/status"
 	"mothership/tests/harness"
 )
 
@@ -52,6 +53,31 @@ func TestANoticeOutlastsAMailOutageAndTheWatchersRestart(t *testing.T) {
 	f.apply()
 	f.awaitSubjects("topology @ FAILED; topology @ recovered")
 	harness.Contains(t, f.served("/metrics"), "mothership_ok 1")
+}
+
+func TestARemovedTopologyHasNotRecovered(t *testing.T) {
+	f := newFixture(t, `settle = "0s"`+flakyMail)
+	f.topology(app("a", `image: "localhost/@:late"`))
+	f.manager(1, "apply t.yaml")
+	f.watch()
+	f.awaitSubjects("topology @ FAILED")
+	f.manager(0, "remove @")
+	f.awaitSubjects("topology @ FAILED; topology @ closed")
+	f.awaitMail("has been removed")
+}
+
+func TestAStoppedModuleIsUnknownWhileItsRuntimeIsAway(t *testing.T) {
+	f := newFixture(t, "settle = '0s'\nanswer_timeout = '2s'")
+	f.release("1", app("web", ""))
+	f.tripwire(nil)
+	f.installShop()
+	f.Run("mothership", "stop", "shop")
+	f.Write(frozenFile, "")
+	if got := f.state().Modules[0].State; got != status.Unknown {
+		t.Error(got)
+	}
+	f.remove(frozenFile)
+	harness.Eventually(t, "it is stopped", func() bool { return f.state().Modules[0].State == status.Stopped })
 }
 
 func TestTheWatcherUsesARouteThatIsSetUpLater(t *testing.T) {

@@ -85,6 +85,8 @@ func closing(closed []entry, report Report) notice.Notice {
 			ending = " recovered"
 		} else if e.Tracking.Source == problem.FromModules && e.Problem.Kind != problem.PodmanDown && e.Problem.Kind != problem.ClusterDown {
 			fmt.Fprintf(&body, "  Now:  %s is not among the site's modules.\n", e.Problem.Subject)
+		} else if name := e.Tracking.Topology; name != "" && !report.Topologies[name] {
+			fmt.Fprintf(&body, "  Now:  %s has been removed.\n", e.Problem.Subject)
 		} else {
 			ending = " recovered"
 		}

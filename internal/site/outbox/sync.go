@@ -16,6 +16,8 @@ type Report struct {
 	Problems []problem.Problem
 	// Runs says for each module what runs, for the notice that closes its problem.
 	Runs map[string]string
+	// Topologies marks those that exist. One that was removed has not recovered.
+	Topologies map[string]bool
 	// Grace is how long a fault that may pass must last before it is told.
 	Grace time.Duration
 	// Later marks the problems whose notices another caller will send. It may be nil.
