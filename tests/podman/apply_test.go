@@ -135,6 +135,7 @@ func TestAFailedApplyPutsThePreviousContainersBack(t *testing.T) {
 	if f.inspect("api").ID != api || f.inspect("web").ID != old || f.inspect("extra").ID != "" || strings.Contains(f.call("GET /containers/json?all=true"), f.own("@-web--")) {
 		t.Error("the containers are not those from before")
 	}
+	f.manager(0, "status @", "in a change that was undone")
 	f.watch()
 	f.call("DELETE /containers/@-web?force=true")
 	f.awaitPage(address, "1")

@@ -99,6 +99,8 @@ type Fault struct {
 	Count int `json:"count"`
 	// Recovered says that the workload has been well for a while since.
 	Recovered bool `json:"recovered"`
+	// Undone says that the fault was that of a change which has been rolled back, and not of what runs.
+	Undone bool `json:"undone,omitempty"`
 }
 
 // AsDeclared reports whether the workload runs, or is a job that need not run just now.
@@ -151,7 +153,9 @@ func (l WorkloadList) Text(w io.Writer) {
 		}
 		if f := workload.Fault; f != nil {
 			fault = fmt.Sprintf("%s (%s, %dx, %s): %s", f.Reason, f.Class, f.Count, site.ShowTime(f.At), f.Message)
-			if f.Recovered {
+			if f.Undone {
+				fault = "in a change that was undone: " + fault
+			} else if f.Recovered {
 				fault = "recovered from " + fault
 			}
 		}

@@ -28,8 +28,6 @@ type FaultState struct {
 	// Observed marks a permanent fault that a plan shows, so that it ends when a plan no longer does.
 	Observed bool `json:"observed,omitempty"`
 	Relapses int  `json:"relapses,omitempty"`
-	// Undone says that the fault was that of a change which has been rolled back.
-	Undone bool `json:"undone,omitempty"`
 	// Output has the last lines of the container that failed.
 	Output []string `json:"output,omitempty"`
 }
@@ -60,7 +58,6 @@ func (r *Record) Fail(kind, name string, fault *engine.Fault, message string, no
 	}
 	incident := observe.Incident{Class: fault.Class, Reason: fault.Reason, Message: fmt.Sprintf("%.500s", strings.Join(strings.Fields(message), " ")), At: now}
 	t.Fault, t.Down, t.Observed = &observe.Fault{Incident: incident, Count: count}, true, false
-	t.Undone = false
 	t.History = append(slices.Clone(t.History[max(0, len(t.History)+1-keptIncidents):]), incident)
 	return t
 }
@@ -96,7 +93,7 @@ const defaultThreshold = 3
 
 // Alarm counts the thresholds that the failures in a row have reached. A permanent fault counts at once, since nothing tries again.
 func (t *FaultState) Alarm(thresholds []int) (reached int) {
-	if t.Fault == nil || t.Fault.Recovered || t.Undone {
+	if t.Fault == nil || t.Fault.Recovered || t.Fault.Undone {
 		return 0
 	}
 	if thresholds == nil {

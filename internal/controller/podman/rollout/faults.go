@@ -38,7 +38,7 @@ func recordFault(r *store.Record, step engine.Step, rolledBack bool, now time.Ti
 	state := r.Fail(step.Kind, step.Name, step.Fault, step.Problem(), now)
 	state.Output = step.Output
 	if rolledBack && !step.HasFault(driver.VolumeMissing) {
-		state.Undone = true
+		state.Fault.Undone = true
 		state.MarkUp(now) // the fault was the new spec's, and must not keep the old spec from being healed
 		return
 	}

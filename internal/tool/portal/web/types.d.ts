@@ -16,7 +16,7 @@ interface Outcome {
   components: Part[]; setup: Setup | null; refresh: boolean; adopt: boolean; previousAddress: string;
   preview: string; replaces?: { title: string; version: string; losses: string[] };
 }
-interface Fault { class: string; reason: string; message: string; at: string; count: number; recovered: boolean }
+interface Fault { class: string; reason: string; message: string; at: string; count: number; recovered: boolean; undone?: boolean }
 interface Instance {
   name: string; image: string; phase: string; reason: string; restarts: number; fault: Fault | null; group: string; addon?: string; module?: string; declared: boolean;
 }

@@ -6,6 +6,7 @@ import { when } from "./time.js";
 function faultOf({ fault, reason, phase }) {
   if (!fault) return reason;
   const detail = fault.count > 1 ? `${fault.count} times in a row, last on ${when(fault.at)}` : when(fault.at);
+  if (fault.undone) return [reason, muted(`in a change that was undone: ${fault.reason} (${detail})`)];
   if (!fault.recovered) return [reason, muted(detail), fault.class === "permanent" && muted("It is not tried again until the cause is gone.")];
   return [reason, muted(`${phase === "ready" ? "recovered from" : "an earlier fault:"} ${fault.reason} (${detail})`)];
 }
