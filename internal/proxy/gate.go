@@ -1,11 +1,14 @@
 package proxy
 
 import (
+	"context"
 	"errors"
 	"io/fs"
+	"net"
 	"os"
 	"path"
 	"path/filepath"
+	"syscall"
 	"time"
 
 	"mothership/internal/files"
@@ -86,9 +89,22 @@ func (g Gate) Visitors(root site.Root) string {
 }
 
 // HasAddress reports whether visitors are sent to a container.
-func (g Gate) HasAddress(root site.Root) bool {
-	visitors := g.Visitors(root)
-	return visitors != "" && visitors != Held && visitors != Stopped
+func (g Gate) HasAddress(root site.Root) bool { return isAddress(g.Visitors(root)) }
+
+func isAddress(target string) bool { return target != "" && target != Held && target != Stopped }
+
+// IsRefused reports whether visitors are sent to an address on which nothing listens. A slow answer proves nothing.
+func (g Gate) IsRefused(ctx context.Context, root site.Root) bool {
+	address := g.Visitors(root)
+	if !isAddress(address) {
+		return false
+	}
+	dialer := net.Dialer{Timeout: 250 * time.Millisecond}
+	connection, err := dialer.DialContext(ctx, "tcp", address)
+	if err == nil {
+		_ = connection.Close() // nothing was sent
+	}
+	return errors.Is(err, syscall.ECONNREFUSED) && g.Visitors(root) == address
 }
 
 // HeldSince reports whether visitors must wait, and since when.

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"mothership/internal/component/observe"
 	"mothership/internal/engine/dag"
 	"mothership/internal/proxy"
 	"mothership/internal/site/problem"
@@ -16,7 +17,8 @@ import (
 
 var reconcileProxy = problem.Command("proxy", "reconcile", "--apply")
 
-// checkRoutes gives the modules their URLs, and asks the proxy for each route's certificate, as a browser would.
+// checkRoutes gives the modules their URLs. It asks the proxy for each route's certificate, as a browser would,
+// and connects to each app, as the proxy would.
 func (s *survey) checkRoutes(ctx context.Context) {
 	table, err := proxy.ReadTable(s.env.Config)
 	if err != nil {
@@ -27,8 +29,15 @@ func (s *survey) checkRoutes(ctx context.Context) {
 	}
 	routes := table.Sorted()
 	leaves, problems := make([]*x509.Certificate, len(routes)), make([]error, len(routes))
-	dag.Each(len(routes), 8, func(i int) { leaves[i], problems[i] = s.certificateOf(ctx, routes[i]) })
+	refused := make([]bool, len(routes))
+	dag.Each(len(routes), 8, func(i int) {
+		leaves[i], problems[i] = s.certificateOf(ctx, routes[i])
+		refused[i] = problems[i] == nil && routes[i].Container != "" && routes[i].Gate().IsRefused(ctx, s.env.Config)
+	})
 	for i, route := range routes {
+		if refused[i] {
+			s.addNotListening(route)
+		}
 		if at := slices.IndexFunc(s.Modules, func(m Module) bool { return m.Name == route.Module && m.URL == nil }); at >= 0 {
 			s.Modules[at].URL = new(proxy.URL(s.env.Settings.Proxy, route.Host))
 		}
@@ -80,6 +89,28 @@ func (s *survey) addProxyDown() {
 	}
 	if slices.ContainsFunc(s.Problems, func(p problem.Problem) bool { return p.Subject == proxy.Topology && p.Kind == problem.Stopped }) {
 		p.Next = problem.Shell("container-manager", "start", proxy.Topology)
+	}
+	s.add(p)
+}
+
+// addNotListening leaves the fault to the problem of the app's containers, if there is one.
+func (s *survey) addNotListening(route proxy.Route) {
+	subject := route.Subject()
+	containersDown := problem.Problem{Subject: subject, Kind: problem.ContainersDown}
+	if s.busy[subject] || s.keys[containersDown.Key()] {
+		return
+	}
+	p := problem.Problem{
+		Subject: subject, Kind: problem.NotListening, Level: problem.Fault,
+		What:     fmt.Sprintf("%s: nothing listens on port %d of %s, to which %s leads.", subject, route.Port, route.Container, route.Host),
+		Now:      "The container runs, and visitors get an error page. No data was touched.",
+		First:    "If the app has another port, put that into its route, and apply the file.",
+		Next:     operation(observe.Workload{Topology: route.Owner, Module: route.Module}, "restart"),
+		Tracking: problem.Tracking{Source: problem.FromContainers, Title: "topology " + route.Owner, MayPass: true},
+	}
+	if at := slices.IndexFunc(s.Modules, func(m Module) bool { return m.Name == route.Module }); at >= 0 {
+		s.Modules[at].State = Failing
+		p.First = "If the app has another port, name it: " + problem.Command("set", route.Module, proxy.PortField+"=PORT")
 	}
 	s.add(p)
 }

@@ -33,6 +33,7 @@ func TestTheProxy(t *testing.T) {
 		{"connections last and requests finish", connectionsLast},
 		{"a killed update does not hold requests", aKilledUpdateDoesNotHold},
 		{"each problem has a remedy", proxyProblemsHaveRemedies},
+		{"a release that does not listen is rolled back", aDeafReleaseIsRolledBack},
 		{"a sign-in comes first", aSignInComesFirst},
 		{"the portal has a route", thePortalHasARoute},
 		{"the firewall gets the name", theFirewallGetsTheName},
@@ -263,6 +264,19 @@ func aKilledUpdateDoesNotHold(r *routed) {
 	}
 }
 
+func aDeafReleaseIsRolledBack(r *routed) {
+	release := func(tag, port string) {
+		spec := `image: "localhost/notebook:1", route: {port: 8080}, env: {TAG: %s, PORT: %s}, health: {tcp: %[2]s, timeout: 3s}`
+		r.release(tag, app("web", fmt.Sprintf(spec, tag, port)))
+	}
+	release("1", "8080")
+	r.addShop("")
+	r.trustOwnCA()
+	release("2", "9090")
+	r.says(2, "mothership update shop", "nothing listens on port 8080 of @-web", "rolled back")
+	r.gets(inside, wikiURL, "200 1")
+}
+
 // mend runs the remedy of a problem.
 func (r *routed) mend(kind problem.Kind, what string, first func()) {
 	r.T.Helper()
@@ -296,6 +310,9 @@ func proxyProblemsHaveRemedies(r *routed) {
 	r.addShop("")
 	r.gets(inside, wikiURL, "200 1")
 	r.mend(problem.Certificate, "expires on", func() { r.giveCertificate(90) })
+
+	r.gets(inside, wikiURL+"/deafen", "200")
+	r.mend(problem.NotListening, "nothing listens on port 8080", func() {})
 
 	r.manager(0, "remove mothership-proxy")
 	r.mend(problem.ProxyDown, "does not answer", nil)

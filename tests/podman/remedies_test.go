@@ -234,9 +234,9 @@ func (story remedyStory) tell(t *testing.T) {
 
 func TestEveryRemedyClosesItsProblem(t *testing.T) {
 	t.Parallel()
-	tested := []problem.Kind{problem.DiskFull, problem.UnitMissing} // below
-	tested = append(tested, problem.ProxyDown, problem.Certificate) // in TestTheProxy, since they need Caddy
-	tested = append(tested, problem.NewerImage)                     // in newer_test.go, since it needs a registry
+	tested := []problem.Kind{problem.DiskFull, problem.UnitMissing}                       // below
+	tested = append(tested, problem.ProxyDown, problem.Certificate, problem.NotListening) // in TestTheProxy, since they need Caddy
+	tested = append(tested, problem.NewerImage)                                           // in newer_test.go, since it needs a registry
 	tested = append(tested, backupKinds...)
 	tested = append(tested, problem.JobFailed) // in jobs_test.go
 	for _, story := range remedyStories {

@@ -46,6 +46,7 @@ const (
 	DiskFull       Kind = "disk-full"
 	ProxyDown      Kind = "proxy-down"
 	Certificate    Kind = "certificate"
+	NotListening   Kind = "not-listening"
 	Held           Kind = "held"
 	Pinned         Kind = "pinned"
 	Paused         Kind = "paused"
@@ -67,7 +68,7 @@ var Kinds = []Kind{
 	NoBackup, NotRestored, BackupFailed, BackupOverdue, BackupDamaged, DrillFailed,
 	ContainersDown, JobFailed, GuestDown, NotStopped, TestsFail, UpdateFailed, NotInstalled, SystemMissing, RunFailed, RunOverdue, PodmanDown, ProxmoxDown,
 	Unreadable, DiskFull, Held, Pinned, Paused, Stopped, Drift, NewerImage, RebootDue, UnitMissing,
-	ProxyDown, Certificate, ClusterDown, LeftBehind,
+	ProxyDown, Certificate, NotListening, ClusterDown, LeftBehind,
 }
 
 // A Source is where a problem was seen. While a source cannot be read, its problems stay as they were.

@@ -51,6 +51,7 @@ func (e *Export) workload(node engine.Node, c *topology.Container) {
 	open, networks := slices.Clone(c.Ports), c.Networks
 	if isRouted && e.options.Exact {
 		open = append(open, topology.Port{Container: route.Port, Protocol: "tcp"})
+		c.Health = cmp.Or(c.Health, route.Probe(c))
 	}
 	p.storage()
 	p.process()

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"regexp"
 	"strings"
+	"time"
 
 	"mothership/internal/engine"
 )
@@ -36,6 +37,17 @@ func (r Route) Access() string {
 		return Public
 	}
 	return Private
+}
+
+// listenLimit is generous, since the owner of an app from a store cannot set it, and a first start may install a lot.
+const listenLimit = 5 * time.Minute
+
+// Probe is the check that a routed container must pass to be ready: its route's port takes a connection.
+func (r Route) Probe(c *Container) *Health {
+	if c.Health == nil || c.ImageHealth {
+		return &Health{Port: r.Port, Timeout: listenLimit}
+	}
+	return &Health{Port: r.Port, Timeout: c.Health.Timeout}
 }
 
 // routeLabel starts the label of a graph that holds a container's route. It is no field of a spec, for the reasons of careLabel.

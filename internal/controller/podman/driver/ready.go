@@ -27,21 +27,54 @@ func (d *Driver) Await(ctx context.Context, w Work) error {
 	if d.Specs[w.Name].Job != nil {
 		await = d.awaitJob
 	}
-	err := await(ctx, w)
-	if err == nil && w.Action != "" {
-		d.openReady(ctx, w.Name)
+	if err := await(ctx, w); err != nil || w.Action == "" {
+		return err
 	}
-	return err
+	if err := d.awaitRoutePort(ctx, w); err != nil {
+		return err
+	}
+	d.openReady(ctx, w.Name)
+	return nil
 }
 
-// awaitProbe waits until a container passes its probe. It asks often at first, since most are ready within moments.
 func (d *Driver) awaitProbe(ctx context.Context, w Work) error {
-	spec, id := d.Specs[w.Name], d.currentID(w)
+	return d.awaitHealth(ctx, d.currentID(w), d.Specs[w.Name], w.Name)
+}
+
+// Listener returns a spec whose probe connects to the port of a container's route. It is nil if there is no route,
+// or if the container's own probe asks that port.
+func (d *Driver) Listener(name string) *topology.Container {
+	route, isRouted := topology.RoutesOf(d.graph)[name]
+	spec := d.Specs[name]
+	if !isRouted || spec.Health != nil && spec.Health.Port == route.Port {
+		return nil
+	}
+	listener := new(topology.Container)
+	listener.NetworkMode, listener.Health = spec.NetworkMode, route.Probe(spec)
+	return listener
+}
+
+// awaitRoutePort keeps a release that runs, but serves nothing, from counting as ready.
+func (d *Driver) awaitRoutePort(ctx context.Context, w Work) error {
+	listener := d.Listener(w.Name)
+	if listener == nil {
+		return nil
+	}
+	port := fmt.Sprintf("port %d of %s", listener.Health.Port, w.Name)
+	if err := d.awaitHealth(ctx, d.currentID(w), listener, port); err == nil || engine.FaultOf(err).Reason != observe.Unhealthy {
+		return err
+	}
+	return engine.FinalFault(observe.Unhealthy, fmt.Errorf("after %s, nothing listens on %s, to which its route leads; "+
+		"if the app has another port, name that in its route, or as the module's proxyPort", listener.Health.Timeout, port))
+}
+
+// awaitHealth waits until a container passes the probe of a spec. It asks often at first, since most are ready within moments.
+func (d *Driver) awaitHealth(ctx context.Context, id string, spec *topology.Container, title string) error {
 	check := probe.New(d.Client, id, spec)
 	if check == nil {
 		return nil
 	}
-	defer d.Env.Log.Start("wait for " + w.Name)()
+	defer d.Env.Log.Start("wait for " + title)()
 	limit := d.ReadyLimit(ctx, spec)
 	limited, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()

@@ -108,13 +108,20 @@ func (t *trial) awaitJob(ctx context.Context, name string, timeout time.Duration
 	return t.death(ctx, name)
 }
 
-// await waits until a container passes its probe, or a job has ended.
+// await waits until a container passes its probe and listens on its route's port, or until a job has ended.
 func (t *trial) await(ctx context.Context, name string) error {
 	spec := t.driver.Specs[name]
 	if spec.Job != nil {
 		return t.awaitJob(ctx, name, spec.Job.Timeout)
 	}
-	if spec.Health == nil {
+	if err := t.awaitHealth(ctx, name, spec); err != nil {
+		return err
+	}
+	return t.awaitHealth(ctx, name, t.driver.Listener(name))
+}
+
+func (t *trial) awaitHealth(ctx context.Context, name string, spec *topology.Container) error {
+	if spec == nil || spec.Health == nil {
 		return nil
 	}
 	var miss error

@@ -2,10 +2,12 @@
 package main
 
 import (
+	"cmp"
 	"crypto/tls"
 	"fmt"
 	"io"
 	"log"
+	"net"
 	"net/http"
 	"os"
 	"os/signal"
@@ -33,7 +35,12 @@ func main() {
 	})
 	http.HandleFunc("/events", events)
 	http.HandleFunc("/echo", echo)
-	go func() { log.Fatal(http.ListenAndServe(":8080", nil)) }()
+	listener, err := net.Listen("tcp", ":"+cmp.Or(os.Getenv("PORT"), "8080"))
+	if err != nil {
+		log.Fatal(err)
+	}
+	http.HandleFunc("/deafen", func(http.ResponseWriter, *http.Request) { _ = listener.Close() }) // the program runs on
+	go func() { log.Print(http.Serve(listener, nil)) }()
 
 	// It ends at once, as many apps do, so only the proxy lets requests finish.
 	stop := make(chan os.Signal, 1)
