@@ -13,9 +13,9 @@ import (
 // recordRoute gives a module's only container a route as an apply does, but without Caddy.
 func (f *fixture) recordRoute(module, name string) {
 	root := site.Root{Dir: f.Path("config")}
-	file, label := topology.RecordFile(root, name), `.graph.labels["route:`+name+`"] = ({port: 80, host: "wiki.example.org"} | tojson)`
+	file, label := topology.RecordFile(root, name), `.graph.labels["route:`+name+`"] = ({port: 8080, host: "wiki.example.org"} | tojson)`
 	f.Write(strings.TrimPrefix(file, f.Path("")), f.Run("jq", label, file).Stdout)
-	route := proxy.Route{Route: topology.Route{Port: 80, Host: "wiki.example.org"}, Owner: name, Module: module, Container: name}
+	route := proxy.Route{Route: topology.Route{Port: 8080, Host: "wiki.example.org"}, Owner: name, Module: module, Container: name}
 	harness.Must(f.T, proxy.Table{Routes: map[string]proxy.Route{route.Host: route}}.Save(root))
 }
 
