@@ -78,13 +78,20 @@ func (c *capture) take(ctx context.Context) error {
 		return err
 	}
 	var places []history.Place
+	var bytes int64
 	for _, mount := range mounts {
 		if err := c.copier.Precopy(ctx, mount, c.sizes[mount.Source].Changed); err != nil {
 			return err
 		}
 		places = append(places, mount.Place)
+		bytes += c.sizes[mount.Source].Bytes
 	}
-	if err := c.whileFrozen(ctx, places, c.settle); err != nil {
+	limit := freezeLimit(bytes)
+	tooLong := fmt.Errorf("the app stood still for %.0f minutes, and the copy of its data did not end: check the disks of its data and of %s",
+		limit.Minutes(), c.storeFolder)
+	limited, cancel := context.WithTimeoutCause(ctx, limit, tooLong)
+	defer cancel()
+	if err := c.whileFrozen(limited, places, c.settle); err != nil {
 		return err
 	}
 	for _, mount := range mounts {

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/docker/go-units"
+
 	"mothership/internal/workload/history"
 	"mothership/internal/workload/runner"
 	"mothership/internal/workload/store"
@@ -28,7 +30,13 @@ func (w *work) lease(containers []runner.Container, stopped bool) error {
 	return w.Journal.Save()
 }
 
+// freezeLimit is how long an app may stand still for the copy of so many bytes. It is long enough to copy them all again on a slow disk.
+func freezeLimit(bytes int64) time.Duration {
+	return time.Hour + time.Duration(bytes/units.GB)*time.Minute
+}
+
 // whileFrozen does some work while nothing of the topology writes to some places. A runtime that cannot freeze stops the writers.
+// Frozen containers go on as soon as ctx ends, also if the work hangs. The work then counts as failed.
 func (w *work) whileFrozen(ctx context.Context, places []history.Place, do func(context.Context) error) error {
 	_, writers, err := w.writers(ctx, places)
 	if err != nil {
@@ -45,10 +53,15 @@ func (w *work) whileFrozen(ctx context.Context, places []history.Place, do func(
 	for _, c := range slices.Backward(writers) {
 		refusal = cmp.Or(refusal, w.Freeze(ctx, c.ID))
 	}
+	frozen, thaw := context.WithCancel(ctx)
+	thawed := make(chan error, 1)
+	context.AfterFunc(frozen, func() { thawed <- w.EndLease(context.WithoutCancel(ctx)) })
 	if refusal == nil {
 		err = do(ctx)
 	}
-	err = errors.Join(err, w.EndLease(context.WithoutCancel(ctx)))
+	err = cmp.Or(err, context.Cause(ctx))
+	thaw()
+	err = errors.Join(err, <-thawed)
 	w.reply.Frozen = time.Since(began).Seconds()
 	if err != nil || refusal == nil {
 		return err
