@@ -48,7 +48,7 @@ func TestARecoveryLeavesALaterReleaseOnTheClusterAlone(t *testing.T) {
 	s.applies("")
 	s.Run("rm", "-rf", "config")
 	const line = "recover repo --password-file password.txt --yes"
-	s.says(1, line, "another release than this backup has", "mothership kubernetes remove shop")
+	s.says(1, line, "takes shop over on the cluster", "another release than this backup has", "mothership kubernetes remove shop")
 	harness.Contains(t, s.kubectl("get cronjob tidy -o wide"), "box:2")
 	s.says(0, "kubernetes remove shop")
 	s.says(0, line, "shop: is back")

@@ -224,6 +224,9 @@ func (r *recovery) show() {
 		default:
 			fmt.Fprintf(w, "  %s: generation %d of %s, with %s\n", p.name, p.entry.Generation, history.Time(p.entry.At), describe(p.kit.Places))
 		}
+		if p.err == nil && r.runtimeOf(p, r.old) == topology.Kubernetes {
+			fmt.Fprintf(w, "    This machine takes %s over on the cluster. Go on only if the old machine is gone for good.\n", p.name)
+		}
 	}
 	fmt.Fprintln(w, "It starts pinned: nothing is updated, and no device or guest is changed, until 'mothership unpin'.")
 }
