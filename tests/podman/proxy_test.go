@@ -187,7 +187,11 @@ func connectionsLast(r *routed) {
 	events := bufio.NewScanner(r.open("/events", "Accept", "text/event-stream"))
 
 	r.Write("other.yaml", strings.ReplaceAll(r.topologyText(notebook("web", "9", "route: {port: 8080, host: other.example.org}")), r.word, r.word+"b"))
-	busy := startLoad(r.client(inside), "POST", wikiURL+"/count", 4, 2*time.Millisecond)
+	// Each connection is busy. A spare one would be idle, and a reload closes that: see "Limits" in docs/proxy.md.
+	const connections = 4
+	client := r.client(inside)
+	client.Transport.(*http.Transport).MaxConnsPerHost = connections
+	busy := startLoad(client, "POST", wikiURL+"/count", connections, 2*time.Millisecond)
 	r.manager(0, "apply other.yaml --settle 0s")
 	if len(busy.end().failures) > 0 {
 		r.T.Error(busy.failures)
